@@ -42,5 +42,5 @@ class PipelineStack(Stack):
             approval=context.get("approval", "true").lower() != "false",
             context=context,
             install_commands=["make .venv/.ready", ". .venv/bin/activate"],
-            test_commands=["make .venv/.dev", "python -m pytest tests/cdk/test_stacks.py"],
+            test_commands=["make .venv/.dev", "python -m pytest tests/constructs/test_stacks.py"],
         )

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from torchcdk.build import BuilderOptions
-from torchcdk.build.builder import Builder
+from torchcdk.build.launcher import Builder
 from torchcdk.build.pins import PYTHON_VERSION
 from torchcdk.build.routes import host_runs_functions
 

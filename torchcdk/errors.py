@@ -15,3 +15,7 @@ class BuildError(TorchCdkError):
 
 class FunctionDied(TorchCdkError):
     """A function that runs locally failed to start, exited or timed out."""
+
+
+class Misfit(BuildError):
+    """The settings do not fit the model."""

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.handler.models import TABLE, Table, assert_scores
+from tests.lambda_src.handler.models import TABLE, Table, assert_scores
 from tests.support.bare_root import bare_root
 from torchcdk.build import BuilderOptions
 from torchcdk.build.cache import cache_dir

@@ -15,7 +15,7 @@ import pytest
 from tests.support.skips import need
 from tests.support.waiting import wait_for
 from tests.support.workshop import BUILDER
-from torchcdk.build.builder import Builder
+from torchcdk.build.launcher import Builder
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import pytest
 import torch
 from elftools.elf.elffile import ELFFile
 
-from tests.handler.models import TABLE, Table, assert_scores
+from tests.lambda_src.handler.models import TABLE, Table, assert_scores
 from tests.support.workshop import BUILDER
 from torchcdk.build import BuilderOptions, BuildOptions, build_package, build_sources, sizes
 from torchcdk.build.cache import cache_dir

@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from torchcdk.settings import load_settings
-from torchcdk.settings.spec import Input, Operation, Output
+from torchcdk.spec import Input, Operation, Output
 
 RETURN = "return: {output: {type: double}}\n"
 CURRENT = """\

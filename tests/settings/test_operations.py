@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from torchcdk.settings.operations import operators
-from torchcdk.settings.spec import Spec, TypeArgument
+from torchcdk.spec import Spec, TypeArgument
 
 X = torch.randn(3, 4, generator=torch.Generator().manual_seed(0))
 DTYPES = {"double": torch.float64, "long": torch.int64}

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from torchcdk.build import archives, pins
-from torchcdk.build.builder import Builder
 from torchcdk.build.cache import cached, scratch_folder
 from torchcdk.build.files import Tree, read_tree, write_tree
+from torchcdk.build.launcher import Builder
 from torchcdk.build.options import Artifact
 from torchcdk.build.progress import warn
 from torchcdk.build.sizes import zip_artifact
@@ -19,7 +19,7 @@ from torchcdk.build.sources import (
     with_unix_lines,
 )
 from torchcdk.build.toolchain import install_torch
-from torchcdk.builder.job import CODE_SUFFIXES, SOURCE_SUFFIXES
+from torchcdk.container.job import CODE_SUFFIXES, SOURCE_SUFFIXES
 from torchcdk.errors import BuildError
 
 _AWS_RUNTIME = re.compile(rb'#\s*include\s*[<"]aws/(lambda-runtime|logging)/')
@@ -52,7 +52,7 @@ def build_function(
     choices = {"pack": pack, "compiler_flags": compiler_flags, "aws_components": aws_components}
     version = builder.options.torch_version or pins.TORCH_VERSION
     library = library_sources()
-    recipe = {n: h for n, h in digest(python_sources(), "builder/").items() if "/model/" not in n}
+    recipe = {n: h for n, h in digest(python_sources(), "container/").items() if "/model/" not in n}
     key = key_of(
         "function",
         toolchain_key(),

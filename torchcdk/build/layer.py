@@ -5,23 +5,23 @@ import shutil
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from torchcdk.build.builder import Builder
 from torchcdk.build.cache import cached, scratch_folder
 from torchcdk.build.files import sha256_of
+from torchcdk.build.launcher import Builder
 from torchcdk.build.model_source import model_identity, model_name, prepare_model
 from torchcdk.build.options import Artifact
 from torchcdk.build.progress import note
 from torchcdk.build.remote import fetched
 from torchcdk.build.sizes import zip_artifact
 from torchcdk.build.sources import digest, key_of, python_sources, toolchain_key, with_unix_lines
-from torchcdk.builder.job import LayerReport
+from torchcdk.container.job import LayerReport
 from torchcdk.errors import BuildError
-from torchcdk.settings.spec import Spec
+from torchcdk.spec import Spec
 
 _PATH_FIELDS = {"path", "source", "export", "model_file", "examples", "tokenizer"}
 _RECIPE = (
-    *("builder/model/", "builder/archive.py", "build/eager/", "build/model_source.py"),
-    *("settings/archive.py", "settings/extraction.py", "settings/model_", "settings/sizes.py"),
+    *("container/model/", "container/archive.py", "build/eager/", "build/model_source.py"),
+    *("model_files/", "fitting/"),
 )
 
 

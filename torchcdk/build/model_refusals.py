@@ -1,7 +1,7 @@
 """What to do about each kind of file that cannot be served."""
 
 from torchcdk.errors import BuildError
-from torchcdk.settings.model_format import ModelFormat
+from torchcdk.model_files.formats import ModelFormat
 
 _NEEDS_CLASS = (
     "It holds weights but not the model's code. Name the Python file with the model's class in "

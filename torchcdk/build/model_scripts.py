@@ -8,7 +8,7 @@ from pathlib import Path
 
 from torchcdk.build.progress import step
 from torchcdk.errors import BuildError
-from torchcdk.settings.spec import Frozen, Spec
+from torchcdk.spec import Frozen, Spec
 
 _SHOWN_LINES = 25
 _PACKAGE_PARENT = Path(__file__).parents[2]

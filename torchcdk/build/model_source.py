@@ -15,11 +15,11 @@ from torchcdk.build.model_refusals import refusal
 from torchcdk.build.model_scripts import EagerJob, run_export, run_model_file
 from torchcdk.build.script_files import script_files
 from torchcdk.errors import BuildError
-from torchcdk.settings.archive import read_archive
-from torchcdk.settings.extraction import extract, stays_inside
-from torchcdk.settings.model_format import ModelFormat, detect_format
-from torchcdk.settings.model_origin import Origin
-from torchcdk.settings.spec import Spec
+from torchcdk.model_files.archive import read_archive
+from torchcdk.model_files.extraction import extract, stays_inside
+from torchcdk.model_files.formats import ModelFormat, detect_format
+from torchcdk.model_files.origin import Origin
+from torchcdk.spec import Spec
 
 _SERVED = (ModelFormat.TORCHSCRIPT, ModelFormat.EXPORTED, ModelFormat.AOTINDUCTOR, ModelFormat.ONNX)
 _WEIGHTS = (ModelFormat.CHECKPOINT, ModelFormat.SAFETENSORS)

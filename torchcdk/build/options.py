@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from torchcdk.builder.job import LayerReport
+from torchcdk.container.job import LayerReport
 
 Bundling = Literal["auto", "docker", "local"]
 Packaging = Literal["zip", "image"]

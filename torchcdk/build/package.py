@@ -4,10 +4,10 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from torchcdk.build.builder import Builder
 from torchcdk.build.cache import cached
 from torchcdk.build.function import build_function, read_sources
 from torchcdk.build.image import image_context
+from torchcdk.build.launcher import Builder
 from torchcdk.build.layer import build_layer
 from torchcdk.build.options import Artifact, BuilderOptions, BuildOptions, Package
 from torchcdk.build.progress import warn
@@ -16,8 +16,8 @@ from torchcdk.build.sizes import check_size
 from torchcdk.build.sources import key_of
 from torchcdk.codegen import generate, generate_assets
 from torchcdk.errors import BuildError
-from torchcdk.settings.spec import Spec
 from torchcdk.settings.tokenizer import check_tokenizer
+from torchcdk.spec import Spec
 
 
 def build_package(spec: Spec, options: BuildOptions | None = None) -> Package:

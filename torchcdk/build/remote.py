@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from torchcdk.build.progress import step
 from torchcdk.errors import BuildError
-from torchcdk.settings.spec import Spec
+from torchcdk.spec import Spec
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from torchcdk.build.options import Artifact, Package
 from torchcdk.errors import BuildError
-from torchcdk.settings.spec import Spec
+from torchcdk.spec import Spec
 
 ZIP_LIMIT_BYTES = 262_144_000
 """Code and layers together, unzipped, must come to less than this."""

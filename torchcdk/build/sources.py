@@ -29,8 +29,8 @@ def python_sources() -> Tree:
     """The `torchcdk` package, as far as it works on models and functions."""
     tree = read_tree(_PACKAGE, frozenset({"__pycache__", "lambda_src"}))
     parts = (
-        *("builder/", "build/eager/", "build/model_source.py", "settings/"),
-        *("errors.py", "runtime_api.py", "sandbox.py"),
+        *("container/", "build/eager/", "build/model_source.py", "fitting/", "model_files/"),
+        *("errors.py", "spec.py", "text_files.py", "runtime_api.py", "sandbox.py"),
     )
     used = {name: content for name, content in tree.items() if name.startswith(parts)}
     return with_unix_lines({"__init__.py": b"", **used})

@@ -18,7 +18,7 @@ from torchcdk.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from torchcdk.settings.spec import Encoding
+    from torchcdk.spec import Encoding
 
 Replies = Iterator[tuple[bytes, bool]]
 """Each reply's JSON, and whether it is an error."""

@@ -78,7 +78,7 @@ def _check_model(model: Path) -> None:
     from torchcdk.build.model_refusals import refusal
     from torchcdk.build.progress import warn
     from torchcdk.build.sizes import ZIP_LIMIT_BYTES
-    from torchcdk.settings.model_format import ModelFormat, detect_format
+    from torchcdk.model_files.formats import ModelFormat, detect_format
 
     if not model.is_file():
         raise TorchCdkError(f"There is no file {model}. Give the TorchScript model's path.")

@@ -63,7 +63,7 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _needs_packaging(spec: "Spec") -> str | None:
-    from torchcdk.settings.model_format import ModelFormat, detect_format
+    from torchcdk.model_files.formats import ModelFormat, detect_format
 
     if spec.engine == "onnxruntime":
         return "the model must be converted for `engine: onnxruntime`"

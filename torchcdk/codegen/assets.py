@@ -3,8 +3,8 @@
 import json
 
 from torchcdk.settings import Spec
-from torchcdk.settings.text import read_text
 from torchcdk.settings.tokenizer import check_tokenizer
+from torchcdk.text_files import read_text
 
 LABELS = "labels.json"
 TOKENIZER = "tokenizer.json"

@@ -2,7 +2,7 @@
 
 from torchcdk.codegen.assets import LABELS, TOKENIZER
 from torchcdk.codegen.literals import Braces, Code, dtype, expression
-from torchcdk.settings.spec import Argument, Input, Operation, Output, Spec
+from torchcdk.spec import Argument, Input, Operation, Output, Spec
 
 
 def declaration(spec: Spec, *, s3_client: bool) -> Braces:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from torchcdk.settings.spec import ElementType, TypeArgument
+from torchcdk.spec import ElementType, TypeArgument
 
 _WIDTH = 100
 _INDENT = "    "

@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 
 from torchcdk.errors import SettingsError, TorchCdkError
-from torchcdk.settings.spec import Encoding
-from torchcdk.settings.text import decode, read_bytes
+from torchcdk.spec import Encoding
+from torchcdk.text_files import decode, read_bytes
 
 _FILE_NAME = re.compile(r"\S*\.(jsonl?|txt|csv|npy|jpe?g|png|webp|gif|bmp|bin)", re.IGNORECASE)
 _REQUEST_START = re.compile(r'\s*\{\s*["}]')

@@ -5,7 +5,7 @@ import math
 import re
 from typing import Any, NamedTuple
 
-from torchcdk.settings.spec import Argument, ElementType, TypeArgument
+from torchcdk.spec import Argument, ElementType, TypeArgument
 
 _ELEMENT_TYPES: dict[ElementType, tuple[str, ...]] = {
     "bool": ("bool",),

@@ -11,7 +11,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from torchcdk.errors import SettingsError
-from torchcdk.settings.text import read_bytes, read_text
+from torchcdk.text_files import read_bytes, read_text
 
 Place = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""

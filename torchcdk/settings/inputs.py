@@ -5,7 +5,7 @@ from typing import Any
 from torchcdk.settings.document import Mistake, Place
 from torchcdk.settings.schema import InputKeys, NormalizeKeys, SettingsKeys
 from torchcdk.settings.signature import Declared, check_signature
-from torchcdk.settings.spec import Input
+from torchcdk.spec import Input
 
 Shape = tuple[int | str, ...]
 

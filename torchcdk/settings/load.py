@@ -5,18 +5,18 @@ import re
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from torchcdk.model_files.labels import parse_labels
 from torchcdk.settings.dialects import modernize
 from torchcdk.settings.document import Document, Mistake, Place, nearest
 from torchcdk.settings.inputs import resolve_inputs
-from torchcdk.settings.labels import parse_labels
 from torchcdk.settings.outputs import resolve_outputs
 from torchcdk.settings.presets import PRESETS, with_preset
 from torchcdk.settings.schema import InputKeys, SettingsKeys
 from torchcdk.settings.signature import Declared, read_signature, with_signature
 from torchcdk.settings.source import archive_preset, choose_engine
-from torchcdk.settings.spec import Spec
-from torchcdk.settings.text import read_text
 from torchcdk.settings.validation import validate
+from torchcdk.spec import Spec
+from torchcdk.text_files import read_text
 
 
 def load_settings(path: Path, *, source: Path | str | None = None, in_layer: bool = True) -> Spec:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from torchcdk.settings.arguments import fit, parse_arguments
 from torchcdk.settings.document import Mistake, Place, nearest
 from torchcdk.settings.schema import ResultKeys
-from torchcdk.settings.spec import Operation
+from torchcdk.spec import Operation
 
 _METHODS = {"view": "reshape", "expand": "broadcast_to", "repeat": "tile"}
 

@@ -3,7 +3,7 @@
 from torchcdk.settings.document import Mistake, Place
 from torchcdk.settings.operations import resolve_chain
 from torchcdk.settings.schema import OutputKeys, ResultKeys, SettingsKeys
-from torchcdk.settings.spec import Form, Output
+from torchcdk.spec import Form, Output
 
 
 def resolve_outputs(settings: SettingsKeys) -> tuple[Output, ...]:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Strict, Tag
 
-from torchcdk.settings.spec import ElementType, Engine
+from torchcdk.spec import ElementType, Engine
 
 Preset = Literal["image_classifier", "text_classifier", "text_embedder"]
 InputType = Literal[

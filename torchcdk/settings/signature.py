@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from torchcdk.errors import SettingsError
 from torchcdk.settings.document import Mistake, Place
-from torchcdk.settings.spec import Input
-from torchcdk.settings.text import parse_json, read_text
+from torchcdk.spec import Input
+from torchcdk.text_files import parse_json, read_text
 
 
 class Declared(NamedTuple):

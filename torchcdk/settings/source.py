@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 from typing import Any
 
-from torchcdk.settings.archive import read_archive
+from torchcdk.model_files.archive import read_archive
+from torchcdk.model_files.formats import ModelFormat, detect_format
 from torchcdk.settings.document import Mistake
-from torchcdk.settings.model_format import ModelFormat, detect_format
 from torchcdk.settings.presets import PRESETS
 from torchcdk.settings.schema import SettingsKeys
-from torchcdk.settings.spec import Engine
+from torchcdk.spec import Engine
 
 _ONNX = re.compile(r"\.onnx($|\?)", re.IGNORECASE)
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from torchcdk.build.model_refusals import refusal
 from torchcdk.errors import TorchCdkError
-from torchcdk.settings.archive import read_archive
-from torchcdk.settings.model_format import ModelFormat, detect_format
+from torchcdk.model_files.archive import read_archive
+from torchcdk.model_files.formats import ModelFormat, detect_format
 from torchcdk.settings.presets import PRESETS
 from torchcdk.starter.inspection import ModelInput, declared_inputs, guessed_inputs
 

@@ -9,7 +9,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from torchcdk.settings.model_format import ModelFormat
+from torchcdk.model_files.formats import ModelFormat
 from torchcdk.starter import protobuf
 
 _ONNX_TYPES = {

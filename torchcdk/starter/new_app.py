@@ -5,7 +5,7 @@ from pathlib import Path
 from string import Template
 
 from torchcdk.errors import TorchCdkError
-from torchcdk.settings.model_format import ModelFormat, detect_format
+from torchcdk.model_files.formats import ModelFormat, detect_format
 from torchcdk.starter.draft import draft_settings
 from torchcdk.starter.requirement import own_requirement
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from torchcdk.build.options import Bundling, Package
 from torchcdk.errors import TorchCdkError
 from torchcdk.local import LocalFunction
-from torchcdk.settings.spec import Frozen, Spec
+from torchcdk.spec import Frozen, Spec
 from torchcdk.testing.function import example_requests
 
 _TIMEOUT_SECONDS = 900

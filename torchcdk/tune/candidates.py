@@ -6,7 +6,7 @@ from typing import Literal
 from torchcdk.errors import SettingsError
 from torchcdk.settings.document import Document
 from torchcdk.settings.load import default_tolerance
-from torchcdk.settings.spec import Engine, Spec
+from torchcdk.spec import Engine, Spec
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from torchcdk.errors import BuildError
-from torchcdk.settings.model_format import ModelFormat, detect_format
+from torchcdk.model_files.formats import ModelFormat, detect_format
 
 Weights = dict[str, Any]
 

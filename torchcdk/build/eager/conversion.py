@@ -8,8 +8,8 @@ import torch
 
 from torchcdk.build.model_scripts import EagerJob
 from torchcdk.errors import BuildError
-from torchcdk.settings.sizes import Sizes, guesses, neighbours, shape_at
-from torchcdk.settings.spec import Input, Spec
+from torchcdk.fitting.sizes import Sizes, guesses, neighbours, shape_at
+from torchcdk.spec import Input, Spec
 
 Inputs = tuple[torch.Tensor, ...]
 Case = tuple[Inputs, list[torch.Tensor]]

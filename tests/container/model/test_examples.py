@@ -1,0 +1,121 @@
+"""The inputs of the parity check, and its arithmetic."""
+
+import base64
+import io
+import json
+import math
+
+import pytest
+import torch
+from PIL import Image
+from tokenizers import Tokenizer, pre_tokenizers
+from tokenizers.models import WordPiece
+from torch import nn
+
+from tests.container.model import models
+from tests.container.model.layers import settings
+from torchcdk.container.model.examples import read_examples
+from torchcdk.container.model.parity import distance, measure
+from torchcdk.container.model.samples import Preprocessor
+from torchcdk.container.model.trials import Trial
+from torchcdk.errors import BuildError
+
+REPLY = "\nreturn: {output: {type: double}}\nexamples: [example]"
+
+
+def tensors(bench, field, content):
+    bench.write("example", content if isinstance(content, bytes) else json.dumps(content))
+    samples = read_examples(Preprocessor(bench.spec(f"input: {field}{REPLY}")))
+    return [sample.tensors[0].tolist() for sample in samples]
+
+
+@pytest.mark.parametrize(
+    ("field", "content", "expected"),
+    [
+        ("{type: int, shape: [n, m]}", {"data": [1, 2], "n": 2, "m": 1}, [[[1], [2]]]),
+        ("{type: int, shape: [n, m]}", {"data": [[1, 2]]}, [[[1, 2]]]),
+        ("{name: x, type: int, shape: [-1, 2], divide: 2}", {"body": [1, 2]}, [[[0.5, 1]]]),
+        ("{type: int, shape: [1]}", {"instances": [[1], {"data": [2]}]}, [[1], [2]]),
+        ("{type: int, shape: [1]}", b'\xef\xbb\xbf{"data": [1]}\r\n{"data": [2]}\r\n', [[1], [2]]),
+        ("{type: base64, shape: [2]}", {"data": "data:a/b;base64,_-8"}, [[255, 239]]),
+        ("{type: int, columns: [a, b]}", {"data": {"b": 2, "a": 1}}, [[[1, 2]]]),
+    ],
+)
+def test_requests_are_read_as_the_handler_reads_them(bench, field, content, expected):
+    assert tensors(bench, field, content) == expected
+
+
+def test_a_photo_is_turned_upright_and_cropped(bench):
+    image, file, exif = Image.new("L", (3, 1)), io.BytesIO(), Image.Exif()
+    image.putdata([10, 20, 30])
+    exif[0x0112] = 6
+    image.save(file, "PNG", exif=exif)
+    field = "{type: image, channels: 1, crop: [2, 1]}"
+    request = {"data": base64.b64encode(file.getvalue()).decode()}
+    assert tensors(bench, field, file.getvalue()) == [[[[[10], [20]]]]]
+    assert tensors(bench, field, request) == [[[[[10], [20]]]]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ({"data": [1, 2, 3]}, r"has the shape \[3\], not \[1, 4\]"),
+        ({"other": 1}, 'no field "data"'),
+        (b"1,2,3,4", "must be a JSON object"),
+    ],
+)
+def test_a_bad_example_is_named(bench, content, message):
+    with pytest.raises(BuildError, match=f"The example example .*{message}"):
+        tensors(bench, "{type: float, shape: [1, 4]}", content)
+
+
+def test_one_example_is_checked_at_several_sizes(bench):
+    bench.write("row.json", json.dumps({"data": [[1, 2, 3, 4]]}))
+    layer = bench.build(settings("[batch, 4]", examples="[row.json]"), nn.Linear(4, 2))
+    assert "3 input(s) of 3 size(s)" in layer.text
+    assert json.loads(layer.report.probe) == {"batch": 1, "data": [[1, 2, 3, 4]]}
+
+
+@pytest.mark.parametrize("engine", ["libtorch", "onnxruntime"])
+def test_text_is_tokenized_and_checked_at_several_lengths(bench, engine):
+    tokenizer = Tokenizer(WordPiece({"[UNK]": 0, "good": 1, "film": 2}, unk_token="[UNK]"))
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.save(str(bench.folder / "tokenizer.json"))
+    bench.write("review.txt", "a good film")
+    layer = bench.build(
+        f"handler: text_classifier\ntokenizer: tokenizer.json\nengine: {engine}\n"
+        "examples: [review.txt]",
+        models.Bag(),
+    )
+    assert "3 input(s) of 3 size(s)" in layer.text
+    assert [one["shape"] for one in layer.manifest["inputs"]] == [[1, -1], [1, -1]]
+    assert layer.manifest["rows_independent"]
+
+
+@pytest.mark.parametrize(
+    ("expected", "actual", "error"),
+    [
+        (0.5, 0.75, 0.25),
+        (100.0, 125.0, 0.25),
+        (math.nan, math.nan, 0),
+        (math.inf, math.inf, 0),
+        (math.nan, 1.0, math.inf),
+        (1.0, math.nan, math.inf),
+        (math.inf, -math.inf, math.inf),
+    ],
+)
+def test_errors_are_relative_above_one_and_nan_matches_only_nan(expected, actual, error):
+    assert distance(torch.tensor([0, expected]), torch.tensor([0, actual])) == error
+
+
+def error_of(spec, expected, actual):
+    sample = Preprocessor(spec).sample([Image.new("RGB", (8, 8))])
+    trials = [Trial(sample, {"0": torch.tensor(expected)})]
+    return measure(spec, trials, lambda _: {"0": torch.tensor(actual)}).worst_error
+
+
+def test_a_classifier_is_compared_after_softmax_and_integers_by_share(bench):
+    assert error_of(bench.spec("handler: image_classifier"), [[1.0, 2]], [[6.0, 7]]) == 0
+    plain = bench.spec("input: {type: image}\nreturn: {output: {type: double}}")
+    assert error_of(plain, [[1.0, 2]], [[6.0, 7]]) == 5
+    assert error_of(plain, [1, 2, 3, 4], [1, 2, 3, 5]) == 0.25

@@ -1,0 +1,49 @@
+import json
+
+import pytest
+import torch
+
+from tests.lambda_src.events.http.service import LABELS, Service, TablePair
+
+TABLE = """
+input: {type: float, shape: [-1, 3], columns: [width, height, mass]}
+return:
+  - {name: scores, type: float, from: 0, nested: true}
+  - {name: seen, type: float, from: 1, nested: true}
+explain: true
+"""
+
+
+@pytest.fixture(scope="session")
+def table_model():
+    torch.manual_seed(0)
+    return TablePair().eval()
+
+
+@pytest.fixture(scope="session")
+def table_settings(workshop, table_model):
+    return workshop.settings(TABLE, table_model)
+
+
+@pytest.fixture(scope="session")
+def table_package(workshop, table_settings):
+    return workshop.build_file(table_settings)
+
+
+@pytest.fixture(scope="module")
+def table(workshop, table_package):
+    with Service.running(lambda: workshop.start(table_package)) as service:
+        yield service
+
+
+@pytest.fixture(scope="session")
+def photo_model():
+    torch.manual_seed(0)
+    layers = [torch.nn.AvgPool2d(112), torch.nn.Flatten(), torch.nn.Linear(12, len(LABELS))]
+    return torch.nn.Sequential(*layers).eval()
+
+
+@pytest.fixture(scope="session")
+def photo_package(workshop, photo_model):
+    settings = "handler: image_classifier\nlabels: labels.json\n"
+    return workshop.build(settings, photo_model, {"labels.json": json.dumps(LABELS)})

@@ -1,0 +1,87 @@
+"""The example stack and a load balancer, deployed to ministack."""
+
+import io
+from urllib.parse import urlsplit
+
+import httpx
+import numpy as np
+import pytest
+from aws_cdk import CfnOutput
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_elasticloadbalancingv2 as elb
+from aws_cdk.aws_elasticloadbalancingv2_targets import LambdaTarget
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
+
+from stacks.http_stack import HttpStack
+from tests.lambda_src.events.http.service import ROWS, error_of, npy, scores_of
+
+DOORS = ["url", "http-api", "rest-api", "load-balancer"]
+
+
+def add_load_balancer(stack):
+    vpc = ec2.Vpc(stack, "Vpc", max_azs=2, nat_gateways=0, restrict_default_security_group=False)
+    balancer = elb.ApplicationLoadBalancer(stack, "Balancer", vpc=vpc, load_balancer_name="models")
+    listener = balancer.add_listener("Listener", port=80, open=False)
+    function = stack.node.find_child("Function")
+    group = listener.add_targets("Function", targets=[LambdaTarget(function)])
+    CfnOutput(stack, "Group", value=group.target_group_arn)
+    CfnOutput(stack, "Target", value=function.function_arn)
+
+
+@pytest.fixture(scope="module")
+def doors(ministack, table_settings):
+    """Each door's address, in the path form that ministack offers in place of a host name."""
+    app = ministack.app()
+    add_load_balancer(HttpStack(app, "Http", settings=table_settings))
+    outputs = ministack.deploy(app)
+    # ministack's CloudFormation ignores a target group's `Targets`.
+    ministack.client("elbv2").register_targets(
+        TargetGroupArn=outputs["Group"], Targets=[{"Id": outputs["Target"]}]
+    )
+
+    def name_of(output):
+        (address,) = (value for key, value in outputs.items() if key.startswith(output))
+        return urlsplit(address).hostname.partition(".")[0]
+
+    paths = [
+        f"_aws/lambda-url/{name_of('UrlAddress')}",
+        f"_aws/execute-api/{name_of('HttpApiAddress')}/$default",
+        f"_aws/execute-api/{name_of('RestApiEndpoint')}/prod",
+        "_alb/models",
+    ]
+    return {door: f"{ministack.url}/{path}" for door, path in zip(DOORS, paths, strict=True)}
+
+
+def call(method, url, body=b"", headers=None):
+    request = AWSRequest(method, url, headers, body)
+    service = "lambda" if "lambda-url" in url else "execute-api"
+    SigV4Auth(Credentials("test", "test"), service, "us-east-1").add_auth(request)
+    return httpx.request(
+        method, url, content=body, headers=dict(request.headers), trust_env=False, timeout=120
+    )
+
+
+@pytest.mark.parametrize("door", DOORS)
+def test_text_and_errors_pass_through(doors, door, table_model):
+    assert call("GET", f"{doors[door]}/ping").json() == {"status": "Healthy"}
+    table = b"mass;width;height\r\n3;1,5;-2,25\r\n-6,75;0,5;4\r\n"
+    reply = call("POST", f"{doors[door]}/invocations", table, {"Content-Type": "text/csv"})
+    np.testing.assert_allclose(reply.json()["scores"], scores_of(table_model, ROWS), atol=1e-5)
+    assert "inference;dur=" in reply.headers["server-timing"]
+    assert error_of(call("POST", f"{doors[door]}/", b"{")).startswith("400 InvalidJSON")
+    assert error_of(call("GET", f"{doors[door]}/other")).startswith("404 NotFound")
+
+
+@pytest.mark.parametrize("door", DOORS)
+def test_binary_passes_through(doors, door, table_model):
+    headers = {"Content-Type": "application/x-npy", "Accept": "application/x-npy"}
+    reply = call("POST", f"{doors[door]}/invocations", npy(ROWS), headers)
+    assert reply.is_success, reply.text
+    scores = np.load(io.BytesIO(reply.content))
+    np.testing.assert_allclose(scores, scores_of(table_model, ROWS), atol=1e-5)
+
+
+def test_an_unsigned_call_is_refused(doors):
+    assert httpx.get(f"{doors['url']}/ping", trust_env=False, timeout=60).status_code == 403

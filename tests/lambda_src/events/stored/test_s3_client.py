@@ -1,0 +1,171 @@
+"""The real binary, on the services' documented events, against an S3 that misbehaves."""
+
+import json
+import threading
+from urllib.parse import quote_plus
+
+import pytest
+import trustme
+
+from tests.lambda_src.events.stored.faulty_s3 import FaultyS3
+from tests.lambda_src.events.stored.scoring import reply, request, row
+
+QUEUE = "arn:aws:sqs:eu-west-1:123456789012:requests"
+ROUTES = [
+    {"queue": QUEUE, "results": {"bucket": "out", "key": "messages/"}},
+    {"source": {"bucket": "in", "key": ""}, "results": {"bucket": "out", "key": "objects/"}},
+]
+
+
+@pytest.fixture(scope="module")
+def authority():
+    return trustme.CA()
+
+
+@pytest.fixture(scope="module")
+def server(authority):
+    with (
+        FaultyS3(authority.issue_cert("localhost")) as server,
+        authority.cert_pem.tempfile() as bundle,
+    ):
+        server.env |= {"AWS_CA_BUNDLE": bundle, "TORCHCDK_ROUTES": json.dumps(ROUTES)}
+        yield server
+
+
+@pytest.fixture
+def s3(server):
+    for record in (server.objects, server.faults, server.asked):
+        record.clear()
+    server.meeting = None
+    return server
+
+
+@pytest.fixture(scope="module")
+def function(workshop, scoring_package, server):
+    with workshop.start(scoring_package, env=server.env) as function:
+        yield function
+
+
+def send(function, count, **options):
+    """Gives the ids of the messages that were reported as failures."""
+    records = [
+        {"messageId": str(i), "body": request(i), "eventSource": "aws:sqs", "eventSourceARN": QUEUE}
+        for i in range(count)
+    ]
+    answer = function.invoke({"Records": records}, **options).json()
+    return [failure["itemIdentifier"] for failure in answer["batchItemFailures"]]
+
+
+def notify(function, key, size=10):
+    where = {"bucket": {"name": "in"}, "object": {"key": quote_plus(key, "/"), "size": size}}
+    record = {"eventSource": "aws:s3", "eventName": "ObjectCreated:Put", "s3": where}
+    return function.invoke({"Records": [record]})
+
+
+def test_the_client_keeps_an_onnx_function_small(scoring_package):
+    assert scoring_package.function.unzipped_bytes < 45_000_000
+
+
+def test_the_results_of_a_batch_are_stored_at_the_same_time(function, s3):
+    s3.meeting = threading.Barrier(10)
+    assert send(function, 10) == []
+    for i in range(10):
+        assert json.loads(s3.objects[f"out/messages/{i}.json"]) == reply(i)
+
+
+def test_passing_faults_are_retried_within_the_invocation(function, s3):
+    for i, faults in enumerate([[503, 503], [500], ["drop", "drop"]]):
+        s3.faults[f"out/messages/{i}.json"] = faults
+    assert send(function, 3) == []
+    assert len(s3.objects) == 3
+
+
+def test_a_result_that_cannot_be_stored_fails_its_message_alone(function, s3):
+    s3.faults["out/messages/1.json"] = [403]
+    s3.faults["out/messages/2.json"] = [503] * 20
+    assert send(function, 4) == ["1", "2"]
+    assert sorted(s3.objects) == ["out/messages/0.json", "out/messages/3.json"]
+    assert "Could not write s3://out/messages/1.json: AccessDenied (HTTP 403)" in function.log
+    assert "secret" not in function.log
+
+
+def test_a_silent_s3_costs_one_message_and_not_the_function(function, s3):
+    s3.faults["out/messages/0.json"] = ["hang"]
+    assert send(function, 2, timeout=4) == ["0"]
+    assert send(function, 2) == []
+
+
+@pytest.mark.parametrize("key", ["a b+c%20&d=é?#.json", "up/../two//slashes", "~'(*)!\"\\"])
+def test_any_key_is_read_and_signed_as_it_is(function, s3, key):
+    s3.objects[f"in/{key}"] = request(1).encode()
+    assert not notify(function, key).failed
+    assert json.loads(s3.objects[f"out/objects/{key}.json"]) == reply(1)
+
+
+def test_a_download_that_breaks_off_is_never_taken_for_the_object(function, s3):
+    s3.objects["in/a"] = json.dumps([row(2)]).encode()
+    s3.faults["in/a"] = ["cut"]
+    assert not notify(function, "a").failed
+    assert json.loads(s3.objects["out/objects/a.json"]) == reply(2)
+
+
+def test_an_object_that_cannot_be_read_fails_the_invocation(function, s3):
+    answer = notify(function, "gone")
+    assert answer.failed
+    assert answer.json()["errorMessage"] == "Could not read s3://in/gone: NoSuchKey (HTTP 404)"
+    assert not s3.objects
+
+
+def test_a_refused_read_may_mean_a_missing_object(function, s3):
+    s3.faults["in/mistyped"] = [403]
+    message = notify(function, "mistyped").json()["errorMessage"]
+    assert "AccessDenied (HTTP 403). Either there is no such object, or" in message
+
+
+def test_an_empty_object_gets_an_error(function, s3):
+    s3.objects["in/empty"] = b""
+    assert not notify(function, "empty", size=0).failed
+    assert "is empty" in json.loads(s3.objects["out/objects/empty.json"])["error"]["message"]
+
+
+def test_a_huge_object_is_refused_unread(function, s3):
+    assert not notify(function, "huge", size=5 * 2**30).failed
+    assert s3.asked == ["out/objects/huge.json"]
+    assert json.loads(s3.objects["out/objects/huge.json"])["error"]["type"] == "TooLarge"
+
+
+def test_a_bulk_child_answers_a_batch_of_objects(function, s3):
+    s3.objects |= {f"in/{i}": request(i).encode() for i in range(100)}
+    job = {
+        "source": {"bucket": "in", "key": ""},
+        "results": {"bucket": "out", "key": "job/"},
+        "errors": {"bucket": "out", "key": "errors/"},
+    }
+    items = [{"index": 200 + i, "key": str(i), "size": len(request(i))} for i in range(100)]
+    event = {"torchcdk_bulk": "score", "job": job, "items": items, "progress": {}}
+    assert function.invoke(event).json()["finished"]
+    lines = s3.objects["out/job/part-000000000200.jsonl"].splitlines()
+    assert list(map(json.loads, lines)) == [{"key": str(i), "result": reply(i)} for i in range(100)]
+
+
+def test_a_provisioned_instance_has_no_cold_start(workshop, scoring_package):
+    provisioned = {"AWS_LAMBDA_INITIALIZATION_TYPE": "provisioned-concurrency"}
+    with workshop.start(scoring_package, env=provisioned) as function:
+        for _ in range(2):  # a request's line is logged after its reply
+            function.invoke(request(1).encode())
+        assert json.loads(function.log.splitlines()[0])["ColdStart"] == 0
+
+
+def test_a_server_that_is_not_trusted_is_sent_nothing(workshop, scoring_package, s3):
+    with (
+        trustme.CA().cert_pem.tempfile() as stranger,
+        workshop.start(scoring_package, env=s3.env | {"AWS_CA_BUNDLE": stranger}) as function,
+    ):
+        assert send(function, 1, timeout=3) == ["0"]
+    assert not s3.asked
+
+
+def test_missing_keys_are_named_and_direct_calls_still_work(workshop, scoring_package, s3):
+    with workshop.start(scoring_package, env=s3.env | {"AWS_ACCESS_KEY_ID": ""}) as function:
+        assert "AWS_ACCESS_KEY_ID" in notify(function, "a").json()["errorMessage"]
+        assert function.invoke(request(1).encode()).json() == reply(1)

@@ -1,0 +1,60 @@
+"""The direction of #include between the folders of lambda_src, as docs/architecture.md draws it."""
+
+import re
+from pathlib import Path
+
+SOURCES = Path(__file__).parents[2] / "lambda_src"
+TIERS = [
+    {"core"},
+    {"inputs", "engines", "storage"},
+    {"outputs"},
+    {"handler"},
+    {"events", "torchcdk.h"},
+    {"runtime"},
+    {"bootstrap"},
+    {"tests"},
+    {"fuzz"},
+]
+TIER = {part: tier for tier, parts in enumerate(TIERS) for part in parts}
+# The parts that a function links only if it names them, each with its own libraries' headers.
+OPTIONAL = {
+    "engines/libtorch/": ("torch/", "ATen/", "c10/"),
+    "engines/onnxruntime/": ("onnxruntime/",),
+    "inputs/image/": ("jpeglib.h", "png.h", "webp/", "gif_lib.h"),
+    "inputs/text/": ("utf8proc.h", "pcre2.h"),
+    "storage/": ("aws/",),
+}
+INTERFACES = {"storage/object_store.h"}
+
+
+def includes(opening):
+    found = [
+        (path.relative_to(SOURCES).as_posix(), header)
+        for path in sorted([*SOURCES.rglob("*.h"), *SOURCES.rglob("*.cpp")])
+        for header in re.findall(rf'(?m)^#include {opening}([^">]+)', path.read_text("utf-8"))
+    ]
+    assert found
+    return found
+
+
+def part_of(file):
+    return file.split("/")[0]
+
+
+def test_includes_point_one_way():
+    assert not [
+        (file, header)
+        for file, header in includes('"')
+        if part_of(file) != part_of(header) and TIER[part_of(header)] >= TIER[part_of(file)]
+    ]
+
+
+def test_optional_parts_stay_optional():
+    assert not [
+        (file, header)
+        for file, header in includes('["<]')
+        for folder, libraries in OPTIONAL.items()
+        if header.startswith((folder, *libraries))
+        and header not in INTERFACES
+        and not file.startswith((folder, "tests/", "fuzz/"))
+    ]

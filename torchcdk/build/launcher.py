@@ -1,0 +1,70 @@
+"""Gives the builder its orders."""
+
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from torchcdk.build.cache import cached, scratch_folder
+from torchcdk.build.files import write_tree
+from torchcdk.build.options import BuilderOptions
+from torchcdk.build.progress import step
+from torchcdk.build.routes import Route, choose_route, run_in
+from torchcdk.build.sources import digest, key_of, python_sources
+from torchcdk.build.toolchain import install_toolchain
+from torchcdk.container.job import LayerReport, Result
+from torchcdk.errors import BuildError
+
+
+class Builder:
+    """Nothing is looked for, downloaded or started until it is needed."""
+
+    def __init__(self, options: BuilderOptions) -> None:
+        self.options = options
+
+    @cached_property
+    def route(self) -> Route:
+        return choose_route(self.options)
+
+    @cached_property
+    def prefix(self) -> PurePosixPath:
+        """Where the pinned toolchain lies, as the builder sees it."""
+        return install_toolchain(self.route)
+
+    def python(self) -> tuple[list[str], dict[str, str]]:
+        """The builder's `python -m` and its environment, with this release's code on its path."""
+        tools = self.prefix / "bin"
+        code = cached(
+            key_of("code", digest(python_sources())),
+            lambda entry: write_tree(python_sources(), entry / "torchcdk"),
+        )
+        return [str(tools / "python"), "-P", "-s", "-m"], {
+            "CXX": str(tools / "x86_64-conda-linux-gnu-g++"),
+            "HOME": str(self.prefix.parent),
+            "LANG": "C.UTF-8",
+            # The torch wheel would otherwise take the system's libstdc++, if there is one.
+            "LD_LIBRARY_PATH": str(self.prefix / "lib"),
+            "ORT_DISABLE_TELEMETRY": "1",
+            "PATH": f"{tools}:/usr/bin:/bin",
+            "PYTHONPATH": str(self.route.inside(code)),
+            "PYTHONPYCACHEPREFIX": str(self.prefix.parent / "bytecode"),
+        }
+
+    def order(self, title: str, job: Mapping[str, object], out: Path) -> LayerReport:
+        """Has a job of container/job.py done. Any zip that it makes becomes out/artifact.zip.
+
+        The job is given as plain fields, since its paths are the builder's and not this host's.
+        """
+        python, env = self.python()
+        with scratch_folder() as folder:
+            order = folder / "order.json"
+            order.write_text(json.dumps({"job": job}, default=str))
+            command = [*python, "torchcdk.container", str(self.route.inside(order))]
+            with step(f"{title} {self.route.name}") as update:
+                run_in(self.route, command, env, update)
+            result = Result.model_validate_json((folder / "result.json").read_bytes())
+            if result.error:
+                raise BuildError(result.error)
+            for artifact in folder.glob("artifact.zip"):
+                artifact.rename(out / artifact.name)
+        return result.report

@@ -1,5 +1,0 @@
-"""Turns the user's model file into the files of a layer, and proves that they answer alike."""
-
-from torchcdk.builder.model.layer import build_layer
-
-__all__ = ["build_layer"]

@@ -1,0 +1,142 @@
+"""AOTInductor: compiling an exported program for Lambda's CPU, and shipping a package."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch.utils import _pytree as pytree
+
+from torchcdk.container.model.exported import ProgramRunner, load_program
+from torchcdk.container.model.load_errors import gpu_only, load_error
+from torchcdk.container.model.parity import measure
+from torchcdk.container.model.rows import rows_independent
+from torchcdk.container.model.runner import Parameter, Runner, Tensors, cause
+from torchcdk.container.model.shipment import Order, Shipment
+from torchcdk.errors import BuildError
+from torchcdk.model_files.extraction import extract
+
+_LAMBDA_GLIBC = 34
+_GIVE_PROGRAM = (
+    "Give the exported program (torch.export.save) instead, and the build compiles it for Lambda."
+)
+_OPTIONS = {
+    # Lambda promises AVX2 and no more, and its number of cores follows the memory size.
+    "cpp.march": "x86-64-v3",
+    "cpp.simdlen": 256,
+    "cpp.dynamic_threads": True,
+    # torch.export takes every variable size to be at least 2, though the code works for 1.
+    "aot_inductor.check_lowerbound": False,
+    "aot_inductor.precompile_headers": False,
+}
+
+
+class PackageRunner(Runner):
+    def __init__(self, folder: Path) -> None:
+        # Unless this is set, compiled code trusts its inputs' shapes and reads past their ends.
+        os.environ["AOTI_RUNTIME_CHECK_INPUTS"] = "1"
+        self.folder = folder
+        self._loader = torch._C._aoti.AOTIModelPackageLoader(str(folder), "model", False, 1, -1)
+        takes, self._returns = map(pytree.treespec_loads, self._loader.get_call_spec())
+        self.parameters = [Parameter(f"input {index}") for index in range(takes.num_leaves)]
+
+    @classmethod
+    def unpack(cls, package: Path, folder: Path) -> Self:
+        _unpack(package, folder)
+        _check_target(package.name, folder)
+        try:
+            return cls(folder)
+        except Exception as error:
+            raise BuildError(
+                f"{load_error(package.name, error)} A package works only with the torch that "
+                f"compiled it. {_GIVE_PROGRAM}"
+            ) from error
+
+    def forward(self, inputs: Tensors) -> object:
+        outputs = self._loader.run([tensor.contiguous() for tensor in inputs])
+        return pytree.tree_unflatten(outputs, self._returns)
+
+
+def ship_package(order: Order, original: PackageRunner) -> Shipment:
+    shutil.copytree(original.folder, order.target)
+    return Shipment(
+        format="aotinductor",
+        lines=["AOTInductor package, shipped as it is. It has no original to be compared with."],
+        rows_independent=not order.unsteady and rows_independent(original, order.trials),
+    )
+
+
+def ship_compiled(order: Order, original: ProgramRunner) -> Shipment:
+    spec, package = order.spec, order.scratch / "compiled.pt2"
+    if not torch.cpu._is_avx2_supported():
+        raise BuildError(
+            f"{order.source.name} must be compiled for AVX2, which this builder's CPU lacks. "
+            "Set `engine: onnxruntime`, give TorchScript, or build on an x86-64 machine."
+        )
+    try:
+        _compile(load_program(order.source), package)
+        _unpack(package, order.target)
+        shipped = PackageRunner(order.target)
+        parity = measure(spec, order.trials, shipped, order.unsteady) if order.trials else None
+    except Exception as error:
+        raise BuildError(
+            f"AOTInductor cannot compile {order.source.name}: {cause(error)}. "
+            "Try `engine: onnxruntime`, or give the model as TorchScript."
+        ) from error
+    line = "Compiled by AOTInductor for AVX2."
+    if parity:
+        parity.enforce(spec, "The compiled model", "Give the model as TorchScript")
+        line += f" Parity: {parity.figures(spec.tolerance)}."
+    return Shipment(
+        format="aotinductor",
+        lines=[line],
+        parity=parity,
+        rows_independent=not order.unsteady and rows_independent(shipped, order.trials),
+    )
+
+
+def _compile(program: torch.export.ExportedProgram, package: Path) -> None:
+    from torch import _inductor  # slow to import
+
+    _inductor.aoti_compile_and_package(
+        program, package_path=str(package), inductor_configs=dict(_OPTIONS)
+    )
+
+
+def _unpack(package: Path, folder: Path) -> None:
+    """Leaves out the archive's top folder, which is named after the file, and the C++ sources."""
+    staging = folder.with_name(f"{folder.name}.unpacking")
+    extract(package, staging)
+    next(staging.glob("**/data/aotinductor")).parents[1].rename(folder)
+    shutil.rmtree(staging, ignore_errors=True)
+    for source in folder.rglob("*.cpp"):
+        source.unlink()
+
+
+def _check_target(name: str, folder: Path) -> None:
+    """Refuses code that this builder might run, but Lambda could not."""
+    code = folder / "data" / "aotinductor" / "model"
+    metadata: dict[str, Any] = {}
+    for path in code.glob("*metadata.json"):
+        metadata |= json.loads(path.read_bytes())
+    if (device := metadata.get("AOTI_DEVICE_KEY", "cpu")) != "cpu":
+        raise gpu_only(name, f"it was compiled for {device}")
+
+    libraries = [path.read_bytes() for path in code.glob("*.so")]
+    glibc = [int(minor) for data in libraries for minor in re.findall(rb"GLIBC_2\.(\d+)", data)]
+    system = f"{metadata.get('AOTI_PLATFORM', 'linux')} {metadata.get('AOTI_MACHINE', 'x86_64')}"
+    isa = metadata.get("AOTI_CPU_ISA", "AVX2")
+    if not libraries:
+        problem = 'holds no compiled library for a model named "model"'
+    elif system != "linux x86_64":
+        problem = f"was compiled for {system}, and Lambda runs linux x86_64"
+    elif re.search(r"AVX512|AMX", isa):
+        problem = f"was compiled for {isa}, and Lambda promises only AVX2"
+    elif max(glibc, default=0) > _LAMBDA_GLIBC:
+        problem = f"needs glibc 2.{max(glibc)}, and Lambda has 2.{_LAMBDA_GLIBC}"
+    else:
+        return
+    raise BuildError(f"{name} is an AOTInductor package that {problem}. {_GIVE_PROGRAM}")

@@ -1,0 +1,90 @@
+"""Runs ONNX graphs just as they are saved, with inputs and outputs taken by position."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import onnxruntime
+import torch
+
+from torchcdk.container.model.runner import Parameter, Runner, Tensors, cause
+from torchcdk.errors import BuildError
+
+_DTYPES = {
+    "tensor(bool)": torch.bool,
+    "tensor(uint8)": torch.uint8,
+    "tensor(int8)": torch.int8,
+    "tensor(int16)": torch.int16,
+    "tensor(int32)": torch.int32,
+    "tensor(int64)": torch.int64,
+    "tensor(float16)": torch.float16,
+    "tensor(float)": torch.float32,
+    "tensor(double)": torch.float64,
+}
+_FATAL_ONLY = 4
+
+
+def session_options() -> onnxruntime.SessionOptions:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = _FATAL_ONLY
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return options
+
+
+class OrtRunner(Runner):
+    def __init__(self, model: Path | bytes, names: Sequence[str] | None = None) -> None:
+        """`names` are for the outputs, in place of the graph's own."""
+        options = session_options()
+        if isinstance(model, Path):
+            with model.open("rb") as file:
+                form = "ORT" if file.read(8).endswith(b"ORTM") else "ONNX"
+            options.add_session_config_entry("session.load_model_format", form)
+        self.session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._names = names
+        self.parameters = [
+            Parameter(
+                value.name,
+                _DTYPES.get(value.type),
+                tuple(size if isinstance(size, int) else -1 for size in value.shape),
+            )
+            for value in self.session.get_inputs()
+        ]
+
+    @property
+    def output_names(self) -> list[str]:
+        return list(self._names or (value.name for value in self.session.get_outputs()))
+
+    def forward(self, inputs: Tensors) -> object:
+        values = zip(self.session.get_inputs(), inputs, strict=True)
+        feed = {value.name: tensor.contiguous().numpy() for value, tensor in values}
+        arrays = self.session.run(None, feed)
+        if len(arrays) != len(self.output_names):
+            raise ValueError(f"it has {len(arrays)} outputs, not {len(self.output_names)}")
+        return dict(zip(self.output_names, map(torch.from_numpy, arrays), strict=True))
+
+
+def open_onnx(path: Path) -> OrtRunner:
+    try:
+        runner = OrtRunner(path)
+    except Exception as error:
+        reason = ort_cause(error).replace(str(path), path.name)
+        newer = re.search(r"IR version|[Oo]pset \d+ is under development|till opset", str(error))
+        advice = " Export it with an older opset and IR version." if newer else ""
+        raise BuildError(
+            f"{path.name} cannot be loaded by ONNX Runtime {onnxruntime.__version__}: "
+            f"{reason}.{advice}"
+        ) from error
+    for value in (*runner.session.get_inputs(), *runner.session.get_outputs()):
+        if value.type not in _DTYPES:
+            raise BuildError(
+                f'{path.name} has "{value.name}" of type {value.type}, but a function passes only '
+                "tensors of numbers or booleans. Export it with those (in skl2onnx, zipmap=False)."
+            )
+    return runner
+
+
+def ort_cause(error: BaseException) -> str:
+    """Drops the status code, and the C++ file and signature, from ONNX Runtime's message."""
+    text = re.sub(r"\[ONNXRuntimeError\] : \d+ : \w+ : ", "", cause(error))
+    return re.sub(r"\S+\.(?:cc|h):\d+ [^(]*\([^)]*\)( const)? ?", "", text)

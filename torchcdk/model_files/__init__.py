@@ -1,0 +1,1 @@
+"""The files that models come in, read with no torch: formats, archives and labels."""

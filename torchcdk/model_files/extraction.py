@@ -1,0 +1,30 @@
+"""Unpacks the archives that models come in, without letting them write anywhere else."""
+
+import shutil
+from pathlib import Path, PureWindowsPath
+
+from torchcdk.errors import BuildError
+from torchcdk.model_files.archive import open_archive
+
+
+def stays_inside(name: str) -> bool:
+    """Whether a relative name stays below its folder on every OS. Windows' rules are strictest."""
+    path = PureWindowsPath(name)
+    return bool(path.parts) and not path.anchor and ".." not in path.parts
+
+
+def extract(path: Path, folder: Path) -> None:
+    """Links come out as plain files."""
+    with open_archive(path) as archive:
+        members = [member for member in archive.infolist() if not member.is_dir()]
+        for member in members:
+            if not stays_inside(member.filename):
+                raise BuildError(
+                    f"{path.name} holds {member.filename!r}, which points outside the archive. "
+                    "Archive the model again, with relative names."
+                )
+        folder.mkdir(parents=True, exist_ok=True)
+        needed = sum(member.file_size for member in members)
+        if needed > shutil.disk_usage(folder).free:
+            raise BuildError(f"{path.name} unpacks to {needed:,} bytes; {folder} has less room.")
+        archive.extractall(folder, members)

@@ -1,0 +1,103 @@
+"""The one validated form of a settings file. Nothing downstream sees YAML or a dialect."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+ElementType = Literal["bool", "byte", "char", "short", "int", "long", "half", "float", "double"]
+Encoding = Literal["list", "base64", "image", "text"]
+Engine = Literal["libtorch", "onnxruntime"]
+Layout = Literal["nchw", "nhwc"]
+Form = Literal["flat", "nested", "item", "classes", "embedding"]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="constants")
+
+
+class Input(Frozen):
+    """One field of a request. The order of work is reshape, cast, divide, normalize.
+
+    Dividing or normalizing integers gives float; half, float and double keep their type.
+    """
+
+    name: str
+    encoding: Encoding
+    type: ElementType
+    """Before the cast: byte for base64 and images, long for text."""
+    shape: tuple[int | str, ...]
+    """Each a size, -1 or a request field's name. Filled in for images and text too."""
+    columns: tuple[str, ...] = ()
+    cast: ElementType | None = None
+    divide: float | None = None
+    means: tuple[float, ...] = ()
+    """Empty, or as long as `stddevs`: one value, or one for each channel."""
+    stddevs: tuple[float, ...] = ()
+    resize: int | tuple[int, int] | None = None
+    crop: tuple[int, int] | None = None
+    channels: Literal[1, 3] = 3
+    argument: str | None = None
+    """The model's argument that it goes to, if the settings say."""
+    layout: Layout | None = None
+    """Of an image, if the settings say. The shape above is always that of nchw."""
+
+
+class TypeArgument(Frozen):
+    """An operation's argument that names an element type, such as `torch::kFloat`."""
+
+    type: ElementType
+
+
+Argument = bool | int | float | str | TypeArgument | tuple[int, ...] | tuple[float, ...] | None
+
+
+class Operation(Frozen):
+    """One ATen operator, called with a tensor and then `arguments`, in its schema's order."""
+
+    name: str
+    overload: str = ""
+    arguments: tuple[Argument, ...] = ()
+
+
+class Output(Frozen):
+    """One field of the reply."""
+
+    name: str
+    form: Form = "flat"
+    type: ElementType | None = None
+    select: str = ""
+    """The `from` key: a model output's dotted name or its position. Empty means the first."""
+    operations: tuple[Operation, ...] = ()
+    top_k: int = 5
+    pooling: Literal["mean", "cls"] = "mean"
+
+
+class Spec(Frozen):
+    """Paths are absolute, and stay out of cache keys: the files' contents go in."""
+
+    path: Path
+    """The settings file, for messages."""
+    name: str | None = None
+    """What `describe` calls the model, if the settings say."""
+    model: str = "/opt/model.ptc"
+    source: Path | None = None
+    remote_source: str | None = None
+    """An s3:// or pinned hf:// address. The build fetches it, and then sets `source`."""
+    export: Path | None = None
+    model_file: Path | None = None
+    engine: Engine = "libtorch"
+    grad: bool = False
+    optimize: bool = False
+    explain: bool = False
+    metrics: bool = True
+    quantize: Literal["int8"] | None = None
+    examples: tuple[Path, ...] = ()
+    tolerance: float = 0.001
+    inputs: tuple[Input, ...]
+    outputs: tuple[Output, ...]
+    labels: tuple[str, ...] = ()
+    tokenizer: Path | None = None
+    remote_tokenizer: str | None = None
+    """As `remote_source`, for `tokenizer`."""
+    max_length: int = 512

@@ -21,6 +21,14 @@ def test_an_entry_is_filled_once():
     assert (cached("key", writing("second")) / "file").read_text() == "first"
 
 
+def test_a_refreshed_entry_is_filled_again_and_survives_a_failure():
+    cached("key", writing("first"))
+    assert (cached("key", writing("second"), refresh=True) / "file").read_text() == "second"
+    with pytest.raises(ZeroDivisionError):
+        cached("key", lambda entry: 1 / 0, refresh=True)
+    assert (cached("key", writing("third")) / "file").read_text() == "second"
+
+
 @pytest.mark.parametrize("name", ["file", "contents.json"])
 @pytest.mark.parametrize("damage", [lambda file: file.write_text("frist"), os.remove])
 def test_a_damaged_entry_is_made_again(name, damage, capsys):

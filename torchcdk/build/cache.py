@@ -49,21 +49,39 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(folder)
 
 
-def cached(key: str, fill: Callable[[Path], None]) -> Path:
-    """The folder of the entry `key`. If it is absent or damaged, `fill` makes its files first."""
-    entry = cache_dir() / "artifacts" / key
+def entry_folder(key: str) -> Path:
+    return cache_dir() / "artifacts" / key
+
+
+def keep(key: str) -> bool:
+    """Marks the entry as used, without reading it. False if there is none."""
+    try:
+        os.utime(entry_folder(key))
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def cached(key: str, fill: Callable[[Path], None], *, refresh: bool = False) -> Path:
+    """The folder of the entry `key`. If it is absent or damaged, `fill` makes its files first.
+
+    Args:
+        refresh: Fill it again in any case. The old files stay if that fails.
+    """
+    entry = entry_folder(key)
     with locked(key):
-        if entry.exists() and not _is_whole(entry):
+        if not refresh and entry.exists() and not _is_whole(entry):
             warn(f"The cache entry {key[:12]} is damaged, and is built again.")
             shutil.rmtree(entry)
-        if entry.exists():
-            os.utime(entry)
+        if not refresh and keep(key):
             return entry
         with scratch_folder() as scratch:
             (new := scratch / "entry").mkdir()
             fill(new)
             (new / _RECORD).write_text(json.dumps(_contents(new)))
             entry.parent.mkdir(exist_ok=True)
+            if entry.exists():
+                entry.rename(scratch / "old")
             new.rename(entry)
     _prune()
     return entry

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from torchcdk.build.progress import step
 from torchcdk.errors import BuildError
+from torchcdk.model_files.origin import Origin
 from torchcdk.spec import Frozen, Spec
 
 _SHOWN_LINES = 25
@@ -16,24 +17,39 @@ _PACKAGE_PARENT = Path(__file__).parents[2]
 REFUSED = 3
 """The status with which `torchcdk.build.eager` leaves a message for the user."""
 
+WATCH_LOG = "watch.log"
+"""Where in its scratch folder a run logs what it reads."""
 
-class EagerJob(Frozen):
-    """Make a class and its weights into a model that needs no Python."""
 
-    spec: Spec
-    model_file: Path
-    weights: Path
+class Conversion(Frozen):
+    """Make the class into a model that needs no Python."""
+
     model: Path
-    message: Path
-    """Gets a line for the build's report, or the refusal."""
     compiled: bool
     """Prefer an exported program, which the builder compiles."""
 
 
-def run_export(script: Path, folder: Path) -> Path:
-    model = folder / "model.pt2"  # torch.export insists on the suffix; no other saver minds it
+class ClassRun(Frozen):
+    """Run the class on saved inputs."""
+
+    inputs: Path
+    outputs: Path
+
+
+class EagerJob(Frozen):
+    """Load the weights into their class, and do the work with it."""
+
+    spec: Spec
+    model_file: Path
+    weights: Path
+    by_position: bool = False
+    work: Conversion | ClassRun
+
+
+def run_export(script: Path, scratch: Path) -> Path:
+    model = scratch / "model.pt2"  # torch.export insists on the suffix; no other saver minds it
     with step(f"Running {script.name}"):
-        result = _python([str(script), str(model)], script.parent)
+        result = _python([str(script), str(model)], script.parent, scratch)
         if result.returncode:
             raise _failure(f"The export script {script}", result)
     if not model.is_file():
@@ -41,28 +57,38 @@ def run_export(script: Path, folder: Path) -> Path:
             f"The export script {script} wrote no model. "
             "It must save one to the path that it is given, sys.argv[1]."
         )
-    return model.rename(folder / f"{script.stem}-output")
+    return model.rename(scratch / f"{script.stem}-output")
 
 
-def run_model_file(job: EagerJob) -> str:
-    """Writes `job.model`, and gives a line for the build's report."""
-    request = job.message.with_suffix(".json")
+def run_eager(job: EagerJob, scratch: Path) -> Origin:
+    """Gives what the class and its weights add to the model's origin."""
+    request, reply = scratch / "job.json", scratch / "reply.txt"
     request.write_text(job.model_dump_json(), encoding="utf-8")
-    with step(f"Loading the weights into {job.model_file.name}"):
-        result = _python(["-m", "torchcdk.build.eager", str(request)], _PACKAGE_PARENT)
-        if result.returncode not in (0, REFUSED) or not job.message.exists():
+    doing = "Loading the weights into" if isinstance(job.work, Conversion) else "Comparing with"
+    with step(f"{doing} {job.model_file.name}"):
+        command = ["-m", "torchcdk.build.eager", str(request), str(reply)]
+        result = _python(command, _PACKAGE_PARENT, scratch)
+        if result.returncode not in (0, REFUSED) or not reply.exists():
             raise _failure(f"The model file {job.model_file.name}", result)
-        message = job.message.read_text(encoding="utf-8")
         if result.returncode:
-            raise BuildError(message)
-    return message
+            raise BuildError(reply.read_text(encoding="utf-8"))
+    return Origin.model_validate_json(reply.read_bytes())
 
 
-def _python(arguments: list[str], folder: Path) -> subprocess.CompletedProcess[str]:
+def _python(arguments: list[str], folder: Path, scratch: Path) -> subprocess.CompletedProcess[str]:
+    paths = str(Path(__file__).with_name("watcher")), os.environ.get("PYTHONPATH")
+    variables = {
+        "PYTHONIOENCODING": "utf-8",
+        "PYTHONUNBUFFERED": "1",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONHASHSEED": "0",  # TorchScript writes a module's constants in the order of a set
+        "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+        "TORCHCDK_WATCH_LOG": str(scratch / WATCH_LOG),
+    }
     return subprocess.run(
-        [sys.executable, "-B", *arguments],
+        [sys.executable, *arguments],
         cwd=folder,
-        env=os.environ | {"PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"},
+        env=os.environ | variables,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -4,16 +4,16 @@ The builder is handed one of four formats: TorchScript, an exported program, an 
 package or ONNX.
 """
 
-import hashlib
 import mmap
 import re
 import shutil
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
+from torchcdk.build.files import sha256_of
 from torchcdk.build.model_refusals import refusal
-from torchcdk.build.model_scripts import EagerJob, run_export, run_model_file
-from torchcdk.build.script_files import script_files
+from torchcdk.build.model_scripts import ClassRun, Conversion, EagerJob, run_eager, run_export
 from torchcdk.errors import BuildError
 from torchcdk.model_files.archive import read_archive
 from torchcdk.model_files.extraction import extract, stays_inside
@@ -28,85 +28,121 @@ _WEIGHTS = (ModelFormat.CHECKPOINT, ModelFormat.SAFETENSORS)
 _LOCATION = re.compile(rb"\x0a\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x07])")
 
 
-def model_identity(spec: Spec) -> list[Path]:
-    """The files whose contents decide what the model is."""
-    if spec.remote_source:
-        files = []  # Its address is pinned, and stands for its content.
-    elif spec.source:
-        files = [spec.source, *_external_data(_existing(spec.source, "source", spec))]
-    else:
-        files = script_files(_export_script(spec))
-    if spec.model_file:
-        files += script_files(_existing(spec.model_file, "model_file", spec))
-    return files
+@dataclass(frozen=True, kw_only=True)
+class Parts:
+    """What a source holds, once an archive is opened."""
+
+    file: Path
+    shown: str
+    """The file, as messages name it."""
+    model_file: Path | None
+    compiled: bool = False
+    labels: tuple[str, ...] = ()
 
 
-def model_name(spec: Spec) -> str:
-    """What `describe` calls the model."""
-    if spec.name:
-        return spec.name
-    if not spec.source:
-        return "model"
-    if detect_format(_existing(spec.source, "source", spec)) is ModelFormat.ARCHIVE:
-        return read_archive(spec.source).name or spec.source.stem
-    return spec.source.stem
+def model_name(source: Path) -> str:
+    """What `describe` calls the model, unless the settings say."""
+    is_archive = detect_format(source) is ModelFormat.ARCHIVE
+    return (is_archive and read_archive(source).name) or source.stem
+
+
+def needs_class(spec: Spec, source: Path) -> bool:
+    found = detect_format(source)
+    if found is ModelFormat.ARCHIVE:
+        return bool(spec.model_file or read_archive(source).model_file)
+    return found in _WEIGHTS and bool(spec.model_file)
 
 
 def prepare_model(spec: Spec, folder: Path) -> tuple[Path, str]:
-    """Puts the model, and the files that it needs, in `folder`. Gives its path and its name."""
+    """Puts the model in `folder`, without the cache. Gives its path and its name."""
     with tempfile.TemporaryDirectory(prefix="torchcdk-") as temporary:
         scratch = Path(temporary)
         if spec.source:
-            source, shown = _existing(spec.source, "source", spec), str(spec.source)
+            source = existing(spec.source, "source", spec)
         else:
-            script = _export_script(spec)
-            source, shown = run_export(script, scratch), f"The file that {script} wrote"
-        with source.open("rb") as file:
-            origin = Origin(sha256=hashlib.file_digest(file, "sha256").hexdigest())
-
-        model_file, compiled = spec.model_file, False
-        if detect_format(source) is ModelFormat.ARCHIVE:
-            archive, unpacked = read_archive(source), scratch / "archive"
-            extract(source, unpacked)
-            if archive.model_file and not model_file:
-                model_file = _member(unpacked, archive.model_file, "modelFile", shown)
-            source = _member(unpacked, archive.weights, "serializedFile", shown)
-            shown, compiled = f"{archive.weights} in {shown}", archive.compile
-            origin = origin.model_copy(update={"labels": archive.labels})
-
-        found, model = detect_format(source), folder / source.name
-        if found in _SERVED:
-            _copy(source, folder)
-        elif found in _WEIGHTS and model_file:
-            job = EagerJob(
-                spec=spec,
-                model_file=model_file,
-                weights=source,
-                model=model.absolute(),
-                message=scratch / "message.txt",
-                compiled=compiled,
-            )
-            origin = origin.model_copy(update={"lines": (run_model_file(job),)})
-        else:
-            raise refusal(shown, found)
-    origin.save_beside(model)
-    return model, model_name(spec)
+            source = run_export(export_script(spec), scratch)
+        name = spec.name or (model_name(source) if spec.source else "model")
+        return place_model(spec, source, folder, scratch), name
 
 
-def _existing(path: Path, key: str, spec: Spec) -> Path:
+def export_model(spec: Spec, folder: Path, scratch: Path) -> Path:
+    """Runs the export script, and puts what it wrote in `folder`."""
+    written = run_export(export_script(spec), scratch)
+    if (found := detect_format(written)) not in (*_SERVED, *_WEIGHTS, ModelFormat.ARCHIVE):
+        raise refusal(_shown(spec, written), found)
+    _copy(written, folder)
+    return folder / written.name
+
+
+def place_model(
+    spec: Spec, source: Path, folder: Path, scratch: Path, *, by_position: bool = False
+) -> Path:
+    """Puts the model that `source` holds in `folder`, with its origin and the files it needs."""
+    parts = unpack(spec, source, scratch)
+    found, model = detect_format(parts.file), folder / parts.file.name
+    if found in _SERVED:
+        _copy(parts.file, folder)
+        origin = Origin()
+    elif found in _WEIGHTS and parts.model_file:
+        work = Conversion(model=model.absolute(), compiled=parts.compiled)
+        origin = run_eager(eager_job(spec, parts, work, by_position=by_position), scratch)
+    else:
+        raise refusal(parts.shown, found)
+    known = {"sha256": sha256_of(source), "labels": parts.labels}
+    origin.model_copy(update=known).save_beside(model)
+    return model
+
+
+def unpack(spec: Spec, source: Path, scratch: Path) -> Parts:
+    shown, model_file = _shown(spec, source), spec.model_file
+    if detect_format(source) is not ModelFormat.ARCHIVE:
+        return Parts(file=source, shown=shown, model_file=model_file)
+    archive, unpacked = read_archive(source), scratch / "archive"
+    extract(source, unpacked)
+    if archive.model_file and not model_file:
+        model_file = _member(unpacked, archive.model_file, "modelFile", shown)
+    return Parts(
+        file=_member(unpacked, archive.weights, "serializedFile", shown),
+        shown=f"{archive.weights} in {shown}",
+        model_file=model_file,
+        compiled=archive.compile,
+        labels=archive.labels,
+    )
+
+
+def eager_job(
+    spec: Spec, parts: Parts, work: Conversion | ClassRun, *, by_position: bool
+) -> EagerJob:
+    assert parts.model_file
+    return EagerJob(
+        spec=spec,
+        model_file=parts.model_file,
+        weights=parts.file,
+        by_position=by_position,
+        work=work,
+    )
+
+
+def _shown(spec: Spec, source: Path) -> str:
+    if spec.remote_source or spec.source:
+        return spec.remote_source or str(source)
+    return f"The file that {spec.export} wrote"
+
+
+def existing(path: Path, key: str, spec: Spec) -> Path:
     if not path.is_file():
         problem = "is a folder, not a file" if path.is_dir() else "does not exist"
         raise BuildError(f"{spec.path}: `{key}` names {path}, which {problem}.")
     return path
 
 
-def _export_script(spec: Spec) -> Path:
+def export_script(spec: Spec) -> Path:
     if not spec.export:
         raise BuildError(
             f"{spec.path} names no model. Add `source: FILE` or `export: SCRIPT` to it, "
             "or pass the model file as --source (source= in a stack)."
         )
-    return _existing(spec.export, "export", spec)
+    return existing(spec.export, "export", spec)
 
 
 def _member(unpacked: Path, name: str | None, key: str, archive: str) -> Path:
@@ -121,13 +157,13 @@ def _member(unpacked: Path, name: str | None, key: str, archive: str) -> Path:
 
 
 def _copy(model: Path, folder: Path) -> None:
-    for file in (model, *_external_data(model)):
+    for file in (model, *external_data(model)):
         target = folder / file.relative_to(model.parent)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, target)
 
 
-def _external_data(model: Path) -> list[Path]:
+def external_data(model: Path) -> list[Path]:
     """The files that hold an ONNX model's weights. The host has no ONNX library to ask."""
     if detect_format(model) is not ModelFormat.ONNX:
         return []

@@ -32,6 +32,8 @@ class BuildOptions:
     """Hand-edited C++, compiled in place of the generated main.cpp."""
     s3_client: bool = False
     """Link the S3 client, which queues, buckets and bulk scoring need."""
+    rebuild: bool = False
+    """Make the model again, whatever the cache holds."""
 
 
 @dataclass(frozen=True)

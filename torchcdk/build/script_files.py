@@ -13,7 +13,7 @@ _MOST_FOLDER_FILES = 200
 def script_files(script: Path) -> list[Path]:
     """The script, the modules that it imports from its folder, and the files that these name.
 
-    A file too many costs a build, where one too few would deploy old weights.
+    They count beside the files that it is seen to open, since native code opens files unseen.
     """
     files = [script]
     for file in files:  # It grows as it is read.
@@ -39,6 +39,12 @@ def _mentions(module: Path, root: Path) -> Iterator[Path]:
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
             for folder in {root, module.parent}:
                 yield from _named(folder, node.value)
+        elif isinstance(node, ast.JoinedStr | ast.BinOp):
+            # The end of f"{HERE}/best.h5", or of HERE + "/best.h5".
+            last = node.values[-1:] if isinstance(node, ast.JoinedStr) else [node.right]
+            for end in last:
+                if isinstance(end, ast.Constant) and isinstance(end.value, str):
+                    yield from _named(module.parent, end.value.lstrip("/"))
 
 
 def _modules(folder: Path, dotted: str) -> Iterator[Path]:

@@ -13,6 +13,7 @@ from torchcdk.cli.options import (
     add_handler_dir,
     add_packaging,
     add_path,
+    add_rebuild,
     add_source,
     build_options,
 )
@@ -45,6 +46,7 @@ def register(subparsers: Subparsers) -> None:
     add_source(parser)
     add_handler_dir(parser)
     add_bundling(parser)
+    add_rebuild(parser)
     add_packaging(parser)
     parser.add_argument("--log", action="store_true", help="print the function's log on stderr")
     parser.set_defaults(run=run, parser=parser)
@@ -53,6 +55,8 @@ def register(subparsers: Subparsers) -> None:
 def run(options: argparse.Namespace) -> int:
     if options.function and (options.source or options.handler_dir):
         options.parser.error("--function calls what is deployed: drop --source and --handler-dir")
+    if options.function and options.rebuild:
+        options.parser.error("--function calls what is deployed: drop --rebuild")
     if options.function and Path(options.inputs[0]).suffix.lower() in (".yaml", ".yml"):
         options.parser.error(f"--function takes the place of SETTINGS: drop {options.inputs[0]}")
     if not options.function and len(options.inputs) < 2:

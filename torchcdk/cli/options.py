@@ -28,10 +28,11 @@ def add_path(
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
-    """Adds `settings`, `source` and `bundling`."""
+    """Adds `settings`, `source`, `bundling` and `rebuild`."""
     add_path(parser, "settings", metavar="SETTINGS", help="the settings file")
     add_source(parser)
     add_bundling(parser)
+    add_rebuild(parser)
 
 
 def add_source(parser: argparse.ArgumentParser) -> None:
@@ -55,6 +56,12 @@ def add_bundling(parser: argparse.ArgumentParser) -> None:
         choices=("auto", "docker", "local"),
         default="auto",
         help="where to compile (default: in Docker if it answers, else on a Linux host)",
+    )
+
+
+def add_rebuild(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--rebuild", action="store_true", help="make the model again, whatever the cache holds"
     )
 
 
@@ -82,4 +89,5 @@ def build_options(options: argparse.Namespace) -> "BuildOptions":
         packaging=getattr(options, "package", "zip"),
         handler_dir=getattr(options, "handler_dir", None),
         s3_client=getattr(options, "s3_client", False),
+        rebuild=options.rebuild,
     )

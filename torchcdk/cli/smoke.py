@@ -13,6 +13,7 @@ from torchcdk.cli.options import (
     add_handler_dir,
     add_packaging,
     add_path,
+    add_rebuild,
     add_s3_client,
     add_source,
     build_options,
@@ -41,6 +42,7 @@ def register(subparsers: Subparsers) -> None:
     add_source(parser)
     add_handler_dir(parser)
     add_bundling(parser)
+    add_rebuild(parser)
     add_packaging(parser)
     add_s3_client(parser)
     parser.set_defaults(run=run, parser=parser)

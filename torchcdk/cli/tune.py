@@ -2,7 +2,7 @@
 
 import argparse
 
-from torchcdk.cli.options import Subparsers, add_command, add_settings
+from torchcdk.cli.options import Subparsers, add_command, add_settings, build_options
 
 
 def register(subparsers: Subparsers) -> None:
@@ -12,9 +12,8 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from torchcdk.build.options import BuilderOptions, BuildOptions
     from torchcdk.settings import load_settings
     from torchcdk.tune import compare, print_report
 
     spec = load_settings(options.settings, source=options.source)
-    print_report(compare(spec, BuildOptions(builder=BuilderOptions(bundling=options.bundling))))
+    print_report(compare(spec, build_options(options)))

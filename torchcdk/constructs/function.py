@@ -1,5 +1,7 @@
 """A model and its settings as a Lambda function."""
 
+import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from torchcdk.build.options import BuilderOptions, BuildOptions, Bundling, Packa
 from torchcdk.constructs.assets import stage_assets
 from torchcdk.constructs.checks import check_memory, check_options
 from torchcdk.constructs.rollout import Rollout
+from torchcdk.errors import BuildError
 from torchcdk.settings import Spec, load_settings
 
 
@@ -70,6 +73,7 @@ class TorchFunction(lambda_.Function):
         check_options(path, build, options)
         spec = load_settings(Path(settings), source=source)
         check_memory(path, spec, build, memory_size)
+        build = replace(build, rebuild=_needs_rebuild(scope, spec))
         assets = stage_assets(Stack.of(scope), spec, build)
 
         # The function takes these as arguments, so they cannot be its children.
@@ -126,6 +130,25 @@ class TorchFunction(lambda_.Function):
         )
         self.add_layers(layer)
         return layer
+
+
+def _needs_rebuild(scope: Construct, spec: Spec) -> bool:
+    """Once for each model of an app, so that all its stages deploy the same one."""
+    value = os.environ.get("TORCHCDK_REBUILD", "")
+    if value.lower() in ("", "0", "false"):
+        return False
+    if value.lower() not in ("1", "true"):
+        raise BuildError(f"TORCHCDK_REBUILD is {value!r}. Set it to 1, or to 0.")
+    built = (
+        other.spec
+        for other in scope.node.root.node.find_all()
+        if isinstance(other, TorchFunction) and Stack.of(other).bundling_required
+    )
+    return _model_of(spec) not in map(_model_of, built)
+
+
+def _model_of(spec: Spec) -> tuple[object, ...]:
+    return spec.source, spec.remote_source, spec.export, spec.model_file
 
 
 def _removal_policy(given: lambda_.VersionOptions | dict[str, Any] | None) -> RemovalPolicy | None:

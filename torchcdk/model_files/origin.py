@@ -12,6 +12,9 @@ class Origin(Frozen):
     labels: tuple[str, ...] = ()
     lines: tuple[str, ...] = ()
     """For the build's report."""
+    warnings: tuple[str, ...] = ()
+    python_class: str | None = None
+    """The name of the class that the model was made from, if it was."""
 
     @classmethod
     def of(cls, model: Path) -> Self:

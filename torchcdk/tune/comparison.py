@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torchcdk.build import build_package
 from torchcdk.build.options import BuildOptions, Package
@@ -39,6 +39,7 @@ def compare(spec: Spec, options: BuildOptions) -> Comparison:
         note(f"Building for {candidate}")
         with _noting_refusal(candidate, refused):
             packages[candidate] = _build(candidate.applied_to(spec), options)
+        options = replace(options, rebuild=False)  # They must all be made from one model.
     _require_survivor(refused)
 
     requests = _requests(spec, list(packages.values()))

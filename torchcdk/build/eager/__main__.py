@@ -1,4 +1,4 @@
-"""Usage: python -m torchcdk.build.eager JOB.json"""
+"""Usage: python -m torchcdk.build.eager JOB.json REPLY"""
 
 import importlib.util
 import os
@@ -6,32 +6,43 @@ import sys
 import warnings
 from pathlib import Path
 
-from torchcdk.build.model_scripts import REFUSED, EagerJob
+from torchcdk.build.model_scripts import REFUSED, ClassRun, EagerJob
 from torchcdk.errors import BuildError
+from torchcdk.model_files.origin import Origin
 
 
-def convert(job: EagerJob) -> str:
+def do(job: EagerJob) -> Origin:
     if importlib.util.find_spec("torch") is None:
         raise BuildError(
             f"`model_file` is run by {sys.executable}, which has no torch. Install torch there."
         )
+    import torch
+
     from torchcdk.build.eager.checkpoint import read_weights
     from torchcdk.build.eager.conversion import save_without_python
     from torchcdk.build.eager.model_class import instantiate
+    from torchcdk.build.eager.reference import answer_cases
 
-    weights = read_weights(job.weights)
+    doubts: list[str] = []
+    weights = read_weights(job.weights, doubts.append)
     os.chdir(job.model_file.parent)
-    return save_without_python(job, instantiate(job.model_file, weights, job.weights.name))
+    torch.manual_seed(0)  # What the class draws and the weights lack must be alike in every run.
+    model = instantiate(job.model_file, weights, job.weights.name, doubts.append)
+    if isinstance(job.work, ClassRun):
+        answer_cases(job, job.work, model)
+        return Origin()
+    line = save_without_python(job, job.work, model)
+    return Origin(lines=(line,), warnings=tuple(doubts), python_class=type(model).__name__)
 
 
 def main() -> int:
     job = EagerJob.model_validate_json(Path(sys.argv[1]).read_bytes())
     warnings.simplefilter("ignore")
     try:
-        message, status = convert(job), 0
+        message, status = do(job).model_dump_json(), 0
     except BuildError as error:
         message, status = str(error), REFUSED
-    job.message.write_text(message, encoding="utf-8")
+    Path(sys.argv[2]).write_text(message, encoding="utf-8")
     return status
 
 

@@ -3,29 +3,41 @@
 import argparse
 import pickle
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from torchcdk.build.eager.weight_sets import Place, choice, rivals, sets_in, shown
 from torchcdk.errors import BuildError
 from torchcdk.model_files.formats import ModelFormat, detect_format
 
 Weights = dict[str, Any]
 
 _WRAPPER_KEYS = ("state_dict", "model_state_dict", "model", "model_state", "net", "module")
+_SHOWN_SETS = 6
 
 
-def read_weights(path: Path) -> Weights:
+def read_weights(path: Path, warn: Callable[[str], None]) -> Weights:
     if detect_format(path) is ModelFormat.SAFETENSORS:
         return _read_safetensors(path)
-    weights = _state_dict(_read_checkpoint(path))
-    if weights is None:
+    checkpoint = _read_checkpoint(path)
+    found = _state_dict(checkpoint)
+    if found is None:
+        if len(places := [shown(place) for place, _ in sets_in(checkpoint)]) > 1:
+            raise BuildError(
+                f"{path.name} holds several sets of weights, {' and '.join(places[:_SHOWN_SETS])}, "
+                "and nothing says which to serve. Save that one in a file of its own, or under "
+                'the key "model".'
+            )
         raise BuildError(
             f"{path.name} holds no state_dict, at its top or under a key such as "
             '"state_dict" or "model". Save one with torch.save(model.state_dict(), path).'
         )
+    place, weights = found
+    if others := rivals(checkpoint, place):
+        warn(choice(path.name, shown(place), others))
     return weights
 
 
@@ -60,13 +72,14 @@ def _read_checkpoint(path: Path) -> object:
         ) from None
 
 
-def _state_dict(value: object) -> Weights | None:
+def _state_dict(value: object, place: Place = ()) -> tuple[Place, Weights] | None:
     if not isinstance(value, Mapping):
         return None
     for key in _WRAPPER_KEYS:
-        if found := _state_dict(value.get(key)):
+        if found := _state_dict(value.get(key), (*place, key)):
             return found
     if any(isinstance(item, torch.Tensor) for item in value.values()):
-        return {str(key): item for key, item in value.items()}
-    nested = [found for item in value.values() if (found := _state_dict(item))]
+        return place, {str(key): item for key, item in value.items()}
+    inside = (_state_dict(item, (*place, str(key))) for key, item in value.items())
+    nested = list(filter(None, inside))
     return nested[0] if len(nested) == 1 else None

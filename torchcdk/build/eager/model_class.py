@@ -5,12 +5,13 @@ import importlib.util
 import inspect
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import torch
 
 from torchcdk.build.eager.checkpoint import Weights
+from torchcdk.build.eager.weight_sets import choice, prefixes, shown_prefix
 from torchcdk.errors import BuildError
 
 _MODULE_NAME = "torchcdk_model_file"
@@ -20,7 +21,9 @@ _SHOWN_KEYS = 4
 _WRAPPERS = re.compile(r"(?<![^.])(?:module|_orig_mod)\.")
 
 
-def instantiate(model_file: Path, weights: Weights, weights_name: str) -> torch.nn.Module:
+def instantiate(
+    model_file: Path, weights: Weights, weights_name: str, warn: Callable[[str], None]
+) -> torch.nn.Module:
     """Tries the last class first, since a file defines a model's parts before the model."""
     problems = []
     for model_class in reversed(_classes(model_file)):
@@ -31,9 +34,19 @@ def instantiate(model_file: Path, weights: Weights, weights_name: str) -> torch.
             problems.append(f"{name} needs arguments; give them defaults, or add a subclass")
             continue
         model = model_class()
-        problem = _load(model, weights)
+        sets = prefixes(weights, model.state_dict())
+        taken = _usual_prefix(sets) if len(sets) > 1 else None
+        problem = _load(model, weights if taken is None else _only(weights, taken, sets))
         if problem is None:
+            if taken is not None:
+                others = [shown_prefix(prefix) for prefix in sets if prefix != taken]
+                warn(choice(weights_name, shown_prefix(taken), others))
             return model.cpu().eval()
+        if len(sets) > 1 and taken is None:
+            problem = (
+                f"the file holds several sets, {' and '.join(map(shown_prefix, sets))}, so save "
+                "the one to serve in a file of its own"
+            )
         problems.append(f"{name}: {problem}")
     raise BuildError(
         f"No class in {model_file.name} takes the weights in {weights_name}. {'. '.join(problems)}."
@@ -58,6 +71,23 @@ def _classes(model_file: Path) -> list[type[torch.nn.Module]]:
             f"{model_file.name} defines no subclass of torch.nn.Module. Add the model's."
         )
     return own or classes
+
+
+def _usual_prefix(sets: list[str]) -> str | None:
+    """The last that only wrappers made, since a later name replaces an earlier one in loading."""
+    usual = [prefix for prefix in sets if _WRAPPERS.sub("", prefix) in ("", "model.")]
+    return usual[-1] if usual else None
+
+
+def _only(weights: Weights, taken: str, sets: list[str]) -> Weights:
+    """Leaves out the other sets, and what lies beside them, such as an average's count."""
+    others = tuple(prefix for prefix in sets if not taken.startswith(prefix))
+    beside = tuple(_WRAPPERS.sub("", prefix) for prefix in others if not _usual_prefix([prefix]))
+    return {
+        key.removeprefix(taken): value
+        for key, value in weights.items()
+        if key.startswith(taken) and not key.startswith(others + beside)
+    }
 
 
 def _load(model: torch.nn.Module, weights: Weights) -> str | None:

@@ -1,0 +1,142 @@
+"""How the settings' inputs reach the arguments of a class's `forward`."""
+
+import inspect
+import keyword
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from inspect import Parameter
+from typing import Any
+
+import torch
+
+from torchcdk.fitting.arguments import Route, bind, bind_by_position, released_parts
+from torchcdk.spec import Input
+
+Tensors = Sequence[torch.Tensor]
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    optional: bool = False
+    default: object = None
+    is_keyword: bool = False
+    takes_list: bool = False
+    """As a detector does. It gets the first axis unbound."""
+
+
+@dataclass(frozen=True)
+class Call:
+    arguments: Sequence[Argument]
+    positions: Sequence[int]
+    """Of the arguments that get a tensor."""
+
+    def __call__(self, model: Any, tensors: Tensors, *, keywords: bool = True) -> object:
+        """Without `keywords` all goes by position, as it does in a function."""
+        given = dict(zip(self.positions, tensors, strict=True))
+        ordered, named = [], {}
+        for position, argument in enumerate(self.arguments[: max(given, default=-1) + 1]):
+            value: object = given.get(position, argument.default)
+            if position in given and argument.takes_list:
+                value = list(given[position].unbind())
+            if not (keywords and argument.is_keyword):
+                ordered.append(value)
+            elif position in given:
+                named[argument.name] = value
+        return model(*ordered, **named)
+
+    def as_module(self, model: torch.nn.Module) -> torch.nn.Module:
+        """A module that takes just these tensors, under their names, which a trace then keeps."""
+        names = ", ".join(_identifier(self.arguments[n].name) for n in self.positions)
+        scope: dict[str, Any] = {"__call": self}
+        exec(f"def forward(self, {names}): return __call(self.model, [{names}])", scope)
+        module: torch.nn.Module = type("Bound", (torch.nn.Module,), {"forward": scope["forward"]})()
+        module.model, module.training = model, False
+        return module
+
+
+def bind_class(
+    model: torch.nn.Module, inputs: Sequence[Input], *, by_position: bool
+) -> tuple[Call, list[Route]]:
+    """Raises Misfit."""
+    arguments = _arguments(model, inputs)
+    routes = (bind_by_position if by_position else bind)(inputs, arguments).routes
+    return Call(arguments, [route.position for route in routes]), routes
+
+
+def call_with(model: torch.nn.Module, names: Sequence[str]) -> Call | None:
+    """The call that passes these arguments by name, if `forward` has them all."""
+    arguments = [_declared(one) for one in _parameters(model) if not _is_variadic(one)]
+    known = [argument.name for argument in arguments]
+    return Call(arguments, [known.index(n) for n in names]) if set(names) <= set(known) else None
+
+
+def leaves(value: object) -> Iterator[torch.Tensor]:
+    """A model's outputs, in the builder's order and types."""
+    if isinstance(value, torch.Tensor):
+        yield value.float() if value.dtype is torch.bfloat16 else value
+    elif isinstance(value, bool | int | float):
+        yield torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
+    elif isinstance(value, Mapping | tuple | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from leaves(item)
+
+
+def outputs_of(model: Any, tensors: Tensors) -> list[torch.Tensor]:
+    """Copies both ways, because a model may write to its inputs or return its own state."""
+    torch.manual_seed(0)  # so that a model that draws numbers draws the same ones
+    with torch.no_grad():
+        return [leaf.detach().clone() for leaf in leaves(model(*copies(tensors)))]
+
+
+def copies(tensors: Tensors) -> tuple[torch.Tensor, ...]:
+    return tuple(tensor.clone() for tensor in tensors)
+
+
+def _arguments(model: torch.nn.Module, inputs: Sequence[Input]) -> list[Argument]:
+    """`*args` or `**kwargs` stands for as many arguments as the inputs still need."""
+    parameters, parts = _parameters(model), released_parts(inputs)
+    kinds = {parameter.kind for parameter in parameters}
+    declared = [_declared(one) for one in parameters if not _is_variadic(one)]
+    known = {argument.name for argument in declared}
+    written = [given.argument for given in inputs if given.argument]
+    extra = [name for name in written if name not in known and Parameter.VAR_KEYWORD in kinds]
+    keywords = [argument for argument in declared if argument.is_keyword]
+    ordered = [argument for argument in declared if not argument.is_keyword]
+
+    if Parameter.VAR_POSITIONAL in kinds:
+        wanted = {*written, *(given.name for given in inputs), *(part for _, part in parts)}
+        named = sum(not one.optional or one.name in wanted for one in keywords) + len(extra)
+        ordered += [Argument(f"args_{n}") for n in range(len(parts) - len(ordered) - named)]
+    elif Parameter.VAR_KEYWORD in kinds and (lack := len(parts) - len(declared) - len(extra)) > 0:
+        names = [
+            inputs[index].name if part == "value" else part
+            for index, part in parts
+            if part == "attention_mask" or not inputs[index].argument
+        ]
+        extra += [name for name in dict.fromkeys(names) if name not in known][-lack:]
+    return [*ordered, *keywords, *(Argument(name, is_keyword=True) for name in extra)]
+
+
+def _parameters(model: torch.nn.Module) -> list[Parameter]:
+    return list(inspect.signature(model.forward).parameters.values())
+
+
+def _is_variadic(parameter: Parameter) -> bool:
+    return parameter.kind in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+
+
+def _declared(parameter: Parameter) -> Argument:
+    return Argument(
+        parameter.name,
+        optional=parameter.default is not Parameter.empty,
+        default=parameter.default,
+        is_keyword=parameter.kind is Parameter.KEYWORD_ONLY,
+        takes_list=bool(re.fullmatch(r"(typing\.)?[Ll]ist\[.*Tensor\]", str(parameter.annotation))),
+    )
+
+
+def _identifier(name: str) -> str:
+    name = re.sub(r"\W|^(?=\d)", "_", name)
+    return f"{name}_" if keyword.iskeyword(name) or name == "self" else name

@@ -6,6 +6,7 @@ import mmap
 import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -36,7 +37,7 @@ def fingerprint(model: Path) -> str:
     if found is ModelFormat.ONNX:
         return key_of(_of_onnx(model), [sha256_of(file) for file in external_data(model)])
     if zipfile.is_zipfile(model) and found is not ModelFormat.SAFETENSORS:
-        with model.open("rb") as file:
+        with model.open("rb") as file, suppress(ValueError, zipfile.BadZipFile):
             return _of_zip(file)
     return sha256_of(model)
 

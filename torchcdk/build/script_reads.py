@@ -26,7 +26,7 @@ _MOST_FACTS = 5000
 _MOST_HASHED_BYTES = 4 << 30
 _SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/lib", "/usr/lib", "/usr/share", "/usr/bin", "/bin")
 _HUB_REPOSITORY = re.compile(r"[\\/](?:models|datasets)--[^\\/]+([\\/]refs[\\/])?")
-_ABSENT = "absent"
+_ABSENT, _FOLDER = "absent", "folder"
 
 
 class Fact(NamedTuple):
@@ -57,9 +57,10 @@ class Reads(Frozen):
 
     def own_contents(self) -> list[str]:
         """The hashes of the files in the script's folder, which every checkout shares."""
-        own = (fact for fact in self.facts if Path(fact.path).is_relative_to(self.folder))
+        visible = re.compile(re.escape(str(self.folder)) + r"([\\/][^.][^\\/]*)+")
+        own = (fact for fact in self.facts if visible.fullmatch(fact.path))
         states = {fact.state or _ABSENT for fact in own if fact.kind == "read"}
-        return sorted(states - {_ABSENT, "folder"})
+        return sorted(states - {_ABSENT})
 
     def _holds(self, fact: Fact, folder: Path) -> bool:
         if folder == self.folder:
@@ -87,7 +88,8 @@ def reads_in(log: Path, script: Path, named: Iterable[Path], ignored: Iterable[P
     skipped = tuple(f"{path}{os.sep}" for path in (*ignored, *temporary, *_foreign(script)))
     written: set[str] = set()
     found: dict[tuple[Kind, str], list[int]] = {}
-    for kind, path, *time in [*events, *(["read", str(file)] for file in named)]:
+    for kind, spelled, *time in [*events, *(["read", file] for file in named)]:
+        path = str(Path(spelled))
         if kind == "wrote":
             written.add(path)
         # A file that it looked for before it wrote it counts: the next run may find it there.
@@ -98,7 +100,7 @@ def reads_in(log: Path, script: Path, named: Iterable[Path], ignored: Iterable[P
         time and kind == "read" and path not in written and _was_changed(path, time[0])
         for (kind, path), time in found.items()
     )
-    facts = tuple(_facts(list(found)))
+    facts = tuple(fact for fact in _facts(list(found)) if fact.state != _FOLDER)
     return Reads(folder=script.parent, facts=facts, variables=variables, settled=settled)
 
 
@@ -162,7 +164,7 @@ def _state(kind: Kind, name: str) -> str:
             return key_of(sorted(n for n in names if n not in ("__pycache__", ".DS_Store")))
         if kind == "dated":
             return str(path.stat().st_mtime_ns)
-        return content_hash(path) if path.is_file() else "folder" if path.exists() else _ABSENT
+        return content_hash(path) if path.is_file() else _FOLDER if path.exists() else _ABSENT
     except OSError:
         return _ABSENT
 

@@ -3,6 +3,8 @@
 Python imports it at its start. A child may be any Python, so it uses only the standard library.
 """
 
+from __future__ import annotations
+
 import functools
 import importlib.machinery
 import importlib.util
@@ -71,7 +73,7 @@ def _asked_by_user() -> bool:
         name = frame.f_code.co_filename
         if "importlib" in name:
             return False
-        if name.startswith(_INSTALLED) or not name.startswith(_STANDARD):
+        if name != __file__ and (name.startswith(_INSTALLED) or not name.startswith(_STANDARD)):
             return not name.startswith(_LIBRARIES)
         frame = frame.f_back
     return False
@@ -81,6 +83,8 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if event == "open":
         path, _, flags = arguments
         _file("wrote" if flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL) else "read", path)
+        if flags & os.O_RDWR:
+            _file("wrote", path)
     elif event in ("os.listdir", "os.scandir"):
         # An import lists the script's folder, most of which has no bearing on the model.
         if "importlib" not in sys._getframe(1).f_code.co_filename:
@@ -89,7 +93,10 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
         _file("temporary", arguments[0])
     elif event == "os.rename":
         _file("wrote", arguments[1])
-    elif event in ("sqlite3.connect", "ctypes.dlopen"):
+    elif event == "sqlite3.connect":
+        _file("read", arguments[0])
+        _file("wrote", arguments[0])
+    elif event == "ctypes.dlopen":
         _file("read", arguments[0])
     elif event in _COMMANDS:
         folder = arguments[2] if event == "subprocess.Popen" else None
@@ -123,11 +130,17 @@ def _watch_variables() -> None:
     kind: Any = type(os.environ)
     get = kind.__getitem__
 
-    def watched(self: Any, name: Any) -> Any:
+    def note(name: Any) -> bool:
         if isinstance(name, str) and _asked_by_user():
             _log("variable", name)
+        return True
+
+    def watched(self: Any, name: Any) -> Any:
+        note(name)
         return get(self, name)
 
+    # The mark of torch.compiler.assume_constant_result. A strict export cannot trace `note`.
+    vars(note)["_dynamo_marked_constant"] = True
     kind.__getitem__ = watched
 
 
@@ -175,10 +188,11 @@ def _run_hidden_sitecustomize() -> None:
 
 if __name__ == "sitecustomize" and _LOG:
     _run_hidden_sitecustomize()
+    _watched = functools.partial(_watched_stat)  # Like a builtin, it never becomes a method.
     for abilities in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
         if _stat in abilities:
-            abilities.add(_watched_stat)
-    vars(os)["stat"] = _watched_stat
+            abilities.add(_watched)
+    vars(os)["stat"] = _watched
     _watch_variables()
     sys.meta_path.insert(0, _ReaderFinder())
     sys.addaudithook(_audit)

@@ -70,7 +70,10 @@ WAYS = {
     ),
     "computed import": ("save(__import__('con' + 'fig').W)", {"config.py": "W = 'new'"}),
     "child Python": (
-        "save(subprocess.getoutput(sys.executable + ' -c \"print(open(chr(119) + str(1)).read())\"'))",
+        """
+        code = 'print(open(chr(119) + str(1)).read(), end="")'
+        save(subprocess.check_output([sys.executable, '-c', code], text=True))
+        """,
         {"w1": "new"},
     ),
     "child program": ("save(subprocess.getoutput('cat ' + at('w', '1')))", {"w1": "new"}),

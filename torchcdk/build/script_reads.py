@@ -88,7 +88,8 @@ def reads_in(log: Path, script: Path, named: Iterable[Path], ignored: Iterable[P
     skipped = tuple(f"{path}{os.sep}" for path in (*ignored, *temporary, *_foreign(script)))
     written: set[str] = set()
     found: dict[tuple[Kind, str], list[int]] = {}
-    for kind, spelled, *time in [*events, *(["read", file] for file in named)]:
+    events += [["read", file] for file in named]
+    for kind, spelled, *time in events:
         path = str(Path(spelled))
         if kind == "wrote":
             written.add(path)

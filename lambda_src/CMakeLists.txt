@@ -35,7 +35,8 @@ endfunction()
 
 torchcdk_library(torchcdk_core FOLDERS core LINKS simdjson simdutf)
 torchcdk_library(torchcdk_handler
-  FOLDERS runtime events events/http events/stored inputs inputs/table engines outputs handler
+  FOLDERS runtime events events/http events/stored inputs inputs/table engines outputs tasks
+          handler
   LINKS torchcdk_core)
 
 

@@ -1,13 +1,13 @@
 """The one validated form of a settings file. Nothing downstream sees YAML or a dialect."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+Activation = Literal["softmax", "sigmoid", "none"]
 ElementType = Literal["bool", "byte", "char", "short", "int", "long", "half", "float", "double"]
 Encoding = Literal["list", "base64", "image", "text"]
-Engine = Literal["libtorch", "onnxruntime"]
 Layout = Literal["nchw", "nhwc"]
 Form = Literal["flat", "nested", "item", "classes", "embedding"]
 
@@ -71,6 +71,8 @@ class Output(Frozen):
     operations: tuple[Operation, ...] = ()
     top_k: int = 5
     pooling: Literal["mean", "cls"] = "mean"
+    activation: Activation | None = None
+    """If the settings say. Otherwise the build tells it from the model."""
 
 
 class Spec(Frozen):
@@ -80,24 +82,44 @@ class Spec(Frozen):
     """The settings file, for messages."""
     name: str | None = None
     """What `describe` calls the model, if the settings say."""
+    task: str = "tensors"
+    task_keys: dict[str, Any] = {}
+    """The values of the keys that only this task has."""
     model: str = "/opt/model.ptc"
     source: Path | None = None
     remote_source: str | None = None
     """An s3:// or pinned hf:// address. The build fetches it, and then sets `source`."""
     export: Path | None = None
     model_file: Path | None = None
-    engine: Engine = "libtorch"
+    engine: str = "libtorch"
     grad: bool = False
     optimize: bool = False
     explain: bool = False
     metrics: bool = True
     quantize: Literal["int8"] | None = None
     examples: tuple[Path, ...] = ()
-    tolerance: float = 0.001
+    tolerance: float | None = None
+    """If the settings say."""
+    enforce: bool = True
+    """Whether too large an error stops the build. `tune` wants the figure whatever it is."""
     inputs: tuple[Input, ...]
     outputs: tuple[Output, ...]
     labels: tuple[str, ...] = ()
     tokenizer: Path | None = None
     remote_tokenizer: str | None = None
     """As `remote_source`, for `tokenizer`."""
-    max_length: int = 512
+    max_length: int | None = None
+    warnings: tuple[str, ...] = ()
+    """Of the keys that have no effect."""
+
+    @property
+    def most_tokens(self) -> int:
+        """The model itself may take fewer."""
+        return self.max_length or 512
+
+    @property
+    def model_tolerance(self) -> float:
+        """For comparing a model's own outputs: the largest difference, relative above 1."""
+        if self.tolerance is not None:
+            return self.tolerance
+        return 0.05 if self.quantize else 0.001

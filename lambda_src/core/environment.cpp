@@ -41,6 +41,10 @@ std::filesystem::path asset_path(std::string_view name) {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path() / "assets" / name;
 }
 
+std::string optional_asset(std::string_view name) {
+  return std::filesystem::exists(asset_path(name)) ? std::string(name) : "";
+}
+
 std::string read_file(const std::filesystem::path& path) {
   std::error_code error;
   const auto size = std::filesystem::file_size(path, error);

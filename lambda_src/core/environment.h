@@ -23,6 +23,9 @@ std::filesystem::path layer_path(const std::filesystem::path& path);
 /// A file of the `assets` folder that is shipped beside the binary.
 std::filesystem::path asset_path(std::string_view name);
 
+/// `name` if such an asset is shipped, and else an empty text.
+std::string optional_asset(std::string_view name);
+
 /// Throws `init_error` with the path and the cause.
 std::string read_file(const std::filesystem::path& path);
 

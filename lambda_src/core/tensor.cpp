@@ -14,6 +14,9 @@
 namespace torchcdk {
 namespace {
 
+constexpr std::array<std::string_view, 9> dtype_names{"bool", "byte", "char",  "short", "int",
+                                                      "long", "half", "float", "double"};
+
 // What both engines' vector code expects.
 constexpr std::size_t alignment = 64;
 
@@ -45,10 +48,13 @@ To convert(From value) {
 
 }  // namespace
 
-std::string_view name_of(DType type) {
-  constexpr std::array names{"bool", "byte", "char",  "short", "int",
-                             "long", "half", "float", "double"};
-  return names.at(static_cast<std::size_t>(type));
+std::string_view name_of(DType type) { return dtype_names.at(static_cast<std::size_t>(type)); }
+
+DType dtype_named(std::string_view name) {
+  const auto* found = std::ranges::find(dtype_names, name);
+  if (found == dtype_names.end())
+    throw std::invalid_argument("No type is named " + std::string(name));
+  return static_cast<DType>(found - dtype_names.begin());
 }
 
 std::size_t size_of(DType type) {

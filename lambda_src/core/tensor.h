@@ -43,6 +43,8 @@ decltype(auto) visit_dtype(DType type, const Visitor& visitor) {
 
 /// The type as a settings file spells it: "byte", "long", "float" and so on.
 std::string_view name_of(DType type);
+/// The inverse of `name_of`. Throws `std::invalid_argument`.
+DType dtype_named(std::string_view name);
 std::size_t size_of(DType type);
 bool is_floating(DType type);
 

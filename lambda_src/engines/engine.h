@@ -25,6 +25,9 @@ using ModelOutputs = std::vector<ModelOutput>;
 struct EngineOptions {
   bool grad = false;
   bool optimize = false;
+  /// Follow what the build learned of the model: its arguments' order, types and layout, and its
+  /// activation. Without this, the tensors of `preprocess` go to the model as they are.
+  bool fit_to_model = false;
 };
 
 struct OperatorCost {

@@ -3,6 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "core/environment.h"
@@ -12,7 +13,7 @@
 namespace torchcdk {
 namespace {
 
-constexpr std::int64_t newest_version = 1;
+constexpr std::int64_t newest_version = 2;
 
 std::string text_of(Json value) { return std::string(value.get_string().value()); }
 
@@ -24,6 +25,38 @@ std::vector<TensorInfo> read_tensors(Json list) {
     tensors.push_back({text_of(entry["name"]), text_of(entry["type"]), std::move(shape)});
   }
   return tensors;
+}
+
+std::optional<std::int64_t> integer_member(Json value, std::string_view key) {
+  const auto found = member(value, key);
+  return found ? std::optional(found->get_int64().value()) : std::nullopt;
+}
+
+ArgumentFeed read_feed(Json entry) {
+  ArgumentFeed feed{.name = text_of(entry["name"]),
+                    .position = entry["position"].get_uint64(),
+                    .input = entry["input"].get_uint64(),
+                    .zeros = entry["zeros"].get_bool(),
+                    .channels_last = entry["channels_last"].get_bool(),
+                    .length = integer_member(entry, "length"),
+                    .padding = entry["padding"].get_int64()};
+  if (const auto type = string_member(entry, "type")) feed.type = dtype_named(*type);
+  for (const Json axis : entry["sizes"].get_array()) {
+    feed.sizes.push_back({axis["least"].get_int64(), integer_member(axis, "most")});
+  }
+  return feed;
+}
+
+ModelFit read_fit(Json entry) {
+  ModelFit fit{.input_count = entry["input_count"].get_uint64(),
+               .most_tokens = integer_member(entry, "most_tokens")};
+  for (const Json feed : entry["feeds"].get_array()) fit.feeds.push_back(read_feed(feed));
+  if (const auto mask = member(entry, "mask")) fit.mask = read_feed(*mask);
+  for (const auto [field, scores] : entry["scores"].get_object()) {
+    fit.scores.emplace(
+        field, ModelFit::Scores{text_of(scores["activation"]), scores["classes"].get_int64()});
+  }
+  return fit;
 }
 
 void read_fields(Json root, Manifest& manifest) {
@@ -44,6 +77,7 @@ void read_fields(Json root, Manifest& manifest) {
       manifest.operations.emplace(field, text_of(file));
     }
   }
+  if (const auto fit = member(root, "fit")) manifest.fit = read_fit(*fit);
   for (const auto [name, file] : root["files"].get_object()) {
     manifest.files.emplace(name, Manifest::File{file["size"].get_uint64(), text_of(file["xxh3"])});
   }
@@ -101,6 +135,10 @@ Manifest read_manifest(const std::filesystem::path& model) {
                                            "). Build the function with that release too.");
   }
   return manifest;
+}
+
+std::size_t token_limit(const std::filesystem::path& model, std::size_t most) {
+  return std::min(most, read_manifest(layer_path(model)).fit.most_tokens.value_or(most));
 }
 
 }  // namespace torchcdk

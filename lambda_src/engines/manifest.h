@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/tensor.h"
+#include "engines/fit.h"
 
 namespace torchcdk {
 
@@ -41,6 +42,7 @@ struct Manifest {
   std::optional<Tuned> tuned;
   std::map<std::string, std::string, std::less<>> operations;  ///< reply field to its graph
   std::map<std::string, File, std::less<>> files;
+  ModelFit fit;
 
   /// The path of one of the layer's files. Throws `init_error` if it is missing or damaged.
   [[nodiscard]] std::filesystem::path verified(const std::string& file) const;
@@ -48,5 +50,8 @@ struct Manifest {
 
 /// With no manifest beside it, the model is taken to be plain TorchScript.
 Manifest read_manifest(const std::filesystem::path& model);
+
+/// The lesser of `most` and the number of tokens that the model at `model`, under /opt, can take.
+std::size_t token_limit(const std::filesystem::path& model, std::size_t most);
 
 }  // namespace torchcdk

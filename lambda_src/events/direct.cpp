@@ -8,8 +8,10 @@
 namespace torchcdk {
 namespace {
 
-std::string answer_instances(Handler& handler, Json instances, Context& context,
-                             std::size_t max_bytes, const ErrorWatcher& watcher) {
+std::string answer_instances(Handler& handler, Json batch, Context& context, std::size_t max_bytes,
+                             const ErrorWatcher& watcher) {
+  const Json instances = *member(batch, "instances");
+  const auto columns = member(batch, "columns");
   simdjson::dom::array list;
   if (instances.get(list) != simdjson::SUCCESS) {
     throw Error(ErrorKind::invalid_input, "Field \"instances\": Got " +
@@ -21,7 +23,7 @@ std::string answer_instances(Handler& handler, Json instances, Context& context,
   std::size_t reached = 0;
   const auto source = [&](std::size_t index) {
     for (; reached < index; ++reached) ++item;
-    return Instance{*item};
+    return Instance{*item, columns};
   };
   return answer_batch(handler, length_of(list), source, context, max_bytes, watcher);
 }
@@ -65,7 +67,7 @@ std::string answer_direct(Handler& handler, Json request, Context& context, std:
   const Action action = action_of(handler.spec(), request);
   if (action == Action::describe) return describe(handler);
   if (action == Action::batch) {
-    return answer_instances(handler, *member(request, "instances"), context, max_bytes, watcher);
+    return answer_instances(handler, request, context, max_bytes, watcher);
   }
   const Reply reply = action == Action::explain ? explain(handler, request, context)
                                                 : predict(handler, request, context);

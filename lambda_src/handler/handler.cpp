@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "core/environment.h"
-#include "inputs/read.h"
-#include "outputs/fields.h"
+#include "engines/fitted.h"
+#include "tasks/tensors.h"
 
 namespace torchcdk {
 namespace {
@@ -18,24 +18,53 @@ std::vector<std::string> read_labels(std::string_view asset) {
   return labels;
 }
 
+Manifest manifest_for(const Spec& spec) {
+  Manifest manifest = read_manifest(layer_path(spec.model));
+  if (!spec.options.fit_to_model) manifest.fit = {};
+  return manifest;
+}
+
+/// An activation that the handler declares wins over the one that the build found.
+void follow(const ModelFit::Scores& scores, Output& output) {
+  output.one_score = scores.classes == 1;
+  if (output.activation) return;
+  if (scores.activation == "none") output.activation = ScoreActivation::none;
+  if (scores.activation == "sigmoid") output.activation = ScoreActivation::sigmoid;
+  if (scores.activation == "softmax") output.activation = ScoreActivation::softmax;
+}
+
 }  // namespace
 
-Handler::Handler(Spec spec)
+Handler::Handler(Spec spec, TaskFunction task)
     : spec_(std::move(spec)),
-      manifest_(read_manifest(layer_path(spec_.model))),
+      manifest_(manifest_for(spec_)),
       labels_(spec_.labels.empty() ? manifest_.labels : read_labels(spec_.labels)),
-      engine_(spec_.engine(manifest_, spec_.options)) {}
+      engine_(fitted_engine(spec_.engine(manifest_, spec_.options), manifest_.fit)),
+      task_(std::move(task)) {
+  for (auto& output : spec_.outputs) {
+    const auto found = manifest_.fit.scores.find(output.name);
+    if (found != manifest_.fit.scores.end()) follow(found->second, output);
+  }
+}
 
-Tensors Handler::preprocess(const Request& request) { return read_inputs(spec_.inputs, request); }
+Tensors Handler::preprocess(const Request& request) {
+  return tensors_task::read(task_service(), request);
+}
 
 ModelOutputs Handler::infer(const Tensors& inputs) { return engine_->forward(inputs); }
 
-Reply Handler::postprocess(const Tensors& /*inputs*/, const ModelOutputs& outputs) {
-  Reply reply;
-  for (const auto& output : spec_.outputs) {
-    reply.push_back(make_field(output, outputs, *engine_, labels_));
-  }
-  return reply;
+Reply Handler::postprocess(const Tensors& inputs, const ModelOutputs& outputs) {
+  return tensors_task::reply(task_service(), inputs, outputs);
+}
+
+PreparedRequest Handler::prepare_request(const Request& request) {
+  if (task_) return task_(task_service(), request);
+  Tensors inputs = preprocess(request);
+  return {{inputs}, [this, inputs](auto outputs) { return postprocess(inputs, outputs.front()); }};
+}
+
+TaskService Handler::task_service() const {
+  return {spec_.inputs, spec_.outputs, labels_, manifest_, *engine_};
 }
 
 }  // namespace torchcdk

@@ -8,13 +8,15 @@
 #include "handler/spec.h"
 #include "inputs/request.h"
 #include "outputs/reply.h"
+#include "tasks/task.h"
 
 namespace torchcdk {
 
 /// Loads the model once and takes a request through three steps, each of which can be overridden.
 class Handler {
  public:
-  explicit Handler(Spec spec);
+  /// A `task` takes the place of `preprocess` and `postprocess`.
+  explicit Handler(Spec spec, TaskFunction task = {});
   Handler(const Handler&) = delete;
   Handler& operator=(const Handler&) = delete;
   virtual ~Handler() = default;
@@ -25,16 +27,22 @@ class Handler {
   /// The reply to one request.
   virtual Reply postprocess(const Tensors& inputs, const ModelOutputs& outputs);
 
+  /// The request's rows for `infer`, and what makes its reply from their outputs.
+  PreparedRequest prepare_request(const Request& request);
+
   [[nodiscard]] const Spec& spec() const { return spec_; }
   [[nodiscard]] const Manifest& manifest() const { return manifest_; }
   [[nodiscard]] const std::vector<std::string>& labels() const { return labels_; }
   [[nodiscard]] Engine& engine() const { return *engine_; }
 
  private:
+  [[nodiscard]] TaskService task_service() const;
+
   Spec spec_;
   Manifest manifest_;
   std::vector<std::string> labels_;
   std::unique_ptr<Engine> engine_;
+  TaskFunction task_;
 };
 
 }  // namespace torchcdk

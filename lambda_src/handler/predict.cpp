@@ -11,7 +11,7 @@
 namespace torchcdk {
 namespace {
 
-constexpr std::size_t most_items_in_chunk = 256;
+constexpr std::size_t most_rows_in_pass = 256;
 constexpr Milliseconds batch_reply_time{100};
 
 template <class Step>
@@ -22,11 +22,6 @@ auto timed(Milliseconds& total, const Step& step) {
   } catch (...) {
     throw current_error();
   }
-}
-
-Reply finish(Handler& handler, const Tensors& inputs, const ModelOutputs& outputs,
-             Context& context) {
-  return timed(context.postprocess, [&] { return handler.postprocess(inputs, outputs); });
 }
 
 void note_failure(const Error& error, Context& context) {
@@ -56,53 +51,58 @@ std::optional<Shape> stacking_key(const Tensors& inputs) {
 }
 
 struct Item {
-  Tensors inputs;
+  PreparedRequest prepared;
+  std::vector<ModelOutputs> outputs;  ///< of each row; empty until it has run
   std::optional<Outcome> outcome;
 };
 
-/// Answers the items of a batch a chunk at a time.
+struct Row {
+  const Tensors* inputs;
+  ModelOutputs* outputs;
+};
+
+/// Runs the rows of some requests, together where the model allows it.
 class Chunk {
  public:
-  Chunk(Handler& handler, Context& context) : handler_(&handler), context_(&context) {}
+  /// A batch gives up items before the deadline, so that the answers so far are kept.
+  Chunk(Handler& handler, Context& context, bool is_batch)
+      : handler_(&handler), context_(&context), is_batch_(is_batch) {}
 
   void add(const RequestSource& source, std::size_t index) {
     auto& item = items_.emplace_back();
     try {
       check_deadline();
-      item.inputs =
-          timed(context_->preprocess, [&] { return handler_->preprocess(source(index)); });
-      bytes_ += working_bytes(item.inputs);
+      item.prepared =
+          timed(context_->preprocess, [&] { return handler_->prepare_request(source(index)); });
+      item.outputs.resize(item.prepared.rows.size());
+      for (const auto& row : item.prepared.rows) bytes_ += working_bytes(row);
     } catch (const Error& error) {
       item.outcome = error;
     }
   }
 
   [[nodiscard]] bool full() const {
-    return !handler_->manifest().rows_independent || items_.size() == most_items_in_chunk ||
-           bytes_ >= limits::tensor_bytes() / 8;
+    return !handler_->manifest().rows_independent || is_full(items_.size(), bytes_);
   }
 
   /// Answers the items so far, and starts a new chunk.
   std::vector<Item> run() {
-    std::map<Shape, std::vector<Item*>> groups;
+    if (handler_->manifest().rows_independent) run_alike_rows();
     for (auto& item : items_) {
-      const auto key = item.outcome ? std::nullopt : stacking_key(item.inputs);
-      if (key) groups[*key].push_back(&item);
-    }
-    for (const auto& [key, group] : groups) {
-      if (group.size() > 1) run_together(group);
-    }
-    for (auto& item : items_) {
-      if (item.outcome) continue;
-      settle(item, [&] { return finish(*handler_, item.inputs, infer(item.inputs), *context_); });
+      if (!item.outcome) item.outcome = finish(item);
+      if (const auto* error = std::get_if<Error>(&*item.outcome)) note_failure(*error, *context_);
     }
     bytes_ = 0;
     return std::exchange(items_, {});
   }
 
  private:
+  static bool is_full(std::size_t rows, std::size_t bytes) {
+    return rows >= most_rows_in_pass || bytes >= limits::tensor_bytes() / 8;
+  }
+
   void check_deadline() const {
-    if (context_->time_left() < batch_reply_time + longest_pass_ * 1.5) {
+    if (is_batch_ && context_->time_left() < batch_reply_time + longest_pass_ * 1.5) {
       throw Error(ErrorKind::timeout,
                   "The function's timeout left no time for this item. Send it again in a smaller "
                   "batch, or raise the timeout.");
@@ -117,20 +117,38 @@ class Chunk {
     return outputs;
   }
 
-  template <class Answer>
-  static void settle(Item& item, const Answer& answer) {
-    try {
-      item.outcome = answer();
-    } catch (const Error& error) {
-      item.outcome = error;
+  /// First runs, each alone, the rows that no shared pass has answered.
+  Outcome finish(Item& item) try {
+    for (std::size_t row = 0; row < item.outputs.size(); ++row) {
+      if (item.outputs[row].empty()) item.outputs[row] = infer(item.prepared.rows[row]);
     }
+    return timed(context_->postprocess, [&] { return item.prepared.finish(item.outputs); });
+  } catch (const Error& error) {
+    return error;
   }
 
-  std::optional<ModelOutputs> infer_stacked(const std::vector<Item*>& group) try {
+  void run_alike_rows() {
+    std::map<Shape, std::vector<Row>> groups;
+    for (auto& item : items_) {
+      for (std::size_t row = 0; row < item.outputs.size(); ++row) {
+        const Tensors& inputs = item.prepared.rows[row];
+        const auto key = stacking_key(inputs);
+        if (!key) continue;
+        auto& group = groups[*key];
+        group.push_back({&inputs, &item.outputs[row]});
+        if (is_full(group.size(), group.size() * working_bytes(inputs))) {
+          run_together(std::exchange(group, {}));
+        }
+      }
+    }
+    for (const auto& [key, group] : groups) run_together(group);
+  }
+
+  std::optional<ModelOutputs> infer_stacked(const std::vector<Row>& group) try {
     Tensors stacked;
-    for (std::size_t input = 0; input < group.front()->inputs.size(); ++input) {
+    for (std::size_t input = 0; input < group.front().inputs->size(); ++input) {
       Tensors parts;
-      for (const Item* item : group) parts.push_back(item->inputs[input]);
+      for (const Row& row : group) parts.push_back((*row.inputs)[input]);
       stacked.push_back(concatenate(parts));
     }
     auto outputs = infer(stacked);
@@ -144,24 +162,23 @@ class Chunk {
     return std::nullopt;
   }
 
-  /// If the shared pass fails, its items are left to run alone, where the one at fault shows.
-  void run_together(const std::vector<Item*>& group) {
-    const auto outputs = infer_stacked(group);
+  /// If the shared pass fails, its rows are left to run alone, where the one at fault shows.
+  void run_together(const std::vector<Row>& group) {
+    const auto outputs = group.size() > 1 ? infer_stacked(group) : std::nullopt;
     if (!outputs) return;
-    const std::int64_t rows = group.front()->inputs.front().shape().front();
+    const std::int64_t height = group.front().inputs->front().shape().front();
     std::int64_t first = 0;
-    for (Item* item : group) {
-      ModelOutputs own;
+    for (const Row& row : group) {
       for (const auto& output : *outputs) {
-        own.push_back({output.name, output.tensor.rows(first, rows)});
+        row.outputs->push_back({output.name, output.tensor.rows(first, height)});
       }
-      settle(*item, [&] { return finish(*handler_, item->inputs, own, *context_); });
-      first += rows;
+      first += height;
     }
   }
 
   Handler* handler_;
   Context* context_;
+  bool is_batch_;
   std::vector<Item> items_;
   std::size_t bytes_ = 0;
   Milliseconds longest_pass_{};
@@ -169,26 +186,22 @@ class Chunk {
 
 }  // namespace
 
-Reply predict(Handler& handler, const Request& request, Context& context) try {
-  const auto inputs = timed(context.preprocess, [&] { return handler.preprocess(request); });
-  const auto outputs = timed(context.inference, [&] { return handler.infer(inputs); });
-  return finish(handler, inputs, outputs, context);
-} catch (const Error& error) {
-  note_failure(error, context);
-  throw;
+Reply predict(Handler& handler, const Request& request, Context& context) {
+  Chunk chunk(handler, context, /*is_batch=*/false);
+  chunk.add([&](std::size_t /*index*/) { return request; }, 0);
+  Outcome outcome = std::move(*chunk.run().front().outcome);
+  if (const auto* error = std::get_if<Error>(&outcome)) throw *error;
+  return std::get<Reply>(std::move(outcome));
 }
 
 void predict_batch(Handler& handler, std::size_t count, const RequestSource& source,
                    const OutcomeSink& sink, Context& context) {
-  Chunk chunk(handler, context);
+  Chunk chunk(handler, context, /*is_batch=*/true);
   std::size_t answered = 0;
   for (std::size_t index = 0; index < count; ++index) {
     chunk.add(source, index);
     if (!chunk.full() && index + 1 < count) continue;
-    for (auto& item : chunk.run()) {
-      if (const auto* error = std::get_if<Error>(&*item.outcome)) note_failure(*error, context);
-      sink(answered++, std::move(*item.outcome));
-    }
+    for (auto& item : chunk.run()) sink(answered++, std::move(*item.outcome));
   }
 }
 

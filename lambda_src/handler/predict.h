@@ -17,7 +17,7 @@ using RequestSource = std::function<Request(std::size_t index)>;
 using OutcomeSink = std::function<void(std::size_t index, Outcome outcome)>;
 
 /// Answers `count` requests and hands each outcome to `sink`, in order; a bad one fails alone.
-/// Items of one shape share a forward pass where the manifest allows it, in chunks that bound
+/// Rows of one shape share a forward pass where the manifest allows it, in chunks that bound
 /// memory. Items that the deadline leaves no time for end as `timeout` errors.
 void predict_batch(Handler& handler, std::size_t count, const RequestSource& source,
                    const OutcomeSink& sink, Context& context);

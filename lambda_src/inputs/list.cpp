@@ -1,5 +1,6 @@
 #include "inputs/list.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <type_traits>
@@ -48,7 +49,7 @@ std::string expectation(DType type) {
 }
 
 /// The shape that the first entry at each level implies.
-Shape shape_of(Json value, const Input& input) {
+Shape shape_of(Json value, const Input& input, const std::optional<ColumnOrder>& order) {
   Shape shape;
   simdjson::dom::array list;
   while (value.get(list) == simdjson::SUCCESS) {
@@ -56,15 +57,20 @@ Shape shape_of(Json value, const Input& input) {
     if (shape.back() == 0) return shape;
     value = *list.begin();
   }
-  if (value.is_object() && !input.columns.empty()) shape.push_back(std::ssize(input.columns));
+  if (value.is_object() && !input.columns.empty()) {
+    shape.push_back(std::ssize(input.columns));
+  } else if (order && !shape.empty()) {
+    const auto rows = shape.size() > 1 ? 1 : shape.back() / static_cast<std::int64_t>(order->width);
+    shape.back() = std::max<std::int64_t>(rows, 1) * std::ssize(input.columns);
+  }
   return shape;
 }
 
 template <class T>
 class ListReader {
  public:
-  ListReader(const Input& input, const Tensor& tensor)
-      : input_(&input), shape_(tensor.shape()), values_(tensor.values<T>()) {}
+  ListReader(const Input& input, const Tensor& tensor, const ColumnOrder* order)
+      : input_(&input), order_(order), shape_(tensor.shape()), values_(tensor.values<T>()) {}
 
   void read(Json value, std::size_t axis) {
     const bool innermost = axis + 1 == shape_.size();
@@ -73,6 +79,10 @@ class ListReader {
       return;
     }
     simdjson::dom::array list;
+    if (innermost && order_ != nullptr && value.get(list) == simdjson::SUCCESS) {
+      read_named_cells(list);
+      return;
+    }
     if (value.get(list) != simdjson::SUCCESS || length_of(list) != shape_[axis]) {
       const auto got = value.is_array() ? "a list of " + std::to_string(length_of(list))
                                         : std::string(kind_of(value));
@@ -100,6 +110,26 @@ class ListReader {
       *out++ = *element;
     }
     next_ = static_cast<std::size_t>(out - values_.data());
+  }
+
+  /// A flat list may hold several rows. Cells of other columns need not be numbers.
+  void read_named_cells(simdjson::dom::array list) {
+    const std::size_t rows = static_cast<std::size_t>(shape_.back()) / order_->sources.size();
+    if (static_cast<std::size_t>(length_of(list)) != rows * order_->width) {
+      throw Error(ErrorKind::invalid_input, "Got " + std::to_string(length_of(list)) +
+                                                " values in " + place(shape_.size() - 1) +
+                                                ", but the request names " +
+                                                std::to_string(order_->width) + " columns.");
+    }
+    std::vector<Json> cells;
+    for (const Json cell : list) {
+      cells.push_back(cell);
+      if (cells.size() < order_->width) continue;
+      for (std::size_t i = 0; i < order_->sources.size(); ++i) {
+        store(cells[order_->sources[i]], &input_->columns[i]);
+      }
+      cells.clear();
+    }
   }
 
   void read_row(Json row) {
@@ -144,6 +174,7 @@ class ListReader {
   }
 
   const Input* input_;
+  const ColumnOrder* order_;
   Shape shape_;
   std::span<T> values_;
   std::size_t next_ = 0;
@@ -151,10 +182,12 @@ class ListReader {
 
 }  // namespace
 
-Tensor read_list(Json list, const Input& input) {
-  Tensor tensor(input.type, shape_of(list, input));
+Tensor read_list(Json list, const Input& input, const std::optional<ColumnOrder>& order) {
+  Tensor tensor(input.type, shape_of(list, input, order));
   if (tensor.size() > 0) {
-    visit_dtype(input.type, [&]<class T>(T) { ListReader<T>(input, tensor).read(list, 0); });
+    visit_dtype(input.type, [&]<class T>(T) {
+      ListReader<T>(input, tensor, order ? &*order : nullptr).read(list, 0);
+    });
   }
   return tensor;
 }

@@ -44,7 +44,8 @@ Tensors from_bytes(const Input& input, std::string_view bytes, ShapeFitter& shap
   return {tensor};
 }
 
-Tensors from_json(const Input& input, Json value, ShapeFitter& shapes) {
+Tensors from_json(const Input& input, Json value, const std::optional<ColumnOrder>& order,
+                  ShapeFitter& shapes) {
   const auto wrapped = string_member(value, "b64");
   if (wrapped || input.encoding != Encoding::list) {
     if (!wrapped && !value.is_string()) throw field_error(input, "is not string.");
@@ -55,7 +56,7 @@ Tensors from_json(const Input& input, Json value, ShapeFitter& shapes) {
   }
   const bool is_row = value.is_object() && !input.columns.empty();
   if (!value.is_array() && !is_row) throw field_error(input, "is not list type.");
-  const Tensor tensor = read_list(value, input);
+  const Tensor tensor = read_list(value, input, order);
   if (is_row || tensor.shape().size() > 1) {
     return {tensor.reshaped(shapes.fit_nested(input, tensor.shape()))};
   }
@@ -97,12 +98,23 @@ std::optional<Json> fields_of(const Request& request, bool only_input) {
   return instance->json;
 }
 
+/// The order of the columns, where the request or its batch names them.
+std::optional<ColumnOrder> order_for(const Input& input, const Request& request, bool only_input) {
+  if (input.columns.empty()) return std::nullopt;
+  const auto fields = fields_of(request, only_input);
+  auto names = fields ? member(*fields, "columns") : std::nullopt;
+  const auto* instance = std::get_if<Instance>(&request);
+  if (!names && instance != nullptr) names = instance->columns;
+  return names ? column_order(*names, input, only_input) : std::nullopt;
+}
+
 Tensors read_input(const Input& input, const Request& request, bool only_input,
                    ShapeFitter& shapes) {
   const auto* instance = std::get_if<Instance>(&request);
+  const auto order = order_for(input, request, only_input);
   if (const auto fields = fields_of(request, only_input)) {
     if (const auto value = find_field(*fields, input, only_input)) {
-      return from_json(input, *value, shapes);
+      return from_json(input, *value, order, shapes);
     }
     if (instance == nullptr || !only_input || !string_member(*fields, "b64")) {
       throw field_error(input, "was not provided.");
@@ -112,7 +124,7 @@ Tensors read_input(const Input& input, const Request& request, bool only_input,
     throw Error(ErrorKind::unsupported_media_type,
                 "The model has several inputs; send JSON with a field for each.");
   }
-  if (instance != nullptr) return from_json(input, instance->json, shapes);
+  if (instance != nullptr) return from_json(input, instance->json, order, shapes);
   if (const auto* raw = std::get_if<RawBytes>(&request)) {
     return from_bytes(input, raw->bytes, shapes);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <variant>
 
@@ -16,6 +17,7 @@ struct RawBytes {
 /// One item of a batch, which may be a request or, with one input, the bare value.
 struct Instance {
   Json json;
+  std::optional<Json> columns = std::nullopt;  ///< those that the batch names for all its items
 };
 
 /// One thing to answer. It views memory that its maker keeps alive.

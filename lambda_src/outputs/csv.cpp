@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "core/json_text.h"
+#include "outputs/records.h"
 
 namespace torchcdk {
 namespace {
@@ -33,14 +34,45 @@ std::string csv_of(const Tensor& tensor, std::size_t max_bytes) {
   return out;
 }
 
-std::string csv_of(const Classes& classes, std::size_t max_bytes) {
-  std::string out = "index,label,probability\n";
-  for (const auto& scored : classes) {
-    out += std::to_string(scored.index) + ',';
-    append_csv_text(out, scored.label);
-    out += ',';
-    append_number(out, scored.probability);
-    out += '\n';
+/// Each value of a tensor has a column of its own, such as `box_0`.
+std::string header_of(const Reply& record) {
+  std::string out;
+  for (const auto& field : record) {
+    const auto* tensor = std::get_if<Tensor>(&field.value);
+    if (tensor == nullptr || field.form == Form::item) {
+      out += field.name + ',';
+      continue;
+    }
+    for (std::size_t i = 0; i < tensor->size(); ++i)
+      out += field.name + '_' + std::to_string(i) + ',';
+  }
+  if (!out.empty()) out.back() = '\n';
+  return out;
+}
+
+void append_record(std::string& out, const Reply& record) {
+  for (const auto& field : record) {
+    if (const auto* text = std::get_if<std::string>(&field.value)) {
+      append_csv_text(out, *text);
+      out += ',';
+      continue;
+    }
+    const auto& tensor = std::get<Tensor>(field.value);
+    for (std::size_t i = 0; i < tensor.size(); ++i) {
+      append_element(out, tensor, i);
+      out += ',';
+    }
+  }
+  if (!out.empty()) out.back() = '\n';
+}
+
+std::string csv_of(const RecordTable& table, std::size_t max_bytes) {
+  if (table.records.empty()) return "";
+  const bool has_rows = table.shape.size() > 1;
+  std::string out = (has_rows ? "row," : "") + header_of(table.records.front());
+  for (std::size_t i = 0; i < table.records.size(); ++i) {
+    if (has_rows) out += std::to_string(i / static_cast<std::size_t>(table.shape.back())) + ',';
+    append_record(out, table.records[i]);
     check_reply_size(out.size(), max_bytes);
   }
   return out;
@@ -57,7 +89,9 @@ std::string csv_of(const std::string& text, std::size_t max_bytes) {
 }  // namespace
 
 std::string to_csv(const ReplyField& field, std::size_t max_bytes) {
-  return std::visit([&](const auto& value) { return csv_of(value, max_bytes); }, field.value);
+  if (const auto table = table_of(field)) return csv_of(*table, max_bytes);
+  if (const auto* text = std::get_if<std::string>(&field.value)) return csv_of(*text, max_bytes);
+  return csv_of(std::get<Tensor>(field.value), max_bytes);
 }
 
 }  // namespace torchcdk

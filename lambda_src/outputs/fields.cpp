@@ -32,6 +32,19 @@ Tensor converted(const Tensor& tensor, const Output& output) {
   return tensor.to(type);
 }
 
+ReplyField classes_field(const Output& output, const Tensor& scores,
+                         std::span<const std::string> labels) {
+  const auto best = [&](const Tensor& row) {
+    return best_classes(row, output.top_k, labels, output.activation);
+  };
+  const Shape& shape = scores.shape();
+  const bool has_rows = shape.size() > 1 || (shape.size() == 1 && output.one_score);
+  if (!has_rows || shape.front() <= 1) return {output.name, best(scores)};
+  ClassRows rows;
+  for (std::int64_t row = 0; row < shape.front(); ++row) rows.push_back(best(scores.rows(row, 1)));
+  return {output.name, std::move(rows)};
+}
+
 }  // namespace
 
 const ModelOutput& select_output(const ModelOutputs& outputs, std::string_view from) {
@@ -51,13 +64,14 @@ const ModelOutput& select_output(const ModelOutputs& outputs, std::string_view f
 }
 
 ReplyField make_field(const Output& output, const ModelOutputs& outputs, Engine& engine,
-                      std::span<const std::string> labels) {
+                      std::span<const std::string> labels, const std::optional<Tensor>& mask) {
   Tensor tensor = select_output(outputs, output.from).tensor;
   if (!output.operations.empty()) tensor = engine.apply(output.name, output.operations, tensor);
-  if (output.form == Form::classes) {
-    return {output.name, best_classes(tensor, output.top_k, labels)};
+  if (output.form == Form::classes) return classes_field(output, tensor, labels);
+  if (output.form == Form::embedding) {
+    const Tensor rows = embedding(tensor, output.pooling, mask);
+    return {output.name, rows, rows.shape().front() > 1 ? Form::nested : Form::flat};
   }
-  if (output.form == Form::embedding) return {output.name, embedding(tensor, output.pooling)};
   if (output.form == Form::item && tensor.size() != 1) {
     throw Error(ErrorKind::model_error, "The reply field \"" + output.name +
                                             "\" has `item: true`, but its shape is " +

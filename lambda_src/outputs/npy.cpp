@@ -7,17 +7,24 @@
 #include <string_view>
 #include <vector>
 
+#include "outputs/records.h"
+
 namespace torchcdk {
 namespace {
 
 using namespace std::string_view_literals;
 
+std::string npy_shape(const Shape& shape) {
+  std::string text = "(";
+  for (const auto size : shape) text += std::to_string(size) + ", ";
+  return text + ")";
+}
+
 std::string npy_preamble(const std::string& type, const Shape& shape) {
   constexpr auto version_one = "\x93NUMPY\x01\x00"sv;
   constexpr std::size_t alignment = 64;
-  std::string text = "{'descr': " + type + ", 'fortran_order': False, 'shape': (";
-  for (const auto size : shape) text += std::to_string(size) + ", ";
-  text += "), }";
+  std::string text =
+      "{'descr': " + type + ", 'fortran_order': False, 'shape': " + npy_shape(shape) + ", }";
   text.append(alignment - 1 - (version_one.size() + 2 + text.size()) % alignment, ' ');
   text += '\n';
   return std::string(version_one) + static_cast<char>(text.size() % 256) +
@@ -38,32 +45,50 @@ std::u32string code_points(std::string_view text) {
   return points;
 }
 
-std::string npy_of(const Tensor& tensor, std::size_t max_bytes) {
-  const DType type = tensor.type();
+std::string npy_type(DType type) {
   std::string code = is_floating(type) ? "<f" : "<i";
   if (type == DType::boolean) code = "|b";
   if (type == DType::u8) code = "|u";
-  auto out = npy_preamble("'" + code + std::to_string(size_of(type)) + "'", tensor.shape());
+  return "'" + code + std::to_string(size_of(type)) + "'";
+}
+
+std::string npy_of(const Tensor& tensor, std::size_t max_bytes) {
+  auto out = npy_preamble(npy_type(tensor.type()), tensor.shape());
   check_reply_size(out.size() + tensor.bytes().size(), max_bytes);
   append_bytes(out, tensor.bytes());
   return out;
 }
 
-std::string npy_of(const Classes& classes, std::size_t max_bytes) {
-  std::vector<std::u32string> labels;
-  std::size_t longest = 1;
-  for (const auto& scored : classes) {
-    longest = std::max(longest, labels.emplace_back(code_points(scored.label)).size());
+std::string npy_of(const RecordTable& table, std::size_t max_bytes) {
+  if (table.records.empty()) return npy_of(Tensor(DType::f32, table.shape), max_bytes);
+  const Reply& first = table.records.front();
+  std::vector<std::size_t> longest(first.size(), 1);
+  std::string columns;
+  for (std::size_t i = 0; i < first.size(); ++i) {
+    columns += (i == 0 ? "('" : ", ('") + first[i].name + "', ";
+    if (const auto* tensor = std::get_if<Tensor>(&first[i].value)) {
+      const bool is_item = first[i].form == Form::item;
+      columns +=
+          npy_type(tensor->type()) + (is_item ? "" : ", " + npy_shape(tensor->shape())) + ")";
+      continue;
+    }
+    for (const auto& record : table.records) {
+      longest[i] =
+          std::max(longest[i], code_points(std::get<std::string>(record.at(i).value)).size());
+    }
+    columns += "'<U" + std::to_string(longest[i]) + "')";
   }
-  auto out = npy_preamble(
-      "[('index', '<i8'), ('label', '<U" + std::to_string(longest) + "'), ('probability', '<f4')]",
-      {static_cast<std::int64_t>(classes.size())});
-  for (std::size_t i = 0; i < classes.size(); ++i) {
-    auto label = std::move(labels[i]);
-    label.resize(longest);
-    append_bytes(out, std::span(&classes[i].index, 1));
-    append_bytes(out, std::span<const char32_t>(label));
-    append_bytes(out, std::span(&classes[i].probability, 1));
+  auto out = npy_preamble("[" + columns + "]", table.shape);
+  for (const auto& record : table.records) {
+    for (std::size_t i = 0; i < first.size(); ++i) {
+      if (const auto* tensor = std::get_if<Tensor>(&record.at(i).value)) {
+        append_bytes(out, tensor->bytes());
+        continue;
+      }
+      auto text = code_points(std::get<std::string>(record[i].value));
+      text.resize(longest[i]);
+      append_bytes(out, std::span<const char32_t>(text));
+    }
     check_reply_size(out.size(), max_bytes);
   }
   return out;
@@ -81,7 +106,9 @@ std::string npy_of(const std::string& text, std::size_t max_bytes) {
 }  // namespace
 
 std::string to_npy(const ReplyField& field, std::size_t max_bytes) {
-  return std::visit([&](const auto& value) { return npy_of(value, max_bytes); }, field.value);
+  if (const auto table = table_of(field)) return npy_of(*table, max_bytes);
+  if (const auto* text = std::get_if<std::string>(&field.value)) return npy_of(*text, max_bytes);
+  return npy_of(std::get<Tensor>(field.value), max_bytes);
 }
 
 }  // namespace torchcdk

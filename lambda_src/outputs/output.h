@@ -15,11 +15,14 @@ enum class Form : std::uint8_t {
   flat,       ///< a list in row-major order
   nested,     ///< lists in the tensor's shape
   item,       ///< the one element
-  classes,    ///< softmax, then the `top_k` best
+  classes,    ///< the activation, then the `top_k` best
   embedding,  ///< pooled over tokens, then of unit length
 };
 
 enum class Pooling : std::uint8_t { mean, cls };
+
+/// How scores become probabilities.
+enum class ScoreActivation : std::uint8_t { softmax, sigmoid, none };
 
 /// One field of the reply, as the settings declare it.
 struct Output {
@@ -30,6 +33,8 @@ struct Output {
   std::vector<Operation> operations;
   std::size_t top_k = 5;
   Pooling pooling = Pooling::mean;
+  std::optional<ScoreActivation> activation;  ///< else sigmoid for one score, and softmax for more
+  bool one_score = false;  ///< whether an output of one axis holds a score for each row
 };
 
 }  // namespace torchcdk

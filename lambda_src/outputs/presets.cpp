@@ -6,8 +6,49 @@
 #include <vector>
 
 namespace torchcdk {
+namespace {
 
-Classes best_classes(const Tensor& scores, std::size_t top_k, std::span<const std::string> labels) {
+double sigmoid_of(double logit) { return 1 / (1 + std::exp(-logit)); }
+
+std::vector<double> probabilities_of(std::span<const double> scores, ScoreActivation activation) {
+  std::vector<double> values(scores.begin(), scores.end());
+  if (activation == ScoreActivation::sigmoid)
+    std::ranges::transform(values, values.begin(), sigmoid_of);
+  if (activation == ScoreActivation::softmax) {
+    const double highest = std::ranges::max(scores);
+    for (double& value : values) value = std::exp(value - highest);
+    const double total = std::reduce(values.begin(), values.end());
+    for (double& value : values) value /= total;
+  }
+  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) {
+    throw Error(ErrorKind::model_error,
+                "The model gave NaN or infinite scores, so its classes cannot be ranked.");
+  }
+  return values;
+}
+
+/// `weights` has one for each token that counts, from the first on.
+void pool_row(std::span<const float> states, std::span<const float> weights,
+              std::span<float> unit) {
+  std::vector<double> sums(unit.size());
+  for (std::size_t token = 0; token < weights.size(); ++token) {
+    const double weight = weights[token];
+    if (weight == 0) continue;  // a model may leave NaN in its padding
+    std::ranges::transform(sums, states.subspan(token * unit.size(), unit.size()), sums.begin(),
+                           [&](double sum, float value) { return sum + weight * value; });
+  }
+  // The floor on the length is that of torch.nn.functional.normalize.
+  const double length =
+      std::max(std::sqrt(std::inner_product(sums.begin(), sums.end(), sums.begin(), 0.0)),
+               1e-12 * std::max(std::reduce(weights.begin(), weights.end(), 0.0), 1.0));
+  std::ranges::transform(sums, unit.begin(),
+                         [&](double sum) { return static_cast<float>(sum / length); });
+}
+
+}  // namespace
+
+Classes best_classes(const Tensor& scores, std::size_t top_k, std::span<const std::string> labels,
+                     std::optional<ScoreActivation> activation) {
   const auto& shape = scores.shape();
   const bool is_row = std::ranges::count(shape, 1) + 1 >= std::ssize(shape) &&
                       (shape.size() < 2 || shape.front() == 1);
@@ -16,52 +57,52 @@ Classes best_classes(const Tensor& scores, std::size_t top_k, std::span<const st
                                             "; a classifier needs one score for each class.");
   }
   const Tensor wide = scores.to(DType::f64);
-  const auto logits = wide.values<double>();
-  const double highest = std::ranges::max(logits);
-  double total = 0;
-  for (const double logit : logits) total += std::exp(logit - highest);
-  if (!std::isfinite(total)) {
-    throw Error(ErrorKind::model_error,
-                "The model gave NaN or infinite scores, so its classes cannot be ranked.");
+  auto ranked = wide.values<double>();  // these tell apart what an activation would round alike
+  const bool is_binary = ranked.size() == 1 && labels.size() == 2;
+  if (is_binary && activation == ScoreActivation::softmax) activation = ScoreActivation::sigmoid;
+  auto probabilities =
+      probabilities_of(ranked, activation.value_or(ranked.size() == 1 ? ScoreActivation::sigmoid
+                                                                      : ScoreActivation::softmax));
+  if (is_binary) {
+    probabilities = {1 - probabilities.front(), probabilities.front()};
+    ranked = probabilities;
   }
 
-  std::vector<std::size_t> order(logits.size());
+  std::vector<std::size_t> order(ranked.size());
   std::iota(order.begin(), order.end(), 0);
   const auto best = std::span(order).first(std::min(top_k, order.size()));
   std::ranges::partial_sort(order, order.begin() + std::ssize(best), [&](auto a, auto b) {
-    return logits[a] != logits[b] ? logits[a] > logits[b] : a < b;
+    return ranked[a] != ranked[b] ? ranked[a] > ranked[b] : a < b;
   });
   Classes classes;
   for (const std::size_t index : best) {
     classes.push_back({static_cast<std::int64_t>(index),
                        index < labels.size() ? labels[index] : std::to_string(index),
-                       static_cast<float>(std::exp(logits[index] - highest) / total)});
+                       static_cast<float>(probabilities[index])});
   }
   return classes;
 }
 
-Tensor embedding(const Tensor& states, Pooling pooling) {
+Tensor embedding(const Tensor& states, Pooling pooling, const std::optional<Tensor>& mask) {
   const auto& shape = states.shape();
-  if (shape.size() < 2 || shape.size() > 3 || shape.front() != 1 || states.size() == 0) {
+  if (shape.size() < 2 || shape.size() > 3 || states.size() == 0) {
     throw Error(ErrorKind::model_error,
                 "The model gave the shape " + to_string(shape) +
-                    "; an embedder needs [1, tokens, width] or [1, width].");
+                    "; an embedder needs [rows, tokens, width] or [rows, width].");
   }
-  const auto width = static_cast<std::size_t>(shape.back());
-  const std::size_t tokens = pooling == Pooling::cls ? 1 : states.size() / width;
+  const bool averages = shape.size() == 3 && pooling == Pooling::mean;
+  const Shape counted{shape.front(), averages ? shape[1] : 1};
+  Tensor weights(DType::f32, counted);
+  std::ranges::fill(weights.values<float>(), 1);
+  if (averages && mask && mask->size() == weights.size()) {
+    weights = mask->to(DType::f32).reshaped(counted);
+  }
   const Tensor floats = states.to(DType::f32);
-  std::vector<double> sums(width);
-  for (std::size_t token = 0; token < tokens; ++token) {
-    std::ranges::transform(sums, floats.values<float>().subspan(token * width, width), sums.begin(),
-                           std::plus<>());
+  Tensor unit(DType::f32, {shape.front(), shape.back()});
+  for (std::int64_t row = 0; row < shape.front(); ++row) {
+    pool_row(floats.rows(row, 1).values<float>(), weights.rows(row, 1).values<float>(),
+             unit.rows(row, 1).values<float>());
   }
-  // The floor on the length is that of torch.nn.functional.normalize.
-  const double length =
-      std::max(std::sqrt(std::inner_product(sums.begin(), sums.end(), sums.begin(), 0.0)),
-               1e-12 * static_cast<double>(tokens));
-  Tensor unit(DType::f32, {1, shape.back()});
-  std::ranges::transform(sums, unit.values<float>().begin(),
-                         [&](double sum) { return static_cast<float>(sum / length); });
   return unit;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -8,11 +9,14 @@
 
 namespace torchcdk {
 
-/// Softmax over one row of scores, then the `top_k` likeliest classes, best first.
-Classes best_classes(const Tensor& scores, std::size_t top_k, std::span<const std::string> labels);
+/// The `top_k` likeliest classes of one row of scores, best first. With one score and two labels,
+/// the score is the second's.
+Classes best_classes(const Tensor& scores, std::size_t top_k, std::span<const std::string> labels,
+                     std::optional<ScoreActivation> activation = std::nullopt);
 
-/// Pools [1, tokens, width] over its tokens, and scales the result to unit length.
-/// A text is never padded, so every token counts. An output of [1, width] is already pooled.
-Tensor embedding(const Tensor& states, Pooling pooling);
+/// Pools [rows, tokens, width] over the tokens that `mask` keeps, and scales each row to unit
+/// length. A mask of another size is ignored. [rows, width] is already pooled.
+Tensor embedding(const Tensor& states, Pooling pooling,
+                 const std::optional<Tensor>& mask = std::nullopt);
 
 }  // namespace torchcdk

@@ -1,6 +1,9 @@
 #include "outputs/reply.h"
 
+#include <utility>
+
 #include "core/json_text.h"
+#include "outputs/records.h"
 
 namespace torchcdk {
 namespace {
@@ -10,11 +13,7 @@ class ReplyWriter {
   explicit ReplyWriter(std::size_t max_bytes) : max_bytes_(max_bytes) {}
 
   std::string write(const Reply& reply) {
-    list("{}", reply.size(), [&](std::size_t index) {
-      const auto& field = reply[index];
-      out_ += json_string(field.name) + ":";
-      std::visit([&](const auto& value) { write(value, field.form); }, field.value);
-    });
+    write_object(reply);
     return std::move(out_);
   }
 
@@ -30,42 +29,60 @@ class ReplyWriter {
     out_ += brackets.back();
   }
 
-  void write(const std::string& text, Form /*form*/) { out_ += json_string(text); }
-
-  void write(const Classes& classes, Form /*form*/) {
-    list("[]", classes.size(), [&](std::size_t rank) {
-      const auto& scored = classes[rank];
-      out_ += R"({"index":)" + std::to_string(scored.index) + R"(,"label":)" +
-              json_string(scored.label) + R"(,"probability":)";
-      append_number(out_, scored.probability);
-      out_ += '}';
+  void write_object(const Reply& fields) {
+    list("{}", fields.size(), [&](std::size_t index) {
+      const auto& field = fields[index];
+      out_ += json_string(field.name) + ":";
+      if (const auto table = table_of(field)) {
+        write_axes(table->shape, 0, [&](std::size_t i) { write_object(table->records.at(i)); });
+      } else if (const auto* text = std::get_if<std::string>(&field.value)) {
+        out_ += json_string(*text);
+      } else {
+        write(std::get<Tensor>(field.value), field.form);
+      }
     });
   }
 
   void write(const Tensor& tensor, Form form) {
-    const Shape flat{static_cast<std::int64_t>(tensor.size())};
-    if (form == Form::item && tensor.size() == 1) {
-      write_axes(tensor, {}, 0);
-    } else {
-      write_axes(tensor, form == Form::nested ? tensor.shape() : flat, 0);
-    }
+    Shape axes{static_cast<std::int64_t>(tensor.size())};
+    if (form == Form::nested) axes = tensor.shape();
+    if (form == Form::item && tensor.size() == 1) axes.clear();
+    write_axes(axes, 0, [&](std::size_t i) { append_element(out_, tensor, i); });
   }
 
   /// Writes entry `index` of the axes before `axes`.
-  void write_axes(const Tensor& tensor, std::span<const std::int64_t> axes, std::size_t index) {
+  template <class WriteElement>
+  void write_axes(std::span<const std::int64_t> axes, std::size_t index,
+                  const WriteElement& write_element) {
     if (axes.empty()) {
-      append_element(out_, tensor, index);
+      write_element(index);
       return;
     }
     const auto size = static_cast<std::size_t>(axes.front());
-    list("[]", size, [&](std::size_t i) { write_axes(tensor, axes.subspan(1), index * size + i); });
+    list("[]", size,
+         [&](std::size_t i) { write_axes(axes.subspan(1), index * size + i, write_element); });
   }
 
   std::size_t max_bytes_;
   std::string out_;
 };
 
+template <class T>
+ReplyField item_of(std::string name, DType type, T number) {
+  Tensor tensor(type, {});
+  tensor.values<T>().front() = number;
+  return {std::move(name), std::move(tensor), Form::item};
+}
+
 }  // namespace
+
+ReplyField number_field(std::string name, std::int64_t number) {
+  return item_of(std::move(name), DType::i64, number);
+}
+
+ReplyField number_field(std::string name, float number) {
+  return item_of(std::move(name), DType::f32, number);
+}
 
 void check_reply_size(std::size_t bytes, std::size_t max_bytes) {
   if (bytes <= max_bytes) return;

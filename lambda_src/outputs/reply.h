@@ -18,14 +18,24 @@ struct ScoredClass {
 };
 using Classes = std::vector<ScoredClass>;
 
+/// The classes of each row of a request that has several.
+using ClassRows = std::vector<Classes>;
+
+struct ReplyField;
+/// The answer to one request, before it is written as JSON, CSV or NPY.
+using Reply = std::vector<ReplyField>;
+/// A list of objects with the same fields, each a tensor or a text.
+using ReplyRecords = std::vector<Reply>;
+
 struct ReplyField {
   std::string name;
-  std::variant<Tensor, Classes, std::string> value;
+  std::variant<Tensor, Classes, std::string, ClassRows, ReplyRecords> value;
   Form form = Form::flat;  ///< how a Tensor is written: flat, nested or item
 };
 
-/// The answer to one request, before it is written as JSON, CSV or NPY.
-using Reply = std::vector<ReplyField>;
+/// A field of one number.
+ReplyField number_field(std::string name, std::int64_t number);
+ReplyField number_field(std::string name, float number);
 
 /// What became of one item of a batch.
 using Outcome = std::variant<Reply, Error>;

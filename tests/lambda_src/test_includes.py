@@ -8,6 +8,7 @@ TIERS = [
     {"core"},
     {"inputs", "engines", "storage"},
     {"outputs"},
+    {"tasks"},
     {"handler"},
     {"events", "torchcdk.h"},
     {"runtime"},

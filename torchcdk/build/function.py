@@ -1,6 +1,8 @@
 """The function's zip: what comes from the settings, or from hand-written sources."""
 
 import re
+import shutil
+import zipfile
 from pathlib import Path
 
 from torchcdk.build import archives, pins
@@ -19,9 +21,10 @@ from torchcdk.build.sources import (
     with_unix_lines,
 )
 from torchcdk.build.toolchain import install_torch
-from torchcdk.container.job import CODE_SUFFIXES, SOURCE_SUFFIXES
+from torchcdk.container.job import ARTIFACT, CODE_SUFFIXES, SOURCE_SUFFIXES, Report
 from torchcdk.errors import BuildError
 
+_UNIX = 3  # on Windows, zipfile would mark the modes as meaningless
 _AWS_RUNTIME = re.compile(rb'#\s*include\s*[<"]aws/(lambda-runtime|logging)/')
 
 
@@ -45,14 +48,27 @@ def build_function(
     builder: Builder,
     sources: Tree,
     *,
+    assets: Tree | None = None,
+    libraries: list[str] | None = None,
     pack: bool = True,
     compiler_flags: tuple[str, ...] = (),
     aws_components: tuple[str, ...] = (),
 ) -> Artifact:
-    choices = {"pack": pack, "compiler_flags": compiler_flags, "aws_components": aws_components}
+    """`assets` are added after compiling, so that new labels compile nothing."""
+    sources = {name: content for name, content in sources.items() if name not in (assets or ())}
+    choices = {
+        "libraries": libraries,
+        "pack": pack,
+        "compiler_flags": compiler_flags,
+        "aws_components": aws_components,
+    }
     version = builder.options.torch_version or pins.TORCH_VERSION
     library = library_sources()
-    recipe = {n: h for n, h in digest(python_sources(), "container/").items() if "/model/" not in n}
+    recipe = {
+        name: content
+        for name, content in digest(python_sources(), "container/").items()
+        if name.count("/") == 1
+    }
     key = key_of(
         "function",
         toolchain_key(),
@@ -70,6 +86,7 @@ def build_function(
             write_tree(sources, scratch / "sources")
             write_tree(library, scratch / "library")
             job = {
+                "kind": "function",
                 "sources": inside(scratch / "sources"),
                 "library": inside(scratch / "library"),
                 **choices,
@@ -78,7 +95,17 @@ def build_function(
                 job["torch_dir"] = install_torch(builder.route, builder.prefix, version)
             if any(_AWS_RUNTIME.search(content) for content in sources.values()):
                 job["aws_lambda_sources"] = inside(archives.fetch_aws_lambda_sources())
-            for line in builder.order("Compiling the function", job, entry).lines:
+            for line in builder.order("Compiling the function", job, entry, Report).warnings:
                 warn(line)
 
-    return zip_artifact(cached(key, fill))
+    def add_assets(entry: Path) -> None:
+        shutil.copyfile(cached(key, fill) / ARTIFACT, entry / ARTIFACT)
+        with zipfile.ZipFile(entry / ARTIFACT, "a") as archive:
+            for name, content in sorted((assets or {}).items()):
+                member = zipfile.ZipInfo(name)
+                member.create_system, member.external_attr = _UNIX, 0o100644 << 16
+                archive.writestr(member, content, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+    if not assets:
+        return zip_artifact(cached(key, fill))
+    return zip_artifact(cached(key_of("assets", key, digest(assets)), add_assets))

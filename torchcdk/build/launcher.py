@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
 from torchcdk.build.cache import cached, scratch_folder
 from torchcdk.build.files import write_tree
@@ -12,8 +13,10 @@ from torchcdk.build.progress import step
 from torchcdk.build.routes import Route, choose_route, run_in
 from torchcdk.build.sources import digest, key_of, python_sources
 from torchcdk.build.toolchain import install_toolchain
-from torchcdk.container.job import LayerReport, Result
+from torchcdk.container.job import Report, Result
 from torchcdk.errors import BuildError
+
+R = TypeVar("R", bound=Report)
 
 
 class Builder:
@@ -50,21 +53,22 @@ class Builder:
             "PYTHONPYCACHEPREFIX": str(self.prefix.parent / "bytecode"),
         }
 
-    def order(self, title: str, job: Mapping[str, object], out: Path) -> LayerReport:
-        """Has a job of container/job.py done. Any zip that it makes becomes out/artifact.zip.
+    def order(self, title: str, job: Mapping[str, object], out: Path, report: type[R]) -> R:
+        """Has a job of container/job.py done. What it makes goes into `out`, even if it fails.
 
         The job is given as plain fields, since its paths are the builder's and not this host's.
         """
         python, env = self.python()
         with scratch_folder() as folder:
             order = folder / "order.json"
+            (folder / "out").mkdir()
             order.write_text(json.dumps({"job": job}, default=str))
             command = [*python, "torchcdk.container", str(self.route.inside(order))]
             with step(f"{title} {self.route.name}") as update:
                 run_in(self.route, command, env, update)
             result = Result.model_validate_json((folder / "result.json").read_bytes())
-            if result.error:
-                raise BuildError(result.error)
-            for artifact in folder.glob("artifact.zip"):
-                artifact.rename(out / artifact.name)
-        return result.report
+            for made in (folder / "out").iterdir():
+                made.rename(out / made.name)
+        if result.error:
+            raise BuildError(result.error)
+        return report.model_validate_json(result.report)

@@ -1,86 +1,116 @@
-"""The layer's zip: what comes from the model."""
+"""The layer's zip: what comes from the model.
+
+It is made in stages, each cached under its own inputs: the model, its conversion for the engine,
+and the layer with the replies that it should give.
+"""
 
 import json
 import shutil
+from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from torchcdk.build.cache import cached, scratch_folder
-from torchcdk.build.files import sha256_of
+from torchcdk.build.files import content_hash
 from torchcdk.build.launcher import Builder
-from torchcdk.build.model_source import model_identity, model_name, prepare_model
+from torchcdk.build.model_cache import CachedModel, cached_model
 from torchcdk.build.options import Artifact
-from torchcdk.build.progress import note
-from torchcdk.build.remote import fetched
 from torchcdk.build.sizes import zip_artifact
-from torchcdk.build.sources import digest, key_of, python_sources, toolchain_key, with_unix_lines
-from torchcdk.container.job import LayerReport
+from torchcdk.build.sources import digest, key_of, python_sources, toolchain_key
+from torchcdk.container.job import CONVERSION, LayerReport, Report
 from torchcdk.errors import BuildError
+from torchcdk.model_files.origin import Origin
 from torchcdk.spec import Spec
 
-_PATH_FIELDS = {"path", "source", "export", "model_file", "examples", "tokenizer"}
 _RECIPE = (
-    *("container/model/", "container/archive.py", "build/eager/", "build/model_source.py"),
-    *("model_files/", "fitting/"),
+    *("container/model/", "container/archive.py", "container/job.py", "build/model_source.py"),
+    *("fitting/", "model_files/", "reference/", "tasks/"),
 )
-
-
-def layer_key(spec: Spec, *, custom_handler: bool) -> str:
-    return key_of(
-        "layer",
-        toolchain_key(),
-        digest(python_sources(), *_RECIPE),
-        [_content_hash(file) for file in model_identity(spec)],
-        model_name(spec),
-        [(file.suffix, _content_hash(file)) for file in spec.examples],
-        spec.tokenizer and _content_hash(spec.tokenizer),
-        spec.model_dump_json(exclude=_PATH_FIELDS | {"labels", "metrics"}),
-        len(spec.labels),
-        custom_handler,
-    )
+_NOT_OF_THE_LAYER = {
+    *("path", "source", "remote_source", "export", "model_file", "examples", "tokenizer"),
+    *("name", "labels", "metrics", "warnings"),
+}
+_OF_THE_REPLY = {"outputs", "tolerance", "enforce"}
 
 
 def build_layer(
-    builder: Builder, spec: Spec, *, custom_handler: bool
+    builder: Builder, spec: Spec, *, custom_handler: bool, by_position: bool, rebuild: bool
 ) -> tuple[Artifact, LayerReport]:
-    key = layer_key(spec, custom_handler=custom_handler)
+    model = cached_model(spec, rebuild=rebuild, by_position=by_position)
+    handler = {"custom_handler": custom_handler, "by_position": by_position}
+    conversion_key = _conversion_key(spec, model, handler)
 
     def fill(entry: Path) -> None:
         inside = builder.route.inside
-        with scratch_folder() as scratch:
-            (scratch / "model").mkdir()
-            with fetched(spec) as local:
-                model, name = prepare_model(local, scratch / "model")
-            job = {
-                "spec": _for_builder(spec, scratch, inside(scratch)),
-                "model": inside(model),
-                "name": name,
-                "custom_handler": custom_handler,
-            }
-            # An export script may itself write the files that it names.
-            if spec.source and layer_key(spec, custom_handler=custom_handler) != key:
-                raise BuildError(
-                    f"The files of {spec.path} changed as they were read. Build again once "
-                    "nothing is writing them."
-                )
-            report = builder.order("Preparing and checking the model", job, entry)
+        with model.file() as file, scratch_folder() as scratch:
+            job = {"spec": _for_builder(spec, scratch, inside(scratch)), "model": inside(file)}
+            job |= handler
+            if Origin.of(file).python_class and not custom_handler:
+                answers = _class_answers(builder, model, job, conversion_key, rebuild)
+                job["class_answers"] = inside(answers)
+            job |= {"kind": "layer", "name": model.name}
+            report = _order_layer(builder, job, conversion_key, entry, rebuild)
         (entry / "report.json").write_text(report.model_dump_json(), "utf-8")
-        for line in report.lines:
-            note(line)
 
-    entry = cached(key, fill)
+    # The labels' names are the function's. Only their number can fit the model or not.
+    reply = spec.model_dump_json(include=_OF_THE_REPLY), len(spec.labels)
+    entry = cached(key_of("layer", conversion_key, model.name, reply), fill, refresh=rebuild)
     report = LayerReport.model_validate_json((entry / "report.json").read_bytes())
     return zip_artifact(entry), report
 
 
-def _content_hash(file: Path) -> str:
-    """Git on Windows may have changed a script's line ends, which must not change a key."""
-    if file.suffix not in (".py", ".json"):
-        return sha256_of(file)
-    return key_of(digest(with_unix_lines({"": file.read_bytes()})))
+def _conversion_key(spec: Spec, model: CachedModel, handler: Mapping[str, bool]) -> str:
+    return key_of(
+        "conversion",
+        toolchain_key(),
+        digest(python_sources(), *_RECIPE),
+        model.key,
+        [(file.name, content_hash(file)) for file in spec.examples],
+        spec.tokenizer and content_hash(spec.tokenizer),
+        spec.model_dump_json(exclude=_NOT_OF_THE_LAYER | _OF_THE_REPLY),
+        handler,
+    )
 
 
-def _for_builder(spec: Spec, folder: Path, inside: PurePosixPath) -> dict[str, Any]:
+def _class_answers(
+    builder: Builder, model: CachedModel, job: dict[str, Any], conversion_key: str, rebuild: bool
+) -> Path:
+    def fill(entry: Path) -> None:
+        builder.order("Choosing requests to try", {**job, "kind": "class inputs"}, entry, Report)
+        model.run_class(entry / "inputs.pt", entry / "outputs.pt")
+
+    return cached(key_of("class", conversion_key), fill, refresh=rebuild)
+
+
+def _order_layer(
+    builder: Builder, job: dict[str, Any], conversion_key: str, entry: Path, rebuild: bool
+) -> LayerReport:
+    """One run of the builder makes both the layer and, if the cache lacks it, the conversion."""
+    outcomes: list[LayerReport | BuildError] = []
+
+    def convert(conversion: Path) -> None:
+        try:
+            outcomes.append(
+                builder.order("Converting and trying the model", job, entry, LayerReport)
+            )
+        except BuildError as error:
+            # A model that was refused for its error is kept for the build with a wider tolerance.
+            if not (entry / CONVERSION / "conversion.json").exists():
+                raise
+            outcomes.append(error)
+        for made in (entry / CONVERSION).iterdir():
+            made.rename(conversion / made.name)
+
+    conversion = cached(conversion_key, convert, refresh=rebuild)
+    if not outcomes:
+        job = {**job, "conversion": builder.route.inside(conversion)}
+        return builder.order("Trying the model", job, entry, LayerReport)
+    if isinstance(outcomes[0], BuildError):
+        raise outcomes[0]
+    return outcomes[0]
+
+
+def _for_builder(spec: Spec, folder: Path, inside: PurePosixPath) -> Any:
     """The spec's fields, with the files that the builder reads copied to where it can see them."""
 
     def copy(file: Path, place: str) -> PurePosixPath:
@@ -88,7 +118,7 @@ def _for_builder(spec: Spec, folder: Path, inside: PurePosixPath) -> dict[str, A
         shutil.copyfile(file, folder / place / file.name)
         return inside / place / file.name
 
-    fields: dict[str, Any] = json.loads(spec.model_dump_json())
+    fields = json.loads(spec.model_dump_json())
     fields["examples"] = [copy(file, f"example-{n}") for n, file in enumerate(spec.examples)]
     fields["tokenizer"] = spec.tokenizer and copy(spec.tokenizer, "tokenizer")
     return fields

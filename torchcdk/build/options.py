@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from torchcdk.container.job import LayerReport
-
 Bundling = Literal["auto", "docker", "local"]
 Packaging = Literal["zip", "image"]
 
@@ -47,9 +45,23 @@ class Artifact:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PackageReport:
+    """What the build found. A cached build has the same."""
+
+    lines: tuple[str, ...]
+    warnings: tuple[str, ...]
+    error: float | None = None
+    """Of the reply field that comes nearest to its limit."""
+    limit: float
+    top1_agreement: float | None = None
+    probe: str | None = None
+    """A JSON request that the model is known to take."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Package:
     function: Artifact
     layer: Artifact
-    report: LayerReport
+    report: PackageReport
     image: Artifact | None = None
     """With image packaging, a Docker build context. Its Dockerfile takes a BASE_IMAGE argument."""

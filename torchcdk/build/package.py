@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from torchcdk.build.cache import cached
+from torchcdk.build.check import check_function
+from torchcdk.build.files import Tree
 from torchcdk.build.function import build_function, read_sources
 from torchcdk.build.image import image_context
 from torchcdk.build.launcher import Builder
 from torchcdk.build.layer import build_layer
-from torchcdk.build.options import Artifact, BuilderOptions, BuildOptions, Package
-from torchcdk.build.progress import warn
+from torchcdk.build.options import Artifact, BuilderOptions, BuildOptions, Package, PackageReport
+from torchcdk.build.progress import note, warn
 from torchcdk.build.remote import fetched
 from torchcdk.build.sizes import check_size
 from torchcdk.build.sources import key_of
-from torchcdk.codegen import generate, generate_assets
+from torchcdk.codegen import generate_assets, libraries, main_file
+from torchcdk.container.job import CheckReport, Report
 from torchcdk.errors import BuildError
 from torchcdk.settings.tokenizer import check_tokenizer
 from torchcdk.spec import Spec
@@ -24,31 +27,64 @@ def build_package(spec: Spec, options: BuildOptions | None = None) -> Package:
     """Builds whatever the cache lacks. With nothing changed, it needs no Docker or compiler."""
     options = options or BuildOptions()
     spec, builder = _with_local_tokenizer(spec), Builder(options.builder)
-    if options.handler_dir:
-        sources = {**read_sources(options.handler_dir), **generate_assets(spec)}
-        if options.s3_client and not any(b"s3_store" in text for text in sources.values()):
-            raise BuildError(
-                f"s3_client is on, but the handler in {options.handler_dir} does not link it. "
-                "Add `.store = s3_store` at the end of its Spec."
-            )
-    else:
-        sources = generate(spec, s3_client=options.s3_client)
+    _tell(Report(warnings=spec.warnings))
     image, custom = options.packaging == "image", options.handler_dir is not None
+    sources, assets = _sources(spec, options), generate_assets(spec)
 
     # The model first: its faults show in seconds, and a first compile takes minutes.
-    layer, report = build_layer(builder, spec, custom_handler=custom)
-    function = build_function(builder, sources, pack=not image)
+    layer, found = build_layer(
+        builder,
+        spec,
+        custom_handler=custom,
+        by_position=not _mention(sources, b"fit_to_model"),
+        rebuild=options.rebuild,
+    )
+    _tell(found)
+    linked = None if custom else libraries(spec, s3_client=options.s3_client)
+    function = build_function(builder, sources, assets=assets, libraries=linked, pack=not image)
     check_size(spec, function, layer, image=image)
-    if custom and not any(b"torchcdk" in text for text in sources.values()):
-        warn("The handler has its own runtime loop and model path, so it was not started.")
+    if _mention(sources, b"torchcdk"):
+        checked = check_function(builder, spec, function, layer, found, rebuild=options.rebuild)
     else:
-        _start_once(builder, function, layer, None if custom else report.probe)
+        unstarted = "The handler has its own runtime loop and model path, so it was not started."
+        checked = CheckReport(warnings=(unstarted,))
+    _tell(checked)
     return Package(
         function=function,
         layer=layer,
-        report=report,
+        report=PackageReport(
+            lines=found.lines + checked.lines,
+            warnings=found.warnings + checked.warnings,
+            error=found.model_error if custom or spec.tolerance is not None else checked.error,
+            limit=(spec.tolerance is None and checked.limit) or spec.model_tolerance,
+            top1_agreement=checked.top1_agreement,
+            probe=found.probe,
+        ),
         image=image_context(function, layer) if image else None,
     )
+
+
+def _sources(spec: Spec, options: BuildOptions) -> Tree:
+    if not options.handler_dir:
+        return {"main.cpp": main_file(spec, s3_client=options.s3_client).encode()}
+    sources = read_sources(options.handler_dir)
+    if options.s3_client and not _mention(sources, b"s3_store"):
+        raise BuildError(
+            f"s3_client is on, but the handler in {options.handler_dir} does not link it. "
+            "Add `.store = s3_store` at the end of its Spec."
+        )
+    return sources
+
+
+def _mention(sources: Tree, word: bytes) -> bool:
+    return any(word in text for text in sources.values())
+
+
+def _tell(report: Report) -> None:
+    for line in report.lines:
+        note(line)
+    for warning in report.warnings:
+        warn(warning)
 
 
 def build_sources(
@@ -79,18 +115,8 @@ def _with_local_tokenizer(spec: Spec) -> Spec:
     def fill(entry: Path) -> None:
         with fetched(spec, source=False) as local:
             assert local.tokenizer
-            check_tokenizer(local.tokenizer, spec.max_length)
+            check_tokenizer(local.tokenizer, spec.most_tokens)
             shutil.copyfile(local.tokenizer, entry / "tokenizer.json")
 
-    entry = cached(key_of("tokenizer", spec.remote_tokenizer, spec.max_length), fill)
+    entry = cached(key_of("tokenizer", spec.remote_tokenizer, spec.most_tokens), fill)
     return spec.model_copy(update={"tokenizer": entry / "tokenizer.json", "remote_tokenizer": None})
-
-
-def _start_once(builder: Builder, function: Artifact, layer: Artifact, probe: str | None) -> None:
-    def fill(entry: Path) -> None:
-        inside = builder.route.inside
-        job = {"function_zip": inside(function.path), "layer_zip": inside(layer.path)}
-        for line in builder.order("Starting it once", {**job, "probe": probe}, entry).lines:
-            warn(line)
-
-    cached(key_of("started", function.key, layer.key), fill)

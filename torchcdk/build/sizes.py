@@ -4,6 +4,8 @@ import zipfile
 from pathlib import Path
 
 from torchcdk.build.options import Artifact, Package
+from torchcdk.container.job import ARTIFACT
+from torchcdk.engines import ENGINES
 from torchcdk.errors import BuildError
 from torchcdk.spec import Spec
 
@@ -13,9 +15,9 @@ IMAGE_LIMIT_BYTES = 10 << 30
 
 
 def zip_artifact(entry: Path) -> Artifact:
-    with zipfile.ZipFile(entry / "artifact.zip") as archive:
+    with zipfile.ZipFile(entry / ARTIFACT) as archive:
         size = sum(member.file_size for member in archive.infolist())
-    return Artifact(entry / "artifact.zip", entry.name, size)
+    return Artifact(entry / ARTIFACT, entry.name, size)
 
 
 def size_table(package: Package) -> str:
@@ -26,9 +28,11 @@ def check_size(spec: Spec, function: Artifact, layer: Artifact, *, image: bool) 
     limit = _limit(image=image)
     if function.unzipped_bytes + layer.unzipped_bytes < limit:
         return
-    ways = []
-    if spec.engine == "libtorch":
-        ways.append("`engine: onnxruntime` leaves about 90 MB more for the model.")
+    ways = [
+        f"`engine: {other.name}` leaves about {more} MB more for the model."
+        for other in ENGINES.values()
+        if (more := other.room_mb - ENGINES[spec.engine].room_mb) > 0
+    ]
     if not spec.quantize:
         ways.append("`quantize: int8`, on onnxruntime, makes the weights about a quarter the size.")
     if not image:

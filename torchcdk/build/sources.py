@@ -29,8 +29,9 @@ def python_sources() -> Tree:
     """The `torchcdk` package, as far as it works on models and functions."""
     tree = read_tree(_PACKAGE, frozenset({"__pycache__", "lambda_src"}))
     parts = (
-        *("container/", "build/eager/", "build/model_source.py", "fitting/", "model_files/"),
-        *("errors.py", "spec.py", "text_files.py", "runtime_api.py", "sandbox.py"),
+        *("container/", "fitting/", "model_files/", "reference/", "tasks/"),
+        *("engines.py", "errors.py", "runtime_api.py", "sandbox.py", "spec.py", "target.py"),
+        *("text_files.py", "build/model_source.py"),
     )
     used = {name: content for name, content in tree.items() if name.startswith(parts)}
     return with_unix_lines({"__init__.py": b"", **used})

@@ -38,7 +38,7 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from torchcdk.build.progress import note
+    from torchcdk.build.progress import note, warn
     from torchcdk.build.remote import fetched
     from torchcdk.cli.destinations import write_file
     from torchcdk.codegen import generate
@@ -46,6 +46,8 @@ def run(options: argparse.Namespace) -> None:
     from torchcdk.settings import load_settings
 
     spec = load_settings(options.yaml, in_layer=options.custom)
+    for warning in spec.warnings:
+        warn(warning)
     if not options.custom and (reason := _needs_packaging(spec)):
         raise TorchCdkError(
             f"{options.yaml}: {reason}, which `template`, `build` and `layer` do not do. Use "
@@ -63,10 +65,13 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _needs_packaging(spec: "Spec") -> str | None:
+    from torchcdk.engines import ENGINES
     from torchcdk.model_files.formats import ModelFormat, detect_format
 
-    if spec.engine == "onnxruntime":
-        return "the model must be converted for `engine: onnxruntime`"
+    if not ENGINES[spec.engine].runs_torchscript:
+        return f"the model must be converted for `engine: {spec.engine}`"
+    if any(given.argument or given.layout == "nhwc" for given in spec.inputs):
+        return "`argument` and `layout` must be fitted to the model"
     if spec.model_file:
         return "the model must be converted from its weights and `model_file`"
     if spec.source and spec.source.is_file():

@@ -1,10 +1,10 @@
 """Writes the files that a function is compiled from: one main.cpp, and its assets."""
 
 from torchcdk.codegen.assets import generate_assets
-from torchcdk.codegen.main_file import main_file
+from torchcdk.codegen.main_file import libraries, main_file
 from torchcdk.settings import Spec
 
-__all__ = ["generate", "generate_assets"]
+__all__ = ["generate", "generate_assets", "libraries", "main_file"]
 
 
 def generate(spec: Spec, *, s3_client: bool = False) -> dict[str, bytes]:

@@ -17,5 +17,5 @@ def generate_assets(spec: Spec) -> dict[str, bytes]:
         assets[LABELS] = json.dumps(spec.labels, ensure_ascii=False, indent=0) + "\n"
     if spec.tokenizer:
         assets[TOKENIZER] = read_text(spec.tokenizer)
-        check_tokenizer(spec.tokenizer, spec.max_length)
+        check_tokenizer(spec.tokenizer, spec.most_tokens)
     return {f"assets/{name}": text.encode() for name, text in assets.items()}

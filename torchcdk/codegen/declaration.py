@@ -6,14 +6,18 @@ from torchcdk.spec import Argument, Input, Operation, Output, Spec
 
 
 def declaration(spec: Spec, *, s3_client: bool) -> Braces:
-    options: dict[str, object] = {"grad": spec.grad or None, "optimize": spec.optimize or None}
+    options: dict[str, object] = {
+        "grad": spec.grad or None,
+        "optimize": spec.optimize or None,
+        "fit_to_model": True,
+    }
     fields: dict[str, object] = {
         "model": spec.model,
         "engine": Code(f"{spec.engine}_engine"),
-        "options": Braces("", options) if any(options.values()) else None,
+        "options": Braces("", options),
         "inputs": _list(*(_input(given, spec) for given in spec.inputs)),
         "outputs": _list(*map(_output, spec.outputs)),
-        "labels": LABELS if spec.labels else None,
+        "labels": Code(f'optional_asset("{LABELS}")'),
         "explain": spec.explain or None,
         "metrics": None if spec.metrics else False,
         "store": Code("s3_store") if s3_client else None,
@@ -43,7 +47,8 @@ def _input(given: Input, spec: Spec) -> Braces:
 
 def _decoder(given: Input, spec: Spec) -> Code | None:
     if given.encoding == "text":
-        return Code(f'text_decoder(asset_path("{TOKENIZER}"), {spec.max_length})')
+        limit = f"token_limit({expression(spec.model)}, {spec.most_tokens})"
+        return Code(f'text_decoder(asset_path("{TOKENIZER}"), {limit})')
     if given.encoding != "image":
         return None
     options: dict[str, object] = {
@@ -67,6 +72,7 @@ def _output(output: Output) -> Braces:
         "operations": _list(*map(_operation, output.operations)),
         "top_k": output.top_k if output.form == "classes" else None,
         "pooling": Code(f"Pooling::{output.pooling}") if output.form == "embedding" else None,
+        "activation": output.activation and Code(f"ScoreActivation::{output.activation}"),
     }
     return Braces("Output", fields)
 

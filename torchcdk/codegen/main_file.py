@@ -3,8 +3,10 @@
 from string import Template
 
 from torchcdk.codegen.declaration import declaration
-from torchcdk.codegen.literals import expression
+from torchcdk.codegen.literals import Braces, expression
+from torchcdk.engines import ENGINES
 from torchcdk.settings import Spec
+from torchcdk.tasks import TASKS
 
 _MAIN = Template("""\
 // A Lambda function, as torchcdk wrote it from a settings file. To change a step, edit it below
@@ -18,6 +20,9 @@ Spec settings() {
   return $spec;
 }
 
+$rest""")
+
+_STEPS = Template("""\
 $advice
 class Function final : public Handler {
  public:
@@ -42,6 +47,14 @@ int main() {
 }
 """)
 
+_TASK = Template("""\
+}  // namespace
+
+int main() {
+  return torchcdk::run([] { return std::make_unique<Handler>(settings(), $task); });
+}
+""")
+
 _ADVICE = """\
 // A step reads and writes a Tensor through `shape()` and `values<float>()`, and refuses a request
 // with `throw Error(ErrorKind::invalid_input, "the cause")`."""
@@ -50,12 +63,28 @@ _TORCH_ADVICE = """
 //   inputs[0] = from_torch(to_torch(inputs[0]).flip(-1));"""
 
 
-def main_file(spec: Spec, *, s3_client: bool) -> str:
+def _decoders(spec: Spec) -> list[str]:
     encodings = {given.encoding for given in spec.inputs}
-    headers = [f"inputs/{kind}/decoder.h" for kind in ("image", "text") if kind in encodings]
+    return [kind for kind in ("image", "text") if kind in encodings]
+
+
+def libraries(spec: Spec, *, s3_client: bool) -> list[str]:
+    """The CMake targets that main.cpp needs."""
+    parts = [spec.engine, *_decoders(spec), *(["s3"] if s3_client else []), "handler"]
+    return [f"torchcdk_{part}" for part in parts]
+
+
+def main_file(spec: Spec, *, s3_client: bool) -> str:
+    headers = [f"inputs/{kind}/decoder.h" for kind in _decoders(spec)]
+    if options := TASKS[spec.task].cpp:
+        headers.append(f"tasks/{spec.task}.h")
+        call = f"{spec.task}_task({expression(Braces('', options(spec)), '  ')})"
+        rest = _TASK.substitute(task=call)
+    else:
+        has_torch = ENGINES[spec.engine].runs_torchscript
+        rest = _STEPS.substitute(advice=_ADVICE + (_TORCH_ADVICE if has_torch else ""))
     includes = "".join(f'#include "{header}"\n' for header in [*headers, "torchcdk.h"])
     fields = expression(declaration(spec, s3_client=s3_client), "  ", len("  return "))
     if "std::numeric_limits" in fields:
         includes = f"#include <limits>\n\n{includes}"
-    advice = _ADVICE + (_TORCH_ADVICE if spec.engine == "libtorch" else "")
-    return _MAIN.substitute(includes=includes, spec=fields, advice=advice)
+    return _MAIN.substitute(includes=includes, spec=fields, rest=rest)

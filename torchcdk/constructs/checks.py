@@ -6,12 +6,11 @@ from typing import Any, get_args
 from aws_cdk import Token
 
 from torchcdk.build.options import BuildOptions, Bundling, Packaging
+from torchcdk.engines import ENGINES
 from torchcdk.errors import TorchCdkError
 from torchcdk.settings import Spec
 
 _OWNED = ("runtime", "handler", "code")
-_UNPACKING_MEMORY_MB = 512
-"""Lambda's smallest /tmp is as large, so only the memory needs a check."""
 
 
 def check_options(path: str, build: BuildOptions, options: Mapping[str, Any]) -> None:
@@ -42,11 +41,12 @@ def check_options(path: str, build: BuildOptions, options: Mapping[str, Any]) ->
 
 
 def check_memory(path: str, spec: Spec, build: BuildOptions, memory_size: int) -> None:
-    unpacks = spec.engine == "libtorch" and build.packaging == "zip"
-    if unpacks and not Token.is_unresolved(memory_size) and memory_size < _UNPACKING_MEMORY_MB:
+    """Lambda's smallest /tmp holds what an engine unpacks, so only the memory needs a check."""
+    least = ENGINES[spec.engine].zip_memory_mb if build.packaging == "zip" else 0
+    if not Token.is_unresolved(memory_size) and memory_size < least:
         raise TorchCdkError(
             f"{path}: memory_size is {memory_size} MB, but a libtorch zip unpacks 345 MB as it "
-            f"starts. Give it {_UNPACKING_MEMORY_MB} MB or more, or set `engine: onnxruntime` in "
+            f"starts. Give it {least} MB or more, or set `engine: onnxruntime` in "
             f"{spec.path.name}."
         )
 

@@ -7,26 +7,40 @@ import tempfile
 from pathlib import Path
 
 from torchcdk.container.archive import write_zip
-from torchcdk.container.job import FunctionJob, LayerJob, LayerReport, Order, Result, StartJob
+from torchcdk.container.job import (
+    ARTIFACT,
+    CheckJob,
+    ClassInputsJob,
+    Job,
+    LayerJob,
+    Order,
+    Report,
+    Result,
+)
 from torchcdk.errors import TorchCdkError
 
 
-def carry_out(job: LayerJob | FunctionJob | StartJob, artifact: Path) -> LayerReport:
+def carry_out(job: Job, out: Path) -> Report:
     # Each kind of job imports its own libraries, since torch alone takes seconds.
-    if isinstance(job, StartJob):
-        from torchcdk.container.start import start_once
+    if isinstance(job, CheckJob):
+        from torchcdk.container.check import check_function
 
-        return start_once(job)
+        return check_function(job)
+    if isinstance(job, ClassInputsJob):
+        from torchcdk.container.model import write_class_inputs
+
+        write_class_inputs(job, out)
+        return Report()
     with tempfile.TemporaryDirectory() as folder:
         if isinstance(job, LayerJob):
             from torchcdk.container.model import build_layer
 
-            report = build_layer(job, Path(folder))
+            report: Report = build_layer(job, Path(folder), out)
         else:
             from torchcdk.container.function import build_function
 
-            report = LayerReport(lines=build_function(job, Path(folder)))
-        write_zip(Path(folder), artifact)
+            report = Report(warnings=build_function(job, Path(folder)))
+        write_zip(Path(folder), out / ARTIFACT)
     return report
 
 
@@ -34,14 +48,14 @@ def main(order: Path) -> None:
     folder = order.parent
     try:
         job = Order.model_validate_json(order.read_bytes()).job
-        result = Result(report=carry_out(job, folder / "artifact.zip"))
+        result = Result(report=carry_out(job, folder / "out").model_dump_json())
     except TorchCdkError as error:
         result = Result(error=str(error))
-    (folder / "result.json").write_text(result.model_dump_json())
+    (folder / "result.json").write_text(result.model_dump_json(), encoding="utf-8")
     if os.geteuid() == 0:
         # A container's root would leave files that the user cannot change.
         owner = folder.stat()
-        for file in (*folder.glob("artifact.zip"), folder / "result.json"):
+        for file in folder.rglob("*"):
             if file.stat().st_uid != owner.st_uid:
                 os.chown(file, owner.st_uid, owner.st_gid)
 

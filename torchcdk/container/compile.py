@@ -26,7 +26,7 @@ def compile_function(
     programs = ["handler"]
     if {"torchcdk_libtorch", "torch_libraries"} & set(libraries):
         programs.append("bootstrap")
-    with work_folder(f"compile-{job.torch_dir.parent.name if job.torch_dir else 'pinned'}") as work:
+    with work_folder(f"cmake-{job.torch_dir.parent.name if job.torch_dir else 'pinned'}") as work:
         _mirror(job.library, work / "library")
         _mirror(job.sources, work / "function")
         if job.aws_lambda_sources and not (work / "aws-lambda-cpp").exists():

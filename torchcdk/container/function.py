@@ -16,7 +16,10 @@ from torchcdk.container.toolchain import PINNED_TORCH, PREFIX, SYSROOT
 def build_function(job: FunctionJob, out: Path) -> tuple[str, ...]:
     """Fills `out` as /var/task will be. Gives warnings."""
     torch_dir = job.torch_dir or PINNED_TORCH
-    targets, warnings = libraries_for(job.sources, job.aws_components)
+    if job.libraries is None:
+        targets, warnings = libraries_for(job.sources, job.aws_components)
+    else:
+        targets, warnings = list(job.libraries), []
     with tempfile.TemporaryDirectory() as compiled:
         licences = compile_function(job, torch_dir, targets, Path(compiled))
         programs = sorted(Path(compiled).iterdir())

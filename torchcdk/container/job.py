@@ -1,6 +1,9 @@
 """What the host asks of the builder, and what it hears back. Both travel as JSON."""
 
 from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from torchcdk.spec import Frozen, Spec
 
@@ -8,35 +11,68 @@ SOURCE_SUFFIXES = frozenset({".c", ".cc", ".cpp", ".cxx", ".c++", ".C"})
 CODE_SUFFIXES = SOURCE_SUFFIXES | {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tpp"}
 
 
-class LayerJob(Frozen):
-    """Turn a model file into the files of a layer."""
+ARTIFACT = "artifact.zip"
+CONVERSION = "conversion"
+PROBES = "probes.json"
+"""What jobs leave in their order's folder `out`."""
 
+
+class Report(Frozen):
+    """What a job has to tell the user. It is cached with what the job made."""
+
+    lines: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+class ModelJob(Frozen):
     spec: Spec
     """Its `examples` and `tokenizer` point at the builder's copies."""
     model: Path
     """The model, with any files that it needs beside it."""
-    name: str
     custom_handler: bool = False
     """Hand-edited C++ may feed the model otherwise than the settings say."""
+    by_position: bool = False
+    """That C++ lacks `fit_to_model`, so it passes its tensors on as they are."""
 
 
-class LayerReport(Frozen):
-    """What a layer's build found. It is cached with the layer."""
+class ClassInputsJob(ModelJob):
+    """Write inputs.pt: the tensors on which the host is to run the model's Python class."""
 
-    lines: tuple[str, ...] = ()
-    """Shown to the user: what was done, the parity figures, what went unchecked."""
-    worst_error: float | None = None
-    top1_agreement: float | None = None
+    kind: Literal["class inputs"] = "class inputs"
+
+
+class LayerJob(ModelJob):
+    """Turn a model file into the files of a layer, and work out the replies that it should give."""
+
+    kind: Literal["layer"] = "layer"
+    name: str
+    conversion: Path | None = None
+    """What an earlier job left, for the same model and inputs."""
+    class_answers: Path | None = None
+    """The folder of inputs.pt, with the Python class's outputs.pt."""
+
+
+class LayerReport(Report):
+    original: str
+    """What the replies are compared with, such as "the class Net"."""
+    has_tuned_file: bool = False
+    model_error: float | None = None
+    """Of the model's own outputs, as a written `tolerance` measures it."""
+    model_refusal: str | None = None
+    """Stops the build if no reply can be compared."""
     probe: str | None = None
-    """A JSON request that the model is known to take, for starting the function once."""
+    """A JSON request that the model is known to take."""
 
 
 class FunctionJob(Frozen):
     """Compile a folder of C++ into the files of a function."""
 
+    kind: Literal["function"] = "function"
     sources: Path
     library: Path
     """The handler library's sources."""
+    libraries: tuple[str, ...] | None = None
+    """The CMake targets to link. For hand-written sources they are told from the text."""
     torch_dir: Path | None = None
     """Another release's torch package, in place of the pinned one."""
     aws_lambda_sources: Path | None = None
@@ -47,20 +83,39 @@ class FunctionJob(Frozen):
     """Whether libtorch is packed, as a zip needs."""
 
 
-class StartJob(Frozen):
-    """Start a finished function once."""
+class CheckJob(Frozen):
+    """Compare a finished function's replies with those that its layer's job worked out."""
 
+    kind: Literal["check"] = "check"
     function_zip: Path
     layer_zip: Path
-    probe: str | None = None
+    probes: Path
+    layer: LayerReport
+    settings_name: str
+    labels: tuple[str, ...] = ()
+    quantized: bool = False
+    tolerance: float | None = None
+    enforce: bool = True
+
+
+class CheckReport(Report):
+    error: float | None = None
+    """Of the reply field that comes nearest to its limit."""
+    limit: float | None = None
+    top1_agreement: float | None = None
+    extremes_differ: bool = False
+
+
+Job = ClassInputsJob | LayerJob | FunctionJob | CheckJob
+
+
+class Order(Frozen):
+    """One run of the builder. It writes `result.json`, and fills `out`, beside the order."""
+
+    job: Annotated[Job, Field(discriminator="kind")]
 
 
 class Result(Frozen):
     error: str | None = None
-    report: LayerReport = LayerReport()
-
-
-class Order(Frozen):
-    """One run of the builder. It writes `result.json`, and any `artifact.zip`, beside the order."""
-
-    job: LayerJob | FunctionJob | StartJob
+    report: str = "{}"
+    """The JSON of the job's own kind of report."""

@@ -1,4 +1,4 @@
-"""Which libraries a function's sources name. A function links those and no others."""
+"""Which libraries hand-written sources name. A function links those and no others."""
 
 import re
 from pathlib import Path

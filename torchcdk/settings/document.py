@@ -83,14 +83,17 @@ class Document:
         self._written_as[new] = old
 
     def report(self, *mistakes: Mistake) -> SettingsError:
-        """One error with a line for each mistake, in the file's order."""
+        return SettingsError("\n".join(self.lines(*mistakes)))
+
+    def lines(self, *mistakes: Mistake) -> tuple[str, ...]:
+        """A line for each mistake, in the file's order."""
         lines = []
         for mistake in mistakes:
             place = self._original(mistake.place)
             written = next(place[:n] for n in range(len(place), -1, -1) if place[:n] in self._lines)
             key = f"{spell(place)}: " if place else ""
             lines.append((self._lines[written], f"{key}{mistake}"))
-        return SettingsError("\n".join(f"{self.path}:{n}: {text}" for n, text in sorted(lines)))
+        return tuple(f"{self.path}:{n}: {text}" for n, text in sorted(lines))
 
     def _original(self, place: Place) -> Place:
         for new, old in self._written_as.items():

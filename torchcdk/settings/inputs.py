@@ -9,7 +9,7 @@ from torchcdk.spec import Input
 
 Shape = tuple[int | str, ...]
 
-_IMAGE_KEYS = ("resize", "crop", "channels")
+_IMAGE_KEYS = ("resize", "crop", "channels", "layout")
 _UNFIT_KEYS = {
     "image": ("columns",),
     "text": ("columns", "cast", "divide", "normalize", *_IMAGE_KEYS),
@@ -19,6 +19,18 @@ _UNFIT_KEYS = {
 _DECODED_TYPES = {"base64": "byte", "image": "byte", "text": "long"}
 
 
+def placed_inputs(settings: SettingsKeys) -> dict[Place, InputKeys]:
+    if isinstance(settings.input, list):
+        return {("input", index): keys for index, keys in enumerate(settings.input)}
+    return {("input",): settings.input} if settings.input else {}
+
+
+def unfit_keys(keys: InputKeys) -> list[str]:
+    """Those that are given, but mean nothing for the input's type."""
+    unfit = _UNFIT_KEYS.get(keys.type, _UNFIT_KEYS["list"])
+    return [key for key in unfit if key in keys.model_fields_set and getattr(keys, key) is not None]
+
+
 def resolve_inputs(settings: SettingsKeys, signature: list[Declared]) -> tuple[Input, ...]:
     if settings.input is None:
         raise Mistake(
@@ -26,11 +38,7 @@ def resolve_inputs(settings: SettingsKeys, signature: list[Declared]) -> tuple[I
             "Nothing says what a request holds. Add `input` with its `type` and `shape`, or a "
             "preset such as `handler: image_classifier`.",
         )
-    given: dict[Place, InputKeys] = (
-        {("input", index): keys for index, keys in enumerate(settings.input)}
-        if isinstance(settings.input, list)
-        else {("input",): settings.input}
-    )
+    given = placed_inputs(settings)
     if settings.normalize and len(given) > 1:
         raise Mistake(("normalize",), "There are several inputs. Move this into the one it is for.")
 
@@ -43,13 +51,15 @@ def resolve_inputs(settings: SettingsKeys, signature: list[Declared]) -> tuple[I
 
 def _input(keys: InputKeys, shared: NormalizeKeys | None, place: Place) -> Input:
     encoding = keys.type if keys.type in _DECODED_TYPES else "list"
-    for key in _UNFIT_KEYS[encoding]:
-        if key in keys.model_fields_set and getattr(keys, key) is not None:
-            raise Mistake((*place, key), f"This does not apply to `type: {keys.type}`. Remove it.")
+    keys = keys.model_copy(
+        update={key: InputKeys.model_fields[key].default for key in unfit_keys(keys)}
+    )
+    if encoding == "text":
+        shared = None
     if keys.divide == 0:
         raise Mistake((*place, "divide"), "Cannot divide by zero. Remove the key to divide by 1.")
-    if shared and (keys.normalize or encoding == "text"):
-        raise Mistake(("normalize",), "The input is text, or has its own `normalize`. Remove this.")
+    if shared and keys.normalize:
+        raise Mistake(("normalize",), "The input has its own `normalize`. Remove this.")
 
     fields: dict[str, Any] = {
         "name": keys.name,
@@ -62,6 +72,8 @@ def _input(keys: InputKeys, shared: NormalizeKeys | None, place: Place) -> Input
         "resize": keys.resize,
         "crop": _pair(keys.crop),
         "channels": keys.channels,
+        "layout": keys.layout,
+        "argument": keys.argument,
     }
     if normalize := keys.normalize or shared:
         at = ("normalize",) if shared else (*place, "normalize")

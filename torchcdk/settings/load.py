@@ -6,16 +6,18 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from torchcdk.model_files.labels import parse_labels
+from torchcdk.settings.defaults import with_defaults
 from torchcdk.settings.dialects import modernize
 from torchcdk.settings.document import Document, Mistake, Place, nearest
+from torchcdk.settings.idle_keys import idle_keys
 from torchcdk.settings.inputs import resolve_inputs
 from torchcdk.settings.outputs import resolve_outputs
-from torchcdk.settings.presets import PRESETS, with_preset
 from torchcdk.settings.schema import InputKeys, SettingsKeys
 from torchcdk.settings.signature import Declared, read_signature, with_signature
 from torchcdk.settings.source import archive_preset, choose_engine
 from torchcdk.settings.validation import validate
 from torchcdk.spec import Spec
+from torchcdk.tasks import HANDLERS, TASKS
 from torchcdk.text_files import read_text
 
 
@@ -46,7 +48,8 @@ def _spec(document: Document, override: str | None) -> Spec:
     source = None if remote_source else _path(Path.cwd() if override else folder, named)
     signature_file = _file(folder, document.data.get("signature"), ("signature",))
     signature = read_signature(signature_file) if signature_file else []
-    keys = validate(_filled(document.data, source, signature))
+    task = _task(document.data, source)
+    keys = validate(_filled(document.data, task, signature))
     _check_preset_statistics(keys, document.data)
     _check_preset_crop(keys, document.data)
     if keys.source and keys.export:
@@ -58,6 +61,8 @@ def _spec(document: Document, override: str | None) -> Spec:
     spec = Spec(
         path=folder.resolve() / document.path.name,
         name=keys.name,
+        task=task,
+        task_keys={key: getattr(keys, key) for key in TASKS[task].keys.model_fields},
         model=keys.model,
         source=source,
         remote_source=remote_source,
@@ -74,7 +79,7 @@ def _spec(document: Document, override: str | None) -> Spec:
             for n, name in enumerate(examples)
             if (file := _file(folder, name, ("examples", n)))
         ),
-        tolerance=default_tolerance(keys.quantize) if keys.tolerance is None else keys.tolerance,
+        tolerance=keys.tolerance,
         inputs=resolve_inputs(keys, signature),
         outputs=resolve_outputs(keys),
         labels=parse_labels(read_text(labels), labels) if labels else (),
@@ -87,15 +92,20 @@ def _spec(document: Document, override: str | None) -> Spec:
             ("handler",) if keys.handler else ("input",),
             "Text needs the model's tokenizer. Add `tokenizer: tokenizer.json`.",
         )
-    return spec
+    warnings = document.lines(*idle_keys(document.data, keys, spec))
+    return spec.model_copy(update={"warnings": warnings})
 
 
-def _filled(data: dict[str, Any], source: Path | None, signature: list[Declared]) -> dict[str, Any]:
-    preset = data.get("handler") or archive_preset(data, source)
-    if isinstance(preset, str) and preset in PRESETS:
-        data = with_preset(data, preset)
-    elif preset:
-        validate({"handler": preset})
+def _task(data: dict[str, Any], source: Path | None) -> str:
+    handler = data.get("handler") or archive_preset(data, source)
+    if handler and handler not in HANDLERS:
+        validate({"handler": handler})
+    return str(handler or "tensors")
+
+
+def _filled(data: dict[str, Any], task: str, signature: list[Declared]) -> dict[str, Any]:
+    if task in HANDLERS:
+        data = with_defaults(data, task)
     return with_signature(data, signature) if signature else data
 
 
@@ -123,10 +133,6 @@ def _check_preset_crop(keys: SettingsKeys, written: dict[str, Any]) -> None:
             f"The preset's crop of {first.crop} would pad so small an image with black. Give "
             "`crop` the size that the model takes, or write `crop: null` for none.",
         )
-
-
-def default_tolerance(quantize: str | None) -> float:
-    return 0.05 if quantize else 0.001
 
 
 def _address(name: object, place: Place) -> str | None:

@@ -6,18 +6,18 @@ from torchcdk.settings.schema import OutputKeys, ResultKeys, SettingsKeys
 from torchcdk.spec import Form, Output
 
 
-def resolve_outputs(settings: SettingsKeys) -> tuple[Output, ...]:
+def placed_outputs(settings: SettingsKeys) -> dict[Place, OutputKeys]:
     given = settings.return_ or []
     fields = enumerate(given) if isinstance(given, list) else given
+    return {("return", step): keys for step, keys in fields if keys is not None}
+
+
+def resolve_outputs(settings: SettingsKeys) -> tuple[Output, ...]:
     outputs: dict[str, Output] = {}
-    for step, keys in fields:
-        if keys is None:
-            continue
+    for place, keys in placed_outputs(settings).items():
         if keys.name in outputs:
-            raise Mistake(
-                ("return", step, "name"), f"Two fields are named `{keys.name}`. Rename one."
-            )
-        outputs[keys.name] = _output(keys, settings, ("return", step))
+            raise Mistake((*place, "name"), f"Two fields are named `{keys.name}`. Rename one.")
+        outputs[keys.name] = _output(keys, settings, place)
     if not outputs:
         raise Mistake(
             ("return",),
@@ -28,22 +28,23 @@ def resolve_outputs(settings: SettingsKeys) -> tuple[Output, ...]:
 
 
 def _output(keys: OutputKeys, settings: SettingsKeys, place: Place) -> Output:
+    form = _form(keys, place)
     return Output(
         name=keys.name,
-        form=_form(keys, place),
-        type=keys.type,
+        form=form,
+        type=None if form in ("classes", "embedding") else keys.type,
         select="" if keys.from_ is None else str(keys.from_),
         operations=resolve_chain(keys, place) if isinstance(keys, ResultKeys) else (),
         top_k=settings.top_k,
         pooling=settings.pooling,
+        activation=settings.activation if form == "classes" else None,
     )
 
 
 def _form(keys: OutputKeys, place: Place) -> Form:
     if isinstance(keys, ResultKeys) and keys.form:
-        for key in ("item", "nested", "type", "operations"):
-            if getattr(keys, key):
-                raise Mistake((*place, key), f"This does not apply to `form: {keys.form}`.")
+        if keys.operations:
+            raise Mistake((*place, "operations"), f"This does not apply to `form: {keys.form}`.")
         return keys.form
     if keys.item and keys.nested:
         raise Mistake((*place, "nested"), "One item has no shape. Remove `item` or `nested`.")

@@ -1,12 +1,19 @@
 """The keys of a settings file. Validation, the JSON Schema and the reference all come from here."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Strict, Tag
+from pydantic import Discriminator, Field, Strict, Tag, create_model
 
-from torchcdk.spec import ElementType, Engine
+from torchcdk.engines import ENGINES
+from torchcdk.spec import Activation, ElementType, Layout
+from torchcdk.tasks import HANDLERS, TASKS
+from torchcdk.tasks.task import Keys
 
-Preset = Literal["image_classifier", "text_classifier", "text_embedder"]
+if TYPE_CHECKING:
+    HandlerName = str
+    EngineName = str
+else:
+    HandlerName, EngineName = Literal[HANDLERS], Literal[tuple(ENGINES)]
 InputType = Literal[
     "base64", "byte", "char", "short", "int", "long", "float", "double", "bool", "image", "text"
 ]
@@ -19,12 +26,6 @@ Pair = Annotated[list[Count], Field(min_length=2, max_length=2)]
 Numbers = float | Annotated[list[float], Field(min_length=1)]
 
 _ONE_OR_LIST = Discriminator(lambda value: "list" if isinstance(value, list) else "one")
-
-
-class Keys(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True
-    )
 
 
 class NormalizeKeys(Keys):
@@ -57,6 +58,11 @@ class InputKeys(Keys):
     """The side, or the `[height, width]`, kept about an image's centre after resizing."""
     channels: Literal[1, 3] = 3
     """Whether an image is read as greyscale or as RGB."""
+    layout: Layout | None = None
+    """How the model takes an image: channels first or last. If not given, as the model declares."""
+    argument: Text | None = None
+    """The model's argument that this input goes to. If not given, inputs go by name where every
+    name is an argument's, and else in their order."""
     validate_: Flag = Field(True, alias="validate")
     """Accepted for torchlambda. The field is always checked."""
     validate_shape: Flag = True
@@ -85,7 +91,7 @@ class ResultKeys(OutputKeys):
     arguments: Any = None
     """Entry i belongs to operation i."""
     form: Literal["classes", "embedding"] | None = None
-    """Reply as the presets do: softmax and the `top_k` labels, or pooled and of unit length."""
+    """Reply as the tasks do: the `top_k` likeliest labels, or pooled and of unit length."""
 
 
 class ReturnKeys(Keys):
@@ -104,7 +110,7 @@ Returns = Annotated[
 ]
 
 
-class SettingsKeys(Keys):
+class CommonKeys(Keys):
     """The settings of a torchcdk function. Paths are relative to this file."""
 
     source: Text | None = None
@@ -115,10 +121,10 @@ class SettingsKeys(Keys):
     """A Python file with the model's class, for a state_dict or safetensors `source`."""
     name: Text | None = None
     """What `describe` calls the model, in place of the name of its file."""
-    handler: Preset | None = None
-    """A preset that fills in `input`, `normalize` and `return`. Keys given beside it win."""
+    handler: HandlerName | None = None
+    """A task, which fills in `input`, `normalize` and `return`. Keys given beside it win."""
     input: Inputs | None = None
-    """What a request holds. Several inputs go to the model in their order here."""
+    """What a request holds: one input, or a list of them."""
     normalize: NormalizeKeys | None = None
     """The last step before the model, for a single input."""
     return_: Returns | None = Field(None, alias="return")
@@ -127,23 +133,28 @@ class SettingsKeys(Keys):
     """The classes' names: `index_to_name.json`, a JSON list, or a text file with one on a line."""
     top_k: Count = 5
     """How many classes a reply lists, at most."""
+    activation: Activation | None = None
+    """How scores become probabilities; `sigmoid` is for several labels at once. If not given,
+    `none` for a model that ends in a softmax or a sigmoid, `sigmoid` for one score, and else
+    `softmax`."""
     signature: Text | None = None
     """A `signature.json`, which gives the inputs' names and shapes, and float as their type."""
     tokenizer: Text | None = None
     """A Hugging Face `tokenizer.json`, for text. Its own padding and truncation are ignored."""
-    max_length: Count = 512
-    """The most tokens kept, special ones included."""
+    max_length: Count | None = None
+    """The most tokens kept, special ones included. If not given, 512. It is never more than the
+    model can take."""
     pooling: Literal["mean", "cls"] = "mean"
     """How tokens become one embedding: their masked mean, or the first of them."""
-    engine: Engine | None = None
+    engine: EngineName | None = None
     """What runs the model. If not given, `onnxruntime` for an ONNX file and else `libtorch`."""
     quantize: Literal["int8"] | None = None
     """On `onnxruntime` only. A model with convolutions needs `examples`."""
     examples: list[Text] | Text | None = None
-    """Request files, images or text files, for the parity check and for calibration."""
+    """Request files, images or text files, for the check and for calibration."""
     tolerance: Annotated[float, Field(ge=0)] | None = None
-    """How far the built model's outputs may lie from the original's (relative, above 1). If not
-    given, 0.001, or 0.05 with `quantize`."""
+    """In place of the check's own limits: how far each output of the built model may lie from the
+    original's (relative, above 1)."""
     explain: Flag = False
     """Answer `"action": "explain"` with integrated gradients. On `libtorch` only."""
     metrics: Flag = True
@@ -156,3 +167,12 @@ class SettingsKeys(Keys):
     """Turn on TorchScript's run-time optimiser, which makes the first calls slow."""
     validate_json: Flag = True
     """Accepted for torchlambda. The JSON is always checked."""
+
+
+if TYPE_CHECKING:
+    SettingsKeys = CommonKeys
+else:
+    _OWN_KEYS = dict.fromkeys(task.keys for task in TASKS.values() if task.keys is not Keys)
+    SettingsKeys = create_model(
+        "SettingsKeys", __base__=(*_OWN_KEYS, CommonKeys), __doc__=CommonKeys.__doc__
+    )

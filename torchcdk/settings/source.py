@@ -4,17 +4,17 @@ import re
 from pathlib import Path
 from typing import Any
 
+from torchcdk.engines import ENGINES, default_engine
 from torchcdk.model_files.archive import read_archive
 from torchcdk.model_files.formats import ModelFormat, detect_format
 from torchcdk.settings.document import Mistake
-from torchcdk.settings.presets import PRESETS
 from torchcdk.settings.schema import SettingsKeys
-from torchcdk.spec import Engine
+from torchcdk.tasks import HANDLERS
 
 _ONNX = re.compile(r"\.onnx($|\?)", re.IGNORECASE)
 
 
-def _format(source: Path | None) -> ModelFormat | None:
+def source_format(source: Path | None) -> ModelFormat | None:
     """A model that is not there yet is judged by its name. The build reports its absence."""
     if source is None:
         return None
@@ -33,11 +33,11 @@ def archive_preset(data: dict[str, Any], source: Path | None) -> str | None:
         return None
     if not described and source.suffix.lower() == ".mar" and not source.is_file():
         raise Mistake(("source",), f"There is no file {source} to take the handler from.")
-    if _format(source) is not ModelFormat.ARCHIVE:
+    if source_format(source) is not ModelFormat.ARCHIVE:
         return None
 
     archive = read_archive(source)
-    if archive.handler in PRESETS and not archive.python_handler:
+    if archive.handler in HANDLERS and not archive.python_handler:
         return archive.handler
     if described:
         return None
@@ -45,19 +45,19 @@ def archive_preset(data: dict[str, Any], source: Path | None) -> str | None:
     raise Mistake(
         ("source",),
         f"The archive's handler, {archive.handler}, {kind} in a torchcdk function. Say what it "
-        f"does with `input` and `return`, or with `handler`: {', '.join(PRESETS)}.",
+        f"does with `input` and `return`, or with `handler`: {', '.join(HANDLERS)}.",
     )
 
 
-def choose_engine(keys: SettingsKeys, source: Path | None, address: str | None) -> Engine:
-    is_onnx = _format(source) is ModelFormat.ONNX or bool(address and _ONNX.search(address))
-    engine = keys.engine or ("onnxruntime" if is_onnx else "libtorch")
-    if engine == "libtorch" and is_onnx:
-        raise Mistake(("engine",), "libtorch cannot run an ONNX model. Remove this key.")
-    if engine == "libtorch" and keys.quantize:
+def choose_engine(keys: SettingsKeys, source: Path | None, address: str | None) -> str:
+    found = ModelFormat.ONNX if address and _ONNX.search(address) else source_format(source)
+    engine = ENGINES[keys.engine] if keys.engine else default_engine(found)
+    if found is ModelFormat.ONNX and found not in engine.converters:
+        raise Mistake(("engine",), f"{engine.name} cannot run an ONNX model. Remove this key.")
+    if keys.quantize and not engine.quantizes:
         raise Mistake(("quantize",), "Only ONNX Runtime runs int8. Add `engine: onnxruntime`.")
-    if engine == "onnxruntime" and keys.explain:
+    if keys.explain and not engine.has_autograd:
         raise Mistake(
             ("explain",), "This needs gradients, so a PyTorch model and `engine: libtorch`."
         )
-    return engine
+    return engine.name

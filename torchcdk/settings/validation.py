@@ -11,13 +11,13 @@ from pydantic_core import ErrorDetails
 from torchcdk.settings.document import Mistake, Place, nearest
 from torchcdk.settings.schema import (
     InputKeys,
-    Keys,
     NormalizeKeys,
     OutputKeys,
     ResultKeys,
     ReturnKeys,
     SettingsKeys,
 )
+from torchcdk.tasks.task import Keys
 
 _SECTIONS: dict[str, type[Keys]] = {
     "": SettingsKeys,

@@ -10,8 +10,8 @@ from torchcdk.build.model_refusals import refusal
 from torchcdk.errors import TorchCdkError
 from torchcdk.model_files.archive import read_archive
 from torchcdk.model_files.formats import ModelFormat, detect_format
-from torchcdk.settings.presets import PRESETS
 from torchcdk.starter.inspection import ModelInput, declared_inputs, guessed_inputs
+from torchcdk.tasks import HANDLERS
 
 _WEIGHTS = (ModelFormat.CHECKPOINT, ModelFormat.SAFETENSORS)
 _WHOLE = (
@@ -65,7 +65,7 @@ def _check_files(model: Path, model_file: Path | None) -> None:
 def _keys(model: Path, found: ModelFormat, folder: Path) -> tuple[list[str], str]:
     if found is ModelFormat.ARCHIVE:
         archive = read_archive(model)
-        if archive.handler in PRESETS and not archive.python_handler:
+        if archive.handler in HANDLERS and not archive.python_handler:
             if archive.handler.startswith("text"):
                 return _text(model, folder, archive.handler)
             return [f"handler: {archive.handler}"], "Its handler and labels are used."

@@ -43,7 +43,7 @@ def record_replies(spec: Spec, package: Package, bundling: Bundling) -> Record:
             if answer.failed:
                 raise TorchCdkError(f"The function refuses {name}: {answer.body.decode()}")
             cases.append(Case(name=name, request=request.decode(), reply=answer.json()))
-    return Record(tolerance=spec.tolerance, cases=tuple(cases))
+    return Record(tolerance=spec.model_tolerance, cases=tuple(cases))
 
 
 def differences(expected: Any, got: Any, tolerance: float, place: str = "reply") -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Builds every candidate, measures them in turns, and settles on one."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -54,7 +53,7 @@ def compare(spec: Spec, options: BuildOptions) -> Comparison:
     _require_survivor(refused)
 
     measured = {each: trial.figures() for each, trial in trials.items() if each not in refused}
-    tolerance = INT8.tolerance(spec)
+    tolerance = packages[INT8].report.limit if INT8 in packages else spec.model_tolerance
     best, reason = choose(measured, has_examples=bool(spec.examples), tolerance=tolerance)
     least = measured[best].least_memory_mb
     while least < ONE_VCPU_MB and not trials[best].answers_with(least):
@@ -73,7 +72,7 @@ def compare(spec: Spec, options: BuildOptions) -> Comparison:
 def _build(spec: Spec, options: BuildOptions) -> Package:
     """int8 is built whatever its error, so that the table shows what that error would buy."""
     if spec.quantize:
-        spec = spec.model_copy(update={"tolerance": math.inf})
+        spec = spec.model_copy(update={"enforce": False})
     return build_package(spec, options)
 
 

@@ -56,7 +56,7 @@ class Trial:
             peak_bytes=self._peak_bytes,
             unpacked_bytes=_unpacked_bytes(package.function.path),
             package_bytes=package.function.unzipped_bytes + package.layer.unzipped_bytes,
-            worst_error=package.report.worst_error,
+            worst_error=package.report.error,
             top1_agreement=package.report.top1_agreement,
         )
 

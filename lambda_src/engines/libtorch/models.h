@@ -24,12 +24,18 @@ class ScriptedModel {
   static constexpr bool has_gradients = true;
 
   ScriptedModel(const Manifest& manifest, bool optimize)
-      : module_(load(manifest)), forward_(module_.get_method("forward")), optimize_(optimize) {}
+      : module_(load(manifest)), forward_(module_.get_method("forward")), optimize_(optimize) {
+    for (const ArgumentFeed& feed : manifest.fit.feeds) positions_.push_back(feed.position);
+  }
 
   NamedTensors run(const std::vector<at::Tensor>& inputs) {
     const torch::jit::GraphOptimizerEnabledGuard optimizer(optimize_);
     torch::jit::Stack arguments;
-    for (const at::Tensor& input : inputs) {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const at::Tensor& input = inputs[i];
+      while (i < positions_.size() && arguments.size() < positions_[i]) {
+        arguments.push_back(parameters().at(arguments.size() + 1).default_value().value());
+      }
       if (takes_list(arguments.size())) {
         arguments.emplace_back(input.unbind(0));
       } else {
@@ -47,16 +53,21 @@ class ScriptedModel {
     return module;
   }
 
+  /// `self` comes first.
+  [[nodiscard]] const std::vector<c10::Argument>& parameters() const {
+    return forward_.function().getSchema().arguments();
+  }
+
   /// Detectors, for one, take a batch as a list of images.
   [[nodiscard]] bool takes_list(std::size_t input) const {
-    const auto& parameters = forward_.function().getSchema().arguments();  // `self` comes first
-    return input + 1 < parameters.size() &&
-           *parameters[input + 1].type() == *c10::ListType::ofTensors();
+    return input + 1 < parameters().size() &&
+           *parameters()[input + 1].type() == *c10::ListType::ofTensors();
   }
 
   torch::jit::Module module_;
   torch::jit::Method forward_;
   bool optimize_;
+  std::vector<std::size_t> positions_;  ///< of each input, where some arguments are passed over
 };
 
 /// An AOTInductor package, unpacked at build.

@@ -23,7 +23,8 @@ Ort::Env quiet_environment() {
 }
 
 std::string file_for_this_cpu(const Manifest& manifest) {
-  const auto& tuned = manifest.tuned;
+  // The build turns it off, to check the file that other CPUs will run.
+  const auto tuned = switched_on("TORCHCDK_TUNED", true) ? manifest.tuned : std::nullopt;
   if (tuned && tuned->cpu_class == cpu_class()) return tuned->file;
   if (tuned) {
     log_line("Using the portable model: the tuned one is for " + tuned->cpu_class +

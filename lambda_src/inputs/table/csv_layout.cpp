@@ -31,30 +31,6 @@ std::string folded(std::string_view name) {
   return text;
 }
 
-/// For each of `names`, the cells that bear it; one spelled exactly so outranks the others.
-std::vector<std::vector<std::size_t>> find_names(const CsvRecord& header,
-                                                 const std::vector<std::string>& names) {
-  std::unordered_map<std::string_view, std::size_t> exact;
-  std::unordered_map<std::string, std::size_t> loose;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    exact.emplace(names[i], i);
-    loose.emplace(folded(names[i]), i);
-  }
-  std::vector<std::vector<std::size_t>> found(names.size());
-  auto similar = found;
-  for (std::size_t cell = 0; cell < header.ends.size(); ++cell) {
-    if (const auto match = exact.find(header.cell(cell)); match != exact.end()) {
-      found[match->second].push_back(cell);
-    } else if (const auto near = loose.find(folded(header.cell(cell))); near != loose.end()) {
-      similar[near->second].push_back(cell);
-    }
-  }
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (found[i].empty()) found[i] = similar[i];
-  }
-  return found;
-}
-
 bool is_header(const CsvRecord& record) {
   const auto starts_a_word = [](std::string_view cell) {
     return !cell.empty() && !is_digit(cell[0]) && cell.find_first_of("+-.,$('=") != 0;
@@ -136,6 +112,29 @@ std::optional<char> take_declared_delimiter(std::string& head) {
 }
 
 }  // namespace
+
+std::vector<std::vector<std::size_t>> find_names(const CsvRecord& header,
+                                                 const std::vector<std::string>& names) {
+  std::unordered_map<std::string_view, std::size_t> exact;
+  std::unordered_map<std::string, std::size_t> loose;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    exact.emplace(names[i], i);
+    loose.emplace(folded(names[i]), i);
+  }
+  std::vector<std::vector<std::size_t>> found(names.size());
+  auto similar = found;
+  for (std::size_t cell = 0; cell < header.ends.size(); ++cell) {
+    if (const auto match = exact.find(header.cell(cell)); match != exact.end()) {
+      found[match->second].push_back(cell);
+    } else if (const auto near = loose.find(folded(header.cell(cell))); near != loose.end()) {
+      similar[near->second].push_back(cell);
+    }
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (found[i].empty()) found[i] = similar[i];
+  }
+  return found;
+}
 
 char find_delimiter(std::string& head, const Input& input) {
   if (const auto declared = take_declared_delimiter(head)) return *declared;

@@ -24,4 +24,8 @@ char find_delimiter(std::string& head, const Input& input);
 /// Throws `invalid_input` if one is missing or stands twice.
 CsvLayout find_layout(const CsvRecord& first, const Input& input);
 
+/// For each of `names`, the cells that bear it; one spelled exactly so outranks the others.
+std::vector<std::vector<std::size_t>> find_names(const CsvRecord& header,
+                                                 const std::vector<std::string>& names);
+
 }  // namespace torchcdk

@@ -32,5 +32,15 @@ TEST_CASE("labels stay text in a CSV reply") {
   CHECK(text("+") == "\"+\"\n");
 }
 
+TEST_CASE("records have a column for each value, and the classes of several rows name theirs") {
+  const Tensor box(DType::i32, {2});
+  std::iota(box.values<std::int32_t>().begin(), box.values<std::int32_t>().end(), 3);
+  const ReplyField found{"found", ReplyRecords{{number_field("score", 0.5F), {"box", box}}}};
+  CHECK(to_csv(found, 100) == "score,box_0,box_1\n0.5,3,4\n");
+  CHECK(to_json(Reply{found}, 100) == R"({"found":[{"score":0.5,"box":[3,4]}]})");
+  CHECK(to_csv({"classes", ClassRows{{{1, "a", 1}}, {{0, "b", 0.5F}}}}, 100) ==
+        "row,index,label,probability\n0,1,\"a\",1\n1,0,\"b\",0.5\n");
+}
+
 }  // namespace
 }  // namespace torchcdk

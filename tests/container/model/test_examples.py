@@ -14,11 +14,10 @@ from torch import nn
 
 from tests.container.model import models
 from tests.container.model.layers import settings
-from torchcdk.container.model.examples import read_examples
 from torchcdk.container.model.parity import distance, measure
-from torchcdk.container.model.samples import Preprocessor
-from torchcdk.container.model.trials import Trial
 from torchcdk.errors import BuildError
+from torchcdk.reference.examples import read_examples
+from torchcdk.reference.samples import Preprocessor, Trial
 
 REPLY = "\nreturn: {output: {type: double}}\nexamples: [example]"
 

@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from tests.container.model.layers import settings
-from torchcdk.container.model.runner import DTYPES
 from torchcdk.errors import BuildError
+from torchcdk.reference.tensors import DTYPES
 
 CHAINS = {
     "argmax": ("[[1]]", lambda x: x.argmax(1)),

@@ -12,12 +12,12 @@ from torch.utils import _pytree as pytree
 
 from torchcdk.container.model.exported import ProgramRunner, load_program
 from torchcdk.container.model.load_errors import gpu_only, load_error
-from torchcdk.container.model.parity import measure
-from torchcdk.container.model.rows import rows_independent
-from torchcdk.container.model.runner import Parameter, Runner, Tensors, cause
-from torchcdk.container.model.shipment import Order, Shipment
+from torchcdk.container.model.rows import keeps_rows_apart, stacks_rightly
+from torchcdk.container.model.runner import Parameter, Runner
+from torchcdk.container.model.shipment import Conversion, Form, Order
 from torchcdk.errors import BuildError
 from torchcdk.model_files.extraction import extract
+from torchcdk.reference.tensors import Tensors, cause
 
 _LAMBDA_GLIBC = 34
 _GIVE_PROGRAM = (
@@ -60,17 +60,25 @@ class PackageRunner(Runner):
         return pytree.tree_unflatten(outputs, self._returns)
 
 
-def ship_package(order: Order, original: PackageRunner) -> Shipment:
+def open_package(path: Path, scratch: Path) -> PackageRunner:
+    return PackageRunner.unpack(path, scratch / "package")
+
+
+def open_shipped(path: Path, _order: Order) -> PackageRunner:
+    return PackageRunner(path)
+
+
+def convert_package(order: Order, original: PackageRunner) -> Conversion:
+    """Nothing can be seen inside compiled code, so its batch items run one by one."""
     shutil.copytree(original.folder, order.target)
-    return Shipment(
-        format="aotinductor",
-        lines=["AOTInductor package, shipped as it is. It has no original to be compared with."],
-        rows_independent=not order.unsteady and rows_independent(original, order.trials),
+    line = "AOTInductor package, shipped as it is. It is its own original."
+    return Conversion(
+        format="aotinductor", forms=(Form(file=order.target.name, line=line, is_changed=False),)
     )
 
 
-def ship_compiled(order: Order, original: ProgramRunner) -> Shipment:
-    spec, package = order.spec, order.scratch / "compiled.pt2"
+def convert_program(order: Order, original: ProgramRunner) -> Conversion:
+    package = order.scratch / "compiled.pt2"
     if not torch.cpu._is_avx2_supported():
         raise BuildError(
             f"{order.source.name} must be compiled for AVX2, which this builder's CPU lacks. "
@@ -80,21 +88,19 @@ def ship_compiled(order: Order, original: ProgramRunner) -> Shipment:
         _compile(load_program(order.source), package)
         _unpack(package, order.target)
         shipped = PackageRunner(order.target)
-        parity = measure(spec, order.trials, shipped, order.unsteady) if order.trials else None
     except Exception as error:
         raise BuildError(
             f"AOTInductor cannot compile {order.source.name}: {cause(error)}. "
             "Try `engine: onnxruntime`, or give the model as TorchScript."
         ) from error
-    line = "Compiled by AOTInductor for AVX2."
-    if parity:
-        parity.enforce(spec, "The compiled model", "Give the model as TorchScript")
-        line += f" Parity: {parity.figures(spec.tolerance)}."
-    return Shipment(
+    return Conversion(
         format="aotinductor",
-        lines=[line],
-        parity=parity,
-        rows_independent=not order.unsteady and rows_independent(shipped, order.trials),
+        forms=(Form(file=order.target.name, line="Compiled by AOTInductor for AVX2."),),
+        what="The compiled model",
+        advice="Give the model as TorchScript",
+        rows_independent=order.is_steady
+        and keeps_rows_apart(original, order.trials)
+        and stacks_rightly(shipped, order.trials, original.rounding / 10),
     )
 
 

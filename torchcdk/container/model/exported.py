@@ -8,14 +8,18 @@ import torch
 from torch.utils import _pytree as pytree
 
 from torchcdk.container.model.load_errors import load_error
-from torchcdk.container.model.runner import Parameter, Runner, Tensors
+from torchcdk.container.model.module_runner import ModuleRunner
+from torchcdk.container.model.program_bounds import size_bounds
+from torchcdk.container.model.runner import Parameter
+from torchcdk.container.model.training_mode import training_warnings
 from torchcdk.errors import BuildError
+from torchcdk.reference.tensors import Tensors
 
 
-class ProgramRunner(Runner):
+class ProgramRunner(ModuleRunner):
     def __init__(self, path: Path) -> None:
         self.program = load_program(path)
-        self._module = self.program.module()
+        super().__init__(self.program.module())
         names = self.program.graph_signature.user_inputs
         values = {node.name: node.meta.get("val") for node in self.program.graph.nodes}
         if not all(isinstance(values.get(name), torch.Tensor) for name in names):
@@ -23,16 +27,26 @@ class ProgramRunner(Runner):
                 f"{path.name} takes an argument that is not a tensor, and a function passes only "
                 "tensors. Export a wrapper whose forward fixes that argument."
             )
-        self.parameters = [_parameter(str(name), values[name]) for name in names]
+        self.parameters = [
+            _parameter(str(name), values[name], bounds)
+            for name, bounds in zip(names, size_bounds(self.program), strict=True)
+        ]
 
     def forward(self, inputs: Tensors) -> object:
         positional, keywords = pytree.tree_unflatten(inputs, self.program.call_spec.in_spec)
-        return self._module(*positional, **keywords)
+        return self.module(*positional, **keywords)
+
+    def doubts(self) -> list[str]:
+        return training_warnings(self.program)
 
 
-def _parameter(name: str, value: Any) -> Parameter:
+def open_program(path: Path, _scratch: Path) -> ProgramRunner:
+    return ProgramRunner(path)
+
+
+def _parameter(name: str, value: Any, bounds: list[tuple[int, int | None]]) -> Parameter:
     shape = tuple(size if isinstance(size, int) else -1 for size in value.shape)
-    return Parameter(name, value.dtype, shape)
+    return Parameter(name, value.dtype, shape, bounds=tuple(bounds))
 
 
 class _FirstError(logging.Handler):

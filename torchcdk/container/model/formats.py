@@ -1,58 +1,60 @@
-"""Which code opens each format, and which ships it to each engine.
+"""Which code opens each format. ONNX's libraries take seconds to load, so each is named as text."""
 
-ONNX's libraries are imported only when they are needed: they take seconds to load.
-"""
-
+import pkgutil
+from collections.abc import Callable
 from pathlib import Path
 
-from torchcdk.container.model.aotinductor import PackageRunner, ship_compiled, ship_package
-from torchcdk.container.model.exported import ProgramRunner
 from torchcdk.container.model.runner import Runner
-from torchcdk.container.model.shipment import Order, Shipment
-from torchcdk.container.model.torchscript import ScriptRunner, ship_torchscript
+from torchcdk.container.model.shipment import Conversion, Order
+from torchcdk.engines import ENGINES, default_engine
 from torchcdk.errors import BuildError
 from torchcdk.model_files.formats import ModelFormat, detect_format
 from torchcdk.spec import Spec
+
+_HERE = "torchcdk.container.model"
+_OPENERS = {
+    ModelFormat.TORCHSCRIPT: f"{_HERE}.torchscript:open_script",
+    ModelFormat.EXPORTED: f"{_HERE}.exported:open_program",
+    ModelFormat.AOTINDUCTOR: f"{_HERE}.aotinductor:open_package",
+    ModelFormat.ONNX: f"{_HERE}.ort.original:open_onnx",
+}
+_SHIPPED_OPENERS = {
+    "torchscript": f"{_HERE}.torchscript:open_shipped",
+    "aotinductor": f"{_HERE}.aotinductor:open_shipped",
+    "onnx": f"{_HERE}.ort.session:open_shipped",
+}
 
 
 def open_model(spec: Spec, path: Path, scratch: Path) -> Runner:
     found = detect_format(path)
     _check_engine(spec, f"{path.name} is {found.value}", found)
-    if found is ModelFormat.ONNX:
-        from torchcdk.container.model.ort.session import open_onnx
-
-        return open_onnx(path)
-    if found is ModelFormat.EXPORTED:
-        return ProgramRunner(path)
-    if found is ModelFormat.AOTINDUCTOR:
-        return PackageRunner.unpack(path, scratch / "package")
-    return ScriptRunner(path)
+    opener: Callable[[Path, Path], Runner] = pkgutil.resolve_name(_OPENERS[found])
+    return opener(path, scratch)
 
 
-def ship(order: Order, original: Runner) -> Shipment:
-    if order.spec.engine == "onnxruntime":
-        from torchcdk.container.model.ort.ship import ship_onnx
+def convert(order: Order, original: Runner) -> Conversion:
+    name = ENGINES[order.spec.engine].converters[detect_format(order.source)]
+    converter: Callable[[Order, Runner], Conversion] = pkgutil.resolve_name(name)
+    return converter(order, original)
 
-        return ship_onnx(order, original)
-    if isinstance(original, ProgramRunner):
-        return ship_compiled(order, original)
-    if isinstance(original, PackageRunner):
-        return ship_package(order, original)
-    assert isinstance(original, ScriptRunner)
-    return ship_torchscript(order, original)
+
+def open_shipped(order: Order, conversion: Conversion, file: str) -> Runner:
+    name = _SHIPPED_OPENERS[conversion.format]
+    opener: Callable[[Path, Order], Runner] = pkgutil.resolve_name(name)
+    return opener(order.target.with_name(file), order)
 
 
 def _check_engine(spec: Spec, what: str, found: ModelFormat) -> None:
-    on_libtorch = spec.engine == "libtorch"
-    if on_libtorch and spec.quantize:
+    engine = ENGINES[spec.engine]
+    if spec.quantize and not engine.quantizes:
         raise BuildError("`quantize` needs `engine: onnxruntime`. Add that, or remove `quantize`.")
-    if on_libtorch and found is ModelFormat.ONNX:
-        raise BuildError(f"{what}, which libtorch cannot run. Set `engine: onnxruntime`.")
-    if not on_libtorch and found is ModelFormat.AOTINDUCTOR:
+    if found not in engine.converters:
+        other = " or give the exported program" if found is ModelFormat.AOTINDUCTOR else ""
         raise BuildError(
-            f"{what}, compiled for libtorch. Set `engine: libtorch`, or give the exported program."
+            f"{what}, which {engine.name} cannot run. "
+            f"Set `engine: {default_engine(found).name}`{other}."
         )
-    if spec.explain and found in (ModelFormat.EXPORTED, ModelFormat.AOTINDUCTOR):
+    if spec.explain and found is not ModelFormat.TORCHSCRIPT:
         raise BuildError(
             f"{what}, which runs as compiled code with no gradients, and `explain` needs them. "
             "Give the model as TorchScript or as weights with `model_file`, or remove `explain`."

@@ -1,103 +1,166 @@
-"""The order of work for one layer: load, try, check the settings, ship, describe."""
+"""The order of work for one layer: try the original, convert it, compare, and describe."""
 
+import shutil
 import tempfile
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path, PurePosixPath
 
-from torchcdk.container.job import LayerJob, LayerReport
-from torchcdk.container.model.fields import can_reply, check_fields, selected_name
-from torchcdk.container.model.formats import open_model, ship
-from torchcdk.container.model.load_errors import gpu_only, needs_gpu
+from torchcdk.container.job import (
+    CONVERSION,
+    PROBES,
+    ClassInputsJob,
+    LayerJob,
+    LayerReport,
+    ModelJob,
+)
+from torchcdk.container.model.expectations import expectations
+from torchcdk.container.model.feeding import token_mask
+from torchcdk.container.model.formats import convert, open_model
 from torchcdk.container.model.manifest import write_manifest
+from torchcdk.container.model.python_class import save_inputs, take_class_outputs
 from torchcdk.container.model.runner import Runner
-from torchcdk.container.model.samples import to_request
-from torchcdk.container.model.shipment import Order
-from torchcdk.container.model.trials import Trial, find_trials, unsteady_outputs
+from torchcdk.container.model.shipment import Conversion, Order
+from torchcdk.container.model.study import Study, leave_to_handler, study_model
+from torchcdk.container.model.verdict import compare_forms
 from torchcdk.errors import Misfit
 from torchcdk.model_files.origin import Origin
+from torchcdk.reference.probes import Probe, Probes
 
 _LONGEST_PROBE = 6_000_000  # Lambda takes no larger request
 _SURE = 0.99
 
 
-def build_layer(job: LayerJob, out: Path) -> LayerReport:
-    """Writes the layer's tree, as it will lie under /opt, into `out`."""
-    spec, origin = job.spec, Origin.of(job.model)
-    target = out / PurePosixPath(spec.model).relative_to("/opt")
-    target.parent.mkdir(parents=True, exist_ok=True)
+@contextmanager
+def _studied(job: ModelJob) -> Iterator[tuple[Runner, Study, Path]]:
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
-        original = open_model(spec, job.model, Path(scratch))
-        trials, notes = _try_settings(job, original, spec.labels or origin.labels)
+        original = open_model(job.spec, job.model, Path(scratch))
+        yield original, study_model(job, original), Path(scratch)
+
+
+def write_class_inputs(job: ClassInputsJob, out: Path) -> None:
+    with _studied(job) as (original, study, _):
+        save_inputs(study, original, out / "inputs.pt")
+
+
+def build_layer(job: LayerJob, tree: Path, out: Path) -> LayerReport:
+    """Writes the layer, as it will lie under /opt, into `tree`, and the check's probes into `out`.
+
+    A new conversion goes into `out` too, even if the build then stops.
+    """
+    spec, origin = job.spec, Origin.of(job.model)
+    target = tree / PurePosixPath(spec.model).relative_to("/opt")
+    with _studied(job) as (original, study, scratch):
+        _study_replies(job, original, study, spec.labels or origin.labels)
         order = Order(
             spec=spec,
             source=job.model,
             target=target,
-            scratch=Path(scratch),
-            trials=trials,
-            unsteady=unsteady_outputs(original, trials),
+            scratch=scratch,
+            trials=study.trials,
+            calibration=study.calibration,
+            fit=study.reference.fit,
+            steadiness=study.steadiness,
         )
-        shipment = ship(order, original)
-    write_manifest(job.name, origin, order, shipment)
-    parity = shipment.parity
+        conversion = _converted(job, order, original, out / CONVERSION)
+        if job.class_answers:
+            take_class_outputs(study, job.class_answers)
+        verdict = compare_forms(job, order, conversion, original)
+        probes = (
+            [] if job.custom_handler else expectations(study, verdict.outputs, original.rounding)
+        )
+    write_manifest(job, origin, order, conversion, verdict.operations)
+
+    (out / PROBES).write_text(
+        Probes(
+            probes=tuple(probes),
+            batches=all(field.name != "instances" for field in spec.inputs),
+            rounding=original.rounding,
+            labels=origin.labels,
+            advice=conversion.advice,
+        ).model_dump_json(),
+        encoding="utf-8",
+    )
     return LayerReport(
-        lines=(*origin.lines, *notes, *shipment.lines, *_caveats(order)),
-        worst_error=parity.worst_error if parity else None,
-        top1_agreement=parity.top1_agreement if parity else None,
-        probe=None if job.custom_handler else _probe(order, spec.labels or origin.labels),
+        lines=(*origin.lines, *study.lines, *conversion.lines, *verdict.lines),
+        warnings=(
+            *origin.warnings,
+            *study.warnings,
+            *conversion.warnings,
+            *_doubts(job, study, probes),
+        ),
+        original=f"the class {origin.python_class}" if job.class_answers else "the original model",
+        has_tuned_file=conversion.tuned is not None,
+        model_error=verdict.parity.worst_error if verdict.parity else None,
+        model_refusal=verdict.refusal,
+        probe=next(
+            (
+                probe.request
+                for probe, trial in zip(probes, study.trials, strict=False)
+                if trial.finite and not probe.refusal and len(probe.request) <= _LONGEST_PROBE
+            ),
+            None,
+        ),
     )
 
 
-def _try_settings(
-    job: LayerJob, original: Runner, labels: tuple[str, ...]
-) -> tuple[list[Trial], list[str]]:
-    trials: list[Trial] = []
+def _study_replies(job: LayerJob, original: Runner, study: Study, labels: tuple[str, ...]) -> None:
+    if not study.trials:
+        return
+    reference = study.reference
+    bounded = cache(lambda: original.bounded_outputs(study.trials[0].sample.tensors))
     try:
-        trials = find_trials(job.spec, original)
-        check_fields(job.spec, trials, labels)
-    except Misfit as misfit:
-        if needs_gpu(misfit.__cause__):
-            raise gpu_only(job.model.name, "its code names the device") from misfit
-        if not job.custom_handler:
-            raise Misfit(f"{job.spec.path.name}: {misfit}") from misfit
-        return trials, [f"Left to the custom handler, and unchecked: {misfit}"]
-    return trials, []
-
-
-def _caveats(order: Order) -> list[str]:
-    caveats = []
-    if order.unsteady:
-        caveats.append(
-            f"The model's answer changes from call to call (output "
-            f"{', '.join(sorted(order.unsteady))}), so those values went unchecked. "
-            "If that is not meant, call eval() before tracing or exporting it."
+        findings = reference.study(
+            [*study.trials, *study.others], labels, lambda name: name in bounded()
         )
-    if order.trials and not any(trial.finite for trial in order.trials):
-        caveats.append(
+    except Misfit as misfit:
+        leave_to_handler(job, misfit, study)
+        return
+    if job.by_position:
+        if any(scores.activation == "none" for scores in findings.scores.values()):
+            study.warnings.append(
+                "The model gives probabilities, and `Form::classes` would take their softmax. Add "
+                "`.fit_to_model = true` to the `.options` of the handler's Spec."
+            )
+        return
+    mask = token_mask(job.spec, reference.fit, original)
+    reference.fit = reference.fit.model_copy(update={"scores": findings.scores, "mask": mask})
+    study.lines += findings.lines
+    study.warnings += findings.warnings
+
+
+def _converted(job: LayerJob, order: Order, original: Runner, kept: Path) -> Conversion:
+    """Puts the model's files beside `order.target`, from an earlier build if there is one."""
+    folder = order.target.parent
+    if job.conversion:
+        shutil.copytree(job.conversion / "files", folder, dirs_exist_ok=True)
+        return Conversion.model_validate_json((job.conversion / "conversion.json").read_bytes())
+    folder.mkdir(parents=True, exist_ok=True)
+    conversion = convert(order, original)
+    shutil.copytree(folder, kept / "files")
+    (kept / "conversion.json").write_text(conversion.model_dump_json(), encoding="utf-8")
+    return conversion
+
+
+def _doubts(job: LayerJob, study: Study, probes: list[Probe]) -> list[str]:
+    doubts = study.steadiness.warnings
+    if study.trials and not any(trial.finite for trial in study.trials):
+        doubts.append(
             "The model's output held NaN or infinity for every input tried. "
             "List real requests under `examples` for a check that means more."
         )
-    if order.spec.quantize and _always_sure(order):
-        caveats.append(
+    rows = [
+        row
+        for probe in probes[: len(study.trials)]
+        for field in probe.fields
+        if field.name in study.reference.fit.scores and field.value
+        for row in field.value["rows"]
+    ]
+    if job.spec.quantize and rows and all(max(row) > _SURE for row in rows):
+        doubts.append(
             "The model was sure of every input tried, and int8 errs most where it is unsure. "
             "List some borderline requests under `examples` to see that error."
         )
-    return caveats
-
-
-def _always_sure(order: Order) -> bool:
-    scores = [
-        trial.outputs[name].flatten().double()
-        for field in order.spec.outputs
-        for trial in order.trials
-        if field.form == "classes" and (name := selected_name(field, trial.outputs))
-    ]
-    return bool(scores) and all((row.softmax(0) > _SURE).any() for row in scores)
-
-
-def _probe(order: Order, labels: tuple[str, ...]) -> str | None:
-    """A request for which every field of the reply can be made."""
-    for trial in order.trials:
-        if trial.finite and can_reply(order.spec, trial, labels):
-            request = to_request(order.spec, trial.sample)
-            return request if len(request) <= _LONGEST_PROBE else None
-    return None
+    return doubts

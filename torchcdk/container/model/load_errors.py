@@ -4,8 +4,8 @@ import re
 
 import torch
 
-from torchcdk.container.model.runner import cause
 from torchcdk.errors import BuildError
+from torchcdk.reference.tensors import cause
 
 _RELEASE = torch.__version__.partition("+")[0]
 _NEURON = re.compile(r"\bneuron\w*(::|\.)", re.IGNORECASE)

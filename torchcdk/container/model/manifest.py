@@ -8,54 +8,76 @@ from pathlib import Path
 import torch
 import xxhash
 
-from torchcdk.container.model.runner import type_name
-from torchcdk.container.model.samples import argument_fields
-from torchcdk.container.model.shipment import Order, Shipment
+from torchcdk.container.job import LayerJob
+from torchcdk.container.model.shipment import Conversion, Order
+from torchcdk.fitting.arguments import released_parts
 from torchcdk.model_files.origin import Origin
+from torchcdk.reference.tensors import type_name
 
-_VERSION = 1
 
-
-def write_manifest(name: str, origin: Origin, order: Order, shipment: Shipment) -> None:
+def write_manifest(
+    job: LayerJob, origin: Origin, order: Order, conversion: Conversion, operations: dict[str, str]
+) -> None:
+    fit, is_needed = _fit(job, order)
     folder = order.target.parent
-    manifest = {
-        "version": _VERSION,
-        "name": name,
+    manifest: dict[str, object] = {
+        "version": 2 if is_needed else 1,
+        "name": job.name,
         "sha256": origin.sha256 or _sha256(order.source),
-        "format": shipment.format,
-        "rows_independent": shipment.rows_independent,
+        "format": conversion.format,
+        "rows_independent": conversion.rows_independent,
         "inputs": _inputs(order),
-        "outputs": _outputs(order, shipment),
+        "outputs": _outputs(order, conversion),
         "labels": origin.labels,
-        "tuned": shipment.tuned,
-        "operations": shipment.operations,
+        "tuned": conversion.tuned,
+        "operations": operations,
         "files": {
             path.relative_to(folder).as_posix(): _fingerprint(path)
             for path in sorted(folder.rglob("*"))
             if path.is_file()
         },
     }
+    if fit:
+        manifest["fit"] = fit
     order.beside("json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+
+
+def _fit(job: LayerJob, order: Order) -> tuple[dict[str, object] | None, bool]:
+    """The fit, if it says anything, and whether a function that ignored it would answer wrongly.
+
+    An update attaches the new layer to the old code first, so a layer asks for a new function only
+    where it must.
+    """
+    fit = order.fit
+    if job.by_position or not order.trials:
+        return None, False
+    unusual = any(one.activation != "softmax" or one.classes == 1 for one in fit.scores.values())
+    is_needed = bool(not fit.passes_through or fit.mask or unusual)
+    has_bounds = not job.custom_handler and any(feed.sizes for feed in fit.feeds)
+    if fit.passes_through and not has_bounds:
+        fit = fit.model_copy(update={"feeds": ()})
+    return fit.model_dump() if is_needed or has_bounds or fit.most_tokens else None, is_needed
 
 
 def _inputs(order: Order) -> list[dict[str, object]]:
     if not order.trials:
         return []
+    inputs = order.spec.inputs
     return [
         {
-            "name": name,
+            "name": inputs[index].name + ".attention_mask" * (part == "attention_mask"),
             "type": type_name(tensor.dtype),
-            "shape": [size if isinstance(size, int) else -1 for size in field.shape],
+            "shape": [size if isinstance(size, int) else -1 for size in inputs[index].shape],
         }
-        for (name, field), tensor in zip(
-            argument_fields(order.spec), order.trials[0].sample.tensors, strict=True
+        for (index, part), tensor in zip(
+            released_parts(inputs), order.trials[0].sample.given, strict=True
         )
     ]
 
 
-def _outputs(order: Order, shipment: Shipment) -> list[dict[str, object]]:
+def _outputs(order: Order, conversion: Conversion) -> list[dict[str, object]]:
     if not order.trials:
-        return [{"name": name, "type": "", "shape": []} for name in shipment.output_names]
+        return [{"name": name, "type": "", "shape": []} for name in conversion.output_names]
     return [
         {
             "name": name,

@@ -1,15 +1,16 @@
-"""The parity check: how far a shipped model's answers lie from the original's."""
+"""How far a shipped model's outputs lie from the original's."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import torch
 
-from torchcdk.container.model.fields import selected_name
-from torchcdk.container.model.runner import Outputs, Runner, cause, describe
-from torchcdk.container.model.trials import Trial
+from torchcdk.container.model.runner import Runner
 from torchcdk.errors import BuildError
+from torchcdk.reference.fields import selected_name
+from torchcdk.reference.samples import Trial
+from torchcdk.reference.tensors import Outputs, cause, describe
 from torchcdk.spec import Spec
 
 
@@ -24,6 +25,8 @@ class Parity:
     errors: dict[str, float] = field(default_factory=dict)
     """For each output compared. For integers it is the share of elements that differ."""
     top1_agreement: float | None = None
+    outputs: list[Outputs] = field(default_factory=list)
+    """The shipped model's, for each trial."""
 
     @property
     def worst_error(self) -> float | None:
@@ -41,25 +44,35 @@ class Parity:
             text += f", top-1 agreement {self.top1_agreement:.0%}"
         return f"{text}, on {scope}"
 
-    def enforce(self, spec: Spec, what: str, advice: str) -> None:
-        if not self.within(spec.tolerance):
-            name = max(self.errors, key=self.errors.__getitem__)
-            raise BuildError(
-                f'{what} does not answer as the original does, in output "{name}": '
-                f"{self.figures(spec.tolerance)}. {advice}, or raise `tolerance` in "
-                f"{spec.path.name} if that error is acceptable."
-            )
+    def refusal(self, spec: Spec, tolerance: float, what: str, advice: str) -> str:
+        name = max(self.errors, key=self.errors.__getitem__)
+        return (
+            f'{what} does not answer as the original does, in output "{name}": '
+            f"{self.figures(tolerance)}. {advice}, or raise `tolerance` in "
+            f"{spec.path.name} if that error is acceptable."
+        )
 
 
 def distance(expected: torch.Tensor, actual: torch.Tensor) -> float:
     """The largest difference, relative where a value is above 1. NaN matches only NaN."""
+    return _largest(expected, actual, lambda sizes: sizes.clamp(min=1))
+
+
+def own_size_error(expected: torch.Tensor, actual: torch.Tensor) -> float:
+    """The largest difference, over the largest finite value."""
+    return _largest(expected, actual, lambda sizes: sizes.nan_to_num(0, 0).max())
+
+
+def _largest(
+    expected: torch.Tensor, actual: torch.Tensor, scale: Callable[[torch.Tensor], torch.Tensor]
+) -> float:
     if expected.shape != actual.shape or expected.dtype != actual.dtype:
         return math.inf
-    if not expected.is_floating_point():
+    if not expected.is_floating_point() or not expected.numel():
         return 0 if torch.equal(expected, actual) else math.inf
     expected, actual = expected.double(), actual.double()
     equal = (expected == actual) | (expected.isnan() & actual.isnan())
-    errors = ((expected - actual).abs() / expected.abs().clamp(min=1))[~equal]
+    errors = ((expected - actual).abs() / scale(expected.abs()))[~equal]
     return float(errors.nan_to_num(math.inf, math.inf).max()) if errors.numel() else 0
 
 
@@ -68,8 +81,9 @@ def measure(
 ) -> Parity:
     """Raises Divergence. The values of `unsteady` outputs are not compared."""
     pairs: dict[str, list[tuple[torch.Tensor, torch.Tensor]]] = {}
-    for trial in trials:
-        for name, actual in _answers(trial, shipped, unsteady).items():
+    answers = [_answers(trial, shipped, unsteady) for trial in trials]
+    for trial, outputs in zip(trials, answers, strict=True):
+        for name, actual in outputs.items():
             expected = trial.outputs[name]
             if name in unsteady:
                 continue
@@ -79,6 +93,7 @@ def measure(
 
     sizes = {describe(trial.sample.tensors) for trial in trials}
     parity = Parity(len(trials), len(sizes), {name: _error(both) for name, both in pairs.items()})
+    parity.outputs = answers
     first = spec.outputs[0]
     if first.form != "embedding":
         parity.top1_agreement = _top1(pairs.get(selected_name(first, trials[0].outputs) or "", []))
@@ -86,7 +101,7 @@ def measure(
 
 
 def _answers(trial: Trial, shipped: Runner, unsteady: frozenset[str]) -> Outputs:
-    given = describe(trial.sample.tensors)
+    given = f"{trial.sample.label} ({describe(trial.sample.tensors)})"
     try:
         outputs = shipped(trial.sample.tensors)
     except Exception as error:
@@ -111,7 +126,9 @@ def _only_classified(spec: Spec, name: str, outputs: Outputs) -> bool:
 
 
 def _softmax(scores: torch.Tensor) -> torch.Tensor:
-    return scores.squeeze().double().softmax(-1)
+    """The softmax of one score would hide every error in it."""
+    scores = scores.squeeze().double()
+    return scores.softmax(-1) if scores.dim() else scores.sigmoid()
 
 
 def _error(pairs: Sequence[tuple[torch.Tensor, torch.Tensor]]) -> float:

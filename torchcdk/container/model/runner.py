@@ -1,30 +1,18 @@
 """One way to call a model of any format, and to name what it returns."""
 
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
+from torch.utils import _pytree as pytree
 
-Tensors = Sequence[torch.Tensor]
-Outputs = dict[str, torch.Tensor]
-"""In flattened order, named as the C++ engines name them."""
+from torchcdk.reference.tensors import Outputs, Tensors, flatten
 
-DTYPES = {
-    "bool": torch.bool,
-    "byte": torch.uint8,
-    "char": torch.int8,
-    "short": torch.int16,
-    "int": torch.int32,
-    "long": torch.int64,
-    "half": torch.float16,
-    "float": torch.float32,
-    "double": torch.float64,
-}
-TYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
-
-_LONGEST_CAUSE = 600
+_INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+_ROUNDING = {torch.float16: 0.01, torch.bfloat16: 0.08}
+_FLOAT_ROUNDING = 0.001
 
 
 @dataclass(frozen=True)
@@ -38,16 +26,39 @@ class Parameter:
     optional: bool = False
     other_type: str | None = None
     """Its type, if it takes no tensor."""
+    bounds: tuple[tuple[int, int | None], ...] = ()
+    """The least and the greatest size on each axis, if the model says."""
+
+
+class Step(NamedTuple):
+    """A tensor inside a model."""
+
+    size: int
+    checksum: int
+    """The sum of its elements' bits, which is the same in any order."""
+
+
+def step_of(tensor: torch.Tensor) -> Step:
+    flat = (tensor.int_repr() if tensor.is_quantized else tensor).contiguous().reshape(-1)
+    return Step(flat.numel(), int(flat.view(_INTEGERS[flat.element_size()]).sum()))
 
 
 class Runner(ABC):
-    parameters: Sequence[Parameter] | None = None
-    """None where the format does not say."""
+    parameters: Sequence[Parameter] = ()
+    positions: Sequence[int] | None = None
+    """The parameter that each input goes to, where some are left at their defaults."""
+    float_types: frozenset[torch.dtype] = frozenset()
+    """Those that the model is known to compute in."""
 
     def __call__(self, inputs: Tensors) -> Outputs:
         """Copies both ways, because a model may write to its inputs or return its own state."""
         with torch.no_grad():
             result = self.forward([tensor.clone() for tensor in inputs])
+            self.float_types |= {
+                leaf.dtype
+                for leaf in pytree.tree_leaves((list(inputs), result))
+                if torch.is_tensor(leaf)
+            }
             return {name: tensor.clone() for name, tensor in flatten(result)}
 
     @abstractmethod
@@ -57,30 +68,26 @@ class Runner(ABC):
         """Numbers in the model that may be the sizes of its inputs."""
         return []
 
+    @property
+    def rounding(self) -> float:
+        """The error, over an output's own size, that the model's precision explains."""
+        return max([_FLOAT_ROUNDING, *(_ROUNDING.get(dtype, 0) for dtype in self.float_types)])
 
-def flatten(value: object, path: tuple[str, ...] = ()) -> Iterator[tuple[str, torch.Tensor]]:
-    name = ".".join(path) or "0"
-    if isinstance(value, torch.Tensor):
-        yield name, value.float() if value.dtype is torch.bfloat16 else value
-    elif isinstance(value, bool | int | float):
-        yield name, torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
-    elif isinstance(value, Mapping | tuple | list):
-        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from flatten(item, (*path, str(key)))
+    def steps(self, inputs: Tensors) -> list[Step] | None:
+        """Each tensor that comes from the inputs' values. None if not all of them can be seen."""
+        return None
 
+    def bounded_outputs(self, inputs: Tensors) -> set[str]:
+        """Those that may come from a softmax, a sigmoid or the like, with no linear layer after."""
+        return set(self(inputs))
 
-def type_name(dtype: torch.dtype) -> str:
-    return TYPE_NAMES.get(dtype, str(dtype).removeprefix("torch."))
+    def state(self) -> Outputs | None:
+        """A copy of the tensors that a call might change. None for a format that has none."""
+        return None
 
+    def doubts(self) -> list[str]:
+        """Warnings about the way in which the model was saved."""
+        return []
 
-def describe(tensors: Tensors) -> str:
-    return ", ".join(f"{type_name(tensor.dtype)} {list(tensor.shape)}" for tensor in tensors)
-
-
-def cause(error: BaseException) -> str:
-    """The reason in an error from torch or ONNX Runtime, without the traceback around it."""
-    text = re.sub(r"\x1b\[[\d;]*m", "", str(error)).strip()
-    if "Traceback of TorchScript" in text:
-        text = re.split(r"^(?:[\w.]*Error|[\w.]*Exception): ", text, flags=re.MULTILINE)[-1]
-    text = " ".join(text.split("\n\n")[0].split()).rstrip(".")
-    return text[:_LONGEST_CAUSE] or type(error).__name__
+    def after_fork(self) -> None:  # noqa: B027
+        """Lets go of threads that only the parent process has."""

@@ -1,39 +1,51 @@
 """TorchScript: loading it, and shipping its fastest form that answers alike."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from torchcdk.container.model.load_errors import load_error
-from torchcdk.container.model.parity import Divergence, distance, measure
-from torchcdk.container.model.rows import rows_independent
-from torchcdk.container.model.runner import Parameter, Runner, Tensors, cause, flatten
-from torchcdk.container.model.shipment import Order, Shipment
+from torchcdk.container.model.module_runner import ModuleRunner
+from torchcdk.container.model.parity import Divergence, distance, own_size_error
+from torchcdk.container.model.rows import keeps_rows_apart, stacks_rightly
+from torchcdk.container.model.runner import Parameter, Runner, Step
+from torchcdk.container.model.shipment import Conversion, Form, Order
+from torchcdk.container.model.training_mode import training_warnings
 from torchcdk.errors import BuildError
+from torchcdk.reference.tensors import Tensors, cause, flatten
+
+UNCHANGED = "TorchScript, shipped unchanged but for eval mode."
 
 _GRADIENT_TOLERANCE = 0.05  # rounding can flip a ReLU; this is to catch lost gradients
+_MOST_TRIALS = 8  # to choose a form; every trial is compared later
 _TENSOR: Any = torch.TensorType.get()
 
 
-class ScriptRunner(Runner):
-    def __init__(self, path: Path) -> None:
-        self.module = load(path)
+class ScriptRunner(ModuleRunner):
+    def __init__(self, path: Path, positions: Sequence[int] | None = None) -> None:
+        super().__init__(load(path))
+        self.positions = positions
         if not hasattr(self.module, "forward"):
             raise BuildError(f"{path.name} has no forward method, which is what a function calls.")
         self._graph = str(self.module.inlined_graph)
-        formals = self.module.forward.schema.arguments[1:]
-        self.parameters = list(map(_parameter, formals))
-        self._takes_list = [str(formal.type) == "List[Tensor]" for formal in formals]
+        self._formals = self.module.forward.schema.arguments[1:]
+        self.parameters = list(map(_parameter, self._formals))
 
     def arguments(self, inputs: Tensors) -> list[object]:
         """A parameter that is a list, as a detector's is, gets the first axis unbound."""
-        return [
-            list(tensor.unbind()) if takes_list else tensor
-            for tensor, takes_list in zip(inputs, self._takes_list, strict=False)
-        ]
+        given = dict(zip(self.positions or range(len(inputs)), inputs, strict=True))
+        arguments: list[object] = []
+        for place, formal in enumerate(self._formals[: max(given) + 1]):
+            if place not in given:
+                arguments.append(formal.default_value)
+            elif str(formal.type) == "List[Tensor]":
+                arguments.append(list(given[place].unbind()))
+            else:
+                arguments.append(given[place])
+        return arguments
 
     def is_flat(self, count: int) -> bool:
         """Whether it takes just `count` tensors, and returns a tensor or a tuple of them."""
@@ -55,6 +67,21 @@ class ScriptRunner(Runner):
         constants = re.findall(r"Constant\[value=(\d+)\]", self._graph)
         return [size for tensor in state for size in tensor.shape[::-1]] + list(map(int, constants))
 
+    def steps(self, inputs: Tensors) -> list[Step] | None:
+        # `tolist` reads a tensor's values with no operator to show it.
+        return None if "prim::tolist" in self._graph else super().steps(inputs)
+
+    def doubts(self) -> list[str]:
+        return training_warnings(self.module)
+
+
+def open_script(path: Path, _scratch: Path) -> ScriptRunner:
+    return ScriptRunner(path)
+
+
+def open_shipped(path: Path, order: Order) -> ScriptRunner:
+    return ScriptRunner(path, [feed.position for feed in order.fit.feeds])
+
 
 def _parameter(formal: Any) -> Parameter:
     declared = str(formal.type)
@@ -73,23 +100,33 @@ def load(path: Path) -> Any:
         raise load_error(path.name, error) from error
 
 
-def ship_torchscript(order: Order, original: ScriptRunner) -> Shipment:
-    lines = []
-    if order.trials and not order.unsteady:
-        for form, change in _forms(original):
-            try:
-                torch.jit.save(change(load(order.source)), order.target)
-                return _checked(order, original, form)
-            except Exception as error:
-                lines = [f"The model could not be frozen: {cause(error)}."]
+def convert_script(order: Order, original: ScriptRunner) -> Conversion:
+    lines: tuple[str, ...] = ()
+    form, shipped = Form(file=order.target.name, line=UNCHANGED, is_changed=False), original
+    for name, change in _forms(original) if order.trials and order.is_steady else ():
+        try:
+            torch.jit.save(change(load(order.source)), order.target)
+            shipped = _checked(order, original)
+            form, lines = Form(file=order.target.name, line=f"TorchScript, {name}."), ()
+            break
+        except Exception as error:
+            lines = (f"The model could not be frozen: {cause(error)}.",)
+    else:
+        save_unchanged(order)
+    return Conversion(
+        format="torchscript",
+        forms=(form,),
+        advice="Save the model yourself, with torch.jit.script so that it keeps its branches",
+        lines=lines,
+        rows_independent=order.is_steady
+        and keeps_rows_apart(original, order.trials)
+        and stacks_rightly(shipped, order.trials, original.rounding / 10),
+    )
 
+
+def save_unchanged(order: Order) -> None:
     # Loaded afresh, since the trials may have changed a model that keeps state.
     torch.jit.save(load(order.source), order.target)
-    return Shipment(
-        format="torchscript",
-        lines=[*lines, "TorchScript, shipped unchanged but for eval mode."],
-        rows_independent=not order.unsteady and rows_independent(original, order.trials),
-    )
 
 
 def _forms(original: ScriptRunner) -> list[tuple[str, Callable[[Any], Any]]]:
@@ -104,19 +141,16 @@ def _forms(original: ScriptRunner) -> list[tuple[str, Callable[[Any], Any]]]:
     return forms
 
 
-def _checked(order: Order, original: Runner, form: str) -> Shipment:
-    spec, shipped = order.spec, ScriptRunner(order.target)
-    parity = measure(spec, order.trials, shipped)
-    if not parity.within(spec.tolerance):
-        raise Divergence(parity.figures(spec.tolerance))
-    if spec.grad or spec.explain:
+def _checked(order: Order, original: Runner) -> ScriptRunner:
+    shipped = open_shipped(order.target, order)
+    for trial in order.trials[:_MOST_TRIALS]:
+        outputs = shipped(trial.sample.tensors)
+        error = max(own_size_error(old, outputs[name]) for name, old in trial.outputs.items())
+        if error > original.rounding:
+            raise Divergence(f"its outputs would move by {error:.2g} of their size")
+    if order.spec.grad or order.spec.explain:
         check_gradients(order, original, shipped)
-    return Shipment(
-        format="torchscript",
-        lines=[f"TorchScript, {form}. Parity: {parity.figures(spec.tolerance)}."],
-        parity=parity,
-        rows_independent=rows_independent(shipped, order.trials),
-    )
+    return shipped
 
 
 def check_gradients(order: Order, original: Runner, shipped: Runner) -> None:

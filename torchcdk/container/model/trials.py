@@ -3,16 +3,14 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-import torch
-
-from torchcdk.container.model.examples import read_examples
-from torchcdk.container.model.generated import Spread, generate, resize
-from torchcdk.container.model.runner import DTYPES, Outputs, Runner, cause, describe, type_name
-from torchcdk.container.model.samples import Preprocessor, Sample, argument_fields
+from torchcdk.container.model.runner import Runner
 from torchcdk.errors import BuildError, Misfit
 from torchcdk.fitting.sizes import Sizes, guesses, named_shape, neighbours, variables
+from torchcdk.reference.base import Reference
+from torchcdk.reference.generated import TEXTS, Spread, generate, resize
+from torchcdk.reference.samples import Preprocessor, Sample, Trial
+from torchcdk.reference.tensors import DTYPES, cause, describe, type_name
 from torchcdk.spec import Spec
 
 _FEWEST_TRIALS = 4
@@ -20,32 +18,21 @@ _SIZES_PER_VARIABLE = 2
 _LARGEST_INPUT = 1 << 28
 
 
-@dataclass(frozen=True)
-class Trial:
-    sample: Sample
-    outputs: Outputs
-
-    @property
-    def finite(self) -> bool:
-        return all(output.isfinite().all() for output in self.outputs.values())
-
-
-def find_trials(spec: Spec, model: Runner) -> list[Trial]:
+def find_trials(reference: Reference, model: Runner) -> list[Trial]:
     """At least one trial, and several sizes of each variable if the model takes them."""
+    spec = reference.spec
     _check_sizes(spec)
-    _check_parameters(spec, model)
-    preprocessor = Preprocessor(spec)
     if spec.examples:
-        trials, spread = [_must_run(model, sample) for sample in read_examples(preprocessor)], None
+        trials, spread = [_must_run(model, sample) for sample in reference.examples()], None
     else:
-        trials, spread = _search(preprocessor, model)
+        trials, spread = _search(reference, model)
     if not trials:
         raise BuildError("The `examples` hold no request.")
 
     base = trials[0].sample
     for steps in neighbours(spec.inputs, base.sizes):
         samples = (
-            preprocessor.sample(
+            reference.sample(
                 generate(spec, sizes, spread, seed) if spread else resize(spec, base, sizes)
             )
             for seed, sizes in enumerate(steps, start=len(trials))
@@ -54,7 +41,23 @@ def find_trials(spec: Spec, model: Runner) -> list[Trial]:
         taken = filter(None, (attempt(model, sample) for sample in new))
         for trial in itertools.islice(taken, _SIZES_PER_VARIABLE):
             trials.append(trial)
+    if spec.quantize and not spec.examples and spec.tolerance is None:
+        trials += filter(
+            None, (attempt(model, sample) for sample in _varied_texts(reference, base))
+        )
     return trials
+
+
+def _varied_texts(reference: Reference, base: Sample) -> Iterator[Sample]:
+    """int8 needs more kinds of text than a float model does, to be calibrated and judged on."""
+    for text in TEXTS if any(isinstance(value, str) for value in base.values) else ():
+        yield reference.sample([text if isinstance(old, str) else old for old in base.values])
+
+
+def generated_samples(reference: Reference, sizes: Sizes) -> Iterator[Sample]:
+    for spread in _spreads(reference.spec):
+        if spread in (Spread.WIDE, Spread.UNIT):
+            yield reference.sample(generate(reference.spec, sizes, spread, spread.value))
 
 
 def attempt(model: Runner, sample: Sample) -> Trial | None:
@@ -66,13 +69,14 @@ def attempt(model: Runner, sample: Sample) -> Trial | None:
 
 def _must_run(model: Runner, sample: Sample) -> Trial:
     try:
-        for parameter, tensor in zip(model.parameters or (), sample.tensors, strict=False):
+        for position, tensor in zip(model.positions or (), sample.tensors, strict=False):
+            parameter = model.parameters[position]
             if parameter.dtype not in (None, tensor.dtype):
                 assert parameter.dtype is not None
                 raise TypeError(f"its input {parameter.name} is {type_name(parameter.dtype)}")
         return Trial(sample, model(sample.tensors))
     except Exception as error:
-        source = f"the example {sample.origin} gives" if sample.origin else "the settings give"
+        source = f"{sample.label} gives" if sample.written else "the settings give"
         raise Misfit(
             f"The model does not take what {source} it ({describe(sample.tensors)}): "
             f"{cause(error)}. Check `shape`, `type` and `cast` under `input`."
@@ -82,7 +86,7 @@ def _must_run(model: Runner, sample: Sample) -> Trial:
 def _search(preprocessor: Preprocessor, model: Runner) -> tuple[list[Trial], Spread]:
     """The trials at the first sizes that work, and the values that suit the model best."""
     spec, first_failure = preprocessor.spec, None
-    for sizes in _guesses(spec, model):
+    for sizes in size_guesses(preprocessor, model):
         trials: dict[Spread, Trial] = {}
         for spread in _spreads(spec):
             if spread in (Spread.ONES, Spread.ZEROS) and trials:
@@ -112,10 +116,15 @@ def _spreads(spec: Spec) -> list[Spread]:
     return spreads if dtypes else [Spread.WIDE]
 
 
-def _guesses(spec: Spec, model: Runner) -> Iterator[Sizes]:
+def size_guesses(preprocessor: Preprocessor, model: Runner) -> Iterator[Sizes]:
+    spec = preprocessor.spec
     declared: Sizes = {}
-    for (_, field), parameter in zip(argument_fields(spec), model.parameters or (), strict=False):
-        for name, size in zip(named_shape(field), parameter.shape or (), strict=False):
+    for feed in preprocessor.fit.feeds:
+        [field] = (field for field in spec.inputs if field.name == feed.name)
+        shape = model.parameters[feed.position].shape or ()
+        if feed.channels_last and len(shape) == 4:
+            shape = (shape[0], shape[3], shape[1], shape[2])
+        for name, size in zip(named_shape(field), shape, strict=False):
             if isinstance(name, str) and size > 0:
                 declared[name] = size
     return guesses(spec.inputs, model.size_hints(), declared)
@@ -129,38 +138,3 @@ def _check_sizes(spec: Spec) -> None:
                 f'The input "{field.name}" of shape {list(field.shape)} has {count:,} values, '
                 "far more than a request can hold. Check its sizes."
             )
-
-
-def _check_parameters(spec: Spec, model: Runner) -> None:
-    if model.parameters is None:
-        return
-    given = [name for name, _ in argument_fields(spec)]
-    required = sum(not parameter.optional for parameter in model.parameters)
-    for parameter in model.parameters[: max(required, len(given))]:
-        if parameter.other_type:
-            raise Misfit(
-                f"The model's input {parameter.name} is {parameter.other_type}, but a function "
-                "passes only tensors. Save a wrapper whose forward takes just those."
-            )
-    if not required <= len(given) <= len(model.parameters):
-        names = ", ".join(parameter.name for parameter in model.parameters)
-        raise Misfit(
-            f"The model takes {len(model.parameters)} input(s) ({names}), but the settings give "
-            f"{len(given)} ({', '.join(given)}). List one entry under `input` for each, in the "
-            "model's order; a text gives two, its ids and its attention mask."
-        )
-
-
-def unsteady_outputs(model: Runner, trials: list[Trial]) -> frozenset[str]:
-    """The outputs that differ when the model is given the same input again."""
-    names: set[str] = set()
-    for trial in trials[:3]:
-        again = model(trial.sample.tensors)
-        names |= {name for name, old in trial.outputs.items() if not _same(old, again.get(name))}
-    return frozenset(names)
-
-
-def _same(old: torch.Tensor, new: torch.Tensor | None) -> bool:
-    if new is None or new.shape != old.shape:
-        return False
-    return torch.allclose(old, new, rtol=1e-5, atol=1e-6, equal_nan=True)

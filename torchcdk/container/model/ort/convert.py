@@ -13,8 +13,8 @@ import onnx
 import torch
 
 from torchcdk.container.model.ort import corrections
-from torchcdk.container.model.runner import Tensors, cause, flatten
 from torchcdk.container.model.torchscript import ScriptRunner
+from torchcdk.reference.tensors import Tensors, cause, flatten
 
 OPSET = 20
 

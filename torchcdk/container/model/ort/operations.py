@@ -11,15 +11,16 @@ from pathlib import Path
 import onnx
 import torch
 
-from torchcdk.container.model.fields import apply, selected_name
 from torchcdk.container.model.manifest import common_shape
 from torchcdk.container.model.ort.convert import from_module, from_program, obstacle
 from torchcdk.container.model.ort.optimise import save_portable
 from torchcdk.container.model.ort.session import OrtRunner
 from torchcdk.container.model.parity import distance
-from torchcdk.container.model.runner import Runner, Tensors, describe, type_name
-from torchcdk.container.model.trials import Trial
+from torchcdk.container.model.runner import Runner
 from torchcdk.errors import BuildError
+from torchcdk.reference.fields import apply, selected_name
+from torchcdk.reference.samples import Trial
+from torchcdk.reference.tensors import Tensors, describe, type_name
 from torchcdk.spec import Operation, Output
 
 Case = tuple[torch.Tensor, torch.Tensor]

@@ -7,10 +7,11 @@ from pathlib import Path
 import onnxruntime
 import torch
 
-from torchcdk.container.model.runner import Parameter, Runner, Tensors, cause
-from torchcdk.errors import BuildError
+from torchcdk.container.model.runner import Parameter, Runner
+from torchcdk.container.model.shipment import Order
+from torchcdk.reference.tensors import Tensors, cause
 
-_DTYPES = {
+DTYPES = {
     "tensor(bool)": torch.bool,
     "tensor(uint8)": torch.uint8,
     "tensor(int8)": torch.int8,
@@ -45,7 +46,7 @@ class OrtRunner(Runner):
         self.parameters = [
             Parameter(
                 value.name,
-                _DTYPES.get(value.type),
+                DTYPES.get(value.type),
                 tuple(size if isinstance(size, int) else -1 for size in value.shape),
             )
             for value in self.session.get_inputs()
@@ -64,24 +65,8 @@ class OrtRunner(Runner):
         return dict(zip(self.output_names, map(torch.from_numpy, arrays), strict=True))
 
 
-def open_onnx(path: Path) -> OrtRunner:
-    try:
-        runner = OrtRunner(path)
-    except Exception as error:
-        reason = ort_cause(error).replace(str(path), path.name)
-        newer = re.search(r"IR version|[Oo]pset \d+ is under development|till opset", str(error))
-        advice = " Export it with an older opset and IR version." if newer else ""
-        raise BuildError(
-            f"{path.name} cannot be loaded by ONNX Runtime {onnxruntime.__version__}: "
-            f"{reason}.{advice}"
-        ) from error
-    for value in (*runner.session.get_inputs(), *runner.session.get_outputs()):
-        if value.type not in _DTYPES:
-            raise BuildError(
-                f'{path.name} has "{value.name}" of type {value.type}, but a function passes only '
-                "tensors of numbers or booleans. Export it with those (in skl2onnx, zipmap=False)."
-            )
-    return runner
+def open_shipped(path: Path, order: Order) -> OrtRunner:
+    return OrtRunner(path, list(order.trials[0].outputs))
 
 
 def ort_cause(error: BaseException) -> str:

@@ -1,4 +1,4 @@
-"""The order of work for ONNX Runtime: convert, quantize, optimise, and check each file."""
+"""The order of work for ONNX Runtime: convert, rewrite, quantize and optimise."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,13 +8,12 @@ import onnx
 
 from torchcdk.container.model.exported import ProgramRunner
 from torchcdk.container.model.ort import convert, optimise
-from torchcdk.container.model.ort.operations import save_chain
-from torchcdk.container.model.ort.session import OrtRunner, ort_cause
-from torchcdk.container.model.parity import Parity, measure
-from torchcdk.container.model.rows import rows_independent
+from torchcdk.container.model.ort.original import OnnxFileRunner
+from torchcdk.container.model.ort.rewrites import Rewritten, rewrite
+from torchcdk.container.model.ort.session import OrtRunner, open_shipped, ort_cause
+from torchcdk.container.model.rows import keeps_rows_apart, stacks_rightly
 from torchcdk.container.model.runner import Runner
-from torchcdk.container.model.samples import argument_fields
-from torchcdk.container.model.shipment import Order, Shipment
+from torchcdk.container.model.shipment import Conversion, Form, Order
 from torchcdk.container.model.torchscript import ScriptRunner
 from torchcdk.errors import BuildError
 
@@ -22,51 +21,55 @@ _STAY = "Use `engine: libtorch`"
 _LARGEST_TUNED = 105_000_000  # two copies of a larger model would not fit in a zip
 
 
-def ship_onnx(order: Order, original: Runner) -> Shipment:
-    batched = not order.unsteady and rows_independent(original, order.trials)
-    graph = _graph(order, original, batched)
-    shipment = Shipment(format="onnx")
-    if isinstance(original, OrtRunner):
-        shipment.output_names = original.output_names
-
-    form = "ONNX Runtime"
+def convert_for_onnxruntime(order: Order, original: Runner) -> Conversion:
+    batched = order.is_steady and keeps_rows_apart(original, order.trials)
+    rewritten = _graph(order, original, batched)
+    graph, form = rewritten.graph, "ONNX Runtime"
     if order.spec.quantize:
         from torchcdk.container.model.ort.quantize import quantize  # slow to import
 
         with _refusing(order, original):
             optimise.save_simplified(graph, order.scratch / "simplified.onnx")
-        quantized = quantize(order, order.scratch / "simplified.onnx")
+        quantized = quantize(order, order.scratch / "simplified.onnx", order.calibration)
         graph, form = quantized.graph, f"{form}, int8"
         # Dynamic quantization takes one scale from the whole batch.
         batched = batched and not quantized.dynamic
-        if quantized.static:
-            shipment.lines.append("int8 is measured on the examples that calibrated it.")
 
+    lines: list[str] = []
     with _refusing(order, original):
         optimise.save_portable(graph, order.target)
-        files = {"any CPU": order.target, **_tuned(order, graph, shipment)}
-    for cpu, path in files.items():
-        line = f"{form}, for {cpu}, {_size(path)}."
-        if order.trials:
-            shipped = OrtRunner(path, list(order.trials[0].outputs))
-            parity = _check(order, original, shipped)
-            line += f" Parity: {parity.figures(order.spec.tolerance)}."
-            batched = batched and rows_independent(shipped, order.trials)
-            if not (shipment.parity and parity.within(shipment.parity.worst_error or 0)):
-                shipment.parity = parity
-        shipment.lines.append(line)
-    shipment.rows_independent = batched
+        tuned = _tuned(order, graph, lines)
+        files = {"any CPU": order.target} | {cpu.upper(): order.beside(cpu) for cpu in tuned}
+        batched = batched and all(
+            stacks_rightly(open_shipped(path, order), order.trials, original.rounding / 10)
+            for path in files.values()
+        )
 
-    for index, field in enumerate(order.spec.outputs):
-        if field.operations:
-            shipment.lines += save_chain(field, order.trials, order.beside(f"op{index}"))
-            shipment.operations[field.name] = order.beside(f"op{index}").name
-    return shipment
+    what, advice = "The model converted to ONNX", _STAY
+    if order.spec.quantize:
+        what = f"The int8 model ({_size(order.target)})"
+        advice = "Remove `quantize`, list more typical `examples`"
+    elif isinstance(original, OrtRunner):
+        what, advice = "The optimised model", "Give the PyTorch model instead"
+    return Conversion(
+        format="onnx",
+        forms=tuple(
+            Form(file=path.name, line=f"{form}, for {cpu}, {_size(path)}.")
+            for cpu, path in files.items()
+        ),
+        what=what,
+        advice=advice,
+        rows_independent=batched,
+        output_names=tuple(original.output_names) if isinstance(original, OrtRunner) else (),
+        tuned=next(({"cpu_class": cpu, "file": order.beside(cpu).name} for cpu in tuned), None),
+        lines=tuple(lines),
+        warnings=tuple(rewritten.warnings),
+    )
 
 
-def _graph(order: Order, original: Runner, batched: bool) -> Path:
-    if isinstance(original, OrtRunner):
-        return order.source
+def _graph(order: Order, original: Runner, batched: bool) -> Rewritten:
+    if isinstance(original, OnnxFileRunner):
+        return original.rewritten
     if not order.trials:
         raise BuildError(
             f"{order.source.name} can be converted to ONNX only if the settings' `input` describes "
@@ -81,54 +84,35 @@ def _graph(order: Order, original: Runner, batched: bool) -> Path:
             _from_torchscript(order, batched, path)
     except Exception as error:
         raise _unconvertible(order, original, convert.obstacle(error)) from error
-    return path
+    return rewrite(path, order.scratch / "rewritten.onnx")
 
 
 def _from_torchscript(order: Order, batched: bool, path: Path) -> None:
     """The first axis varies too where batch items may be stacked, if the exporter allows it."""
     inputs = order.trials[0].sample.tensors
-    varying = [
-        [axis for axis, size in enumerate(field.shape) if isinstance(size, str) or size == -1]
-        for _, field in argument_fields(order.spec)
-    ]
+    varying = [[axis for axis, size in enumerate(shape) if size == -1] for shape in order.shapes()]
+    positions = [feed.position for feed in order.fit.feeds]
     stacked = [sorted({0, *axes}) for axes in varying] if batched else varying
     try:
-        convert.from_torchscript(ScriptRunner(order.source), inputs, stacked, path)
+        convert.from_torchscript(ScriptRunner(order.source, positions), inputs, stacked, path)
     except Exception:
         if stacked == varying:
             raise
-        convert.from_torchscript(ScriptRunner(order.source), inputs, varying, path)
+        convert.from_torchscript(ScriptRunner(order.source, positions), inputs, varying, path)
 
 
-def _tuned(order: Order, graph: Path, shipment: Shipment) -> dict[str, Path]:
-    """A file is laid out for one class of CPU only if it can be checked here."""
+def _tuned(order: Order, graph: Path, lines: list[str]) -> list[str]:
+    """The classes of CPU that get a file of their own: at most this one, which can check it."""
     if not order.trials or order.target.stat().st_size > _LARGEST_TUNED:
-        return {}
+        return []
     cpu_class = optimise.cpu_class(order.scratch)
     if cpu_class is None:
-        shipment.lines.append(
+        lines.append(
             "This builder's CPU lacks AVX2, so the model was checked on other kernels than "
             "Lambda's, and float convolutions ship without their faster layout."
         )
-        return {}
-    path = order.beside(cpu_class)
-    if not optimise.save_tuned(graph, path):
-        return {}
-    shipment.tuned = {"cpu_class": cpu_class, "file": path.name}
-    return {cpu_class.upper(): path}
-
-
-def _check(order: Order, original: Runner, shipped: Runner) -> Parity:
-    with _refusing(order, original):
-        parity = measure(order.spec, order.trials, shipped, order.unsteady)
-    if order.spec.quantize:
-        advice = "Remove `quantize`, list more typical `examples`"
-        parity.enforce(order.spec, f"The int8 model ({_size(order.target)})", advice)
-    elif isinstance(original, OrtRunner):
-        parity.enforce(order.spec, "The optimised model", "Give the PyTorch model instead")
-    else:
-        parity.enforce(order.spec, "The model converted to ONNX", _STAY)
-    return parity
+        return []
+    return [cpu_class] if optimise.save_tuned(graph, order.beside(cpu_class)) else []
 
 
 def _size(path: Path) -> str:

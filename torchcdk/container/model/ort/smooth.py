@@ -13,7 +13,7 @@ import onnx
 from onnx import numpy_helper
 
 from torchcdk.container.model.ort.session import OrtRunner
-from torchcdk.container.model.runner import Tensors
+from torchcdk.reference.tensors import Tensors
 
 _OUTLIER = 4  # times the median channel's peak; a layer with none so large is left alone
 

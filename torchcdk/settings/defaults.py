@@ -1,32 +1,22 @@
-"""What each `handler` fills in."""
+"""Fills in what a task's `handler` says."""
 
 from typing import Any
 
-_CLASSES = [{"name": "classes", "form": "classes"}]
+from torchcdk.tasks import TASKS
+
 _IMAGE_ONLY = ("resize", "crop")
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "image_classifier": {
-        "input": {"type": "image", "resize": 256, "crop": 224, "cast": "float", "divide": 255},
-        "normalize": {"means": [0.485, 0.456, 0.406], "stddevs": [0.229, 0.224, 0.225]},
-        "return": _CLASSES,
-    },
-    "text_classifier": {"input": {"type": "text"}, "return": _CLASSES},
-    "text_embedder": {
-        "input": {"type": "text"},
-        "return": [{"name": "embedding", "form": "embedding"}],
-    },
-}
 
-
-def with_preset(data: dict[str, Any], name: str) -> dict[str, Any]:
+def with_defaults(data: dict[str, Any], name: str) -> dict[str, Any]:
     """`input` and `normalize` are filled in key by key, and `return` only as a whole."""
-    preset = PRESETS[name]
+    preset = dict(TASKS[name].defaults)
     filled = preset | data
+    if isinstance(preset["input"], list):
+        return filled
     given = data.get("input") or {}
     inputs = given if isinstance(given, list) else [given]
     if len(inputs) != 1 or not isinstance(inputs[0], dict):
-        return {"return": preset["return"]} | data
+        return {"return": preset.get("return")} | data
 
     merged = preset["input"] | inputs[0]
     if merged["type"] != "image":

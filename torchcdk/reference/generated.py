@@ -1,23 +1,23 @@
 """Made-up values for a request, the same at every build."""
 
+import io
 import itertools
 from enum import Enum, auto
+from pathlib import Path
 
 import torch
 from PIL import Image
 
-from torchcdk.container.model.runner import DTYPES
-from torchcdk.container.model.samples import Sample, Value
 from torchcdk.fitting.sizes import Sizes, shape_at
+from torchcdk.reference.samples import Preprocessor, Sample, Value
+from torchcdk.reference.tensors import DTYPES
 from torchcdk.spec import Input, Spec
 
-_TEXTS = (
-    "The film was a delight from the first scene to the last, and I would gladly see it again.",
-    "Our parcel came three weeks late, the box was crushed and nobody answered the phone.",
-    "What a warm, clever and beautifully written book!",
-    "A dull, clumsy sequel that wastes 2 hours of your life.",
-)
-_PHOTO = (48, 64)
+TEXTS = Path(__file__).with_name("texts.txt").read_text(encoding="utf-8").splitlines()
+"""Model-written, in several languages, lengths and manners."""
+
+# One is enlarged by the usual resize, and the other, a JPEG, is reduced.
+_PHOTOS = ((48, 64), (413, 301))
 
 
 class Spread(Enum):
@@ -37,14 +37,15 @@ def generate(spec: Spec, sizes: Sizes, spread: Spread, seed: int) -> list[Value]
     for field in spec.inputs:
         shape = shape_at(field, sizes)
         if field.encoding == "text":
-            values.append(_words(_TEXTS[seed % len(_TEXTS)], shape[-1]))
+            values.append(words(TEXTS[seed % len(TEXTS)], shape[-1]))
         elif field.encoding == "image":
-            height, width = shape[-2:] if -1 in field.shape else _PHOTO
+            height, width = shape[-2:] if -1 in field.shape else _PHOTOS[seed % 2]
             # Patches of colour move a network's outputs more than fine noise does.
             patches = torch.randint(256, (4 << seed % 4, 4 << seed % 4, 3), generator=generator)
-            values.append(Image.fromarray(patches.byte().numpy()).resize((width, height)))
+            image = Image.fromarray(patches.byte().numpy()).resize((width, height))
+            values.append(photo_file(image, "JPEG" if seed % 2 else "PNG"))
         else:
-            values.append(_numbers(field, shape, spread, generator).to(DTYPES[field.type]))
+            values.append(_numbers(field, shape, spread, generator))
     return values
 
 
@@ -56,9 +57,9 @@ def resize(spec: Spec, sample: Sample, sizes: Sizes) -> list[Value]:
         if old == new:
             values.append(value)
         elif isinstance(value, str):
-            values.append(_words(value, max(len(value.split()) * new[-1] // max(old[-1], 1), 1)))
-        elif isinstance(value, Image.Image):
-            values.append(value.resize((new[-1], new[-2])))
+            values.append(words(value, max(len(value.split()) * new[-1] // max(old[-1], 1), 1)))
+        elif isinstance(value, bytes):
+            values.append(photo_file(Preprocessor.photo(value).resize((new[-1], new[-2]))))
         else:
             for axis, size in enumerate(new):
                 value = value.index_select(axis, torch.arange(size) % value.shape[axis])
@@ -66,23 +67,30 @@ def resize(spec: Spec, sample: Sample, sizes: Sizes) -> list[Value]:
     return values
 
 
-def _words(text: str, count: int) -> str:
-    return " ".join(itertools.islice(itertools.cycle(text.split()), count))
+def photo_file(image: Image.Image, form: str = "PNG") -> bytes:
+    file = io.BytesIO()
+    image.save(file, form, compress_level=1)
+    return file.getvalue()
+
+
+def words(text: str, count: int) -> str:
+    return " ".join(itertools.islice(itertools.cycle(text.split() or ["a"]), count))
 
 
 def _numbers(
     field: Input, shape: tuple[int, ...], spread: Spread, generator: torch.Generator
 ) -> torch.Tensor:
+    """Floats are doubles of few digits, since a float's own would triple a request's length."""
     dtype = DTYPES[field.type]
     if spread in (Spread.ONES, Spread.ZEROS):
-        return torch.full(shape, spread is Spread.ONES)
+        return torch.full(shape, spread is Spread.ONES).to(dtype)
     if dtype.is_floating_point:
         draw = torch.randn if spread is Spread.WIDE else torch.rand
-        return draw(shape, generator=generator)
+        return draw(shape, generator=generator).double().round(decimals=6)
     if "mask" in field.name.lower():
-        return torch.ones(shape)
+        return torch.ones(shape, dtype=dtype)
     if spread is Spread.SIGNED and dtype.is_signed:
-        return torch.randint(-16, 17, shape, generator=generator)
+        return torch.randint(-16, 17, shape, generator=generator).to(dtype)
     narrow = spread is Spread.UNIT or dtype is torch.bool
     limit = 2 if narrow else 256 if dtype is torch.uint8 else 100
-    return torch.randint(limit, shape, generator=generator)
+    return torch.randint(limit, shape, generator=generator).to(dtype)

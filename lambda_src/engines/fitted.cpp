@@ -1,0 +1,140 @@
+#include "engines/fitted.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "core/error.h"
+
+namespace torchcdk {
+namespace {
+
+Tensor zeros_like(const Tensor& tensor) {
+  Tensor zeros(tensor.type(), tensor.shape());
+  std::ranges::fill(zeros.bytes(), std::byte{});
+  return zeros;
+}
+
+/// Takes each entry of the first axis as a matrix of `height` rows, and transposes it.
+Tensor transposed(const Tensor& tensor, std::int64_t height, Shape shape) {
+  Tensor result(tensor.type(), std::move(shape));
+  if (result.size() == 0) return result;
+  const auto rows = static_cast<std::size_t>(height);
+  const std::size_t columns = tensor.size() / static_cast<std::size_t>(tensor.shape()[0]) / rows;
+  visit_dtype(tensor.type(), [&]<class T>(T) {
+    T* out = result.values<T>().data();
+    for (std::size_t start = 0; start < tensor.size(); start += rows * columns) {
+      const T* matrix = tensor.values<T>().data() + start;
+      for (std::size_t column = 0; column < columns; ++column) {
+        for (std::size_t row = 0; row < rows; ++row) *out++ = matrix[row * columns + column];
+      }
+    }
+  });
+  return result;
+}
+
+Tensor to_channels_last(const Tensor& image) {
+  const Shape& shape = image.shape();
+  return transposed(image, shape.at(1), {shape[0], shape.at(2), shape.at(3), shape[1]});
+}
+
+Tensor to_channels_first(const Tensor& image) {
+  const Shape& shape = image.shape();
+  return transposed(image, shape[1] * shape[2], {shape[0], shape[3], shape[1], shape[2]});
+}
+
+Tensor padded(const Tensor& tokens, std::int64_t length, std::int64_t padding) {
+  const std::int64_t rows = tokens.shape().at(0);
+  const std::int64_t width = tokens.shape().at(1);
+  if (width >= length) return tokens;
+  const Tensor ids = tokens.to(DType::i64);
+  Tensor result(DType::i64, {rows, length});
+  std::ranges::fill(result.values<std::int64_t>(), padding);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    std::ranges::copy(ids.rows(row, 1).bytes(), result.rows(row, 1).bytes().begin());
+  }
+  return result;
+}
+
+void check_sizes(const ArgumentFeed& feed, const Shape& shape) {
+  for (std::size_t axis = 0; axis < std::min(shape.size(), feed.sizes.size()); ++axis) {
+    const auto& [least, most] = feed.sizes[axis];
+    if (shape[axis] >= least && shape[axis] <= most.value_or(shape[axis])) continue;
+    throw Error(ErrorKind::invalid_input,
+                "Field \"" + feed.name + "\": Got the shape " + to_string(shape) +
+                    ", but the model was exported for " +
+                    (shape[axis] < least ? "at least " + std::to_string(least)
+                                         : "at most " + std::to_string(*most)) +
+                    " on axis " + std::to_string(axis) + ".");
+  }
+}
+
+class FittedEngine final : public Engine {
+ public:
+  FittedEngine(std::unique_ptr<Engine> engine, const ModelFit& fit)
+      : engine_(std::move(engine)), fit_(&fit) {}
+
+  [[nodiscard]] std::string_view name() const override { return engine_->name(); }
+  [[nodiscard]] std::string version() const override { return engine_->version(); }
+
+  ModelOutputs forward(const Tensors& inputs) override {
+    return engine_->forward(arguments(inputs));
+  }
+
+  Tensor apply(std::string_view field, std::span<const Operation> chain,
+               const Tensor& tensor) override {
+    return engine_->apply(field, chain, tensor);
+  }
+
+  Tensors gradients(const Tensors& inputs, std::string_view output, std::int64_t target) override {
+    const Tensors slopes = engine_->gradients(arguments(inputs), output, target);
+    Tensors ordered;
+    for (const Tensor& input : inputs) ordered.push_back(zeros_like(input));
+    for (std::size_t i = 0; i < slopes.size(); ++i) {
+      const ArgumentFeed& feed = fit_->feeds[i];
+      if (!is_floating(inputs[feed.input].type())) continue;
+      ordered[feed.input] = feed.channels_last ? to_channels_first(slopes[i]) : slopes[i];
+    }
+    return ordered;
+  }
+
+  void start_profile() override { engine_->start_profile(); }
+  std::vector<OperatorCost> finish_profile(const std::filesystem::path& trace) override {
+    return engine_->finish_profile(trace);
+  }
+
+ private:
+  [[nodiscard]] Tensors arguments(const Tensors& inputs) const {
+    if (inputs.size() != fit_->input_count) {
+      throw Error(ErrorKind::model_error,
+                  "The layer was built for " + std::to_string(fit_->input_count) +
+                      " input tensors, but the handler gave " + std::to_string(inputs.size()) +
+                      ". Build both from the same settings, or remove `.fit_to_model` from a "
+                      "handler that makes the model's arguments itself.");
+    }
+    Tensors made;
+    for (const ArgumentFeed& feed : fit_->feeds) made.push_back(fitted(feed, inputs));
+    return made;
+  }
+
+  std::unique_ptr<Engine> engine_;
+  const ModelFit* fit_;
+};
+
+}  // namespace
+
+Tensor fitted(const ArgumentFeed& feed, const Tensors& inputs) {
+  Tensor tensor = inputs.at(feed.input);
+  if (feed.zeros) tensor = zeros_like(tensor);
+  if (feed.length) tensor = padded(tensor, *feed.length, feed.padding);
+  if (feed.channels_last) tensor = to_channels_last(tensor);
+  check_sizes(feed, tensor.shape());
+  return tensor.to(feed.type.value_or(tensor.type()));
+}
+
+std::unique_ptr<Engine> fitted_engine(std::unique_ptr<Engine> engine, const ModelFit& fit) {
+  if (fit.feeds.empty()) return engine;
+  return std::make_unique<FittedEngine>(std::move(engine), fit);
+}
+
+}  // namespace torchcdk

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "core/json.h"
+#include "inputs/input.h"
+
+namespace torchcdk {
+
+/// Where the input's columns lie in the rows of a request that names its own.
+struct ColumnOrder {
+  std::size_t width = 0;
+  std::vector<std::size_t> sources;  ///< for each of the input's columns, its place in a row
+};
+
+/// Matches a request's `columns` as a CSV header is matched. Gives nothing if they say nothing of
+/// this input's order. Throws `invalid_input` if a column is missing or named twice.
+std::optional<ColumnOrder> column_order(Json names, const Input& input, bool only_input);
+
+}  // namespace torchcdk

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engines/engine.h"
+#include "inputs/input.h"
+#include "inputs/request.h"
+#include "outputs/reply.h"
+
+namespace torchcdk {
+
+/// What a task may use. All of it lives as long as the handler.
+struct TaskService {
+  std::span<const Input> inputs;
+  std::span<const Output> outputs;
+  std::span<const std::string> labels;
+  const Manifest& manifest;
+  Engine& engine;
+};
+
+/// One request, made ready for the model. It keeps no view of the request.
+struct PreparedRequest {
+  /// The model's inputs for each part of the request, such as a pair of texts or a window of one.
+  /// Rows of one shape may share a forward pass, also with those of other requests.
+  std::vector<Tensors> rows;
+  /// Makes the reply from the outputs of each row. It holds whatever else the reply needs.
+  std::function<Reply(std::span<const ModelOutputs>)> finish;
+};
+
+/// Turns requests into tensors, and the model's outputs into replies.
+using TaskFunction = std::function<PreparedRequest(const TaskService&, const Request&)>;
+
+}  // namespace torchcdk

@@ -1,0 +1,27 @@
+#include "tasks/tensors.h"
+
+#include <optional>
+
+#include "engines/fitted.h"
+#include "inputs/read.h"
+#include "outputs/fields.h"
+
+namespace torchcdk::tensors_task {
+
+Tensors read(const TaskService& service, const Request& request) {
+  return read_inputs(service.inputs, request);
+}
+
+Reply reply(const TaskService& service, const Tensors& inputs, const ModelOutputs& outputs) {
+  std::optional<Tensor> mask;
+  if (const auto& source = service.manifest.fit.mask; source && source->input < inputs.size()) {
+    mask = fitted(*source, inputs);
+  }
+  Reply fields;
+  for (const auto& output : service.outputs) {
+    fields.push_back(make_field(output, outputs, service.engine, service.labels, mask));
+  }
+  return fields;
+}
+
+}  // namespace torchcdk::tensors_task

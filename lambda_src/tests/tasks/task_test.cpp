@@ -1,0 +1,35 @@
+#include "tasks/task.h"
+
+#include <doctest/doctest.h>
+
+#include "events/direct.h"
+#include "inputs/read.h"
+#include "tests/fakes.h"
+
+namespace torchcdk {
+namespace {
+
+/// Gives each row of a table to the model apart, and replies with what it kept of the request.
+PreparedRequest row_by_row(const TaskService& service, const Request& request) {
+  const Tensor table = read_inputs(service.inputs, request).front();
+  PreparedRequest prepared;
+  for (std::int64_t row = 0; row < table.shape().front(); ++row) {
+    prepared.rows.push_back({table.rows(row, 1)});
+  }
+  prepared.finish = [count = table.shape().front()](std::span<const ModelOutputs> outputs) {
+    return Reply{number_field("count", count), {"last", outputs.back().front().tensor}};
+  };
+  return prepared;
+}
+
+TEST_CASE("a task may make several rows of a request, and a bad row fails only its request") {
+  Handler handler(fakes::echo_spec(), row_by_row);
+  Context context;
+  const JsonDocument batch(R"({"instances": [[[1, 2], [3, 4]], [[0, 0], [13, 0]], [[5, 6]]]})");
+  CHECK(answer_direct(handler, batch.root(), context, 1000) ==
+        R"({"predictions":[{"count":2,"last":[3,4]},)"
+        R"({"error":{"type":"ModelError","message":"unlucky"}},{"count":1,"last":[5,6]}]})");
+}
+
+}  // namespace
+}  // namespace torchcdk

@@ -1,0 +1,87 @@
+"""Calls a packaged function, and starts it again if a request ends it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from torchcdk.errors import FunctionDied
+from torchcdk.sandbox import Sandbox
+
+LAMBDA_TIMEOUT_SECONDS = 900
+_ENV = {
+    "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": "10240",
+    "OMP_WAIT_POLICY": "PASSIVE",
+    "TORCHCDK_METRICS": "0",
+}
+
+
+@dataclass(frozen=True)
+class Failure:
+    type: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.type}: {self.message}"
+
+    @property
+    def is_long_reply(self) -> bool:
+        """A queue or a bucket would store such a reply, so it is no fault of the request."""
+        return self.type == "TooLarge" and self.message.startswith("The reply is larger")
+
+
+Outcome = dict[str, Any] | Failure
+
+
+class Caller:
+    def __init__(self, function_zip: Path, layer_zip: Path, env: Mapping[str, str]) -> None:
+        self._parts = function_zip, layer_zip, {**_ENV, **env}
+        self._function: Sandbox | None = None
+        self.slowest_seconds = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._close()
+
+    def start(self) -> Sandbox:
+        """Raises FunctionDied."""
+        if self._function is None:
+            self._function = Sandbox(*self._parts)
+            try:
+                self._function.wait_until_ready(LAMBDA_TIMEOUT_SECONDS)
+            except FunctionDied as death:
+                raise FunctionDied(
+                    str(death).replace(str(self._function.layer_dir), "/opt")
+                ) from None
+        return self._function
+
+    def ask(self, request: str, seconds: float = LAMBDA_TIMEOUT_SECONDS) -> Outcome:
+        """Raises FunctionDied."""
+        function = self.start()
+        try:
+            answer = function.invoke(request.encode(), seconds)
+        except FunctionDied:
+            self._close()
+            raise
+        self.slowest_seconds = max(self.slowest_seconds, answer.seconds)
+        reply: dict[str, Any] = answer.json()
+        return Failure(reply["errorType"], reply["errorMessage"]) if answer.failed else reply
+
+    def ask_batch(self, requests: Sequence[str], seconds: float) -> list[Outcome] | Failure:
+        reply = self.ask(f'{{"instances":[{",".join(requests)}]}}', seconds)
+        if isinstance(reply, Failure):
+            return reply
+        return [
+            Failure(**item["error"]) if _is_error(item) else item for item in reply["predictions"]
+        ]
+
+    def _close(self) -> None:
+        if self._function:
+            self._function.close()
+            self._function = None
+
+
+def _is_error(item: dict[str, Any]) -> bool:
+    return list(item) == ["error"] and isinstance(item["error"], dict)

@@ -1,0 +1,124 @@
+"""The errors of one reply field, over many requests."""
+
+import math
+import pkgutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any
+
+from torchcdk.reference.distances import UNLIKE, Distance, Measure
+from torchcdk.reference.probes import Expected, Probe
+
+_FEWEST_FOR_A_SIZE = 4
+_REPLY_ROUNDING = 1e-4  # the least that a written tolerance can ask of a reply's own arithmetic
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How errors are judged."""
+
+    rounding: float
+    quantized: bool
+    tolerance: float | None
+
+
+@dataclass
+class Tally:
+    measure: Measure
+    rule: Rule
+    labels: Sequence[str]
+    entries: list[tuple[Probe, Distance, Distance]] = field(default_factory=list)
+    """Each with its distance from the original, and from the nearest reply that is accepted."""
+
+    @classmethod
+    def of(cls, expected: Expected, rule: Rule, labels: Sequence[str]) -> "Tally":
+        return cls(pkgutil.resolve_name(expected.measure or ""), rule, labels)
+
+    def distance(self, right: Any, got: Any) -> Distance:
+        try:
+            return self.measure.compare(right, got, self.labels)
+        except (LookupError, TypeError, ValueError):
+            return UNLIKE
+
+    def add(self, probe: Probe, expected: Expected, got: Any) -> None:
+        distance = nearest = self.distance(expected.value, got)
+        if expected.alternative is not None:
+            other = self.distance(expected.alternative, got)
+            nearest = min(distance, other, key=lambda one: one.worst)
+        self.entries.append((probe, distance, nearest))
+
+    def over_size(self, error: float, probe: Probe, distance: Distance) -> float:
+        """Against the output's own size across all the requests, where the measure has one."""
+        if distance.size is None or not error:
+            return error
+        sizes = [(one.kind, found.size or 0) for one, found, _ in self.entries]
+        examples = [size for kind, size in sizes if kind == "example"]
+        if probe.kind == "example" and len(examples) >= _FEWEST_FOR_A_SIZE and max(examples):
+            size = max(examples)  # made-up values can give far larger outputs than real ones
+        else:
+            size = max([distance.size, *(size for kind, size in sizes if kind != "extreme")])
+        return error / size if size else math.inf
+
+    @property
+    def is_mean(self) -> bool:
+        return self.rule.quantized and self.rule.tolerance is None
+
+    @property
+    def limit(self) -> float:
+        if self.rule.tolerance is not None:
+            return max(self.rule.tolerance, _REPLY_ROUNDING)
+        return self.measure.int8_limit if self.rule.quantized else self.rule.rounding
+
+    def worst(self, probe: Probe, distance: Distance) -> float:
+        if self.rule.tolerance is not None:
+            return distance.relative
+        return self.over_size(distance.worst, probe, distance)
+
+    def judged(self) -> list[tuple[Probe, Distance, Distance]]:
+        """A reply of the wrong shape is wrong even where its values are not judged."""
+        return [
+            (probe, distance, nearest)
+            for probe, distance, nearest in self.entries
+            if probe.kind in ("example", "ordinary")
+            or (probe.kind == "calibration" and (nearest is UNLIKE or not self.is_mean))
+        ]
+
+    def error(self, *, accepted: bool = False) -> float:
+        """What is held against `limit`."""
+        pairs = [(probe, nearest if accepted else own) for probe, own, nearest in self.judged()]
+        if self.is_mean and pairs:
+            return fmean(self.over_size(one.typical, probe, one) for probe, one in pairs)
+        return max((self.worst(*pair) for pair in pairs), default=0)
+
+    def worst_probe(self) -> Probe:
+        return max(self.judged(), key=lambda entry: self.worst(entry[0], entry[2]))[0]
+
+    def far_on_extremes(self) -> list[Probe]:
+        """int8 is calibrated for ordinary values, so nothing is asked of it here."""
+        limit = max(self.limit, self.rule.rounding)
+        return [
+            probe
+            for probe, _, nearest in self.entries
+            if probe.kind == "extreme"
+            and not self.rule.quantized
+            and self.worst(probe, nearest) > limit
+        ]
+
+    @property
+    def agreement(self) -> float | None:
+        known = [own.agrees for _, own, _ in self.judged() if own.agrees is not None]
+        return fmean(known) if known else None
+
+    def figures(self) -> str:
+        worst = max(self.worst(probe, own) for probe, own, _ in self.judged())
+        text = f"worst error {worst:.2g}"
+        if math.isinf(worst):
+            return "another shape, label or NaN than the original's"
+        if self.is_mean:
+            text = f"{self.measure.int8_name} {self.error():.2g} (limit {self.limit:g}), {text}"
+        elif self.rule.tolerance is None:
+            text += f" (limit {self.limit:g})"
+        if self.agreement is not None:
+            text += f", top-1 agreement {self.agreement:.0%}"
+        return text

@@ -1,0 +1,140 @@
+"""All that is learned by running the original model. None of it depends on the reply's fields."""
+
+import pkgutil
+import time
+from dataclasses import dataclass, field, replace
+
+from torchcdk.container.job import ModelJob
+from torchcdk.container.model import feeding
+from torchcdk.container.model.isolation import Isolated, TooCostly
+from torchcdk.container.model.load_errors import gpu_only, needs_gpu
+from torchcdk.container.model.runner import Runner
+from torchcdk.container.model.steadiness import Steadiness, steadiness
+from torchcdk.container.model.trials import find_trials, generated_samples
+from torchcdk.errors import Misfit
+from torchcdk.reference.base import Reference
+from torchcdk.reference.fit import Fit
+from torchcdk.reference.samples import Sample, Trial
+from torchcdk.reference.tensors import Tensors
+from torchcdk.tasks import TASKS
+
+_FEWEST_TO_HOLD_OUT = 8
+_LEAST_PATIENCE_SECONDS = 10
+
+
+@dataclass(kw_only=True)
+class Study:
+    reference: Reference
+    trials: list[Trial] = field(default_factory=list)
+    """What the model is converted and compared on. Empty if a custom handler feeds it otherwise."""
+    others: list[Trial] = field(default_factory=list)
+    """Further requests, for the check of the function alone."""
+    refused: list[tuple[Sample, str]] = field(default_factory=list)
+    calibration: list[Tensors] = field(default_factory=list)
+    steadiness: Steadiness = field(default_factory=Steadiness)
+    lines: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def samples(self) -> list[Sample]:
+        answered = [trial.sample for trial in (*self.trials, *self.others)]
+        return answered + [sample for sample, _ in self.refused]
+
+
+def study_model(job: ModelJob, model: Runner) -> Study:
+    spec = job.spec
+    reference = pkgutil.resolve_name(TASKS[spec.task].reference)(spec, Fit(input_count=0, feeds=()))
+    study = Study(reference=reference, warnings=model.doubts())
+    with Isolated(model) as isolated:
+        try:
+            _find_fit(job, model, isolated, study)
+        except Misfit as misfit:
+            if needs_gpu(misfit.__cause__):
+                raise gpu_only(job.model.name, "its code names the device") from misfit
+            reference.fit, model.positions = Fit(input_count=0, feeds=()), None
+            leave_to_handler(job, misfit, study)
+            return study
+        start = time.monotonic()
+        study.steadiness = steadiness(model, study.trials)
+        if not job.custom_handler:
+            patience = _LEAST_PATIENCE_SECONDS + 20 * (time.monotonic() - start)
+            _try_others(study, isolated, patience)
+    if spec.quantize:
+        _hold_out(study)
+    return study
+
+
+def leave_to_handler(job: ModelJob, misfit: Misfit, study: Study) -> None:
+    """Hand-edited C++ may feed the model, and read it, otherwise than the settings say."""
+    if not job.custom_handler:
+        raise Misfit(f"{job.spec.path.name}: {misfit}") from misfit
+    study.lines.append(f"Left to the custom handler, and unchecked: {misfit}")
+
+
+def _find_fit(job: ModelJob, model: Runner, isolated: Isolated, study: Study) -> None:
+    spec, reference = job.spec, study.reference
+    reference.fit, warnings = feeding.first_fit(spec, model, by_position=job.by_position)
+    if job.by_position:
+        study.trials = find_trials(reference, model)
+        study.warnings += warnings
+        return
+
+    feeding.fit_text_length(reference, model, isolated)
+    try:
+        study.trials = find_trials(reference, model)
+    except Misfit as first:
+        if not (other := feeding.other_layout(spec, reference.fit)):
+            raise
+        reference.fit = other
+        try:
+            study.trials = find_trials(reference, model)
+        except Misfit:
+            raise first from first.__cause__
+    study.lines, more = feeding.feeding_lines(spec, reference.fit, model)
+    study.warnings += warnings + more
+
+
+def _try_others(study: Study, isolated: Isolated, patience: float) -> None:
+    spec, base = study.reference.spec, study.trials[0].sample
+    samples = list(study.reference.extremes(base))
+    if spec.examples:
+        samples = [*generated_samples(study.reference, base.sizes), *samples]
+    skipped: list[str] = []
+    for sample in samples:
+        try:
+            answer = isolated(sample.tensors, patience / (len(skipped) + 1) ** 2)
+        except TooCostly:
+            skipped.append(sample.label)
+            continue
+        if isinstance(answer, str):
+            study.refused.append((replace(sample, kind="extreme"), answer))
+            continue
+        # Beside examples, made-up values bind only where nothing says that they may be far off.
+        if spec.quantize or spec.tolerance is not None or not Trial(sample, answer).finite:
+            sample = replace(sample, kind="extreme")
+        study.others.append(Trial(sample, answer))
+    if skipped:
+        study.lines.append(
+            f"Not compared, since the model takes too much time or memory: {'; '.join(skipped)}."
+        )
+
+
+def _hold_out(study: Study) -> None:
+    """Marks the trials that int8 is not judged on."""
+    kind = "example" if study.reference.spec.examples else "ordinary"
+    judged = [n for n, trial in enumerate(study.trials) if trial.sample.kind == kind]
+    held_out = len(judged) >= 2 * _FEWEST_TO_HOLD_OUT
+    if held_out:
+        count = max(len(judged) // 4, _FEWEST_TO_HOLD_OUT)
+        judged = [judged[(n + 1) * len(judged) // count - 1] for n in range(count)]
+    for index, trial in enumerate(study.trials):
+        if not held_out or index not in judged:
+            study.calibration.append(trial.sample.tensors)
+        if index not in judged:
+            study.trials[index] = replace(trial, sample=replace(trial.sample, kind="calibration"))
+    study.lines.append(
+        f"int8 is judged on {len(judged)} requests that did not calibrate it."
+        if held_out
+        else "int8 is judged on the requests that calibrated it. With 16 `examples` or more, "
+        "some are held out."
+    )

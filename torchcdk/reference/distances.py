@@ -1,0 +1,104 @@
+"""How far one field of a reply lies from the right one."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distance:
+    worst: float
+    """What judges a float model."""
+    typical: float
+    """What judges int8, as a mean over the requests."""
+    relative: float
+    """What a written `tolerance` judges: the largest difference, relative above 1."""
+    size: float | None = None
+    """The largest right value, where errors are measured against the output's own size."""
+    agrees: bool | None = None
+    """Whether the likeliest class is the same."""
+
+
+@dataclass(frozen=True)
+class Measure:
+    compare: Callable[[Any, Any, Sequence[str]], Distance]
+    """Takes the right value, the reply's and the labels."""
+    int8_limit: float = 0.05
+    int8_name: str = "mean error"
+
+
+UNLIKE = Distance(worst=math.inf, typical=math.inf, relative=math.inf)
+"""Of a value in another shape, or of another kind."""
+
+
+def _alike(error: float, agrees: bool | None = None) -> Distance:
+    return Distance(worst=error, typical=error, relative=error, agrees=agrees)
+
+
+def _numbers(expected: Any, got: Any, _labels: Sequence[str]) -> Distance:
+    """A reply has null for NaN and infinity, which matches only null."""
+    right, found = np.array(expected, float), np.array(got, float)
+    known = ~np.isnan(right)
+    if right.shape != found.shape or (np.isnan(found) == known).any():
+        return UNLIKE
+    sizes, errors = np.abs(right[known]), np.abs(right - found)[known]
+    return Distance(
+        worst=float(errors.max(initial=0)),
+        typical=float(errors.mean()) if errors.size else 0,
+        relative=float((errors / np.maximum(sizes, 1)).max(initial=0)),
+        size=float(sizes.max(initial=0)),
+    )
+
+
+def _exact(expected: Any, got: Any, _labels: Sequence[str]) -> Distance:
+    """The share that differ. As objects, integers past 53 bits keep their digits."""
+    right, found = np.array(expected, object), np.array(got, object)
+    if right.shape != found.shape:
+        return UNLIKE
+    return _alike(float(np.mean(right != found)) if right.size else 0)
+
+
+def _embedding(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
+    plain = _numbers(expected, got, labels)
+    if plain is UNLIKE:
+        return plain
+    right, found = np.nan_to_num(np.array(expected, float)), np.nan_to_num(np.array(got, float))
+    # For vectors of unit length this is one less their cosine, and it holds for zeros too.
+    apart = float(np.square(right - found).sum(-1).mean() / 2)
+    return Distance(worst=plain.worst, typical=apart, relative=plain.relative)
+
+
+def _classes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
+    """`expected` is a reply, or else `top_k` with the probability of every class of each row."""
+    if isinstance(expected, dict):
+        top_k, rows = expected["top_k"], [dict(enumerate(row)) for row in expected["rows"]]
+    else:
+        listed = expected if isinstance(expected[0], list) else [expected]
+        top_k = len(listed[0])
+        rows = [{one["index"]: one["probability"] for one in row} for row in listed]
+    found = got if len(rows) > 1 else [got]
+    errors, agrees = [], True
+    for right, row in zip(rows, found, strict=True):
+        ranked = sorted(right.values(), reverse=True)[:top_k]
+        if len({one["index"] for one in row}) != len(ranked):
+            return UNLIKE
+        error = 0.0
+        for one, at_rank in zip(row, ranked, strict=True):
+            index, probability = one["index"], one["probability"]
+            if one["label"] != (labels[index] if index < len(labels) else str(index)):
+                return UNLIKE
+            own = right.get(index, at_rank)
+            error = max(error, abs(probability - own), abs(probability - at_rank))
+        errors.append(error)
+        agrees = agrees and right.get(row[0]["index"]) == ranked[0]
+    worst = max(errors)
+    return Distance(worst=worst, typical=float(np.mean(errors)), relative=worst, agrees=agrees)
+
+
+NUMBERS = Measure(_numbers)
+EXACT = Measure(_exact, int8_name="share that differ")
+EMBEDDING = Measure(_embedding, int8_limit=0.02, int8_name="mean distance (one less the cosine)")
+CLASSES = Measure(_classes)

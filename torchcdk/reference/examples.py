@@ -1,0 +1,159 @@
+"""Reads the settings' `examples`: request files, images and texts."""
+
+import base64
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from torchcdk.errors import BuildError
+from torchcdk.reference.samples import Preprocessor, Sample, Value
+from torchcdk.reference.tensors import DTYPES, cause
+from torchcdk.spec import Input, Spec
+
+
+def read_examples(preprocessor: Preprocessor) -> list[Sample]:
+    samples = []
+    for path in preprocessor.spec.examples:
+        try:
+            requests = list(_requests(preprocessor.spec, path))
+            for number, request in enumerate(requests, start=1):
+                name = f"{path.name} (request {number})" if requests[1:] else path.name
+                values = _values(preprocessor.spec, request)
+                samples.append(preprocessor.example(values, name, json.dumps(request)))
+        except (OSError, ValueError, TypeError, RuntimeError, OverflowError) as error:
+            raise BuildError(
+                f"The example {path.name} is not a request that these settings take: "
+                f"{cause(error)}."
+            ) from error
+    return samples
+
+
+def _requests(spec: Spec, path: Path) -> Iterator[dict[str, Any]]:
+    """Each as a single request for a prediction."""
+    data, first = path.read_bytes(), spec.inputs[0]
+    lone = first.encoding if len(spec.inputs) == 1 else None
+    if documents := _json_objects(data):
+        for document in documents:
+            if all(
+                field.name != "action" and "action" not in field.columns for field in spec.inputs
+            ):
+                document.pop("action", None)
+            if "instances" not in document or first.name in document:
+                yield document
+                continue
+            shared = {key: document[key] for key in ("columns",) if key in document}
+            for item in document["instances"]:
+                is_request = isinstance(item, dict) and not (lone and "b64" in item)
+                yield shared | (item if is_request else {first.name: item})
+    elif lone == "image":
+        yield {first.name: base64.b64encode(data).decode()}
+    elif lone == "text":
+        # As `invoke` sends it: an editor's line ends are no part of the text.
+        text = data.decode(json.detect_encoding(data))
+        yield {first.name: text.replace("\r\n", "\n").rstrip("\n")}
+    else:
+        raise ValueError("it must be a JSON object with the input fields")
+
+
+def _json_objects(data: bytes) -> list[dict[str, Any]]:
+    """The file's one object, or its JSON Lines; nothing if it is neither."""
+    for parts in ([data], [line for line in data.splitlines() if line.strip()]):
+        try:
+            documents = [json.loads(part) for part in parts]
+        except ValueError:
+            continue
+        if all(isinstance(document, dict) for document in documents):
+            return documents
+    return []
+
+
+def _values(spec: Spec, request: dict[str, Any]) -> list[Value]:
+    if len(spec.inputs) == 1:
+        field = spec.inputs[0]
+        is_row = bool(field.columns) and all(column in request for column in field.columns)
+        if is_row and not isinstance(request.get(field.name), list | dict):
+            return [_value(field, request, request, alone=True)]
+        key = next((key for key in (field.name, "data", "body") if key in request), None)
+        if key is not None or field.columns:
+            return [_value(field, request if key is None else request[key], request, alone=True)]
+    for field in spec.inputs:
+        if field.name not in request:
+            raise ValueError(f'it has no field "{field.name}"')
+    return [_value(field, request[field.name], request, alone=False) for field in spec.inputs]
+
+
+def _value(field: Input, value: Any, request: dict[str, Any], *, alone: bool) -> Value:
+    wrapped = isinstance(value, dict) and isinstance(value.get("b64"), str)
+    if field.encoding == "list" and not wrapped:
+        rows = _rows(field, value, _places(field, request.get("columns"), alone=alone))
+        return _shaped(field, torch.tensor(rows, dtype=DTYPES[field.type]), request)
+    if not wrapped and not isinstance(value, str):
+        raise ValueError(f'"{field.name}" is not a string')
+    if field.encoding == "text" and not wrapped:
+        return str(value)
+    text = value["b64"] if wrapped else value
+    data = base64.urlsafe_b64decode(text.rpartition(",")[2] + "==")
+    if field.encoding == "text":
+        return data.decode()
+    if field.encoding == "image":
+        return data
+    return _shaped(field, torch.from_numpy(np.frombuffer(data, np.uint8).copy()), request)
+
+
+def _places(field: Input, names: Any, *, alone: bool) -> tuple[list[int], int] | None:
+    """Where each of the field's columns lies in a row of those that the request names."""
+    if not field.columns or not isinstance(names, list):
+        return None
+
+    def place(column: str) -> int | None:
+        for fold in (str, lambda name: str(name).strip().lower().replace(" ", "_")):
+            if fold(column) in (folded := list(map(fold, names))):
+                return folded.index(fold(column))
+        return None
+
+    places = [found for column in field.columns if (found := place(column)) is not None]
+    if not places and (not alone or all(isinstance(name, int) for name in names)):
+        return None
+    if missing := [column for column in field.columns if place(column) is None]:
+        raise ValueError(f'its "columns" have no "{missing[0]}"')
+    return places, len(names)
+
+
+def _rows(field: Input, value: Any, order: tuple[list[int], int] | None) -> Any:
+    """Turns rows that are objects, or in the request's own order, into the field's columns."""
+    if field.columns and isinstance(value, list):
+        if order and not any(isinstance(item, list | dict) for item in value[:1]):
+            places, width = order
+            if len(value) % width:
+                raise ValueError(f"a row has {len(value)} values, but it names {width} columns")
+            return [value[start + n] for start in range(0, len(value), width) for n in places]
+        return [_rows(field, item, order) for item in value]
+    if not field.columns or not isinstance(value, dict):
+        return value
+    if missing := [column for column in field.columns if column not in value]:
+        raise ValueError(f'a row has no column "{missing[0]}"')
+    return [value[column] for column in field.columns]
+
+
+def _shaped(field: Input, tensor: torch.Tensor, request: dict[str, Any]) -> torch.Tensor:
+    shape = [int(request.get(size, -1)) if isinstance(size, str) else size for size in field.shape]
+    if not tensor.numel():
+        raise ValueError(f'"{field.name}" is empty')
+    if tensor.dim() > 1:
+        given = [1] * (len(shape) - tensor.dim()) + list(tensor.shape)
+        while len(given) > len(shape) and given[0] == 1:
+            del given[0]
+        if len(given) == len(shape) and all(
+            size in (-1, actual) for size, actual in zip(shape, given, strict=True)
+        ):
+            return tensor.reshape(given)
+    elif shape.count(-1) <= 1:
+        known = abs(math.prod(shape))
+        if tensor.numel() == known or (-1 in shape and known and tensor.numel() % known == 0):
+            return tensor.reshape(shape)
+    raise ValueError(f'"{field.name}" has the shape {list(tensor.shape)}, not {list(field.shape)}')

@@ -1,0 +1,65 @@
+"""What the build learns of a model that the settings do not say. It goes into the manifest."""
+
+import torch
+from pydantic import Field
+
+from torchcdk.reference.tensors import DTYPES, Tensors
+from torchcdk.spec import Activation, ElementType, Frozen
+
+
+class Bounds(Frozen):
+    least: int
+    most: int | None
+
+
+class Feed(Frozen):
+    """How one of the model's arguments is made from the tensors that a request gives."""
+
+    name: str
+    position: int
+    input: int
+    """Its place among the request's tensors, where a text has two: ids and mask."""
+    zeros: bool = False
+    channels_last: bool = False
+    type: ElementType | None = None
+    length: int | None = None
+    """What a text is padded to."""
+    padding: int = 0
+    sizes: tuple[Bounds, ...] = ()
+    """Those that the model takes on each axis, if it bounds them."""
+
+    def make(self, given: Tensors) -> torch.Tensor:
+        tensor = given[self.input]
+        if self.zeros:
+            tensor = torch.zeros_like(tensor)
+        if self.length:
+            missing = max(self.length - tensor.shape[-1], 0)
+            tensor = torch.nn.functional.pad(tensor, (0, missing), value=self.padding)
+        if self.channels_last:
+            tensor = tensor.permute(0, 2, 3, 1).contiguous()
+        return tensor.to(DTYPES[self.type]) if self.type else tensor
+
+    def is_plain(self, place: int) -> bool:
+        """Whether a function gets the same by passing its tensors on in order."""
+        changed = self.zeros or self.channels_last or self.type or self.length
+        return self.position == self.input == place and not changed
+
+
+class Scores(Frozen):
+    activation: Activation
+    classes: int
+
+
+class Fit(Frozen):
+    input_count: int
+    feeds: tuple[Feed, ...]
+    mask: Feed | None = None
+    """The tokens that count in an embedding's mean."""
+    most_tokens: int | None = None
+    scores: dict[str, Scores] = Field(default_factory=dict)
+    """For each reply field of classes."""
+
+    @property
+    def passes_through(self) -> bool:
+        plain = all(feed.is_plain(place) for place, feed in enumerate(self.feeds))
+        return plain and len(self.feeds) == self.input_count

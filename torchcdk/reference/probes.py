@@ -1,0 +1,41 @@
+"""The requests that the check sends, each with the right reply."""
+
+from typing import Any, Literal
+
+from torchcdk.spec import Frozen
+
+Kind = Literal["example", "calibration", "ordinary", "extreme"]
+"""int8 is not judged on what it was calibrated with, and an extreme value only warns."""
+
+
+class Expected(Frozen):
+    """One field of a reply."""
+
+    name: str
+    measure: str | None
+    """Its `Measure`, as `module:name`. None if its values change from call to call."""
+    value: Any = None
+    alternative: Any = None
+    """As the shipped model's outputs make it, where these were accepted on their own."""
+
+
+class Probe(Frozen):
+    label: str
+    """Such as "the example cat.jpg" or "values near 10,000"."""
+    kind: Kind
+    request: str
+    fields: tuple[Expected, ...] = ()
+    refusal: str | None = None
+    """Why the request must fail, if it must."""
+
+
+class Probes(Frozen):
+    probes: tuple[Probe, ...]
+    batches: bool
+    """Whether the function takes `instances`, which it does not if an input has that name."""
+    rounding: float
+    """The error that the model's own precision explains."""
+    labels: tuple[str, ...]
+    """Those that came with the model."""
+    advice: str
+    """What to try if the replies differ, as the start of a sentence."""

@@ -1,0 +1,175 @@
+"""Requests as the handler would read them: the values sent, and the tensors that they become."""
+
+import base64
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps, UnidentifiedImageError
+from tokenizers import Tokenizer
+
+from torchcdk.errors import BuildError
+from torchcdk.fitting.sizes import Sizes, named_shape
+from torchcdk.reference.fit import Fit
+from torchcdk.reference.probes import Kind
+from torchcdk.reference.tensors import DTYPES, Outputs, cause
+from torchcdk.spec import Input, Spec
+
+Value = torch.Tensor | bytes | str
+"""What a request holds for one input: numbers, an image file or a text."""
+
+_PADDING_TOKENS = ("[PAD]", "<pad>", "<|pad|>", "<|endoftext|>")
+
+
+@dataclass(frozen=True)
+class Sample:
+    inputs: tuple[Input, ...]
+    values: tuple[Value, ...]
+    given: tuple[torch.Tensor, ...]
+    """In the settings' order, where a text gives two: its ids and its mask."""
+    tensors: tuple[torch.Tensor, ...]
+    """The model's arguments."""
+    sizes: Sizes
+    label: str = "generated values"
+    kind: Kind = "ordinary"
+    written: str | None = None
+    """The request as its user wrote it, for an example."""
+
+    @cached_property
+    def request(self) -> str:
+        if self.written:
+            return self.written
+        fields: dict[str, object] = {}
+        for field, value in zip(self.inputs, self.values, strict=True):
+            fields |= {size: self.sizes[size] for size in field.shape if isinstance(size, str)}
+            fields[field.name] = _encode(field, value)
+        return json.dumps(fields, separators=(",", ":"))
+
+
+@dataclass(frozen=True)
+class Trial:
+    sample: Sample
+    outputs: Outputs
+    """The original model's."""
+
+    @property
+    def finite(self) -> bool:
+        return all(output.isfinite().all() for output in self.outputs.values())
+
+
+class Preprocessor:
+    def __init__(self, spec: Spec, fit: Fit) -> None:
+        self.spec, self.fit = spec, fit
+
+    @property
+    def most_tokens(self) -> int:
+        return min(self.spec.most_tokens, self.fit.most_tokens or self.spec.most_tokens)
+
+    @property
+    def padding_id(self) -> int:
+        return self._tokenizer[1]
+
+    def sample(self, values: Sequence[Value]) -> Sample:
+        given: list[torch.Tensor] = []
+        sizes: Sizes = {}
+        for field, value in zip(self.spec.inputs, values, strict=True):
+            decoded = self._decode(field, value)
+            for name, size in zip(named_shape(field), decoded[0].shape, strict=True):
+                if isinstance(name, str):
+                    sizes[name] = size
+            given += (_convert(field, tensor) for tensor in decoded)
+        tensors = tuple(feed.make(given) for feed in self.fit.feeds)
+        return Sample(self.spec.inputs, tuple(values), tuple(given), tensors, sizes)
+
+    def example(self, values: Sequence[Value], name: str, request: str) -> Sample:
+        label = f"the example {name}"
+        return replace(self.sample(values), label=label, kind="example", written=request)
+
+    @staticmethod
+    def photo(file: bytes) -> Image.Image:
+        """Upright, in RGB."""
+        try:
+            image = ImageOps.exif_transpose(Image.open(io.BytesIO(file)))
+        except UnidentifiedImageError:
+            raise ValueError("it holds no image in a known format") from None
+        if image.mode.startswith("I"):  # Pillow would clip 16-bit grey; the handler scales it
+            image = Image.fromarray((np.array(image) >> 8).astype(np.uint8))
+        return image.convert("RGB")
+
+    def _decode(self, field: Input, value: Value) -> list[torch.Tensor]:
+        if isinstance(value, bytes):
+            return [_pixels(field, self.photo(value))]
+        if isinstance(value, torch.Tensor):
+            return [value.to(DTYPES[field.type])]
+        tokenizer = self._tokenizer[0]
+        tokenizer.enable_truncation(self.most_tokens)
+        ids = torch.tensor([tokenizer.encode(value).ids], dtype=torch.int64)
+        if not ids.numel():
+            raise ValueError("the text has no tokens")
+        return [ids, torch.ones_like(ids)]
+
+    @cached_property
+    def _tokenizer(self) -> tuple[Tokenizer, int]:
+        assert self.spec.tokenizer is not None
+        return _read_tokenizer(self.spec.tokenizer)
+
+
+def _read_tokenizer(path: Path) -> tuple[Tokenizer, int]:
+    """With the id that it pads with."""
+    try:
+        tokenizer = Tokenizer.from_str(path.read_text(encoding="utf-8-sig"))
+    except Exception as error:
+        raise BuildError(f"The tokenizer file cannot be read: {cause(error)}.") from error
+    ids = [(tokenizer.padding or {}).get("pad_id"), *map(tokenizer.token_to_id, _PADDING_TOKENS)]
+    tokenizer.no_padding()
+    return tokenizer, next((found for found in ids if found is not None), 0)
+
+
+def _encode(field: Input, value: Value) -> object:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    if field.encoding == "base64":
+        return base64.b64encode(value.byte().numpy().tobytes()).decode()
+    return torch.atleast_1d(value).tolist()
+
+
+def _pixels(field: Input, image: Image.Image) -> torch.Tensor:
+    """Resizes and crops as torchvision's Resize and CenterCrop do with a Pillow image."""
+    if field.channels == 1:
+        image = image.convert("L")
+    if isinstance(field.resize, int):
+        short = min(image.size)
+        width, height = (field.resize * side // short for side in image.size)
+        image = image.resize((width, height), Image.Resampling.BILINEAR)
+    elif field.resize:
+        image = image.resize((field.resize[1], field.resize[0]), Image.Resampling.BILINEAR)
+    if field.crop:
+        height, width = field.crop
+        left, top = _margin(image.width, width), _margin(image.height, height)
+        image = image.crop((left, top, left + width, top + height))
+    return torch.from_numpy(np.atleast_3d(np.array(image))).permute(2, 0, 1)[None].contiguous()
+
+
+def _margin(side: int, kept: int) -> int:
+    return round((side - kept) / 2) if side >= kept else -((kept - side) // 2)
+
+
+def _convert(field: Input, tensor: torch.Tensor) -> torch.Tensor:
+    if field.cast:
+        tensor = tensor.to(DTYPES[field.cast])
+    if field.divide is not None:
+        tensor = tensor / field.divide
+    if field.means:
+        dtype = tensor.dtype if tensor.is_floating_point() else torch.float32
+        shape = (-1, 1, 1) if len(field.means) > 1 else ()
+        means = torch.tensor(field.means, dtype=dtype).reshape(shape)
+        stddevs = torch.tensor(field.stddevs, dtype=dtype).reshape(shape)
+        tensor = (tensor.to(dtype) - means) / stddevs
+    return tensor

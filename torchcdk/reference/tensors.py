@@ -1,0 +1,64 @@
+"""Names for tensors and their types, as the settings and the C++ engines have them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+Tensors = Sequence[torch.Tensor]
+Outputs = dict[str, torch.Tensor]
+"""In flattened order, named as the C++ engines name them."""
+
+DTYPES = {
+    "bool": torch.bool,
+    "byte": torch.uint8,
+    "char": torch.int8,
+    "short": torch.int16,
+    "int": torch.int32,
+    "long": torch.int64,
+    "half": torch.float16,
+    "float": torch.float32,
+    "double": torch.float64,
+}
+TYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
+
+_LONGEST_CAUSE = 600
+
+
+def flatten(value: object, path: tuple[str, ...] = ()) -> Iterator[tuple[str, torch.Tensor]]:
+    name = ".".join(path) or "0"
+    if isinstance(value, torch.Tensor):
+        yield name, value.float() if value.dtype is torch.bfloat16 else value
+    elif isinstance(value, bool | int | float):
+        yield name, torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
+    elif isinstance(value, Mapping | tuple | list):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from flatten(item, (*path, str(key)))
+
+
+def type_name(dtype: torch.dtype) -> str:
+    return TYPE_NAMES.get(dtype, str(dtype).removeprefix("torch."))
+
+
+def describe(tensors: Tensors) -> str:
+    return ", ".join(f"{type_name(tensor.dtype)} {list(tensor.shape)}" for tensor in tensors)
+
+
+def cause(error: BaseException) -> str:
+    """The reason in an error from torch or ONNX Runtime, without the traceback around it."""
+    text = re.sub(r"\x1b\[[\d;]*m", "", str(error)).strip()
+    if "Traceback of TorchScript" in text:
+        text = re.split(r"^(?:[\w.]*Error|[\w.]*Exception): ", text, flags=re.MULTILINE)[-1]
+    text = " ".join(text.split("\n\n")[0].split()).rstrip(".")
+    return text[:_LONGEST_CAUSE] or type(error).__name__
+
+
+def as_json(tensor: torch.Tensor) -> Any:
+    """As a reply has it: NaN and infinity are null."""
+    if tensor.isfinite().all():
+        return tensor.tolist()
+    values = np.array(tensor.tolist(), dtype=object)
+    values[~tensor.isfinite().numpy()] = None
+    return values.tolist()

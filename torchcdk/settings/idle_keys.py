@@ -1,0 +1,52 @@
+"""Finds the keys that are written but change nothing."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from torchcdk.engines import ENGINES
+from torchcdk.model_files.formats import ModelFormat
+from torchcdk.settings.document import Mistake
+from torchcdk.settings.inputs import placed_inputs, unfit_keys
+from torchcdk.settings.outputs import placed_outputs
+from torchcdk.settings.schema import CommonKeys, ResultKeys, SettingsKeys
+from torchcdk.settings.source import source_format
+from torchcdk.spec import Spec
+
+_WITH_A_CLASS = (None, ModelFormat.CHECKPOINT, ModelFormat.SAFETENSORS, ModelFormat.ARCHIVE)
+
+
+def idle_keys(written: dict[str, Any], keys: SettingsKeys, spec: Spec) -> Iterator[Mistake]:
+    for key, reason in _idle_at_the_top(spec):
+        if written.get(key) not in (None, False):
+            yield Mistake((key,), f"This has no effect: {reason}.")
+    for key in written.keys() - spec.task_keys.keys():
+        if key in SettingsKeys.model_fields and key not in CommonKeys.model_fields:
+            yield Mistake((key,), "This has no effect: it belongs to another `handler`.")
+    for place, given in placed_inputs(keys).items():
+        for key in unfit_keys(given):
+            yield Mistake((*place, key), f"This has no effect on `type: {given.type}`.")
+    for place, field in placed_outputs(keys).items():
+        if isinstance(field, ResultKeys) and field.form:
+            for key in ("item", "nested", "type"):
+                if getattr(field, key):
+                    yield Mistake((*place, key), f"This has no effect on `form: {field.form}`.")
+
+
+def _idle_at_the_top(spec: Spec) -> Iterator[tuple[str, str]]:
+    forms = {output.form for output in spec.outputs}
+    encodings = {given.encoding for given in spec.inputs}
+    if "classes" not in forms:
+        for key in ("labels", "top_k", "activation"):
+            yield key, "no field of the reply has `form: classes`"
+    if "embedding" not in forms:
+        yield "pooling", "no field of the reply has `form: embedding`"
+    if "text" not in encodings:
+        for key in ("tokenizer", "max_length"):
+            yield key, "no input has `type: text`"
+    if encodings == {"text"}:
+        yield "normalize", "the input is text"
+    if not ENGINES[spec.engine].has_autograd:
+        for key in ("grad", "optimize"):
+            yield key, f"the engine is {spec.engine}"
+    if (found := source_format(spec.source)) not in _WITH_A_CLASS and found:
+        yield "model_file", f"the `source` is {found.value}, which needs no class"

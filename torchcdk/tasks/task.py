@@ -1,0 +1,30 @@
+"""What a task's folder declares. Reading it needs no torch."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from torchcdk.spec import Spec
+
+
+class Keys(BaseModel):
+    """Some keys of a settings file. Each one's docstring goes into the reference."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """The settings that it fills in, as a user would write them."""
+    keys: type[Keys] = Keys
+    """The top-level keys that only it has. Their values become `Spec.task_keys`."""
+    cpp: Callable[[Spec], dict[str, object]] | None = None
+    """The options for NAME_task of lambda_src/tasks/NAME.h. None for a task that is `tensors`
+    with defaults, whose three steps a user can edit."""
+    reference: str = "torchcdk.tasks.tensors.reference:TensorsReference"
+    """Its subclass of `torchcdk.reference.base.Reference`, which only the builder imports."""

@@ -1,0 +1,7 @@
+"""A text in, a vector of unit length out."""
+
+from torchcdk.tasks.task import Task
+
+TASK = Task(
+    defaults={"input": {"type": "text"}, "return": [{"name": "embedding", "form": "embedding"}]}
+)

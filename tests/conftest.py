@@ -12,6 +12,13 @@ def workshop(tmp_path_factory):
     return Workshop(tmp_path_factory)
 
 
+@pytest.fixture
+def bench(tmp_path):
+    from tests.support.layers import Bench  # it imports torch
+
+    return Bench(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def resnet18(workshop):
     return workshop.build_file(ROOT / "model_build/resnet18/torchlambda.yaml")

@@ -130,9 +130,9 @@ def test_paths_are_relative_to_the_file_and_an_override_to_the_caller(load, tmp_
 
 
 def test_quantizing_widens_the_default_tolerance(load):
-    assert load(CURRENT).tolerance == 0.001
-    assert load(CURRENT + "engine: onnxruntime\nquantize: int8").tolerance == 0.05
-    assert load(CURRENT + "engine: onnxruntime\nquantize: int8\ntolerance: 0").tolerance == 0
+    assert load(CURRENT).model_tolerance == 0.001
+    assert load(CURRENT + "engine: onnxruntime\nquantize: int8").model_tolerance == 0.05
+    assert load(CURRENT + "engine: onnxruntime\nquantize: int8\ntolerance: 0").model_tolerance == 0
 
 
 def test_onnx_content_picks_its_engine(load, refusal):

@@ -61,7 +61,6 @@ def with_input(line):
         (with_input("divide: 0"), "4: input.divide:", "zero"),
         (with_input("divide: .nan"), "4: input.divide:", "finite"),
         (with_input("divide: 255,0"), "4: input.divide:", "a number"),
-        (with_input("crop: 3"), "4: input.crop:", "does not apply"),
         (with_input("crop: [1, 2, 3]"), "4: input.crop:", "at most 2"),
         (with_input("columns: [a, b]"), "4: input.columns:", "ends in 4"),
         (with_input("columns: [a, b, c, a]"), "4: input.columns[3]:", "twice"),

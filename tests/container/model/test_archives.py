@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch import nn
 
-from tests.container.model.layers import archive, saved, settings, zipped
+from tests.support.layers import archive, saved, settings, zipped
 from torchcdk.errors import TorchCdkError
 from torchcdk.model_files.archive import read_archive
 

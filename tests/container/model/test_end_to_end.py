@@ -13,7 +13,7 @@ from safetensors.torch import save
 from torch import nn
 
 from tests.container.model import models
-from tests.container.model.layers import archive, saved
+from tests.support.layers import archive, saved
 from torchcdk.container.model.ort import convert
 
 SEVERAL = """
@@ -65,7 +65,7 @@ def test_an_exported_program_is_compiled_and_its_package_can_be_given_too(worksh
     program = torch.export.export(models.Structured(), inputs, dynamic_shapes=(rows, rows))
     files = {"net.pt2": saved(program, torch.export.save)}
     package = workshop.build(f"{SEVERAL}source: net.pt2", files=files)
-    assert "Compiled by AOTInductor" in package.report.lines[0]
+    assert "Compiled by AOTInductor" in " ".join(package.report.lines)
     with workshop.start(package) as function:
         check_several(function)
         uneven = function.invoke({"x": [[1, 5, 2], [1, 1, 1]], "y": [[1, 1]] * 9})
@@ -79,7 +79,7 @@ def test_an_exported_program_is_compiled_and_its_package_can_be_given_too(worksh
             if name.startswith("model.ptc/"):
                 rezipped.writestr(name, layer.read(name))
     package = workshop.build(f"{SEVERAL}source: net.pt2", files={"net.pt2": file.getvalue()})
-    assert "shipped as it is" in package.report.lines[0]
+    assert "shipped as it is" in " ".join(package.report.lines)
     with workshop.start(package) as function:
         check_several(function)
 
@@ -139,7 +139,7 @@ class Net(nn.Sequential):
         "return: {output: {type: double}}",
         files={"a.mar": content},
     )
-    assert "Compiled by AOTInductor" in package.report.lines[1]
+    assert "Compiled by AOTInductor" in " ".join(package.report.lines)
     with workshop.start(package) as function:
         for x in (torch.randn(1, 3, 9, 14), torch.randn(5, 3, 21, 8)):
             reply = function.invoke({"data": x.tolist()}).json()

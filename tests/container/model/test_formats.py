@@ -12,7 +12,7 @@ import torch
 from safetensors.torch import save
 from torch import nn
 
-from tests.container.model.layers import saved, settings, zipped
+from tests.support.layers import saved, settings, zipped
 from torchcdk.errors import BuildError
 from torchcdk.model_files.formats import ModelFormat, detect_format
 

@@ -8,8 +8,8 @@ from PIL import Image
 from torch import nn
 
 from tests.container.model import models
-from tests.container.model.layers import settings
-from torchcdk.build.model_source import model_identity
+from tests.support.layers import settings
+from torchcdk.build.model_source import external_data
 from torchcdk.container.model.ort import convert, optimise
 from torchcdk.errors import BuildError
 
@@ -24,7 +24,7 @@ def save_onnx(bench, model, example, **options):
 
 def test_variable_sizes_are_kept_in_both_files(bench):
     model = models.convolutional()
-    layer = bench.build(settings("[1, 3, h, w]", engine=ENGINE), model)
+    layer = bench.build(settings("[1, 3, h, w]", engine=ENGINE, tolerance=0.001), model)
     manifest, x = layer.manifest, torch.randn(3, 3, 41, 17)
     assert manifest["format"] == "onnx"
     assert manifest["rows_independent"]
@@ -60,8 +60,19 @@ def test_a_wrong_tuned_file_stops_the_build(bench, monkeypatch):
     other = save_onnx(bench, models.convolutional().apply(shift_bias), torch.zeros(1, 3, 8, 8))
     save_tuned = optimise.save_tuned
     monkeypatch.setattr(optimise, "save_tuned", lambda _, target: save_tuned(other, target))
+    text = settings("[1, 3, 8, 8]", engine=ENGINE)
     with pytest.raises(BuildError, match=r"worst error 1 \(tolerance 0.001\).*`tolerance`"):
-        bench.build(settings("[1, 3, 8, 8]", engine=ENGINE), models.convolutional())
+        bench.build(f"{text}\ntolerance: 0.001", models.convolutional())
+    with pytest.raises(BuildError, match="function does not answer as the original"):
+        bench.checked(text, models.convolutional())
+
+
+def test_a_wrong_portable_file_stops_the_build_though_this_cpu_would_not_run_it(bench, monkeypatch):
+    other = save_onnx(bench, models.convolutional().apply(shift_bias), torch.zeros(1, 3, 8, 8))
+    save_portable = optimise.save_portable
+    monkeypatch.setattr(optimise, "save_portable", lambda _, target: save_portable(other, target))
+    with pytest.raises(BuildError, match="function does not answer as the original"):
+        bench.checked(settings("[1, 3, 8, 8]", engine=ENGINE), models.convolutional())
 
 
 def shift_bias(module):
@@ -106,7 +117,7 @@ def test_a_conversion_that_is_wrong_only_for_negative_integers_is_caught(bench, 
     export = convert.from_module
     monkeypatch.setattr(convert, "from_module", lambda _, *rest: export(Truncating(), *rest))
     with pytest.raises(BuildError, match="does not answer as the original"):
-        bench.build(settings("[1, 8]", "long", engine=ENGINE), models.Bucketing())
+        bench.checked(settings("[1, 8]", "long", engine=ENGINE), models.Bucketing())
 
 
 @pytest.mark.parametrize("traced", [False, True])
@@ -164,7 +175,7 @@ def test_an_input_that_the_model_ignores_keeps_its_place(bench):
 
 def test_the_steady_outputs_of_a_random_model_are_still_compared(bench):
     layer = bench.build(settings("[1, 4]", engine=ENGINE), models.Noisy())
-    assert layer.report.worst_error == 0
+    assert layer.report.model_error == 0
     assert "changes from call to call (output 1)" in layer.text
 
 
@@ -177,7 +188,7 @@ def test_what_cannot_be_converted_is_refused_by_its_operator(bench, capfd):
 def test_an_onnx_file_is_served_with_its_external_data(bench):
     model, x = nn.Linear(64, 32), torch.randn(5, 64)
     source = save_onnx(bench, model, x, save_as_external_data=True, location="weights.bin")
-    assert model_identity(bench.spec(settings("[1, 64]"), source))[1].name == "weights.bin"
+    assert external_data(source)[0].name == "weights.bin"
     layer = bench.build(settings("[1, n]"), source)
     torch.testing.assert_close(layer.run_ort(x)[0], model(x))
     assert list(layer.manifest["files"]) == ["model.ptc"]
@@ -218,7 +229,7 @@ class TestInt8:
         small = bench.build(settings("[1, n]", "long", engine=ENGINE, quantize="int8"), model)
         sizes = [layer.manifest["files"]["model.ptc"]["size"] for layer in (small, full)]
         assert sizes[0] < 0.28 * sizes[1]
-        assert 0 < small.report.worst_error < 0.05
+        assert 0 < small.report.model_error < 0.05
         ids = torch.tensor([[5, 999, 0]])
         torch.testing.assert_close(small.run_ort(ids)[0], model(ids), atol=0.05, rtol=0.05)
         assert not small.manifest["rows_independent"]
@@ -245,15 +256,17 @@ class TestInt8:
         for index in range(3):
             pixels = np.random.default_rng(index).integers(0, 256, (40, 60, 3), np.uint8)
             Image.fromarray(pixels).save(bench.folder / f"{index}.png")
-        layer = bench.build(
+        checked = bench.checked(
             "handler: image_classifier\nengine: onnxruntime\nquantize: int8\n"
             "examples: [0.png, 1.png, 2.png]",
             models.convolutional(),
         )
+        layer = checked.layer
         assert b"QLinearConv" in (layer.folder / "model.ptc").read_bytes()
         assert layer.manifest["tuned"] is None
-        assert layer.report.top1_agreement == 1
-        assert "top-1 agreement 100%, on 3 input(s)" in layer.text
+        assert checked.report.top1_agreement == 1
+        assert "on 3 examples" in checked.text
+        assert "judged on the requests that calibrated it" in checked.text
 
     def test_convolutions_need_examples(self, bench):
         with pytest.raises(BuildError, match="needs `examples`"):

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from tests.container.model.layers import settings
+from tests.support.layers import settings
 from torchcdk.errors import BuildError
 from torchcdk.reference.tensors import DTYPES
 

@@ -8,7 +8,7 @@ import xxhash
 from torch import nn
 
 from tests.container.model import models
-from tests.container.model.layers import settings
+from tests.support.layers import settings
 from torchcdk.errors import BuildError
 
 
@@ -19,7 +19,7 @@ def test_a_model_saved_in_training_mode_ships_frozen_and_answers_as_in_eval_mode
     torch.testing.assert_close(layer.script()(x), model.eval()(x))
     assert "frozen with channels_last" in layer.text
     assert "batch_norm" not in layer.script().code
-    assert layer.report.worst_error < 1e-5
+    assert layer.report.model_error < 1e-5
 
 
 def test_the_manifest_describes_the_model_and_its_files(bench):
@@ -144,14 +144,14 @@ def test_the_probe_is_no_request_whose_integer_field_would_be_nan(bench):
 
 def test_nan_and_writing_to_the_input_do_not_upset_the_check(bench):
     layer = bench.build(settings("[1, 16]"), models.Logarithm())
-    assert layer.report.worst_error == 0
+    assert layer.report.model_error == 0
     assert min(json.loads(layer.report.probe)["data"][0]) > 0
 
 
 def test_a_random_model_ships_unchanged_and_the_report_says_why(bench):
     layer = bench.build(settings("[1, 4]"), models.Noisy())
     assert "changes from call to call (output 1)" in layer.text
-    assert layer.report.worst_error is None
+    assert layer.report.model_error is None
     assert not layer.manifest["rows_independent"]
 
 

@@ -1,4 +1,4 @@
-"""The inputs of the parity check, and its arithmetic."""
+"""The requests of the check, and the arithmetic of a written tolerance."""
 
 import base64
 import io
@@ -13,19 +13,22 @@ from tokenizers.models import WordPiece
 from torch import nn
 
 from tests.container.model import models
-from tests.container.model.layers import settings
+from tests.support.layers import settings
 from torchcdk.container.model.parity import distance, measure
 from torchcdk.errors import BuildError
 from torchcdk.reference.examples import read_examples
+from torchcdk.reference.fit import Fit
+from torchcdk.reference.generated import photo_file
 from torchcdk.reference.samples import Preprocessor, Trial
 
+NO_MODEL = Fit(input_count=1, feeds=())
 REPLY = "\nreturn: {output: {type: double}}\nexamples: [example]"
 
 
 def tensors(bench, field, content):
     bench.write("example", content if isinstance(content, bytes) else json.dumps(content))
-    samples = read_examples(Preprocessor(bench.spec(f"input: {field}{REPLY}")))
-    return [sample.tensors[0].tolist() for sample in samples]
+    samples = read_examples(Preprocessor(bench.spec(f"input: {field}{REPLY}"), NO_MODEL))
+    return [sample.given[0].tolist() for sample in samples]
 
 
 @pytest.mark.parametrize(
@@ -38,6 +41,16 @@ def tensors(bench, field, content):
         ("{type: int, shape: [1]}", b'\xef\xbb\xbf{"data": [1]}\r\n{"data": [2]}\r\n', [[1], [2]]),
         ("{type: base64, shape: [2]}", {"data": "data:a/b;base64,_-8"}, [[255, 239]]),
         ("{type: int, columns: [a, b]}", {"data": {"b": 2, "a": 1}}, [[[1, 2]]]),
+        (
+            "{type: int, columns: [a, b]}",
+            {"columns": ["B", "id", "a"], "data": [[2, "x", 1]]},
+            [[[1, 2]]],
+        ),
+        (
+            "{type: int, columns: [a, b]}",
+            {"columns": ["b", "a"], "instances": [[2, 1]]},
+            [[[1, 2]]],
+        ),
     ],
 )
 def test_requests_are_read_as_the_handler_reads_them(bench, field, content, expected):
@@ -70,9 +83,11 @@ def test_a_bad_example_is_named(bench, content, message):
 
 def test_one_example_is_checked_at_several_sizes(bench):
     bench.write("row.json", json.dumps({"data": [[1, 2, 3, 4]]}))
-    layer = bench.build(settings("[batch, 4]", examples="[row.json]"), nn.Linear(4, 2))
+    layer = bench.build(
+        settings("[batch, 4]", examples="[row.json]", tolerance=0.001), nn.Linear(4, 2)
+    )
     assert "3 input(s) of 3 size(s)" in layer.text
-    assert json.loads(layer.report.probe) == {"batch": 1, "data": [[1, 2, 3, 4]]}
+    assert json.loads(layer.report.probe) == {"data": [[1, 2, 3, 4]]}
 
 
 @pytest.mark.parametrize("engine", ["libtorch", "onnxruntime"])
@@ -83,7 +98,7 @@ def test_text_is_tokenized_and_checked_at_several_lengths(bench, engine):
     bench.write("review.txt", "a good film")
     layer = bench.build(
         f"handler: text_classifier\ntokenizer: tokenizer.json\nengine: {engine}\n"
-        "examples: [review.txt]",
+        "examples: [review.txt]\ntolerance: 0.001",
         models.Bag(),
     )
     assert "3 input(s) of 3 size(s)" in layer.text
@@ -108,7 +123,7 @@ def test_errors_are_relative_above_one_and_nan_matches_only_nan(expected, actual
 
 
 def error_of(spec, expected, actual):
-    sample = Preprocessor(spec).sample([Image.new("RGB", (8, 8))])
+    sample = Preprocessor(spec, NO_MODEL).sample([photo_file(Image.new("RGB", (8, 8)))])
     trials = [Trial(sample, {"0": torch.tensor(expected)})]
     return measure(spec, trials, lambda _: {"0": torch.tensor(actual)}).worst_error
 

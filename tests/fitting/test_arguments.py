@@ -1,0 +1,71 @@
+from types import SimpleNamespace
+
+import pytest
+
+from torchcdk.errors import Misfit
+from torchcdk.fitting.arguments import bind
+from torchcdk.spec import Input
+
+
+def given(name):
+    """Such as `price`, `price>x` for an `argument`, or `text`."""
+    name, _, argument = name.partition(">")
+    encoding = "text" if name == "text" else "list"
+    return Input(name=name, encoding=encoding, type="long", shape=(1,), argument=argument or None)
+
+
+def binding(inputs, arguments):
+    """An argument that ends in `?` has a default."""
+    formals = [SimpleNamespace(name=a.rstrip("?"), optional="?" in a) for a in arguments.split()]
+    return bind([given(name) for name in inputs.split()], formals)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "arguments", "expected"),
+    [
+        ("b a", "a b", "a b"),
+        ("B A", "a.1 b.1", "A B"),
+        ("p q", "x y", "p q"),
+        ("p>y q", "x y", "q p"),
+        ("a c", "a b? c?", "a - c"),
+        ("data", "x data?", "data"),
+        ("text", "ids", "ids"),
+        ("text", "ids mask", "ids mask"),
+        ("text", "x y z?", "ids mask"),
+        ("text", "x y z", "ids mask types"),
+        ("text", "input_ids token_type_ids? attention_mask?", "ids types mask"),
+        ("text", "attention_mask input_ids", "mask ids"),
+        ("text", "input_ids position_ids? attention_mask?", "ids - mask"),
+        ("text", "input_ids labels?", "ids"),
+        ("text", "input_ids segment_ids input_mask", "ids types mask"),
+        ("text age", "age input_ids attention_mask", "age ids mask"),
+        ("text age", "x y z", "ids mask age"),
+    ],
+)
+def test_each_input_reaches_its_argument(inputs, arguments, expected):
+    names = [given(name).name for name in inputs.split()]
+    parts = {"input_ids": "ids", "attention_mask": "mask", "token_type_ids": "types"}
+    routes = {
+        r.position: parts.get(r.part, names[r.input]) for r in binding(inputs, arguments).routes
+    }
+    assert " ".join(routes.get(n, "-") for n in range(max(routes) + 1)) == expected
+
+
+def test_a_name_that_says_otherwise_than_its_position_warns():
+    [warning] = binding("weight cost", "price weight").warnings
+    assert '"weight" goes to the argument price' in warning
+    assert not binding("weight>price cost", "price weight").warnings
+
+
+@pytest.mark.parametrize(
+    ("inputs", "arguments", "message"),
+    [
+        ("p>z", "x y?", "`argument: z` is none of the model's arguments, which are x, y"),
+        ("p>x q>x", "x y", "Two inputs have"),
+        ("p", "x y", "Nothing goes to y"),
+        ("text", "input_ids attention_mask position_ids", "Nothing goes to position_ids"),
+    ],
+)
+def test_what_cannot_be_bound_is_refused(inputs, arguments, message):
+    with pytest.raises(Misfit, match=message):
+        binding(inputs, arguments)

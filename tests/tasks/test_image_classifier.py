@@ -1,0 +1,57 @@
+import base64
+
+import pytest
+import torch
+from PIL import Image
+from torch import nn
+
+from tests.support.layers import onnx_file
+from torchcdk.errors import BuildError
+from torchcdk.reference.generated import photo_file
+
+PLAIN = "handler: image_classifier\nnormalize: null\n"
+IMAGE = "input: {{resize: null, crop: null{}}}\n"
+PIXELS = torch.randint(256, (6, 5, 3), generator=torch.Generator().manual_seed(0)).byte()
+REQUEST = {"data": base64.b64encode(photo_file(Image.fromarray(PIXELS.numpy()))).decode()}
+
+
+class ChannelsLast(nn.Module):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.colours = nn.Linear(3, 4).requires_grad_(False)
+
+    def forward(self, pixels):
+        return self.colours(pixels).cumsum(1).mean((1, 2))
+
+
+@pytest.mark.parametrize("how", ["declared", "written", "found"])
+def test_a_channels_last_model_gets_its_layout(bench, how):
+    model = source = ChannelsLast()
+    if how == "declared":
+        source = onnx_file(bench, model, (torch.ones(1, 8, 8, 3),), ["pixels"], [1, 2])
+    text = PLAIN + IMAGE.format(", layout: nhwc" * (how == "written")) + "engine: onnxruntime"
+    checked = bench.checked(text, source)
+    best = model(PIXELS[None] / 255).softmax(1)[0].max(0)
+    found = checked.ask(REQUEST)["classes"][0]
+    assert (found["index"], found["probability"]) == (
+        best.indices,
+        pytest.approx(best.values.item()),
+    )
+    assert "channels last" in checked.text
+
+
+def test_a_written_layout_is_not_overruled(bench):
+    with pytest.raises(BuildError, match="does not take what the settings give"):
+        bench.build(PLAIN + "input: {layout: nchw}", ChannelsLast())
+
+
+def test_an_explanation_is_in_the_requests_layout_whatever_the_models(bench):
+    model = ChannelsLast()
+    checked = bench.checked(PLAIN + IMAGE.format("") + "explain: true", model)
+    reply = checked.ask(REQUEST | {"action": "explain", "target": 2})
+    pixels = (PIXELS[None] / 255).requires_grad_()
+    [slopes] = torch.autograd.grad(model(pixels)[0, 2], pixels)
+    expected = (slopes * pixels).permute(0, 3, 1, 2)
+    assert reply["shape"] == [1, 3, 6, 5]
+    assert reply["attributions"] == pytest.approx(expected.flatten().tolist(), abs=1e-6)

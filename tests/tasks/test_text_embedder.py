@@ -1,0 +1,43 @@
+import pytest
+import torch
+
+from tests.support.layers import onnx_file
+from tests.tasks.text_models import Encoder, encoded, text_settings
+
+TEXT = "a good film"
+
+
+def test_the_padding_of_a_fixed_length_stays_out_of_the_mean(bench):
+    inputs = tuple(torch.ones(1, 16, dtype=torch.long) for _ in range(3))
+    file = onnx_file(bench, Encoder(), inputs, ["input_ids", "attention_mask", "token_type_ids"])
+    reply = bench.checked(text_settings(bench, "text_embedder"), file).ask({"data": TEXT})
+    mean = Encoder()(*encoded(TEXT))[0].mean(0)
+    assert reply["embedding"] == pytest.approx((mean / mean.norm()).tolist(), abs=1e-6)
+
+
+def test_int8_is_judged_by_its_cosine_on_texts_that_did_not_calibrate_it(bench):
+    checked = bench.checked(text_settings(bench, "text_embedder", quantize="int8"), Encoder())
+    assert "requests that did not calibrate it" in checked.text
+    assert 0 < checked.report.error < checked.report.limit == 0.02
+
+
+@pytest.mark.slow
+def test_the_stock_onnx_file_of_minilm_works_as_it_is(workshop):
+    import onnxruntime
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+
+    graph, words = (
+        hf_hub_download("Xenova/all-MiniLM-L6-v2", name)
+        for name in ("onnx/model.onnx", "tokenizer.json")
+    )
+    package = workshop.build(f"handler: text_embedder\nsource: {graph}\ntokenizer: {words}")
+    with workshop.start(package) as function:
+        reply = function.invoke({"data": TEXT}).json()
+    tokenizer = Tokenizer.from_file(words)
+    tokenizer.no_padding()
+    ids = torch.tensor([tokenizer.encode(TEXT).ids]).numpy()
+    feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+    mean = torch.from_numpy(onnxruntime.InferenceSession(graph).run(None, feed)[0][0]).mean(0)
+    assert reply["embedding"] == pytest.approx((mean / mean.norm()).tolist(), abs=1e-5)
+    assert not package.report.warnings

@@ -73,9 +73,20 @@ def from_module(module: Any, inputs: Tensors, varying: Sequence[Sequence[int]]) 
 
 
 def from_program(program: torch.export.ExportedProgram) -> onnx.ModelProto:
+    from torchcdk.container.model.ort import translations  # slow to import
+
     with quiet():
-        converted = torch.onnx.export(program, opset_version=OPSET, dynamo=True, verbose=False)
-    assert converted is not None
+        converted = torch.onnx.export(
+            program,
+            opset_version=OPSET,
+            dynamo=True,
+            verbose=False,
+            optimize=False,
+            custom_translation_table=translations.TABLE,
+        )
+        assert converted is not None
+        with translations.small_constants_kept(converted.model):
+            converted.optimize()
     return converted.model_proto
 
 

@@ -15,6 +15,7 @@ from torchcdk.container.model.fields import apply, selected_name
 from torchcdk.container.model.manifest import common_shape
 from torchcdk.container.model.ort.convert import from_module, from_program, obstacle
 from torchcdk.container.model.ort.optimise import save_portable
+from torchcdk.container.model.ort.rewrites import rewrite_model
 from torchcdk.container.model.ort.session import OrtRunner
 from torchcdk.container.model.parity import distance
 from torchcdk.container.model.runner import Runner, Tensors, describe, type_name
@@ -28,9 +29,6 @@ Case = tuple[torch.Tensor, torch.Tensor]
 _ROUNDING = {torch.float16: 2e-3}
 _DEFAULT_ROUNDING = 1e-4
 _BITS = {torch.int32: 31, torch.int64: 63, torch.float32: 24, torch.float64: 53}
-
-# ONNX Runtime's float kernel is an approximation that reaches 0 early, which `log` would show.
-_BETTER_IN_DOUBLE = {"sigmoid"}
 
 
 class _Step(torch.nn.Module):
@@ -93,12 +91,13 @@ def _export(
     tensor, result = cases[0]
     problems = []
     for exporter in (_traced, _exported):
-        for working in _working_types(operation, tensor.dtype, result.dtype):
+        for working in _working_types(tensor.dtype, result.dtype):
             for axes in _varying_axes([tensor for tensor, _ in cases]):
                 try:
                     graph = exporter(_Step(operation, working, result.dtype), tensor, axes)
                     if any(other.dim() != tensor.dim() for other, _ in cases):
                         _forget_ranks(graph)
+                    rewrite_model(graph)
                     if _agrees(OrtRunner(graph.SerializeToString()), cases):
                         return graph, working
                     problems.append("its answer differs from PyTorch's")
@@ -119,13 +118,9 @@ def _exported(step: _Step, tensor: torch.Tensor, axes: Sequence[int]) -> onnx.Mo
     return from_program(torch.export.export(step, (tensor.repeat(repeats),), dynamic_shapes=shapes))
 
 
-def _working_types(
-    operation: Operation, given: torch.dtype, result: torch.dtype
-) -> Iterator[torch.dtype]:
+def _working_types(given: torch.dtype, result: torch.dtype) -> Iterator[torch.dtype]:
     types = [given, torch.float32, torch.float64]
-    if operation.name in _BETTER_IN_DOUBLE:
-        types.insert(0, torch.float64)
-    elif not given.is_floating_point:
+    if not given.is_floating_point:
         types = [given, torch.int64, torch.float64, torch.float32]
         if result.is_floating_point:
             types.insert(1, result)

@@ -11,11 +11,14 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from onnx import helper, numpy_helper
 from onnxruntime import quantization
 
 from torchcdk.container.model.ort.convert import quiet
+from torchcdk.container.model.ort.rewrites.scope import attribute, reads
 from torchcdk.container.model.ort.session import ort_cause
 from torchcdk.container.model.ort.smooth import smooth
+from torchcdk.container.model.runner import Tensors
 from torchcdk.container.model.shipment import Order
 from torchcdk.errors import BuildError
 
@@ -32,8 +35,7 @@ class Quantized:
 
 
 class _Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
-    def __init__(self, order: Order, names: Sequence[str]) -> None:
-        samples = (trial.sample.tensors for trial in order.trials)
+    def __init__(self, samples: Sequence[Tensors], names: Sequence[str]) -> None:
         self._feeds = (
             {name: tensor.numpy() for name, tensor in zip(names, tensors, strict=True)}
             for tensors in samples
@@ -43,12 +45,16 @@ class _Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
         return next(self._feeds, None)
 
 
-def quantize(order: Order, simplified: Path) -> Quantized:
+def quantize(order: Order, simplified: Path, calibration: Sequence[Tensors]) -> Quantized:
     """Takes a graph whose batch norms are folded, and whose weights are plain constants."""
     static, dynamic = order.scratch / "static.onnx", order.scratch / "dynamic.onnx"
     model = onnx.load(simplified)
+    # The quantizer trips on declared shapes that its own changes have made stale.
+    del model.graph.value_info[:]
+    _split_gemms(model.graph)
     for index, node in enumerate(model.graph.node):
-        node.name = f"{node.op_type}_{index}"
+        # Nodes are chosen by name. The old one stays in it, because it may be an error's message.
+        node.name = f"{node.name or node.op_type}_{index}"
     convolutional = _convolutional_nodes(model.graph)
     if convolutional and not order.spec.examples:
         raise BuildError(
@@ -59,9 +65,9 @@ def quantize(order: Order, simplified: Path) -> Quantized:
     logging.disable(logging.WARNING)
     try:
         with quiet():
-            smooth(model, (trial.sample.tensors for trial in order.trials))
+            smooth(model, calibration)
             if convolutional:
-                _quantize_static(order, model, convolutional, static)
+                _quantize_static(calibration, model, convolutional, static)
                 model = onnx.load(static)
             quantization.quantize_dynamic(
                 model,
@@ -89,13 +95,44 @@ def quantize(order: Order, simplified: Path) -> Quantized:
     return Quantized(dynamic, static=bool(convolutional), dynamic=scaled_per_call)
 
 
-def _quantize_static(order: Order, model: onnx.ModelProto, nodes: list[str], target: Path) -> None:
+def _split_gemms(graph: onnx.GraphProto) -> None:
+    """Into MatMul and Add. The quantizer would transpose a weight under its other readers."""
+    weights = {tensor.name: tensor for tensor in graph.initializer}
+    for index, node in reversed(list(enumerate(graph.node))):
+        if node.op_type != "Gemm" or node.input[1] not in weights:
+            continue
+        if attribute(node, "transA") or attribute(node, "alpha", 1) != 1:
+            continue
+        rows, weight, bias = (*node.input, "")[:3]
+        if bias and attribute(node, "beta", 1) != 1:
+            continue
+        if attribute(node, "transB"):
+            values, weight = numpy_helper.to_array(weights[weight]), f"{weight}/transposed"
+            if weight not in weights:
+                weights[weight] = numpy_helper.from_array(values.T, weight)
+                graph.initializer.append(weights[weight])
+        result = node.output[0]
+        product = f"{result}/product" if bias else result
+        node.CopyFrom(helper.make_node("MatMul", [rows, weight], [product]))
+        if bias:
+            graph.node.insert(index + 1, helper.make_node("Add", [product, bias], [result]))
+
+    needed = {name for node in graph.node for name in reads(node)}
+    needed.update(value.name for value in (*graph.input, *graph.output))
+    for index, tensor in reversed(list(enumerate(graph.initializer))):
+        if tensor.name not in needed:
+            del graph.initializer[index]
+
+
+def _quantize_static(
+    calibration: Sequence[Tensors], model: onnx.ModelProto, nodes: list[str], target: Path
+) -> None:
     weights = {tensor.name for tensor in model.graph.initializer}
     names = [value.name for value in model.graph.input if value.name not in weights]
     quantization.quantize_static(
         model,
         target,
-        _Examples(order, names),
+        _Examples(calibration, names),
         # QOperator fails on channels whose weights are all but zero. Optimising fuses these nodes.
         quant_format=quantization.QuantFormat.QDQ,
         op_types_to_quantize=["Conv", *_BETWEEN_CONVOLUTIONS],

@@ -62,16 +62,18 @@ def _channel_peaks(
 ) -> dict[str, np.ndarray]:
     if not names:
         return {}
-    outputs = model.graph.output
-    count, known = len(outputs), {value.name for value in outputs}
-    outputs.extend(onnx.ValueInfoProto(name=name) for name in names if name not in known)
+    # Each is copied out: an input that came back as an output would be freed memory.
+    copies = {name: f"{name}/seen" for name in names}
+    nodes, outputs = model.graph.node, model.graph.output
+    nodes.extend(onnx.helper.make_node("Identity", [name], [copies[name]]) for name in names)
+    outputs.extend(onnx.ValueInfoProto(name=copy) for copy in copies.values())
     runner = OrtRunner(model.SerializeToString())
-    del outputs[count:]
+    del nodes[-len(names) :], outputs[-len(names) :]
 
     peaks: dict[str, np.ndarray] = {}
     for sample in samples:
         values = runner(sample)
-        for name in names:
-            rows = values[name].abs().reshape(-1, values[name].shape[-1]).numpy()
+        for name, copy in copies.items():
+            rows = values[copy].abs().reshape(-1, values[copy].shape[-1]).numpy()
             peaks[name] = np.maximum(peaks.get(name, 0), rows.max(0, initial=0))
     return peaks

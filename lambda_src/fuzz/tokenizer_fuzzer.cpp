@@ -1,4 +1,5 @@
-// Any bytes are either refused as invalid UTF-8, or tokenized; and stopping early changes no token.
+// Any bytes are either refused as invalid UTF-8, or tokenized with offsets inside the text. Neither
+// stopping early, nor normalizing bit by bit, nor leaving the offsets out changes a token.
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -8,21 +9,58 @@
 #include "inputs/text/tokenizer_json.h"
 #include "tests/inputs/text/samples.h"
 
+namespace {
+
+using namespace torchcdk;
+using namespace torchcdk::text;
+
+void require(bool condition) {
+  if (!condition) std::abort();
+}
+
+std::span<const Token> head(std::span<const Token> tokens, std::size_t most) {
+  return tokens.first(std::min(most, tokens.size()));
+}
+
+void check_text(Tokenizer tokenizer, std::string_view input, std::size_t max_length) {
+  const auto whole = tokenizer.tokens(input, SIZE_MAX);
+  const auto length = character_count(input);
+  for (const auto& token : whole) require(token.start <= token.end && token.end <= length);
+  require(std::ranges::is_sorted(whole, {}, &Token::word));
+  require(std::ranges::equal(tokenizer.tokens(input, max_length), head(whole, max_length)));
+  const auto kept = head(whole, max_length - tokenizer.special_count(false));
+  require(tokenizer.encode(input, max_length) == tokenizer.frame(kept, std::nullopt).ids);
+  tokenizer.splits_at_spaces = false;
+  require(tokenizer.tokens(input, SIZE_MAX) == whole);
+}
+
+void check_pair(const Tokenizer& tokenizer, std::string_view input, std::size_t max_length) {
+  const auto first = input.substr(0, input.find('|'));
+  const auto second = input.substr(first.size());
+  const auto one = tokenizer.tokens(first, SIZE_MAX);
+  const auto other = tokenizer.tokens(second, SIZE_MAX);
+  const auto room = max_length - tokenizer.special_count(true);
+  const auto kept = longest_first(one.size(), other.size(), room);
+  const auto framed = tokenizer.encode(first, second, max_length);
+  require(framed.ids == tokenizer.frame(head(one, kept[0]), head(other, kept[1])).ids);
+  require(framed.ids.size() <= max_length && framed.types.size() == framed.ids.size());
+  require(framed.truncated == (one.size() + other.size() > room));
+}
+
+}  // namespace
+
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using namespace torchcdk;
-  static const std::array tokenizers{text::parse_tokenizer(text::samples::wordpiece),
-                                     text::parse_tokenizer(text::samples::byte_pairs)};
+  static const std::array tokenizers{
+      parse_tokenizer(samples::wordpiece), parse_tokenizer(samples::byte_pairs),
+      parse_tokenizer(samples::unigram), parse_tokenizer(samples::character_pairs)};
   const std::string_view input(reinterpret_cast<const char*>(data), size);
-  const std::size_t max_length = 3 + size % 16;
+  const std::size_t max_length = 4 + size % 16;
   for (const auto& tokenizer : tokenizers) {
     try {
-      const auto whole = tokenizer.encode(input, SIZE_MAX);
-      const auto cut = tokenizer.encode(input, max_length);
-      if (cut.size() != std::min(whole.size(), max_length)) std::abort();
-      const auto text_end = cut.end() - std::ssize(tokenizer.closing);
-      if (!std::equal(cut.begin(), text_end, whole.begin())) std::abort();
+      check_text(tokenizer, input, max_length);
+      check_pair(tokenizer, input, max_length);
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::invalid_input) std::abort();
+      require(error.kind() == ErrorKind::invalid_input);
     }
   }
   return 0;

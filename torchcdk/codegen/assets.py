@@ -2,20 +2,23 @@
 
 import json
 
+from torchcdk.codegen.packed_tokenizer import pack_tokenizer
 from torchcdk.settings import Spec
 from torchcdk.settings.tokenizer import check_tokenizer
 from torchcdk.text_files import read_text
 
 LABELS = "labels.json"
-TOKENIZER = "tokenizer.json"
+TOKENIZER = "tokenizer.bin"
+# Hand-edited handlers may name this one.
+PLAIN_TOKENIZER = "tokenizer.json"
 
 
 def generate_assets(spec: Spec) -> dict[str, bytes]:
-    """Always UTF-8 with line feeds, so that every checkout gives the same bytes."""
+    """Text is always UTF-8 with line feeds, so that every checkout gives the same bytes."""
     assets = {}
     if spec.labels:
-        assets[LABELS] = json.dumps(spec.labels, ensure_ascii=False, indent=0) + "\n"
+        assets[LABELS] = (json.dumps(spec.labels, ensure_ascii=False, indent=0) + "\n").encode()
     if spec.tokenizer:
-        assets[TOKENIZER] = read_text(spec.tokenizer)
-        check_tokenizer(spec.tokenizer, spec.max_length)
-    return {f"assets/{name}": text.encode() for name, text in assets.items()}
+        assets[PLAIN_TOKENIZER] = read_text(spec.tokenizer).encode()
+        assets[TOKENIZER] = pack_tokenizer(check_tokenizer(spec.tokenizer, spec.max_length))
+    return {f"assets/{name}": content for name, content in assets.items()}

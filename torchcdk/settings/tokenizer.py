@@ -1,20 +1,19 @@
 """Refuses any tokenizer.json that lambda_src/inputs/text would not follow id for id."""
 
+import base64
 import json
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 from torchcdk.errors import SettingsError
-
-Node = dict[str, Any]
+from torchcdk.settings.tokenizer_model import Node, RefusalError, check_model, unsupported
 
 NORMALIZERS = (
     *("BertNormalizer", "Lowercase", "NFC", "NFD", "NFKC", "NFKD"),
-    *("Replace", "Strip", "StripAccents"),
+    *("Precompiled", "Prepend", "Replace", "Strip", "StripAccents"),
 )
 PRE_TOKENIZERS = (
-    *("BertPreTokenizer", "ByteLevel", "Digits", "Punctuation"),
+    *("BertPreTokenizer", "ByteLevel", "Digits", "Metaspace", "Punctuation"),
     *("Split", "Whitespace", "WhitespaceSplit"),
 )
 POST_PROCESSORS = ("BertProcessing", "ByteLevel", "RobertaProcessing", "TemplateProcessing")
@@ -38,48 +37,54 @@ EXPRESSIONS = (
 )
 
 
-class _RefusalError(Exception):
-    """Its message completes the sentence "The tokenizer FILE ..."."""
+def check_tokenizer(path: Path, max_length: int | None = 512, *, pair: bool = False) -> Node:
+    """Gives the file's content, or raises SettingsError, naming the part that cannot be served.
 
-
-def check_tokenizer(path: Path, max_length: int = 512) -> None:
-    """Raises SettingsError, naming the part of the file that cannot be served."""
+    With `pair`, the tokenizer must also be able to take two texts.
+    """
     try:
         tokenizer = _read(path)
         splits = _steps(tokenizer.get("pre_tokenizer"), "pretokenizers")
-        _check_model(tokenizer["model"], [split["type"] for split in splits])
+        check_model(tokenizer["model"], [split["type"] for split in splits])
         _check_steps(_steps(tokenizer.get("normalizer"), "normalizers"), "normalizer", NORMALIZERS)
         _check_steps(splits, "pre-tokenizer", PRE_TOKENIZERS)
-        _check_special_tokens(_steps(tokenizer.get("post_processor"), "processors"), max_length)
-    except _RefusalError as refusal:
+        processors = _steps(tokenizer.get("post_processor"), "processors")
+        _check_special_tokens(processors, max_length, pair)
+    except RefusalError as refusal:
         raise SettingsError(f"The tokenizer {path} {refusal}") from None
-    except (KeyError, TypeError, AttributeError) as cause:
+    except (KeyError, TypeError, AttributeError, ValueError) as cause:
         fault = f"the key {cause} is missing" if isinstance(cause, KeyError) else cause
         raise SettingsError(
             f"The tokenizer {path} is damaged: {fault}. Save it again with `tokenizers`."
         ) from None
+    return tokenizer
 
 
 def _read(path: Path) -> Node:
     try:
-        document = json.loads(path.read_bytes().decode("utf-8-sig"))
+        document = json.loads(path.read_bytes().decode("utf-8-sig"), parse_float=_float)
     except OSError as cause:
-        raise _RefusalError(f"cannot be read: {cause.strerror}.") from None
+        raise RefusalError(f"cannot be read: {cause.strerror}.") from None
     except ValueError:
         document = None
     if not isinstance(document, dict) or not isinstance(document.get("model"), dict):
-        raise _RefusalError(
+        raise RefusalError(
             "is not a Hugging Face tokenizer.json. To make one from vocab.txt or the like, call "
             "`AutoTokenizer.from_pretrained(MODEL).save_pretrained(FOLDER)` in transformers."
         )
     return document
 
 
-def _unsupported(what: str, offer: str) -> _RefusalError:
-    return _RefusalError(
-        f"uses {what}, which is not supported. {offer} Otherwise, tokenize in the client and "
-        "send the ids as an input of type `long`."
-    )
+def _float(number: str) -> float:
+    """`tokenizers` rounds the digits and then scales them, which can miss by one bit.
+
+    That bit decides between Unigram's cuts that would otherwise score the same.
+    """
+    digits, _, exponent = number.lower().partition("e")
+    whole, _, fraction = digits.partition(".")
+    shift = int(exponent or 0) - len(fraction)
+    value, scale = float(whole + fraction), float(f"1e{abs(shift)}")
+    return value / scale if shift < 0 else value * scale
 
 
 def _steps(step: Node | None, key: str) -> list[Node]:
@@ -91,64 +96,47 @@ def _steps(step: Node | None, key: str) -> list[Node]:
     return [step]
 
 
-def _model_type(model: Node) -> str:
-    """Older files leave it to be told from the other keys."""
-    marks = {"merges": "BPE", "max_input_chars_per_word": "WordPiece", "unk_id": "Unigram"}
-    return str(model.get("type") or next((marks[k] for k in marks if k in model), "WordLevel"))
-
-
-def _check_model(model: Node, splits: list[str]) -> None:
-    offer = "WordPiece and byte-level BPE are."
-    kind = _model_type(model)
-    if kind == "WordPiece":
-        if "ByteLevel" in splits:
-            raise _unsupported("WordPiece with a ByteLevel pre-tokenizer", offer)
-        if model["unk_token"] not in model["vocab"]:
-            raise _RefusalError(f"lacks its unk_token {model['unk_token']!r} in its vocabulary.")
-    elif kind == "BPE":
-        if splits[-1:] != ["ByteLevel"] or "ByteLevel" in splits[:-1]:
-            found = ", ".join(splits) or "none"
-            raise _unsupported(f"BPE without one last ByteLevel pre-tokenizer ({found})", offer)
-        for option in ("dropout", "byte_fallback", "continuing_subword_prefix"):
-            if model.get(option):
-                raise _unsupported(f"BPE with `{option}`", "Byte-level BPE without it is.")
-        if len(set(model["vocab"].values())) < len(model["vocab"]):
-            raise _unsupported("one id for several tokens", "Give each token its own.")
-    else:
-        raise _unsupported(f"a {kind} model", offer)
-
-
 def _check_steps(steps: list[Node], stage: str, known: Collection[str]) -> None:
     for step in steps:
         if step["type"] not in known:
-            raise _unsupported(f"the {step['type']} {stage}", f"These are: {', '.join(known)}.")
+            raise unsupported(f"the {step['type']} {stage}", f"These are: {', '.join(known)}.")
+        if step["type"] == "Prepend" and not step["prepend"]:
+            raise unsupported("a Prepend normalizer with nothing to prepend", "Remove it.")
+        if step["type"] == "Precompiled":
+            _check_charsmap(base64.b64decode(step["precompiled_charsmap"] or "", validate=True))
         pattern = step.get("pattern", {})
         if pattern.get("String") == "":
-            raise _unsupported(f"a {step['type']} {stage} with an empty pattern", "Remove it.")
+            raise unsupported(f"a {step['type']} {stage} with an empty pattern", "Remove it.")
         if "Regex" in pattern and pattern["Regex"] not in EXPRESSIONS:
-            raise _unsupported(
+            raise unsupported(
                 f"a {step['type']} {stage} with the expression `{pattern['Regex']}`",
                 "Those of GPT-2, Llama 3, Qwen 2 and CLIP are.",
             )
 
 
-def _check_special_tokens(steps: list[Node], max_length: int) -> None:
+def _check_charsmap(charsmap: bytes) -> None:
+    if not 0 < int.from_bytes(charsmap[:4], "little") <= len(charsmap) - 4:
+        raise ValueError("its precompiled_charsmap is empty or cut short")
+
+
+def _check_special_tokens(steps: list[Node], max_length: int | None, pair: bool) -> None:
     _check_steps(steps, "post-processor", POST_PROCESSORS)
-    counts = [_special_count(step) for step in steps if step["type"] != "ByteLevel"]
+    counts = [_special_count(step, pair) for step in steps if step["type"] != "ByteLevel"]
     if len(counts) > 1:
-        raise _unsupported("several post-processors that add tokens", "One template is.")
-    if sum(counts) >= max_length:
-        raise _RefusalError(
+        raise unsupported("several post-processors that add tokens", "One template is.")
+    if max_length is not None and sum(counts) + pair >= max_length:
+        raise RefusalError(
             f"adds {sum(counts)} special tokens, so `max_length: {max_length}` leaves no room "
-            "for text. Raise it."
+            f"for {'two texts' if pair else 'text'}. Raise it."
         )
 
 
-def _special_count(step: Node) -> int:
+def _special_count(step: Node, pair: bool) -> int:
     if step["type"] != "TemplateProcessing":
-        return 2
-    pieces = step["single"]
-    if [piece["Sequence"]["id"] for piece in pieces if "Sequence" in piece] != ["A"]:
-        raise _unsupported("a template without exactly one $A", "A template with one is.")
+        return (4 if step["type"] == "RobertaProcessing" else 3) if pair else 2
+    pieces, texts = (step["pair"], ["A", "B"]) if pair else (step["single"], ["A"])
+    if sorted(piece["Sequence"]["id"] for piece in pieces if "Sequence" in piece) != texts:
+        wanted = " and ".join(f"one ${text}" for text in texts)
+        raise unsupported(f"a template without exactly {wanted}", f"One with {wanted} is.")
     names = [piece["SpecialToken"]["id"] for piece in pieces if "SpecialToken" in piece]
     return sum(len(step["special_tokens"][name]["ids"]) for name in names)

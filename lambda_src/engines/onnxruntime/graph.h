@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "core/mapped_file.h"
 #include "core/tensor.h"
-#include "engines/onnxruntime/mapped_file.h"
 #include "engines/threads.h"
 
 namespace torchcdk {

@@ -47,11 +47,12 @@ const AddedToken* AddedTokens::leading_token(std::string_view text) const {
   return longest;
 }
 
-bool AddedTokens::split(std::string_view text, const std::function<bool(TokenId)>& on_token,
+bool AddedTokens::split(const Piece& piece, const TokenSink& on_token,
                         const PieceSink& on_text) const {
+  const auto text = piece.text;
   // As in `tokenizers`, the search resumes where a token ends, before any spaces that it took.
   std::size_t handed = 0;
-  for (std::size_t at = 0; at < text.size();) {
+  for (std::size_t at = 0; !empty() && at < text.size();) {
     const bool may_start = first_bytes_[static_cast<unsigned char>(text[at])];
     const auto* token = may_start ? leading_token(text.substr(at)) : nullptr;
     if (token == nullptr) {
@@ -70,11 +71,12 @@ bool AddedTokens::split(std::string_view text, const std::function<bool(TokenId)
     if (token->strips_right) {
       end = text.size() - without_leading_space(text.substr(std::max(end, handed))).size();
     }
-    if (!before.empty() && !on_text(before)) return false;
-    if (start < end && !on_token(token->id)) return false;
+    if (!before.empty() && !on_text(piece.part(before))) return false;
+    if (start < end && !on_token(token->id, piece.part(text.substr(start, end - start))))
+      return false;
     handed = end;
   }
-  return handed == text.size() || on_text(text.substr(handed));
+  return handed == text.size() || on_text(piece.part(text.substr(handed)));
 }
 
 }  // namespace torchcdk::text

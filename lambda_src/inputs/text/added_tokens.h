@@ -20,6 +20,9 @@ struct AddedToken {
   bool strips_right = false;  ///< takes the spaces after it along
 };
 
+/// Takes an added token and the text that it covers, and returns whether it wants more.
+using TokenSink = std::function<bool(TokenId, const Piece&)>;
+
 class AddedTokens {
  public:
   AddedTokens() = default;
@@ -28,8 +31,7 @@ class AddedTokens {
 
   /// Hands over the tokens and the text between them, in order, until a sink returns false.
   /// Returns whether it reached the end.
-  bool split(std::string_view text, const std::function<bool(TokenId)>& on_token,
-             const PieceSink& on_text) const;
+  bool split(const Piece& piece, const TokenSink& on_token, const PieceSink& on_text) const;
 
   [[nodiscard]] bool empty() const { return tokens_.empty(); }
 

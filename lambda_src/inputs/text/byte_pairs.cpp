@@ -1,75 +1,75 @@
 #include "inputs/text/byte_pairs.h"
 
-#include <string>
 #include <utility>
 
+#include "core/error.h"
 #include "inputs/text/unicode.h"
 
 namespace torchcdk::text {
-namespace {
 
-/// A vocabulary spells a visible Latin-1 byte as itself, and the others from U+0100 upwards.
-constexpr auto byte_letters = [] {
-  std::array<char32_t, 256> letters{};
-  char32_t spare = 0x100;
-  for (char32_t byte = 0; byte < letters.size(); ++byte) {
-    const bool visible = (byte > 0x20 && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
-    letters[byte] = visible ? byte : spare++;
+BytePairs::BytePairs(std::shared_ptr<const Vocabulary> vocabulary, Merges merges, Options options)
+    : vocabulary_(std::move(vocabulary)), merges_(std::move(merges)), options_(std::move(options)) {
+  for (char32_t code = 0; code < inner_ids_.size(); ++code) {
+    std::string character;
+    append(character, code);
+    inner_ids_[code] = find(character, false);
+    last_ids_[code] = find(character, true);
   }
-  return letters;
-}();
-
-std::string spelled(std::string_view bytes) {
-  std::string letters;
-  for (const char byte : bytes) append(letters, byte_letters[static_cast<unsigned char>(byte)]);
-  return letters;
+  if (options_.byte_fallback) bytes_ = ByteTokens(*vocabulary_);
 }
 
-}  // namespace
-
-BytePairs::BytePairs(Vocabulary vocabulary, Merges merges, const Options& options)
-    : vocabulary_(std::move(vocabulary)),
-      merges_(std::move(merges)),
-      fuse_unknown_(options.fuse_unknown),
-      ignore_merges_(options.ignore_merges) {
-  bool complete = true;
-  for (std::size_t byte = 0; byte < byte_letters.size(); ++byte) {
-    std::string token;
-    append(token, byte_letters[byte]);
-    inner_bytes_[byte] = vocabulary_.find(token);
-    last_bytes_[byte] = vocabulary_.find(token.append(options.end_of_word));
-    complete = complete && inner_bytes_[byte] && last_bytes_[byte];
-  }
-  if (options.unknown && !complete) unknown_ = vocabulary_.at(*options.unknown);
-}
-
-void BytePairs::operator()(std::string_view word, TokenIds& ids) const {
-  if (ignore_merges_ && word.size() <= vocabulary_.longest()) {
-    if (const auto id = vocabulary_.find(spelled(word))) {
-      ids.push_back(*id);
+void BytePairs::operator()(std::string_view word, std::size_t /*most*/, Parts& parts) const {
+  if (options_.ignore_merges && word.size() <= vocabulary_->longest()) {
+    if (const auto id = vocabulary_->find(word)) {
+      parts.emplace_back(*id, 0, word.size());
       return;
     }
   }
-  auto tokens = byte_ids(word);
-  merges_.apply(tokens);
-  ids.insert(ids.end(), tokens.begin(), tokens.end());
+  parts.reserve(word.size());
+  add_characters(word, parts);
+  merges_.apply(parts);
 }
 
-TokenIds BytePairs::byte_ids(std::string_view word) const {
-  TokenIds ids;
-  ids.reserve(word.size());
-  bool after_unknown = false;
-  for (std::size_t at = 0; at < word.size(); ++at) {
-    const auto& table = at + 1 == word.size() ? last_bytes_ : inner_bytes_;
-    const auto id = table[static_cast<unsigned char>(word[at])];
-    if (id) {
-      ids.push_back(*id);
-    } else if (unknown_ && !(fuse_unknown_ && after_unknown)) {
-      ids.push_back(*unknown_);
+std::optional<TokenId> BytePairs::find(std::string_view character, bool last) const {
+  return last ? vocabulary_->find(std::string(character) + options_.end_of_word)
+              : vocabulary_->find(character);
+}
+
+TokenId BytePairs::unknown_id() const {
+  if (const auto id = vocabulary_->find(*options_.unknown)) return *id;
+  throw Error(ErrorKind::model_error,
+              "The text has a character with no token, and the tokenizer's "
+              "vocabulary lacks its unk_token.");
+}
+
+// As in `tokenizers`, each part starts where the last ended, even if a character was dropped
+// between them, and an unknown token waits behind the bytes of the characters that follow it.
+void BytePairs::add_characters(std::string_view word, Parts& parts) const {
+  const auto add = [&](TokenId id, std::size_t size) {
+    const std::size_t start = parts.empty() ? 0 : parts.back().end;
+    parts.emplace_back(id, start, start + size);
+  };
+  std::size_t unknown_bytes = 0;
+  const auto end_unknown = [&] {
+    if (unknown_bytes > 0) add(unknown_id(), std::exchange(unknown_bytes, 0));
+  };
+  for (std::size_t at = 0; at < word.size();) {
+    const auto [code, size] = character_at(word, at);
+    const auto character = word.substr(at, size);
+    at += size;
+    const bool last = at == word.size();
+    const auto& common = last ? last_ids_ : inner_ids_;
+    if (const auto id = code < common.size() ? common[code] : find(character, last)) {
+      end_unknown();
+      add(*id, size);
+    } else if (bytes_.cover(character)) {
+      for (const char byte : character) add(bytes_[byte], 1);
+    } else if (options_.unknown) {
+      if (!options_.fuse_unknown) end_unknown();
+      unknown_bytes += size;
     }
-    after_unknown = !id;
   }
-  return ids;
+  end_unknown();
 }
 
 }  // namespace torchcdk::text

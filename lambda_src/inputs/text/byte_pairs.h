@@ -1,41 +1,45 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "inputs/text/merges.h"
-#include "inputs/text/vocabulary.h"
+#include "inputs/text/model.h"
 
 namespace torchcdk::text {
 
-/// GPT-2's model: starts from a word's bytes and merges them.
+/// The model of GPT-2 and Llama: starts from a word's characters and merges them.
 class BytePairs {
  public:
   struct Options {
-    std::optional<std::string_view> unknown;  ///< without it, a byte that has no token is dropped
+    std::optional<std::string> unknown;  ///< without it, a character with no token is dropped
     bool fuse_unknown = false;
+    bool byte_fallback = false;
     bool ignore_merges = false;  ///< a word that is itself a token stays whole
-    std::string_view end_of_word;
+    std::string end_of_word;
   };
 
-  BytePairs(Vocabulary vocabulary, Merges merges, const Options& options);
+  BytePairs(std::shared_ptr<const Vocabulary> vocabulary, Merges merges, Options options);
 
-  /// Appends the word's ids.
-  void operator()(std::string_view word, TokenIds& ids) const;
+  void operator()(std::string_view word, std::size_t most, Parts& parts) const;
 
  private:
-  using ByteIds = std::array<std::optional<TokenId>, 256>;
+  /// Has room for every character with which a byte-level vocabulary spells a byte.
+  using CommonIds = std::array<std::optional<TokenId>, 0x144>;
 
-  [[nodiscard]] TokenIds byte_ids(std::string_view word) const;
+  [[nodiscard]] std::optional<TokenId> find(std::string_view character, bool last) const;
+  [[nodiscard]] TokenId unknown_id() const;
+  void add_characters(std::string_view word, Parts& parts) const;
 
-  Vocabulary vocabulary_;
+  std::shared_ptr<const Vocabulary> vocabulary_;
   Merges merges_;
-  ByteIds inner_bytes_;
-  ByteIds last_bytes_;
-  std::optional<TokenId> unknown_;
-  bool fuse_unknown_;
-  bool ignore_merges_;
+  Options options_;
+  CommonIds inner_ids_;
+  CommonIds last_ids_;
+  ByteTokens bytes_;
 };
 
 }  // namespace torchcdk::text

@@ -37,7 +37,7 @@ std::size_t Merges::slot_of(TokenId left, TokenId right) const {
   return slot;
 }
 
-void Merges::apply(TokenIds& word) const {
+void Merges::apply(Parts& word) const {
   if (word.size() < 2) return;
   const auto size = static_cast<std::uint32_t>(word.size());
   std::vector<Links> links(size);
@@ -45,10 +45,12 @@ void Merges::apply(TokenIds& word) const {
   links.front().previous = links.back().next = none;
 
   // A candidate is a rank and then a position, so the least is the best rule at its leftmost place.
-  std::priority_queue<std::uint64_t, std::vector<std::uint64_t>, std::greater<>> candidates;
+  std::vector<std::uint64_t> room;
+  room.reserve(size);
+  std::priority_queue candidates(std::greater<>{}, std::move(room));
   const auto offer = [&](std::uint32_t at) {
     if (at == none || links[at].next == none) return;
-    const std::uint64_t rank = ranks_[slot_of(word[at], word[links[at].next])];
+    const std::uint64_t rank = ranks_[slot_of(word[at].id, word[links[at].next].id)];
     if (rank != 0) candidates.push((rank << 32U) | at);
   };
   for (std::uint32_t at = 0; at < size; ++at) offer(at);
@@ -58,8 +60,9 @@ void Merges::apply(TokenIds& word) const {
     const auto at = static_cast<std::uint32_t>(candidates.top());
     candidates.pop();
     const auto next = links[at].next;
-    if (next == none || word[at] != rule.left || word[next] != rule.right) continue;
-    word[at] = rule.joined;
+    if (next == none || word[at].id != rule.left || word[next].id != rule.right) continue;
+    word[at].id = rule.joined;
+    word[at].end = word[next].end;
     links[at].next = std::exchange(links[next].next, none);
     if (links[at].next != none) links[links[at].next].previous = at;
     offer(links[at].previous);

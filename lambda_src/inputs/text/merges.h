@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "inputs/text/vocabulary.h"
+#include "inputs/text/model.h"
 
 namespace torchcdk::text {
 
@@ -20,7 +20,7 @@ class Merges {
   explicit Merges(std::vector<Rule> rules);
 
   /// Joins neighbours until no rule applies, in n log n time.
-  void apply(TokenIds& word) const;
+  void apply(Parts& word) const;
 
  private:
   /// The slot that holds the pair's rule, or the free one where it belongs.

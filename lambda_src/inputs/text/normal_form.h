@@ -1,14 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
-#include <string_view>
+
+#include "inputs/text/piece.h"
 
 namespace torchcdk::text {
 
 enum class NormalForm : std::uint8_t { nfc, nfd, nfkc, nfkd };
 
 /// Normalizes as Unicode 9 does, which is the version that `tokenizers` has.
-std::string to_normal_form(std::string_view text, NormalForm form);
+Text to_normal_form(const Piece& piece, NormalForm form);
 
 }  // namespace torchcdk::text

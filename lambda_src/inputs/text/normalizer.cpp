@@ -5,67 +5,96 @@
 namespace torchcdk::text {
 namespace {
 
-/// `write(result, code)` appends what one character becomes.
+/// `write(letters, code)` appends what one character becomes.
 template <class Write>
-Normalizer by_character(Write write) {
-  return [write](std::string_view text) {
-    std::string result;
-    result.reserve(text.size());
-    for_each_character(text, [&](char32_t code) { write(result, code); });
+Rewrite by_character(Write write) {
+  return [write](const Piece& piece) {
+    Text result;
+    result.letters.reserve(piece.text.size());
+    for_each_character(piece.text, [&](char32_t code, std::size_t at) {
+      write(result.letters, code);
+      result.attribute(piece, at);
+    });
     return result;
   };
 }
 
 }  // namespace
 
-std::string normalize(std::string_view text, const std::vector<Normalizer>& steps) {
-  std::string result(text);
-  for (const auto& step : steps) result = step(result);
-  return result;
+bool always(std::string_view /*text*/) { return true; }
+
+bool ends_in_no_space(std::string_view text) {
+  return !text.empty() && !has(character_before(text, text.size()).code, Property::space);
 }
 
-Normalizer cleaner() {
-  return by_character([](std::string& result, char32_t code) {
-    if (!has(code, Property::control)) append(result, has(code, Property::space) ? U' ' : code);
+std::optional<Text> normalize(Text text, std::span<const Normalizer> steps, bool more_follows) {
+  for (const auto& step : steps) {
+    if (more_follows && !step.can_stop_after(text.letters)) return std::nullopt;
+    text = step.rewrite(text.piece());
+  }
+  return text;
+}
+
+Rewrite cleaner() {
+  return by_character([](std::string& letters, char32_t code) {
+    if (!has(code, Property::control)) append(letters, has(code, Property::space) ? U' ' : code);
   });
 }
 
-Normalizer chinese_spacer() {
-  return by_character([](std::string& result, char32_t code) {
+Rewrite chinese_spacer() {
+  return by_character([](std::string& letters, char32_t code) {
     const bool chinese = has(code, Property::chinese);
-    if (chinese) result += ' ';
-    append(result, code);
-    if (chinese) result += ' ';
+    if (chinese) letters += ' ';
+    append(letters, code);
+    if (chinese) letters += ' ';
   });
 }
 
-Normalizer lowercaser() { return by_character(append_lowercase); }
+Rewrite lowercaser() { return by_character(append_lowercase); }
 
-Normalizer remover(Property property) {
-  return by_character([property](std::string& result, char32_t code) {
-    if (!has(code, property)) append(result, code);
+Rewrite remover(Property property) {
+  return by_character([property](std::string& letters, char32_t code) {
+    if (!has(code, property)) append(letters, code);
   });
 }
 
-Normalizer form_converter(NormalForm form) {
-  return [form](std::string_view text) { return to_normal_form(text, form); };
+Rewrite form_converter(NormalForm form) {
+  return [form](const Piece& piece) { return to_normal_form(piece, form); };
 }
 
-Normalizer stripper(bool left, bool right) {
-  return [left, right](std::string_view text) {
-    if (left) text = without_leading_space(text);
-    if (right) text = without_trailing_space(text);
-    return std::string(text);
+Rewrite stripper(bool left, bool right) {
+  return [left, right](const Piece& piece) {
+    auto kept = piece.text;
+    if (left) kept = without_leading_space(kept);
+    if (right) kept = without_trailing_space(kept);
+    Text result;
+    result.append(piece.part(kept));
+    return result;
   };
 }
 
-Normalizer replacer(Pattern pattern, std::string replacement) {
-  return [pattern = std::move(pattern), replacement = std::move(replacement)](auto text) {
-    std::string result;
-    for_each_piece(text, pattern, [&](std::string_view piece, bool matched) {
-      result += matched ? std::string_view(replacement) : piece;
+Rewrite replacer(Pattern pattern, std::string replacement) {
+  return [pattern = std::move(pattern), replacement = std::move(replacement)](const Piece& piece) {
+    Text result;
+    for_each_piece(piece.text, pattern, [&](std::string_view part, bool matched) {
+      if (matched) {
+        result.letters += replacement;
+        result.attribute(piece.part(part), part.size() - 1);
+      } else {
+        result.append(piece.part(part));
+      }
       return true;
     });
+    return result;
+  };
+}
+
+Rewrite prepender(std::string prefix) {
+  return [prefix = std::move(prefix)](const Piece& piece) {
+    if (piece.text.empty()) return Text{};
+    Text result{prefix};
+    result.attribute(piece, 0);
+    result.append(piece);
     return result;
   };
 }

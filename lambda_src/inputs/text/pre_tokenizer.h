@@ -3,20 +3,20 @@
 #include <cstdint>
 #include <functional>
 #include <span>
-#include <string_view>
+#include <string>
 
 #include "inputs/text/pattern.h"
+#include "inputs/text/piece.h"
 
 namespace torchcdk::text {
 
 /// Takes one piece of text, which is never empty, and returns whether it wants more.
-using PieceSink = std::function<bool(std::string_view)>;
+using PieceSink = std::function<bool(const Piece&)>;
 /// Cuts a text into pieces for the sink, and returns whether the sink still wants more.
-using PreTokenizer = std::function<bool(std::string_view, const PieceSink&)>;
+using PreTokenizer = std::function<bool(const Piece&, const PieceSink&)>;
 
 /// Each step cuts the pieces of the one before. Nothing is cut once the sink has had enough.
-bool pre_tokenize(std::string_view text, std::span<const PreTokenizer> steps,
-                  const PieceSink& sink);
+bool pre_tokenize(const Piece& whole, std::span<const PreTokenizer> steps, const PieceSink& sink);
 
 /// What becomes of the matches when a text is split at them.
 enum class Delimiter : std::uint8_t {
@@ -31,7 +31,12 @@ enum class Delimiter : std::uint8_t {
 PreTokenizer splitter(Pattern pattern, Delimiter delimiter, bool invert = false);
 /// GPT-2's split into contractions, words, numbers, symbols and spaces.
 PreTokenizer gpt2_splitter();
-/// Gives a leading space to each piece that has none.
-PreTokenizer space_prefixer();
+/// Writes `mark` for each space, as SentencePiece does.
+PreTokenizer space_marker(std::string mark);
+/// Puts `prefix` before each piece that does not start with it. With `first_only`, which needs
+/// origins, it does so only for a piece that starts where the text does.
+PreTokenizer prefixer(const std::string& prefix, bool first_only = false);
+/// Writes each byte as the character that stands for it in a byte-level vocabulary.
+PreTokenizer byte_speller();
 
 }  // namespace torchcdk::text

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "core/error.h"
 
@@ -20,39 +21,141 @@ void require_utf8(std::string_view text) {
   }
 }
 
-}  // namespace
+struct Wanted {
+  std::size_t count;  ///< at most
+  bool offsets = false;
+};
 
-TokenIds Tokenizer::encode(std::string_view text, std::size_t max_length) const {
-  require_utf8(text);
-  const auto room = std::max(max_length, opening.size() + closing.size()) - closing.size();
-  TokenIds ids = opening;
+/// Takes one text through the stages.
+class Reading {
+ public:
+  Reading(const Tokenizer& tokenizer, std::string_view text, Wanted wanted)
+      : tokenizer_(tokenizer), text_(text), wanted_(wanted) {}
 
-  const std::function on_token = [&](TokenId id) {
-    ids.push_back(id);
-    return ids.size() < room;
-  };
-  const PieceSink on_word = [&](std::string_view word) {
-    model(word, ids);
-    return ids.size() < room;
-  };
-  const PieceSink on_normalized = [&](std::string_view piece) {
-    return pre_tokenize(piece, pre_tokenizers, on_word);
-  };
-  raw_tokens.split(text, on_token, [&](std::string_view piece) {
-    while (!piece.empty()) {
-      const auto end = splits_at_spaces ? piece.find(' ', portion_bytes) : piece.size();
-      const auto portion = piece.substr(0, end);
-      if (!normalized_tokens.split(normalize(portion, normalizers), on_token, on_normalized)) {
-        return false;
+  std::vector<Token> tokens() && {
+    require_utf8(text_);
+    if (wanted_.count == 0) return {};
+    tokenizer_.raw_tokens.split(
+        {text_},
+        [this](TokenId id, const Piece& raw) { return on_token(id, copy(raw.text).piece()); },
+        [this](const Piece& raw) { return on_raw(raw.text); });
+    return std::move(tokens_);
+  }
+
+ private:
+  /// `part` is a view of the text, near the last one.
+  Text copy(std::string_view part) {
+    if (!wanted_.offsets && !tokenizer_.needs_origins) return {std::string(part)};
+    const auto start = static_cast<std::size_t>(part.data() - text_.data());
+    const auto [low, high] = std::minmax(start, counted_bytes_);
+    const auto between = static_cast<Origin>(character_count(text_.substr(low, high - low)));
+    counted_ = start > counted_bytes_ ? counted_ + between : counted_ - between;
+    counted_bytes_ = start;
+    return with_origins(part, counted_);
+  }
+
+  bool on_raw(std::string_view raw) {
+    for (std::size_t least = portion_bytes; !raw.empty();) {
+      const auto portion =
+          raw.substr(0, tokenizer_.splits_at_spaces ? raw.find(' ', least) : raw.npos);
+      const auto normalized =
+          normalize(copy(portion), tokenizer_.normalizers, portion.size() < raw.size());
+      if (!normalized) {
+        least = 2 * portion.size();
+        continue;
       }
-      piece.remove_prefix(portion.size());
+      if (!on_normalized(normalized->piece())) return false;
+      raw.remove_prefix(portion.size());
+      least = portion_bytes;
     }
     return true;
-  });
+  }
 
-  ids.resize(std::min(ids.size(), room));
-  ids.insert(ids.end(), closing.begin(), closing.end());
-  return ids;
+  bool on_normalized(const Piece& normalized) {
+    const PieceSink sink = [this](const Piece& word) { return on_word(word); };
+    return tokenizer_.normalized_tokens.split(
+        normalized, [this](TokenId id, const Piece& piece) { return on_token(id, piece); },
+        [&](const Piece& piece) { return pre_tokenize(piece, tokenizer_.pre_tokenizers, sink); });
+  }
+
+  bool on_token(TokenId id, const Piece& piece) {
+    add({id, 0, piece.text.size(), true}, piece);
+    ++words_;
+    return tokens_.size() < wanted_.count;
+  }
+
+  bool on_word(const Piece& word) {
+    const auto most = wanted_.count - tokens_.size();
+    parts_.clear();
+    tokenizer_.model(word.text, most, parts_);
+    for (const auto& part : std::span(parts_).first(std::min(most, parts_.size()))) add(part, word);
+    ++words_;
+    return tokens_.size() < wanted_.count;
+  }
+
+  void add(const Part& part, const Piece& word) {
+    auto& token = tokens_.emplace_back(Token{part.id, 0, 0, words_});
+    if (!wanted_.offsets) return;
+    token.start = word.origins[part.start];
+    token.end = word.origins[part.end - 1] + 1;
+    for (const auto& trimming : tokenizer_.trimmings) {
+      const auto name = part.as_written ? word.text.substr(part.start, part.end - part.start)
+                                        : tokenizer_.vocabulary->token(part.id);
+      trimming.apply(token, name, tokens_.size() == 1);
+    }
+  }
+
+  const Tokenizer& tokenizer_;
+  std::string_view text_;
+  Wanted wanted_;
+  std::vector<Token> tokens_;
+  Parts parts_;
+  std::uint32_t words_ = 0;
+  std::size_t counted_bytes_ = 0;
+  Origin counted_ = 0;  ///< the characters in the text's first `counted_bytes_`
+};
+
+}  // namespace
+
+std::vector<Token> Tokenizer::tokens(std::string_view text, std::size_t most) const {
+  return Reading(*this, text, {.count = most, .offsets = true}).tokens();
+}
+
+std::size_t Tokenizer::special_count(bool pair) const {
+  return static_cast<std::size_t>(
+      std::ranges::count(pair ? pair_template : single_template, Slot::special, &Slot::kind));
+}
+
+Framed Tokenizer::frame(std::span<const Token> first,
+                        std::optional<std::span<const Token>> second) const {
+  return second ? fill(pair_template, std::array{first, *second})
+                : fill(single_template, {&first, 1});
+}
+
+Framed Tokenizer::encode(std::string_view first, std::optional<std::string_view> second,
+                         std::size_t max_length) const {
+  const auto room = max_length - std::min(max_length, special_count(second.has_value()));
+  std::vector<Token> one;
+  std::vector<Token> other;
+  // One token past the room shows that there is a cut. But the longer of two texts gets the odd
+  // token, so those are read until one of them ends.
+  for (auto count = std::max(room, room + 1);; count *= 4) {
+    one = Reading(*this, first, {count}).tokens();
+    if (second) other = Reading(*this, *second, {count}).tokens();
+    if (room % 2 == 0 || std::min(one.size(), other.size()) < count) break;
+  }
+  const bool truncated = one.size() + other.size() > room;
+  const auto kept = longest_first(one.size(), other.size(), room);
+  one.resize(kept[0]);
+  other.resize(kept[1]);
+  auto framed = second ? frame(one, other) : frame(one, std::nullopt);
+  framed.truncated = truncated;
+  return framed;
+}
+
+TokenIds Tokenizer::encode(std::string_view text, std::size_t max_length) const {
+  const auto room = max_length - std::min(max_length, special_count(false));
+  return frame(Reading(*this, text, {room}).tokens(), std::nullopt).ids;
 }
 
 }  // namespace torchcdk::text

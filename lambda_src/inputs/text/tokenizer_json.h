@@ -1,13 +1,24 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string_view>
+#include <vector>
 
+#include "inputs/text/merges.h"
 #include "inputs/text/tokenizer.h"
 
 namespace torchcdk::text {
 
-/// Reads the text of a tokenizer.json. Its padding, truncation and decoder are ignored.
+/// The large parts of a tokenizer.json.
+struct Lexicon {
+  std::shared_ptr<const Vocabulary> vocabulary;
+  std::vector<Merges::Rule> merges;
+};
+
+/// Reads the text of a tokenizer.json. Its padding, truncation and decoder are ignored, and so are
+/// its vocabulary and merges if `lexicon` gives them.
 /// Keep this in step with torchcdk/settings/tokenizer.py, which refuses all else before a build.
-Tokenizer parse_tokenizer(std::string_view json);
+Tokenizer parse_tokenizer(std::string_view json, std::optional<Lexicon> lexicon = std::nullopt);
 
 }  // namespace torchcdk::text

@@ -10,8 +10,6 @@
 namespace torchcdk::text {
 namespace {
 
-constexpr char32_t ascii_end = 0x80;
-
 constexpr std::uint32_t search_properties(char32_t code) {
   constexpr std::uint32_t mask = (1U << tables::property_bits) - 1;
   const std::uint32_t key = (code << tables::property_bits) | mask;
@@ -24,8 +22,6 @@ constexpr auto ascii_properties = [] {
   return table;
 }();
 
-bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
-
 }  // namespace
 
 bool has(char32_t code, Property property) {
@@ -33,9 +29,8 @@ bool has(char32_t code, Property property) {
   return (properties & static_cast<std::uint32_t>(property)) != 0;
 }
 
-Character character_at(std::string_view text, std::size_t start) {
+Character wide_character_at(std::string_view text, std::size_t start) {
   const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data() + start);
-  if (*bytes < ascii_end) return {*bytes, 1};
   utf8proc_int32_t code = 0;
   const auto size = utf8proc_iterate(bytes, std::ssize(text.substr(start)), &code);
   return {static_cast<char32_t>(code), static_cast<std::size_t>(size)};
@@ -69,11 +64,7 @@ std::string_view without_trailing_space(std::string_view text) {
   return text;
 }
 
-void append(std::string& text, char32_t code) {
-  if (code < ascii_end) {
-    text.push_back(static_cast<char>(code));
-    return;
-  }
+void append_wide(std::string& text, char32_t code) {
   std::array<utf8proc_uint8_t, 4> bytes{};
   const auto size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code), bytes.data());
   text.append(reinterpret_cast<const char*>(bytes.data()), static_cast<std::size_t>(size));

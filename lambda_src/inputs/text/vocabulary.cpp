@@ -2,32 +2,77 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "core/error.h"
 
 namespace torchcdk::text {
+namespace {
 
-Vocabulary::Vocabulary(std::size_t capacity) : slots_(std::bit_ceil(2 * capacity + 1)) {
-  entries_.reserve(capacity);
-}
-
-void Vocabulary::add(std::string_view token, TokenId id) {
-  auto& slot = slots_[slot_of(token)];
-  if (slot != 0) {
-    entries_[slot - 1].id = id;
-    return;
+constexpr auto crc_steps = [] {
+  std::array<std::uint32_t, 256> steps{};
+  for (std::uint32_t byte = 0; byte < steps.size(); ++byte) {
+    std::uint32_t crc = byte;
+    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1U) ^ ((crc & 1U) * 0xEDB88320U);
+    steps[byte] = crc;
   }
-  entries_.push_back(
-      {static_cast<std::uint32_t>(letters_.size()), static_cast<std::uint32_t>(token.size()), id});
-  slot = static_cast<std::uint32_t>(entries_.size());
-  letters_ += token;
-  longest_ = std::max(longest_, token.size());
+  return steps;
+}();
+
+/// Whether every search ends, and stays inside the tables.
+bool is_sound(const Vocabulary::Tables& tables) {
+  const auto size = tables.ids.size();
+  const auto below_size = [&](std::uint32_t id) { return id < size; };
+  return tables.bounds.size() == size + 1 && std::ranges::is_sorted(tables.bounds) &&
+         tables.bounds.back() == tables.letters.size() &&
+         std::has_single_bit(tables.slots.size()) && std::ranges::max(tables.slots) <= size &&
+         std::ranges::find(tables.slots, 0U) != tables.slots.end() &&
+         (tables.scores.empty() ||
+          (tables.scores.size() == size && std::ranges::all_of(tables.ids, below_size)));
 }
 
-std::optional<TokenId> Vocabulary::find(std::string_view token) const {
-  const auto slot = slots_[slot_of(token)];
-  if (slot == 0) return std::nullopt;
-  return entries_[slot - 1].id;
+}  // namespace
+
+std::uint32_t token_hash(std::string_view bytes, std::uint32_t so_far) {
+  std::uint32_t crc = ~so_far;
+  for (const char byte : bytes) {
+    crc = (crc >> 8U) ^ crc_steps[(crc ^ static_cast<unsigned char>(byte)) & 0xFFU];
+  }
+  return ~crc;
+}
+
+Vocabulary::Vocabulary(std::span<const Entry> entries, std::vector<double> scores)
+    : slots_(std::bit_ceil(2 * entries.size() + 1)), scores_(std::move(scores)) {
+  bounds_.reserve(entries.size() + 1);
+  ids_.reserve(entries.size());
+  bounds_.push_back(0);
+  for (const auto& [token, id] : entries) {
+    letters_ += token;
+    bounds_.push_back(static_cast<std::uint32_t>(letters_.size()));
+    ids_.push_back(id);
+  }
+  tables_ = {letters_, bounds_, ids_, slots_, scores_};
+  std::uint32_t position = 0;
+  for (const auto& entry : entries) {
+    auto& slot = slots_[slot_of(entry.token, token_hash(entry.token))];
+    // Unigram's vocabulary is a list, in which a repeated token counts again.
+    if (slot == 0 || !scores_.empty()) ++size_;
+    slot = ++position;
+  }
+  survey();
+}
+
+Vocabulary::Vocabulary(const Tables& tables, std::unique_ptr<const MappedFile> file)
+    : tables_(tables), size_(tables.ids.size()), file_(std::move(file)) {
+  if (!is_sound(tables)) throw Error(ErrorKind::init_error, "Its vocabulary is damaged.");
+  survey();
+}
+
+void Vocabulary::survey() {
+  for (std::size_t position = 0; position < tables_.ids.size(); ++position) {
+    longest_ = std::max(longest_, token_at(position).size());
+    if (tables_.ids[position] != position) displaced_[tables_.ids[position]] = position;
+  }
 }
 
 TokenId Vocabulary::at(std::string_view token) const {
@@ -35,14 +80,35 @@ TokenId Vocabulary::at(std::string_view token) const {
   throw Error(ErrorKind::init_error, "The vocabulary lacks \"" + std::string(token) + "\".");
 }
 
-std::size_t Vocabulary::slot_of(std::string_view token) const {
-  const std::size_t mask = slots_.size() - 1;
-  std::size_t slot = std::hash<std::string_view>{}(token)&mask;
-  for (; slots_[slot] != 0; slot = (slot + 1) & mask) {
-    const auto& entry = entries_[slots_[slot] - 1];
-    if (std::string_view(letters_.data() + entry.start, entry.size) == token) break;
-  }
+std::string_view Vocabulary::token(TokenId id) const {
+  if (id < tables_.ids.size() && tables_.ids[id] == id) return token_at(id);
+  const auto found = displaced_.find(id);
+  return found == displaced_.end() ? std::string_view() : token_at(found->second);
+}
+
+std::string_view Vocabulary::token_at(std::size_t position) const {
+  const auto start = tables_.bounds[position];
+  return {tables_.letters.data() + start, tables_.bounds[position + 1] - start};
+}
+
+std::size_t Vocabulary::slot_of(std::string_view token, std::uint32_t hash) const {
+  const auto slots = tables_.slots;
+  const std::size_t mask = slots.size() - 1;
+  std::size_t slot = hash & mask;
+  while (slots[slot] != 0 && token_at(slots[slot] - 1) != token) slot = (slot + 1) & mask;
   return slot;
+}
+
+ByteTokens::ByteTokens(const Vocabulary& vocabulary) {
+  constexpr std::string_view digits = "0123456789ABCDEF";
+  for (std::size_t byte = 0; byte < ids_.size(); ++byte) {
+    ids_[byte] = vocabulary.find(std::string("<0x") + digits[byte / 16] + digits[byte % 16] + '>');
+  }
+}
+
+bool ByteTokens::cover(std::string_view bytes) const {
+  return std::ranges::all_of(
+      bytes, [&](char byte) { return ids_[static_cast<unsigned char>(byte)].has_value(); });
 }
 
 }  // namespace torchcdk::text

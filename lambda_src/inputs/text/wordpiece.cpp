@@ -6,33 +6,32 @@
 
 namespace torchcdk::text {
 
-WordPiece::WordPiece(Vocabulary vocabulary, std::string_view unknown, std::string_view prefix,
-                     std::size_t max_characters)
+WordPiece::WordPiece(std::shared_ptr<const Vocabulary> vocabulary, std::string_view unknown,
+                     std::string_view prefix, std::size_t max_characters)
     : vocabulary_(std::move(vocabulary)),
-      unknown_(vocabulary_.at(unknown)),
+      unknown_(vocabulary_->at(unknown)),
       prefix_(prefix),
       max_characters_(max_characters) {}
 
-void WordPiece::operator()(std::string_view word, TokenIds& ids) const {
-  const auto count = ids.size();
-  if (character_count(word) <= max_characters_ && append_pieces(word, ids)) return;
-  ids.resize(count);
-  ids.push_back(unknown_);
+void WordPiece::operator()(std::string_view word, std::size_t /*most*/, Parts& parts) const {
+  if (character_count(word) <= max_characters_ && append_pieces(word, parts)) return;
+  parts.assign(1, {unknown_, 0, word.size()});
 }
 
-bool WordPiece::append_pieces(std::string_view word, TokenIds& ids) const {
+bool WordPiece::append_pieces(std::string_view word, Parts& parts) const {
   std::string candidate;
-  for (std::string_view prefix; !word.empty(); prefix = prefix_) {
-    // A candidate that ends inside a character is in no vocabulary, so bytes can be dropped singly.
-    candidate.assign(prefix).append(word.substr(0, vocabulary_.longest()));
+  std::string_view prefix;
+  for (std::size_t start = 0; start < word.size(); start = parts.back().end, prefix = prefix_) {
+    candidate.assign(prefix).append(word.substr(start, vocabulary_->longest()));
     for (;; candidate.pop_back()) {
       if (candidate.size() == prefix.size()) return false;
-      if (const auto id = vocabulary_.find(candidate)) {
-        ids.push_back(*id);
+      const auto end = start + candidate.size() - prefix.size();
+      if (end < word.size() && continues_character(word[end])) continue;
+      if (const auto id = vocabulary_->find(candidate)) {
+        parts.emplace_back(*id, start, end);
         break;
       }
     }
-    word.remove_prefix(candidate.size() - prefix.size());
   }
   return true;
 }

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <string_view>
 
-#include "inputs/text/vocabulary.h"
+#include "inputs/text/model.h"
 
 namespace torchcdk::text {
 
@@ -12,17 +13,16 @@ namespace torchcdk::text {
 class WordPiece {
  public:
   /// `prefix` marks tokens that continue a word. A word of more than `max_characters` is unknown.
-  WordPiece(Vocabulary vocabulary, std::string_view unknown, std::string_view prefix,
-            std::size_t max_characters);
+  WordPiece(std::shared_ptr<const Vocabulary> vocabulary, std::string_view unknown,
+            std::string_view prefix, std::size_t max_characters);
 
-  /// Appends the word's ids.
-  void operator()(std::string_view word, TokenIds& ids) const;
+  void operator()(std::string_view word, std::size_t most, Parts& parts) const;
 
  private:
-  /// Returns false, with some ids appended, if a part of the word fits no token.
-  bool append_pieces(std::string_view word, TokenIds& ids) const;
+  /// Returns false, with some parts appended, if a part of the word fits no token.
+  bool append_pieces(std::string_view word, Parts& parts) const;
 
-  Vocabulary vocabulary_;
+  std::shared_ptr<const Vocabulary> vocabulary_;
   TokenId unknown_;
   std::string prefix_;
   std::size_t max_characters_;

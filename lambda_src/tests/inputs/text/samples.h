@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-// Two tiny tokenizer.json files, for the unit tests and the fuzzer.
+// Tiny tokenizer.json files, for the unit tests and the fuzzer.
 namespace torchcdk::text::samples {
 
 inline constexpr std::string_view wordpiece = R"({
@@ -28,8 +28,37 @@ inline constexpr std::string_view byte_pairs = R"({
     {"type": "Digits", "individual_digits": false},
     {"type": "Split", "pattern": {"String": "-"}, "behavior": "MergedWithNext", "invert": false},
     {"type": "ByteLevel", "add_prefix_space": false}]},
+  "post_processor": {"type": "ByteLevel", "trim_offsets": true, "add_prefix_space": false},
   "model": {"type": "BPE", "unk_token": "?", "fuse_unk": true,
     "vocab": {"a": 0, "b": 1, "Ġ": 2, "aa": 3, "ab": 4, "Ġab": 5, "Ã": 6, "©": 7, "?": 8},
     "merges": ["a b", ["a", "a"], "Ġ ab"]}})";
+
+// Its charsmap drops U+0001, and turns a tab into a space, "ª" into "a" and "½" into "1/2".
+inline constexpr std::string_view unigram =
+    R"({
+  "added_tokens": [{"id": 1, "content": "</s>", "lstrip": true}],
+  "pre_tokenizer": {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "first"},
+  "post_processor": {"type": "RobertaProcessing", "cls": ["</s>", 1], "sep": ["</s>", 1],
+                     "trim_offsets": true, "add_prefix_space": true},
+  "model": {"type": "Unigram", "unk_id": 0, "byte_fallback": true, "vocab": [
+    ["<unk>", 0], ["</s>", 0], ["▁", -2], ["a", -3], ["b", -3], ["▁a", -4], ["ab", -1.5],
+    ["1/", -5], ["2", -5], ["<0xC3>", 0], ["<0xA9>", 0], ["aa", -6]]},
+  "normalizer": {"type": "Precompiled", "precompiled_charsmap": ")"
+    "BAIAAAAIAQAAAACAAQAAgAMAAIAFAACAAAAAAAAAAACqEQAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAC9"
+    "UQAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+    "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+    "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAABCQEA"
+    "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAklAQAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+    "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+    "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+    "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAwrQAAAAgAGEAMS8yAA=="
+    R"("}})";
+
+inline constexpr std::string_view character_pairs = R"({
+  "normalizer": {"type": "Sequence", "normalizers": [
+    {"type": "NFC"}, {"type": "Prepend", "prepend": "▁"},
+    {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}]},
+  "model": {"type": "BPE", "byte_fallback": true,
+    "vocab": {"▁": 0, "a": 1, "▁a": 2, "<0xC3>": 3, "<0xA9>": 4}, "merges": ["▁ a"]}})";
 
 }  // namespace torchcdk::text::samples

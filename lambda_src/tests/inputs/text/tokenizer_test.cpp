@@ -3,6 +3,7 @@
 #include <string>
 
 #include "core/error.h"
+#include "inputs/text/precompiled.h"
 #include "inputs/text/tokenizer_json.h"
 #include "tests/inputs/text/samples.h"
 
@@ -65,18 +66,72 @@ TEST_CASE("invalid UTF-8 is refused with its place, even past the last token kep
 }
 
 TEST_CASE("normal forms order marks, compose, and leave characters newer than Unicode 9 alone") {
-  CHECK(to_normal_form("a\u0301\u0323", NormalForm::nfd) == "a\u0323\u0301");
-  CHECK(to_normal_form("\u1100\u1161\u11a8", NormalForm::nfc) == "\uac01");
-  CHECK(to_normal_form("\u337b", NormalForm::nfkc) == "平成");
-  CHECK(to_normal_form("\u32ff", NormalForm::nfkc) == "\u32ff");
+  CHECK(to_normal_form({"a\u0301\u0323"}, NormalForm::nfd).letters == "a\u0323\u0301");
+  CHECK(to_normal_form({"\u1100\u1161\u11a8"}, NormalForm::nfc).letters == "\uac01");
+  CHECK(to_normal_form({"\u337b"}, NormalForm::nfkc).letters == "平成");
+  CHECK(to_normal_form({"\u32ff"}, NormalForm::nfkc).letters == "\u32ff");
 }
 
 TEST_CASE("no more words are cut once there are enough tokens") {
   auto tokenizer = parse_tokenizer(samples::wordpiece);
   int words = 0;
-  tokenizer.model = [&](std::string_view, TokenIds& ids) { ids.push_back(++words); };
+  tokenizer.model = [&](std::string_view, std::size_t, Parts& parts) {
+    parts.emplace_back(++words, 0, 1);
+  };
   CHECK(tokenizer.encode("a b, c d e [MASK] f", 5) == TokenIds{1, 1, 2, 3, 2});
   CHECK(words == 3);
+}
+
+TEST_CASE("a long text is normalized only as far as its tokens are kept") {
+  std::string bert(samples::wordpiece);
+  bert.replace(bert.find("true"), 4, "false");  // a normalized added token could span a space
+  for (const std::string_view sample : {std::string_view(bert), samples::unigram}) {
+    auto tokenizer = parse_tokenizer(sample);
+    std::size_t normalized = 0;
+    const auto count = [&](const Piece& piece) {
+      normalized += piece.text.size();
+      return lowercaser()(piece);
+    };
+    tokenizer.normalizers.push_back({count, always});
+    std::string text;
+    while (text.size() < 100'000) text += "a ";
+    CHECK(tokenizer.tokens(text, 8).size() == 8);
+    CHECK(tokenizer.encode("a", text, 9).truncated);
+    CHECK(normalized < 1000);
+  }
+}
+
+TEST_CASE("offsets count the code points of the text as it was sent") {
+  CHECK(
+      parse_tokenizer(samples::wordpiece).tokens("中 Un\u200bable CAFE\u0301!", 9) ==
+      std::vector<Token>{{9, 0, 1, 0}, {4, 2, 4, 1}, {5, 5, 9, 1}, {7, 10, 14, 2}, {8, 15, 16, 3}});
+  CHECK(parse_tokenizer(samples::byte_pairs).tokens("a ab", 9) ==
+        std::vector<Token>{{0, 0, 1, 0}, {5, 2, 4, 1}});
+}
+
+TEST_CASE("Unigram takes the best total, and spells what it does not know") {
+  const auto tokenizer = parse_tokenizer(samples::unigram);
+  CHECK(tokenizer.encode("ab\tª", 9) == TokenIds{1, 2, 6, 5, 1});
+  CHECK(tokenizer.encode("½é xyz", 12) == TokenIds{1, 2, 7, 8, 9, 10, 2, 0, 1});
+}
+
+TEST_CASE("BPE over characters falls back on bytes") {
+  CHECK(parse_tokenizer(samples::character_pairs).encode("a e\u0301", 9) == TokenIds{2, 0, 3, 4});
+}
+
+TEST_CASE("the longer text of a pair is cut first, and gets the odd token") {
+  const auto tokenizer = parse_tokenizer(samples::wordpiece);
+  const auto framed = tokenizer.encode("a a a a a a a a a", "! ! ! ! ! ! ! !", 6);
+  CHECK(framed.ids == TokenIds{1, 10, 10, 2, 8, 2});
+  CHECK(framed.types == std::vector<std::uint32_t>{0, 0, 0, 0, 1, 1});
+  CHECK(framed.starts == std::array<std::size_t, 2>{1, 4});
+  CHECK(framed.truncated);
+  CHECK_FALSE(tokenizer.encode("a a", "!", 6).truncated);
+}
+
+TEST_CASE("a charsmap that is cut short is refused") {
+  CHECK_THROWS_AS(precompiled("ab"), Error);
+  CHECK_THROWS_AS(precompiled("abcdefgh"), Error);
 }
 
 }  // namespace

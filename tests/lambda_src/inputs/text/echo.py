@@ -9,6 +9,8 @@ from tokenizers import Tokenizer
 from tests.lambda_src.inputs.text.random_tokenizers import spelling_tokenizer
 from tests.support.skips import need
 from torchcdk.build.routes import host_runs_functions
+from torchcdk.codegen.assets import TOKENIZER
+from torchcdk.codegen.packed_tokenizer import pack_tokenizer
 from torchcdk.local import LocalFunction
 from torchcdk.runtime_api import FunctionProcess
 from torchcdk.settings.tokenizer import check_tokenizer
@@ -44,7 +46,9 @@ class Echo:
         path = task / "assets/tokenizer.json"
         path.unlink()
         path.write_text(tokenizer_json, encoding="utf-8")
-        check_tokenizer(path, self.max_length)
+        packed = task / "assets" / TOKENIZER
+        packed.unlink()
+        packed.write_bytes(pack_tokenizer(check_tokenizer(path, self.max_length)))
         env = {"LAMBDA_TASK_ROOT": str(task), "TORCHCDK_LAYER_DIR": str(self.unpacked.layer_dir)}
         with FunctionProcess([str(task / "bootstrap")], env, task) as function:
             yield function

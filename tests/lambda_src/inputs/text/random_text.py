@@ -16,6 +16,7 @@ SPACES = [*" " * 8, "", "", "  ", "    ", "\n", "\r\n", " \n\n ", *"\t\v\f\x85\x
 ODDITIES = [
     *"\0\x1c\x7f\xad\u180e\u200b\u200d\u2028\ufeff\ufffd\ue000\U0010ffff",
     *"\u1100\u1161\u11a7\u11a8\uac00\u0b47\u0b3e\u0f73\u0344\u212b\U0002b820\U0002b920",
+    *"\x01\u0600\u094d\u200c\ufe0f\uff9e▁Ġ\xb4\xaa",
     "'\u017f",  # a long s, which folds to the s of a contraction
 ]
 

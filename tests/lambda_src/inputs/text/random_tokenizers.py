@@ -7,6 +7,7 @@ from tokenizers import AddedToken, Regex, Tokenizer, models, processors, trainer
 from tokenizers import normalizers as norm
 from tokenizers import pre_tokenizers as pre
 
+from tests.lambda_src.inputs.text.published import charsmap
 from tests.lambda_src.inputs.text.random_text import random_texts
 from torchcdk.settings.tokenizer import EXPRESSIONS
 
@@ -32,8 +33,16 @@ def draw_normalizer(rng):
         norm.StripAccents(),
         norm.Strip(**flags(rng, "left", "right")),
         norm.Replace(rng.choice([Regex(r"\s+"), Regex(" {2,}"), "aa"]), rng.choice([" ", "_é"])),
+        norm.Replace(rng.choice([" ", "-", "é"]), rng.choice(["▁", ""])),
+        norm.Prepend(rng.choice(["▁", "é "])),
+        *[norm.Precompiled(charsmap())] * 2,
     ]
     return norm.Sequence(rng.sample(choices, rng.randint(0, 3)))
+
+
+def draw_metaspace(rng):
+    scheme = rng.choice(["always", "first", "never"])
+    return pre.Metaspace(rng.choice("▁▁_"), scheme, split=rng.random() < 0.7)
 
 
 def draw_splits(rng):
@@ -42,26 +51,32 @@ def draw_splits(rng):
         pre.Digits(**flags(rng, "individual_digits")),
         pre.Punctuation(rng.choice(BEHAVIORS)),
         pre.Split(draw_pattern(rng), rng.choice(BEHAVIORS), **flags(rng, "invert")),
+        draw_metaspace(rng),
     ]
     return rng.sample(choices, rng.randint(0, 2))
 
 
 def draw_post_processor(rng):
     template = processors.TemplateProcessing(
-        single=rng.choice(["[CLS] $A [SEP]", "$A [SEP] [SEP]", "both $A"]),
+        single=rng.choice(["[CLS] $A [SEP]", "$A [SEP] [SEP]", "both $A:1"]),
+        pair=rng.choice(["[CLS] $A [SEP] $B:1 [SEP]:1", "$B:2 both:1 $A", "$A $B"]),
         special_tokens=[
             ("[CLS]", 1),
             ("[SEP]", 2),
             {"id": "both", "ids": [1, 2], "tokens": ["[CLS]", "[SEP]"]},
         ],
     )
+    trimming = [flags(rng, "trim_offsets", "add_prefix_space") for _ in range(2)]
+    byte_level = processors.ByteLevel(**trimming[0])
+    roberta = processors.RobertaProcessing(("[SEP]", 2), ("[CLS]", 1), **trimming[1])
     return rng.choice(
         [
             template,
-            processors.Sequence([processors.ByteLevel(), template]),
+            processors.Sequence([byte_level, rng.choice([template, roberta])]),
             processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1)),
-            processors.RobertaProcessing(("[SEP]", 2), ("[CLS]", 1)),
-            processors.ByteLevel(),
+            roberta,
+            byte_level,
+            None,
         ]
     )
 
@@ -84,10 +99,39 @@ def untrained_bpe(rng):
     return tokenizer, trainers.BpeTrainer, options
 
 
+def draw_sentencepiece_splits(rng):
+    last = rng.choice([*[[draw_metaspace(rng)]] * 4, [], [pre.ByteLevel()]])
+    return pre.Sequence([*rng.choice([[], [pre.WhitespaceSplit()], draw_splits(rng)]), *last])
+
+
+def untrained_character_bpe(rng):
+    unknown = {"unk_token": "[UNK]"} if rng.random() < 0.7 else {}
+    tokenizer = Tokenizer(models.BPE(**unknown, **flags(rng, "fuse_unk", "ignore_merges")))
+    tokenizer.pre_tokenizer = draw_sentencepiece_splits(rng)
+    return tokenizer, trainers.BpeTrainer, {}
+
+
+def untrained_unigram(rng):
+    tokenizer = Tokenizer(models.Unigram())
+    tokenizer.pre_tokenizer = draw_sentencepiece_splits(rng)
+    return tokenizer, trainers.UnigramTrainer, {"unk_token": "[UNK]"}
+
+
+def add_byte_fallback(rng, model):
+    """Some bytes may get no token, so that the characters which have them stay unknown."""
+    model["byte_fallback"] = True
+    for byte in range(rng.choice([0xE3, 0x100])):
+        if isinstance(model["vocab"], list):
+            model["vocab"].append([f"<0x{byte:02X}>", 0.0])
+        else:
+            model["vocab"][f"<0x{byte:02X}>"] = len(model["vocab"])
+
+
 def random_tokenizer(seed):
-    """The text of a tokenizer.json: WordPiece for an even seed, and BPE for an odd one."""
+    """The text of a tokenizer.json. The seeds take the kinds of model in turn."""
     rng = random.Random(seed)
-    tokenizer, trainer, options = (untrained_bpe if seed % 2 else untrained_wordpiece)(rng)
+    kinds = [untrained_wordpiece, untrained_bpe, untrained_unigram, untrained_character_bpe]
+    tokenizer, trainer, options = kinds[seed % 4](rng)
     tokenizer.normalizer = draw_normalizer(rng)
     tokenizer.post_processor = draw_post_processor(rng)
     tokenizer.train_from_iterator(
@@ -101,8 +145,10 @@ def random_tokenizer(seed):
         ]
     )
     document = json.loads(tokenizer.to_str())
+    if seed % 4 >= 2 and rng.random() < 0.5:
+        add_byte_fallback(rng, document["model"])
     merges = document["model"].get("merges")
-    if merges and rng.random() < 0.5:
+    if merges and not any(" " in left + right for left, right in merges) and rng.random() < 0.5:
         document["model"]["merges"] = [" ".join(pair) for pair in merges]
     return json.dumps(document)
 

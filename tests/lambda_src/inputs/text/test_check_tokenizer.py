@@ -9,26 +9,18 @@ from tests.lambda_src.inputs.text.random_tokenizers import spelling_tokenizer
 from torchcdk.errors import SettingsError
 from torchcdk.settings.tokenizer import check_tokenizer
 
-BYTES = pre_tokenizers.ByteLevel()
 BERT_TOKENS = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
-WORDPIECE = models.WordPiece({"[UNK]": 0}, unk_token="[UNK]")
 
 REFUSED = {
-    "a Unigram model": {"model": models.Unigram([("a", 0.0)])},
+    "has no unk_id": {"model": models.Unigram([("a", 0.0)])},
     "a WordLevel model": {"model": models.WordLevel({"a": 0}, unk_token="a")},
     "`dropout`": {"model": models.BPE(dropout=0.1)},
-    "`byte_fallback`": {"model": models.BPE(byte_fallback=True)},
+    "`byte_fallback` with": {"model": models.BPE(byte_fallback=True, end_of_word_suffix="_")},
     "`continuing_subword_prefix`": {"model": models.BPE(continuing_subword_prefix="##")},
     "lacks its unk_token": {"model": models.WordPiece({"a": 0}), "pre_tokenizer": None},
-    "WordPiece with a ByteLevel": {"model": WORDPIECE},
-    "ByteLevel pre-tokenizer .Metaspace": {"pre_tokenizer": pre_tokenizers.Metaspace()},
-    "the Metaspace pre-tokenizer": {
-        "model": WORDPIECE,
-        "pre_tokenizer": pre_tokenizers.Metaspace(),
-    },
-    "one last ByteLevel": {
-        "pre_tokenizer": pre_tokenizers.Sequence([BYTES, pre_tokenizers.Digits()])
-    },
+    "lacks its unk_token '.'": {"model": models.BPE(unk_token="?"), "pre_tokenizer": None},
+    "the UnicodeScripts pre-tokenizer": {"pre_tokenizer": pre_tokenizers.UnicodeScripts()},
+    "nothing to prepend": {"normalizer": normalizers.Prepend("")},
     "the Nmt normalizer": {"normalizer": normalizers.Sequence([normalizers.Nmt()])},
     "the expression `a.b`": {"normalizer": normalizers.Replace(Regex("a.b"), " ")},
     "an empty pattern": {"normalizer": normalizers.Replace("", " ")},
@@ -58,7 +50,16 @@ def test_unsupported_parts_are_named(path, message):
         (b"[PAD]\n[UNK]\n", "save_pretrained"),
         (b"\n\x0e\xff\xfe", "save_pretrained"),
         (b'{"model": 0, "the": 1}', "save_pretrained"),
-        (b'{"model": {"unk_id": 0, "vocab": []}}', "a Unigram model"),
+        (b'{"model": {"unk_id": 0, "vocab": []}}', "has no unk_id"),
+        (b'{"model": {"unk_id": 0, "vocab": [["a", "b"]]}}', "a score .* is not a number"),
+        (b'{"model": {"unk_id": 0, "vocab": [["\\ud800", 0]]}}', "is damaged"),
+        (b'{"model": {"vocab": {"a": -1}, "merges": []}}', "an id .* is not a whole number"),
+        (b'{"model": {"vocab": {"a": 0}, "merges": ["a a"]}}', "'aa' is missing"),
+        (
+            b'{"model": {"vocab": {}, "merges": []},'
+            b' "normalizer": {"type": "Precompiled", "precompiled_charsmap": "AQEBAQ=="}}',
+            "charsmap is empty or cut short",
+        ),
         (b'{"model": {"type": "WordPiece"}}', "'unk_token' is missing"),
         (b'{"model": {}, "pre_tokenizer": 3}', "is damaged"),
     ],
@@ -89,11 +90,24 @@ def test_max_length_must_leave_room_for_text(path):
     check_tokenizer(path, max_length=3)
     with pytest.raises(SettingsError, match="`max_length: 2` leaves no room"):
         check_tokenizer(path, max_length=2)
+    check_tokenizer(path, max_length=None)
+    check_tokenizer(path, max_length=5, pair=True)
+    with pytest.raises(SettingsError, match="`max_length: 4` leaves no room for two texts"):
+        check_tokenizer(path, max_length=4, pair=True)
+
+
+def test_the_template_for_pairs_matters_only_for_pairs(path):
+    tokenizer = spelling_tokenizer()
+    tokenizer.post_processor = processors.TemplateProcessing(single="$A", pair="$A $B $A")
+    tokenizer.save(str(path))
+    check_tokenizer(path)
+    with pytest.raises(SettingsError, match=r"exactly one \$A and one \$B"):
+        check_tokenizer(path, pair=True)
 
 
 def test_a_build_refuses_the_tokenizer_before_any_other_work(workshop):
     files = {"tokenizer.json": Tokenizer(models.Unigram([("a", 0.0)])).to_str(), "export.py": ""}
-    with pytest.raises(SettingsError, match="Unigram"):
+    with pytest.raises(SettingsError, match="unk_id"):
         workshop.build(
             "handler: text_classifier\nexport: export.py\ntokenizer: tokenizer.json", files=files
         )

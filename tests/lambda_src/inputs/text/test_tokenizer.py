@@ -2,13 +2,12 @@
 
 import base64
 import json
-from pathlib import Path
 
 import pytest
-from huggingface_hub import hf_hub_download
 from tokenizers import AddedToken, Regex, normalizers, pre_tokenizers
 
 from tests.lambda_src.inputs.text.echo import echo_function
+from tests.lambda_src.inputs.text.published import PUBLISHED, published
 from tests.lambda_src.inputs.text.random_text import PROSE, random_texts
 from tests.lambda_src.inputs.text.random_tokenizers import (
     ADDED,
@@ -18,22 +17,6 @@ from tests.lambda_src.inputs.text.random_tokenizers import (
 )
 from torchcdk.errors import FunctionDied
 from torchcdk.settings.tokenizer import EXPRESSIONS
-
-PUBLISHED = {
-    "distilbert/distilbert-base-uncased": "12040accade4e8a0f71eabdb258fecc2e7e948be",
-    "google-bert/bert-base-cased": "cd5ef92a9fb2f889e972770a36d4ed042daf221e",
-    "google-bert/bert-base-multilingual-cased": "3f076fdb1ab68d5b2880cb87a0886f315b8146f8",
-    "sentence-transformers/all-mpnet-base-v2": "e8c3b32edf5434bc2275fc9bab85f82640a19130",
-    "openai-community/gpt2": "607a30d783dfa663caf39e06633721c8d4cfcd7e",
-    "FacebookAI/roberta-base": "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
-    "answerdotai/ModernBERT-base": "8949b909ec900327062f0ebf497f51aef5e6f0c8",
-    "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
-}
-
-
-def published(repository):
-    path = hf_hub_download(repository, "tokenizer.json", revision=PUBLISHED[repository])
-    return Path(path).read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -83,14 +66,17 @@ def test_added_tokens_are_numbered_by_their_order_and_not_by_the_file(echo):
 
 
 @pytest.mark.parametrize(
-    "repository", ["distilbert/distilbert-base-uncased", "FacebookAI/roberta-base"]
+    "repository",
+    ["distilbert/distilbert-base-uncased", "FacebookAI/roberta-base", "google-t5/t5-small"],
 )
 def test_very_long_words(echo, repository):
     words = ["a", "ab", "é", " ", "\u0301\u0323", "中", "<", "".join(PROSE[:4])]
     echo.assert_same_ids(published(repository), [f"x{word * 20_000} end" for word in words])
 
 
-@pytest.mark.parametrize("repository", ["google-bert/bert-base-cased", "openai-community/gpt2"])
+@pytest.mark.parametrize(
+    "repository", ["google-bert/bert-base-cased", "openai-community/gpt2", "google-t5/t5-small"]
+)
 def test_the_largest_request_gives_the_tokens_of_its_beginning(echo, repository):
     sentence = "The quick brown fox jumps over the lazy dog. "
     with echo.start(published(repository)) as function:

@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 
 from torchcdk.errors import SettingsError
@@ -83,8 +84,13 @@ def _float(number: str) -> float:
     digits, _, exponent = number.lower().partition("e")
     whole, _, fraction = digits.partition(".")
     shift = int(exponent or 0) - len(fraction)
-    value, scale = float(whole + fraction), float(f"1e{abs(shift)}")
-    return value / scale if shift < 0 else value * scale
+    value = float(whole + fraction)
+    return value / _power_of_ten(-shift) if shift < 0 else value * _power_of_ten(shift)
+
+
+@cache
+def _power_of_ten(exponent: int) -> float:
+    return float(f"1e{exponent}")
 
 
 def _steps(step: Node | None, key: str) -> list[Node]:

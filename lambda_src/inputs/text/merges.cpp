@@ -1,8 +1,10 @@
 #include "inputs/text/merges.h"
 
+#include <array>
 #include <bit>
 #include <functional>
 #include <limits>
+#include <memory_resource>
 #include <queue>
 #include <utility>
 
@@ -40,12 +42,14 @@ std::size_t Merges::slot_of(TokenId left, TokenId right) const {
 void Merges::apply(Parts& word) const {
   if (word.size() < 2) return;
   const auto size = static_cast<std::uint32_t>(word.size());
-  std::vector<Links> links(size);
+  std::array<std::byte, 2048> scratch;  // spares a usual word any allocation
+  std::pmr::monotonic_buffer_resource memory(scratch.data(), scratch.size());
+  std::pmr::vector<Links> links(size, &memory);
   for (std::uint32_t at = 0; at < size; ++at) links[at] = {at - 1, at + 1};
   links.front().previous = links.back().next = none;
 
   // A candidate is a rank and then a position, so the least is the best rule at its leftmost place.
-  std::vector<std::uint64_t> room;
+  std::pmr::vector<std::uint64_t> room(&memory);
   room.reserve(size);
   std::priority_queue candidates(std::greater<>{}, std::move(room));
   const auto offer = [&](std::uint32_t at) {

@@ -31,6 +31,7 @@ bool has(char32_t code, Property property) {
 
 Character wide_character_at(std::string_view text, std::size_t start) {
   const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data() + start);
+  if (*bytes < 0xE0U) return {((bytes[0] & 0x1FU) << 6U) | (bytes[1] & 0x3FU), 2};
   utf8proc_int32_t code = 0;
   const auto size = utf8proc_iterate(bytes, std::ssize(text.substr(start)), &code);
   return {static_cast<char32_t>(code), static_cast<std::size_t>(size)};
@@ -65,6 +66,11 @@ std::string_view without_trailing_space(std::string_view text) {
 }
 
 void append_wide(std::string& text, char32_t code) {
+  if (code < 0x800) {  // byte-level vocabularies spell with these, so they are worth a short cut
+    text.push_back(static_cast<char>(0xC0U | (code >> 6U)));
+    text.push_back(static_cast<char>(0x80U | (code & 0x3FU)));
+    return;
+  }
   std::array<utf8proc_uint8_t, 4> bytes{};
   const auto size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code), bytes.data());
   text.append(reinterpret_cast<const char*>(bytes.data()), static_cast<std::size_t>(size));

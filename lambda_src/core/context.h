@@ -15,6 +15,8 @@ struct Context {
   Milliseconds preprocess{};
   Milliseconds inference{};
   Milliseconds postprocess{};
+  /// The tokens of all the rows that a text model was given, special ones included.
+  std::size_t tokens = 0;
   /// Whether a request, or any item of one, ended in a ModelError.
   bool model_failed = false;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -38,6 +39,8 @@ struct Input {
   std::optional<double> divide;
   std::vector<double> means;
   std::vector<double> stddevs;
+  std::string prompt;           ///< put before a text
+  std::size_t most_tokens = 0;  ///< of a text, for a task that tokenizes it itself
 };
 
 }  // namespace torchcdk

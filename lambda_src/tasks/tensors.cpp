@@ -15,7 +15,7 @@ Tensors read(const TaskService& service, const Request& request) {
 Reply reply(const TaskService& service, const Tensors& inputs, const ModelOutputs& outputs) {
   std::optional<Tensor> mask;
   if (const auto& source = service.manifest.fit.mask; source && source->input < inputs.size()) {
-    mask = fitted(*source, inputs);
+    mask = fitted(service.manifest.fit, *source, inputs);
   }
   Reply fields;
   for (const auto& output : service.outputs) {

@@ -25,6 +25,7 @@ OPTIONAL = {
     "inputs/text/": ("utf8proc.h", "pcre2.h"),
     "storage/": ("aws/",),
 }
+USERS = {"inputs/text/": ("tasks/text",)}
 INTERFACES = {"storage/object_store.h"}
 
 
@@ -57,5 +58,5 @@ def test_optional_parts_stay_optional():
         for folder, libraries in OPTIONAL.items()
         if header.startswith((folder, *libraries))
         and header not in INTERFACES
-        and not file.startswith((folder, "tests/", "fuzz/"))
+        and not file.startswith((folder, "tests/", "fuzz/", *USERS.get(folder, ())))
     ]

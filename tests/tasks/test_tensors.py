@@ -8,6 +8,7 @@ from tests.support.layers import onnx_file, settings
 
 ORT = "\nengine: onnxruntime"
 CLASSES = settings("[-1, 4]", reply="[{name: classes, form: classes}]") + ORT
+ONE = torch.ones(1)
 ROWS = torch.tensor([[1.0, -2, 3, 0.5], [-4, 2, 0, 1]])
 
 
@@ -17,9 +18,7 @@ class Difference(nn.Module):
 
 
 class Skipping(nn.Module):
-    def forward(
-        self, price, scale: float = 1, tax: torch.Tensor | None = None, weight=torch.ones(1)
-    ):  # noqa: B008
+    def forward(self, price, scale: float = 1, tax: torch.Tensor | None = None, weight=ONE):
         return (price - weight) * scale + (0 if tax is None else 1)
 
 

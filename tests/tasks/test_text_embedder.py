@@ -41,3 +41,13 @@ def test_the_stock_onnx_file_of_minilm_works_as_it_is(workshop):
     mean = torch.from_numpy(onnxruntime.InferenceSession(graph).run(None, feed)[0][0]).mean(0)
     assert reply["embedding"] == pytest.approx((mean / mean.norm()).tolist(), abs=1e-5)
     assert not package.report.warnings
+
+
+def test_a_prompt_goes_before_the_text_and_the_length_may_be_kept(bench):
+    text = text_settings(bench, "text_embedder", prompt='"the \\"bad\\" "', unit_length=False)
+    prompted, plain = bench.checked(text, Encoder()).ask(
+        {"data": TEXT}, {"data": TEXT, "parameters": {"prompt": "", "normalize": True}}
+    )
+    means = [Encoder()(*encoded(one))[0].mean(0) for one in (f'the "bad" {TEXT}', TEXT)]
+    assert prompted["embedding"] == pytest.approx(means[0].tolist(), abs=1e-5)
+    assert plain["embedding"] == pytest.approx((means[1] / means[1].norm()).tolist(), abs=1e-5)

@@ -8,6 +8,7 @@ from torchcdk.container.toolchain import PREFIX
 from torchcdk.errors import BuildError
 
 _MARKS = {
+    r'#\s*include\s*"tasks/': "torchcdk_tasks",
     r"\blibtorch_engine\b|engines/libtorch/": "torchcdk_libtorch",
     r"\bonnxruntime_engine\b": "torchcdk_onnxruntime",
     r"\bimage_decoder\b": "torchcdk_image",

@@ -3,7 +3,8 @@
 import base64
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +12,19 @@ import numpy as np
 import torch
 
 from torchcdk.errors import BuildError
-from torchcdk.reference.samples import Preprocessor, Sample, Value
+from torchcdk.reference.samples import Sample, Value
 from torchcdk.reference.tensors import DTYPES, cause
 from torchcdk.spec import Input, Spec
 
 
-def read_examples(preprocessor: Preprocessor) -> list[Sample]:
+def read_examples(spec: Spec, read: Callable[[dict[str, Any]], Sample]) -> list[Sample]:
     samples = []
-    for path in preprocessor.spec.examples:
+    for path in spec.examples:
         try:
-            requests = list(_requests(preprocessor.spec, path))
+            requests = list(_requests(spec, path))
             for number, request in enumerate(requests, start=1):
-                name = f"{path.name} (request {number})" if requests[1:] else path.name
-                values = _values(preprocessor.spec, request)
-                samples.append(preprocessor.example(values, name, json.dumps(request)))
+                label = f"the example {path.name}" + f" (request {number})" * (len(requests) > 1)
+                samples.append(replace(read(request), label=label, kind="example", is_example=True))
         except (OSError, ValueError, TypeError, RuntimeError, OverflowError) as error:
             raise BuildError(
                 f"The example {path.name} is not a request that these settings take: "
@@ -72,13 +72,13 @@ def _json_objects(data: bytes) -> list[dict[str, Any]]:
     return []
 
 
-def _values(spec: Spec, request: dict[str, Any]) -> list[Value]:
+def values_of(spec: Spec, request: dict[str, Any]) -> list[Value]:
     if len(spec.inputs) == 1:
         field = spec.inputs[0]
         is_row = bool(field.columns) and all(column in request for column in field.columns)
         if is_row and not isinstance(request.get(field.name), list | dict):
             return [_value(field, request, request, alone=True)]
-        key = next((key for key in (field.name, "data", "body") if key in request), None)
+        key = next((key for key in (field.name, "data", "body", "inputs") if key in request), None)
         if key is not None or field.columns:
             return [_value(field, request if key is None else request[key], request, alone=True)]
     for field in spec.inputs:

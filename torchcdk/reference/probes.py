@@ -1,28 +1,36 @@
 """The requests that the check sends, each with the right reply."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from torchcdk.spec import Frozen
 
-Kind = Literal["example", "calibration", "ordinary", "extreme"]
-"""int8 is not judged on what it was calibrated with, and an extreme value only warns."""
+Kind = Literal["example", "calibration", "ordinary", "extreme", "part"]
+"""int8 is not judged on what it was calibrated with, and an extreme value only warns. A part is a
+later row of another request."""
 
 
 class Expected(Frozen):
     """One field of a reply."""
 
     name: str
+    fields: tuple[str, ...] = ()
+    """Where several fields are judged together: their names."""
     measure: str | None
     """Its `Measure`, as `module:name`. None if its values change from call to call."""
     value: Any = None
     alternative: Any = None
     """As the shipped model's outputs make it, where these were accepted on their own."""
 
+    def pick(self, reply: Mapping[str, Any]) -> Any:
+        return {key: reply.get(key) for key in self.fields} if self.fields else reply.get(self.name)
+
 
 class Probe(Frozen):
     label: str
     """Such as "the example cat.jpg" or "values near 10,000"."""
     kind: Kind
+    is_example: bool = False
     request: str
     fields: tuple[Expected, ...] = ()
     refusal: str | None = None

@@ -4,14 +4,14 @@ import base64
 import io
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image, ImageOps, UnidentifiedImageError
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 from torchcdk.errors import BuildError
 from torchcdk.fitting.sizes import Sizes, named_shape
@@ -38,7 +38,12 @@ class Sample:
     label: str = "generated values"
     kind: Kind = "ordinary"
     written: str | None = None
-    """The request as its user wrote it, for an example."""
+    """The request, where it is not made from `values`."""
+    is_example: bool = False
+    rest: tuple["Sample", ...] = ()
+    """The request's later rows, if it gives the model several."""
+    encoding: Encoding = None
+    """A text task's tokens."""
 
     @cached_property
     def request(self) -> str:
@@ -71,6 +76,10 @@ class Preprocessor:
         return min(self.spec.most_tokens, self.fit.most_tokens or self.spec.most_tokens)
 
     @property
+    def tokenizer(self) -> Tokenizer:
+        return self._tokenizer[0]
+
+    @property
     def padding_id(self) -> int:
         return self._tokenizer[1]
 
@@ -85,10 +94,6 @@ class Preprocessor:
             given += (_convert(field, tensor) for tensor in decoded)
         tensors = tuple(feed.make(given) for feed in self.fit.feeds)
         return Sample(self.spec.inputs, tuple(values), tuple(given), tensors, sizes)
-
-    def example(self, values: Sequence[Value], name: str, request: str) -> Sample:
-        label = f"the example {name}"
-        return replace(self.sample(values), label=label, kind="example", written=request)
 
     @staticmethod
     def photo(file: bytes) -> Image.Image:
@@ -106,9 +111,8 @@ class Preprocessor:
             return [_pixels(field, self.photo(value))]
         if isinstance(value, torch.Tensor):
             return [value.to(DTYPES[field.type])]
-        tokenizer = self._tokenizer[0]
-        tokenizer.enable_truncation(self.most_tokens)
-        ids = torch.tensor([tokenizer.encode(value).ids], dtype=torch.int64)
+        self.tokenizer.enable_truncation(self.most_tokens)
+        ids = torch.tensor([self.tokenizer.encode(field.prompt + value).ids], dtype=torch.int64)
         if not ids.numel():
             raise ValueError("the text has no tokens")
         return [ids, torch.ones_like(ids)]

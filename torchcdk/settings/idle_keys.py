@@ -11,13 +11,14 @@ from torchcdk.settings.outputs import placed_outputs
 from torchcdk.settings.schema import CommonKeys, ResultKeys, SettingsKeys
 from torchcdk.settings.source import source_format
 from torchcdk.spec import Spec
+from torchcdk.tasks import TASKS
 
 _WITH_A_CLASS = (None, ModelFormat.CHECKPOINT, ModelFormat.SAFETENSORS, ModelFormat.ARCHIVE)
 
 
 def idle_keys(written: dict[str, Any], keys: SettingsKeys, spec: Spec) -> Iterator[Mistake]:
     for key, reason in _idle_at_the_top(spec):
-        if written.get(key) not in (None, False):
+        if written.get(key) not in (None, key == "unit_length"):
             yield Mistake((key,), f"This has no effect: {reason}.")
     for key in written.keys() - spec.task_keys.keys():
         if key in SettingsKeys.model_fields and key not in CommonKeys.model_fields:
@@ -35,13 +36,17 @@ def idle_keys(written: dict[str, Any], keys: SettingsKeys, spec: Spec) -> Iterat
 def _idle_at_the_top(spec: Spec) -> Iterator[tuple[str, str]]:
     forms = {output.form for output in spec.outputs}
     encodings = {given.encoding for given in spec.inputs}
+    uses = TASKS[spec.task].uses
     if "classes" not in forms:
-        for key in ("labels", "top_k", "activation"):
-            yield key, "no field of the reply has `form: classes`"
+        for key in {"labels", "top_k", "activation"} - uses:
+            yield key, "the reply has no classes"
     if "embedding" not in forms:
-        yield "pooling", "no field of the reply has `form: embedding`"
+        for key in ("pooling", "unit_length"):
+            yield key, "the reply has no embedding"
+    if "text" in encodings and "prompt" not in uses:
+        yield "prompt", "the reply points into the text as it was sent"
     if "text" not in encodings:
-        for key in ("tokenizer", "max_length"):
+        for key in ("tokenizer", "max_length", "prompt"):
             yield key, "no input has `type: text`"
     if encodings == {"text"}:
         yield "normalize", "the input is text"

@@ -146,6 +146,10 @@ class CommonKeys(Keys):
     model can take."""
     pooling: Literal["mean", "cls"] = "mean"
     """How tokens become one embedding: their masked mean, or the first of them."""
+    unit_length: Flag = True
+    """Whether an embedding is scaled to a length of 1."""
+    prompt: str | None = None
+    """Put before every text, such as `"query: "`. For a reranker, before the query."""
     engine: EngineName | None = None
     """What runs the model. If not given, `onnxruntime` for an ONNX file and else `libtorch`."""
     quantize: Literal["int8"] | None = None

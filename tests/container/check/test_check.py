@@ -81,7 +81,7 @@ def test_a_spoiled_batch_stops_the_build(bench):
         (folder / "model.ptc.json").write_text(json.dumps(manifest | {"rows_independent": True}))
 
     assert not bench.checked(TABLE, Centring()).warnings
-    with pytest.raises(BuildError, match="In a batch, the function gives .* another answer"):
+    with pytest.raises(BuildError, match=r"In a batch, the function gives .* another answer"):
         bench.checked(TABLE, Centring(), edit_layer=stack_anyway)
 
 

@@ -55,13 +55,13 @@ def _check_is_tensor(parameter: Parameter) -> None:
 
 
 def _plain_feed(spec: Spec, route: Route) -> Feed:
-    zeros = route.part == "token_type_ids"
-    source = (route.input, "input_ids" if zeros else route.part)
+    is_types = route.part == "token_type_ids"
+    source = (route.input, "input_ids" if is_types else route.part)
     return Feed(
         name=spec.inputs[route.input].name,
         position=route.position,
         input=released_parts(spec.inputs).index(source),
-        zeros=zeros,
+        token_types=is_types,
     )
 
 
@@ -104,6 +104,8 @@ def fit_text_length(reference: Reference, model: Runner, isolated: Isolated) -> 
             return not isinstance(isolated(reference.sample(values).tensors), str)
         except TooCostly:
             return True
+        except ValueError:  # too few for the task's own tokens
+            return False
 
     def settle(length: int | None, *, fixed: bool) -> None:
         fit = _padded(reference, plain, length) if length and fixed else plain
@@ -116,7 +118,7 @@ def fit_text_length(reference: Reference, model: Runner, isolated: Isolated) -> 
     for length in _lengths(spec, model):
         if not takes(length):
             continue
-        if not takes(length - 1) and not takes(length + 1):
+        if not takes(length + 1) and not takes(length - 1):
             return settle(length, fixed=True)
         refused = limit + 1
         while length + 1 < refused:
@@ -132,7 +134,7 @@ def _with_long_texts(reference: Reference, model: Runner) -> list[Value]:
         values: Sequence[Value] = reference.examples()[0].values
     else:
         values = generate(spec, next(size_guesses(reference, model)), Spread.UNIT, 0)
-    long = words(TEXTS[0], LONGEST_TEXT)
+    long = words(TEXTS[0], min(spec.most_tokens, LONGEST_TEXT) + 1)
     return [long if isinstance(value, str) else value for value in values]
 
 
@@ -156,7 +158,7 @@ def _padded(reference: Reference, fit: Fit, length: int) -> Fit:
     parts, texts = released_parts(reference.spec.inputs), _text_feeds(reference.spec, fit)
 
     def padded(feed: Feed) -> Feed:
-        is_ids = parts[feed.input][1] == "input_ids" and not feed.zeros
+        is_ids = parts[feed.input][1] == "input_ids" and not feed.token_types
         padding = reference.padding_id if is_ids else 0
         return feed.model_copy(update={"length": length, "padding": padding})
 
@@ -189,7 +191,7 @@ def feeding_lines(spec: Spec, fit: Fit, model: Runner) -> tuple[list[str], list[
     if [(feed.position, feed.input) for feed in fit.feeds] != [(n, n) for n in range(len(parts))]:
         routes = []
         for feed in fit.feeds:
-            part = "token_type_ids" if feed.zeros else parts[feed.input][1]
+            part = "token_type_ids" if feed.token_types else parts[feed.input][1]
             given = f'"{feed.name}"' if part == "value" else f"the text's {part}"
             routes.append(f"{model.parameters[feed.position].name} gets {given}")
         lines.append(f"Of the model's arguments, {', '.join(routes)}.")

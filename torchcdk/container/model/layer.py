@@ -95,15 +95,14 @@ def build_layer(job: LayerJob, tree: Path, out: Path) -> LayerReport:
         has_tuned_file=conversion.tuned is not None,
         model_error=verdict.parity.worst_error if verdict.parity else None,
         model_refusal=verdict.refusal,
-        probe=next(
-            (
-                probe.request
-                for probe, trial in zip(probes, study.trials, strict=False)
-                if trial.finite and not probe.refusal and len(probe.request) <= _LONGEST_PROBE
-            ),
-            None,
-        ),
+        probe=_first_answered(study, probes),
     )
+
+
+def _first_answered(study: Study, probes: list[Probe]) -> str | None:
+    finite = {trial.sample.request for trial in study.trials if trial.finite}
+    answered = (probe.request for probe in probes if not probe.refusal)
+    return next((one for one in answered if one in finite and len(one) <= _LONGEST_PROBE), None)
 
 
 def _study_replies(job: LayerJob, original: Runner, study: Study, labels: tuple[str, ...]) -> None:
@@ -153,9 +152,9 @@ def _doubts(job: LayerJob, study: Study, probes: list[Probe]) -> list[str]:
         )
     rows = [
         row
-        for probe in probes[: len(study.trials)]
+        for probe in probes
         for field in probe.fields
-        if field.name in study.reference.fit.scores and field.value
+        if probe.kind != "extreme" and (field.measure or "").endswith(":CLASSES")
         for row in field.value["rows"]
     ]
     if job.spec.quantize and rows and all(max(row) > _SURE for row in rows):

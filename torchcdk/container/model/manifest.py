@@ -70,7 +70,7 @@ def _inputs(order: Order) -> list[dict[str, object]]:
             "shape": [size if isinstance(size, int) else -1 for size in inputs[index].shape],
         }
         for (index, part), tensor in zip(
-            released_parts(inputs), order.trials[0].sample.given, strict=True
+            released_parts(inputs), order.trials[0].sample.given, strict=False
         )
     ]
 

@@ -1,7 +1,6 @@
 """Makes the user's Python class the original, by way of the host, which alone can run it."""
 
 import hashlib
-from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -39,12 +38,12 @@ def take_class_outputs(study: Study, folder: Path) -> None:
             found = answer(trial.sample, trial.outputs)
             if not isinstance(found, str):
                 trials[index] = Trial(trial.sample, found)
-            elif trial.sample.written:
+            elif trial.sample.is_example:
                 raise Misfit(f"The Python class does not take {trial.sample.label}: {found}.")
             elif trials is study.others:
-                refused.append((replace(trial.sample, kind="extreme"), found))
-    gone = {sample.label for sample, _ in refused}
-    study.others = [trial for trial in study.others if trial.sample.label not in gone]
+                refused.append((trial.sample, found))
+    gone = {id(sample) for sample, _ in refused}
+    study.others = [trial for trial in study.others if id(trial.sample) not in gone]
     for sample, reason in study.refused:
         if isinstance(found := answer(sample, reason), str):
             refused.append((sample, found))

@@ -8,13 +8,14 @@ from typing import Any
 import torch
 
 from torchcdk.errors import Misfit
-from torchcdk.reference.base import Field, Findings, NoReply, Reference
+from torchcdk.reference.activation import are_probabilities, probabilities, usual_activation
+from torchcdk.reference.base import Findings, NoReply, Reference
 from torchcdk.reference.fields import apply, selected_name
 from torchcdk.reference.fit import Scores
+from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import DTYPES, TYPE_NAMES, Outputs, as_json, cause, describe
 from torchcdk.spec import Output
-from torchcdk.tasks.tensors.activation import are_probabilities, probabilities, usual_activation
 
 _MEASURES = "torchcdk.reference.distances"
 
@@ -36,8 +37,8 @@ class TensorsReference(Reference):
                 )
         return self._found
 
-    def reply(self, sample: Sample, outputs: Outputs) -> list[Field]:
-        fields: list[Field] = []
+    def reply(self, sample: Sample, rows: Sequence[Outputs]) -> list[Expected]:
+        [outputs], fields = rows, []
         for field in self.spec.outputs:
             tensor = _selected(field, outputs)
             if field.form == "classes":
@@ -48,12 +49,11 @@ class TensorsReference(Reference):
                 tensor = _converted(field, tensor)
                 measure = "NUMBERS" if tensor.is_floating_point() else "EXACT"
                 value = as_json(tensor.reshape(_shape(field, tensor)))
-            fields.append((field.name, f"{_MEASURES}:{measure}", value))
+            fields.append(Expected(name=field.name, measure=f"{_MEASURES}:{measure}", value=value))
         return fields
 
     def sources(self, name: str, outputs: Outputs) -> list[str]:
-        [field] = (field for field in self.spec.outputs if field.name == name)
-        return [selected_name(field, outputs) or ""]
+        return [selected_name(one, outputs) or "" for one in self.spec.outputs if one.name == name]
 
     def _study_scores(
         self,
@@ -119,7 +119,9 @@ class TensorsReference(Reference):
                 weights = mask.double().reshape(weights.shape)
             kept = (states * weights[..., None]).where(weights[..., None] != 0, 0)
             states = kept.sum(1) / weights.sum(1, keepdim=True).clamp(min=1)
-        return as_json(torch.nn.functional.normalize(states).squeeze(0))
+        if field.unit_length:
+            states = torch.nn.functional.normalize(states)
+        return as_json(states.squeeze(0))
 
 
 def _usable(field: Output, trials: Sequence[Trial]) -> list[tuple[Trial, torch.Tensor]]:

@@ -18,9 +18,9 @@ from torchcdk.container.model.ort.convert import quiet
 from torchcdk.container.model.ort.rewrites.scope import attribute, reads
 from torchcdk.container.model.ort.session import ort_cause
 from torchcdk.container.model.ort.smooth import smooth
-from torchcdk.container.model.runner import Tensors
 from torchcdk.container.model.shipment import Order
 from torchcdk.errors import BuildError
+from torchcdk.reference.tensors import Tensors
 
 # Between two convolutions, these run in int8 too: going to float and back would cost more.
 _BETWEEN_CONVOLUTIONS = {"Add", "Relu", "Clip", "MaxPool", "AveragePool", "Concat"}

@@ -1,0 +1,9 @@
+"""A question and a text in, the stretch of that text that answers it out."""
+
+from torchcdk.tasks.task import Task
+
+TASK = Task(
+    defaults={"input": {"name": "question", "type": "text"}, "return": [{"name": "answer"}]},
+    cpp=lambda _: {},
+    reference=f"{__name__}.reference:AnswerReference",
+)

@@ -1,0 +1,87 @@
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+from tokenizers import Encoding
+
+from torchcdk.errors import Misfit
+from torchcdk.reference.base import Findings, NoReply
+from torchcdk.reference.generated import TEXTS, words
+from torchcdk.reference.probes import Expected
+from torchcdk.reference.samples import Sample, Trial
+from torchcdk.reference.tensors import Outputs, describe
+from torchcdk.reference.text_rows import TextReference
+
+# As transformers 4 had them.
+_WINDOW, _OVERLAP, _LONGEST_ANSWER = 384, 128, 15
+_NEAR_TIES = 20
+_QUESTIONS = ("Who?", "What?", "When?", "Where?")
+
+
+class AnswerReference(TextReference):
+    def request_about(self, text: str) -> dict[str, Any]:
+        return {"question": _QUESTIONS[len(text) % len(_QUESTIONS)], "context": text}
+
+    def more_requests(self) -> Iterator[Sample]:
+        window = min(self.most_tokens, _WINDOW)
+        yield self.read({"question": "Where?", "context": words(" ".join(TEXTS), window)})
+
+    def encode(self, request: dict[str, Any]) -> list[Encoding]:
+        question, context = self._texts(request)
+        window = min(self.most_tokens, _WINDOW)
+        if self.token_count(question, context) <= window:
+            rows = [self.tokenizer.encode(question, context)]
+        else:
+            overlap = min(window // 2, _OVERLAP)
+            rows = self.windows(question, context, most=window, overlap=overlap)
+        if 1 not in rows[0].sequence_ids:
+            raise ValueError('its "context" has no words')
+        return rows
+
+    def study(
+        self, trials: Sequence[Trial], labels: Sequence[str], is_bounded: Callable[[str], bool]
+    ) -> Findings:
+        outputs, length = list(trials[0].outputs.values()), trials[0].sample.tensors[0].numel()
+        if [output.numel() for output in outputs[:2]] != [length] * 2:
+            raise Misfit(
+                "An answer needs each token's start score and end score as the model's first two "
+                f"outputs, but for {length} tokens it gives {describe(outputs)}."
+            )
+        return Findings()
+
+    def reply(self, sample: Sample, rows: Sequence[Outputs]) -> list[Expected]:
+        _, context = self._texts(json.loads(sample.request))
+        spans = [
+            span
+            for row, outputs in zip((sample, *sample.rest), rows, strict=True)
+            for span in _best_spans(row.encoding, outputs)
+        ]
+        best = [
+            {"answer": context[start:end], "score": score, "start": start, "end": end}
+            for score, start, end in sorted(spans, key=lambda span: -span[0])[:_NEAR_TIES]
+        ]
+        measure = f"{__package__}.distance:ANSWER"
+        return [Expected(name="answer", fields=tuple(best[0]), measure=measure, value=best)]
+
+    def _texts(self, request: dict[str, Any]) -> tuple[str, str]:
+        if "question" not in request and isinstance(request.get("inputs"), dict):
+            request = request["inputs"]
+        return self.text_of(request, "question"), self.text_of(request, "context")
+
+
+def _best_spans(encoding: Encoding, outputs: Outputs) -> Iterator[tuple[float, int, int]]:
+    """Each with its score, widened to whole words."""
+    places = [place for place, owner in enumerate(encoding.sequence_ids) if owner == 1]
+    starts, ends = (
+        logits.double().flatten()[[0, *places]].softmax(0)[1:]
+        for logits in list(outputs.values())[:2]
+    )
+    scores = torch.outer(starts, ends)
+    if not scores.isfinite().all():
+        raise NoReply("its scores are NaN or infinite")
+    allowed = torch.ones_like(scores, dtype=torch.bool).triu().tril(_LONGEST_ANSWER - 1)
+    best = scores.where(allowed, -1).flatten().topk(min(_NEAR_TIES, int(allowed.sum())))
+    for score, index in zip(best.values.tolist(), best.indices.tolist(), strict=True):
+        first, last = (encoding.word_ids[places[n]] for n in divmod(index, len(places)))
+        yield score, encoding.word_to_chars(first, 1)[0], encoding.word_to_chars(last, 1)[1]

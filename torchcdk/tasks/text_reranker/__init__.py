@@ -1,0 +1,10 @@
+"""A query and some texts in, the texts' ranks out, by a model that reads each pair together."""
+
+from torchcdk.tasks.task import Task
+
+TASK = Task(
+    defaults={"input": {"name": "query", "type": "text"}, "return": [{"name": "ranks"}]},
+    uses=frozenset({"activation", "prompt"}),
+    cpp=lambda _: {},
+    reference=f"{__name__}.reference:RerankerReference",
+)

@@ -25,7 +25,7 @@ Symbolic = Callable[..., Any]
 def register(opset: int) -> None:
     # Left alone, `//` would round negative quotients up.
     floor_divide = _of_floats(formulas.floor_divide, symbolic_opset10._floor_divide)
-    symbolics = {
+    symbolics: dict[str, Symbolic] = {
         "floor_divide": floor_divide,
         "floordiv": floor_divide,
         "div": _divide,
@@ -62,11 +62,12 @@ def _sample(value: Any) -> torch.Tensor | float | None:
     kind = value.type()
     if not isinstance(kind, torch.TensorType):
         return {"float": 1.0, "int": 1}.get(str(kind))
-    if kind.dtype() is None or kind.dim() is None:
+    dtype = kind.dtype()
+    if dtype is None or kind.dim() is None:
         return None
     if kind.dim() == 0 and symbolic_helper._is_constant(value):
-        return 1.0 if kind.dtype().is_floating_point else 1
-    return torch.ones([1] * kind.dim(), dtype=kind.dtype())
+        return 1.0 if dtype.is_floating_point else 1
+    return torch.ones([1] * kind.dim(), dtype=dtype)
 
 
 def _of_floats(formula: Symbolic, stock: Symbolic) -> Symbolic:

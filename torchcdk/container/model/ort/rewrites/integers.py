@@ -27,13 +27,14 @@ def _extreme(node: NodeProto, draft: Draft) -> Results:
     if not _wide(node, draft) or len(node.input) == 1:
         return None
     comparison = "Greater" if node.op_type == "Max" else "Less"
-    return reduce(lambda first, second: _pick(draft, comparison, first, second), node.input)
+    names: list[str] = list(node.input)
+    return reduce(lambda first, second: _pick(draft, comparison, first, second), names)
 
 
 def _clip(node: NodeProto, draft: Draft) -> Results:
     if not _wide(node, draft) or not any(node.input[1:]):
         return None
-    value = node.input[0]
+    value: str = node.input[0]
     for comparison, bound in zip(("Greater", "Less"), node.input[1:], strict=False):
         if bound:
             value = _pick(draft, comparison, value, bound)

@@ -190,7 +190,8 @@ def with_types(model: onnx.ModelProto) -> onnx.GraphProto:
 def _tensor_of(constant: NodeProto) -> TensorProto | None:
     (given,) = constant.attribute
     if given.name == "value":
-        return given.t
+        tensor: TensorProto = given.t
+        return tensor
     if given.name.startswith(("value_int", "value_float")):
         dtype = np.int64 if given.name.startswith("value_int") else np.float32
         return numpy_helper.from_array(np.array(attribute(constant, given.name), dtype))

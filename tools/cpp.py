@@ -13,11 +13,11 @@ from torchcdk.build import BuilderOptions
 from torchcdk.build.launcher import Builder
 from torchcdk.build.pins import PYTHON_VERSION
 from torchcdk.build.routes import host_runs_functions
+from torchcdk.target import TARGET
 
 ROOT = Path(__file__).parents[1]
 SOURCES = ROOT / "lambda_src"
 CLANG = ROOT / ".tools" / "clang"
-TARGET = "x86_64-conda-linux-gnu"
 SANITIZE = "-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
 CORES = os.cpu_count() or 1
 
@@ -29,10 +29,10 @@ def prefix() -> Path:
 
 def clang_flags() -> list[str]:
     """Points clang at the toolchain's own C and C++ libraries."""
-    [gcc] = (prefix() / "lib" / "gcc" / TARGET).glob("*.*")
+    [gcc] = (prefix() / "lib" / "gcc" / TARGET.triple).glob("*.*")
     return [
-        f"--target={TARGET}",
-        f"--sysroot={prefix() / TARGET}/sysroot",
+        f"--target={TARGET.triple}",
+        f"--sysroot={prefix() / TARGET.triple}/sysroot",
         f"--gcc-install-dir={gcc}",
     ]
 
@@ -46,8 +46,8 @@ def configure(name: str, flags: str = "", compiler: Path | None = None) -> Path:
     folder = ROOT / ".work" / f"cpp-{name}"
     run(
         *("cmake", "-GNinja", "--log-level=WARNING", "-S", SOURCES, "-B", folder),
-        f"-DCMAKE_C_COMPILER={prefix()}/bin/{TARGET}-gcc",
-        f"-DCMAKE_CXX_COMPILER={compiler or f'{prefix()}/bin/{TARGET}-g++'}",
+        f"-DCMAKE_C_COMPILER={prefix()}/bin/{TARGET.triple}-gcc",
+        f"-DCMAKE_CXX_COMPILER={compiler or f'{prefix()}/bin/{TARGET.triple}-g++'}",
         f"-DCMAKE_CXX_FLAGS={flags}",
         f"-DCMAKE_PREFIX_PATH={prefix()}",
         f"-DCMAKE_BUILD_RPATH={prefix()}/lib",
@@ -103,7 +103,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=30, help="for each fuzzer")
     options = parser.parse_args()
     if not host_runs_functions():
-        print("Skipped: the C++ checks need x86-64 Linux.", file=sys.stderr)
+        print(f"Skipped: the C++ checks need {TARGET.title} Linux.", file=sys.stderr)
         sys.exit(1 if os.environ.get("CI") else 0)
     try:
         if options.check == "test":

@@ -11,11 +11,13 @@ import rattler
 
 from torchcdk.build import pins
 from torchcdk.build.files import sha256_of
+from torchcdk.target import TARGET
 
 CONDA = [
     f"python {pins.PYTHON_VERSION}.*",
     *("pip", "micromamba", "cmake", "ninja", "patchelf", "doctest"),
-    *("gxx_impl_linux-64 14.*", "sysroot_linux-64 2.34.*"),
+    f"gxx_impl_{TARGET.conda_platform} 14.*",
+    f"sysroot_{TARGET.conda_platform} {TARGET.glibc_version}.*",
     *("simdjson", "simdutf", "lz4-c", "xxhash", "zlib"),
     *("libjpeg-turbo", "libpng", "libwebp-base", "giflib"),
     # The tokenizer's Unicode tables are made for these two releases.
@@ -31,7 +33,7 @@ WHEELS = [
     *("pydantic", "pydantic-core", "annotated-types", "typing-inspection", "ruamel.yaml"),
     *("lz4", "pyelftools", "xxhash"),
 ]
-LAMBDA = {"__glibc": "2.34", "__linux": "5.10", "__unix": "0"}
+LAMBDA = {"__glibc": TARGET.glibc_version, "__linux": "5.10", "__unix": "0"}
 
 
 def conda_lines() -> list[str]:
@@ -43,7 +45,10 @@ def conda_lines() -> list[str]:
     ]
     records = asyncio.run(
         rattler.solve(
-            ["conda-forge"], CONDA, platforms=["linux-64", "noarch"], virtual_packages=system
+            ["conda-forge"],
+            CONDA,
+            platforms=[TARGET.conda_platform, "noarch"],
+            virtual_packages=system,
         )
     )
     by_name = {record.name.normalized: record for record in records}

@@ -15,8 +15,9 @@ from torchcdk.build.options import BuilderOptions
 from torchcdk.build.progress import step
 from torchcdk.build.sources import key_of, library_sources
 from torchcdk.errors import BuildError
+from torchcdk.target import TARGET
 
-_PLATFORM = "--platform=linux/amd64"
+_PLATFORM = f"--platform={TARGET.docker_platform}"
 _CACHE = PurePosixPath("/cache")
 
 

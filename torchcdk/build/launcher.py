@@ -14,6 +14,7 @@ from torchcdk.build.sources import digest, key_of, python_sources
 from torchcdk.build.toolchain import install_toolchain
 from torchcdk.container.job import LayerReport, Result
 from torchcdk.errors import BuildError
+from torchcdk.target import TARGET
 
 
 class Builder:
@@ -39,7 +40,7 @@ class Builder:
             lambda entry: write_tree(python_sources(), entry / "torchcdk"),
         )
         return [str(tools / "python"), "-P", "-s", "-m"], {
-            "CXX": str(tools / "x86_64-conda-linux-gnu-g++"),
+            "CXX": str(tools / f"{TARGET.triple}-g++"),
             "HOME": str(self.prefix.parent),
             "LANG": "C.UTF-8",
             # The torch wheel would otherwise take the system's libstdc++, if there is one.

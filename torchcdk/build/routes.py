@@ -14,6 +14,7 @@ from torchcdk.build.cache import cache_dir
 from torchcdk.build.docker import DockerRoute, docker_command, docker_problem
 from torchcdk.build.options import BuilderOptions
 from torchcdk.errors import BuildError
+from torchcdk.target import TARGET
 
 
 class Route(Protocol):
@@ -53,10 +54,10 @@ class HostRoute:
 
 def host_runs_functions() -> bool:
     """Whether programs built for Lambda run here."""
-    if sys.platform != "linux" or platform.machine() != "x86_64":
+    if sys.platform != "linux" or platform.machine() != TARGET.machine:
         return False
     library, version = platform.libc_ver()
-    return library == "glibc" and tuple(map(int, version.split(".")[:2])) >= (2, 34)
+    return library == "glibc" and tuple(map(int, version.split(".")[:2])) >= TARGET.glibc
 
 
 def choose_route(options: BuilderOptions) -> Route:
@@ -68,8 +69,8 @@ def choose_route(options: BuilderOptions) -> Route:
             raise BuildError(problem)
     if not host_runs_functions():
         raise BuildError(
-            "Local bundling needs x86-64 Linux with glibc 2.34 or later; "
-            "use bundling auto or docker here."
+            f"Local bundling needs {TARGET.title} Linux with glibc {TARGET.glibc_version} or "
+            "later; use bundling auto or docker here."
         )
     return HostRoute()
 

@@ -30,7 +30,7 @@ def python_sources() -> Tree:
     tree = read_tree(_PACKAGE, frozenset({"__pycache__", "lambda_src"}))
     parts = (
         *("container/", "build/eager/", "build/model_source.py", "fitting/", "model_files/"),
-        *("errors.py", "spec.py", "text_files.py", "runtime_api.py", "sandbox.py"),
+        *("errors.py", "spec.py", "target.py", "text_files.py", "runtime_api.py", "sandbox.py"),
     )
     used = {name: content for name, content in tree.items() if name.startswith(parts)}
     return with_unix_lines({"__init__.py": b"", **used})

@@ -10,6 +10,7 @@ from aws_cdk import aws_lambda as lambda_
 from torchcdk.build import build_package
 from torchcdk.build.options import Artifact, BuildOptions
 from torchcdk.settings import Spec
+from torchcdk.target import TARGET
 
 _PLACEHOLDER = Artifact(Path(__file__).with_name("placeholder"), "placeholder", 0)
 
@@ -30,7 +31,7 @@ def stage_assets(stack: Stack, spec: Spec, options: BuildOptions) -> Assets:
         function, layer = package.image or package.function, package.layer
     if options.packaging == "image":
         image = lambda_.Code.from_asset_image(
-            str(function.path), platform=ecr_assets.Platform.LINUX_AMD64
+            str(function.path), platform=ecr_assets.Platform.custom(TARGET.docker_platform)
         )
         return Assets(image, None, function.key, layer.key)
     return Assets(_keyed(function), _keyed(layer), function.key, layer.key)

@@ -9,8 +9,9 @@ from elftools.elf.elffile import ELFFile
 
 from torchcdk.container.toolchain import PREFIX, binutil, run
 from torchcdk.errors import BuildError
+from torchcdk.target import TARGET
 
-_GLIBC = re.compile(r"(ld-linux-x86-64|lib(c|m|mvec|dl|pthread|rt|resolv|util))\.so\.\d")
+_GLIBC = re.compile(rf"({TARGET.loader}|lib(c|m|mvec|dl|pthread|rt|resolv|util))\.so\.\d")
 _LAMBDA_CERTIFICATES = b"/etc/pki/tls/certs/ca-bundle.crt"
 
 

@@ -10,16 +10,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from torchcdk.errors import BuildError
+from torchcdk.target import TARGET
 
 PREFIX = Path(sys.prefix)
-SYSROOT = PREFIX / "x86_64-conda-linux-gnu" / "sysroot"
+SYSROOT = PREFIX / TARGET.triple / "sysroot"
 PINNED_TORCH = Path(sysconfig.get_path("platlib")) / "torch"
 WORK = PREFIX.parent / "work"
 """Lasts between builds: the compiled library and the packed libtorch."""
 
 
 def binutil(name: str) -> Path:
-    return PREFIX / "bin" / f"x86_64-conda-linux-gnu-{name}"
+    return PREFIX / "bin" / f"{TARGET.triple}-{name}"
 
 
 def run(*command: str | Path) -> None:

@@ -3,14 +3,19 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from torchcdk.target import TARGET
+
 _FOLDER = Path(__file__).parent
 
 TORCH_VERSION = "2.13.0"
 PYTHON_VERSION = "3.11"
 WHEEL_TAGS = (
     *("--python-version", PYTHON_VERSION, "--only-binary", ":all:"),
-    *(f"--platform=manylinux_2_{minor}_x86_64" for minor in range(34, 16, -1)),
-    "--platform=manylinux2014_x86_64",
+    *(
+        f"--platform=manylinux_2_{minor}_{TARGET.machine}"
+        for minor in range(TARGET.glibc[1], 16, -1)
+    ),
+    f"--platform=manylinux2014_{TARGET.machine}",
 )
 """pip's flags that choose the builder's wheels, on any host."""
 

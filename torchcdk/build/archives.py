@@ -1,5 +1,6 @@
 """The host downloads what the builder is made of, so the user's mirrors and proxies apply."""
 
+import ast
 import os
 import re
 import subprocess
@@ -8,14 +9,11 @@ import zipfile
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from urllib.parse import urljoin
-
-import httpx
 
 from torchcdk.build import pins
 from torchcdk.build.cache import cache_dir, scratch_folder
 from torchcdk.build.download import download
-from torchcdk.build.files import sha256_of
+from torchcdk.build.files import atomic_write, sha256_of
 from torchcdk.build.progress import step
 from torchcdk.errors import BuildError
 
@@ -79,20 +77,42 @@ def fetch_aws_lambda_sources() -> Path:
     target = _downloads() / pin.file
     if target.exists() and sha256_of(target) == pin.sha256:
         return target
-    from pip._internal.commands import create_command
+    import httpx2
+    from unearth import PackageFinder  # slow to import
 
-    index = create_command("download").parse_args([])[0].index_url
-    page = f"{index.rstrip('/')}/{pin.file.partition('-')[0]}/"
-    with step("Downloading aws-lambda-cpp"):
+    settings = _pip_settings()
+    finder = PackageFinder(
+        index_urls=settings.get("index-url", "").split(),
+        trusted_hosts=settings.get("trusted-host", "").split(),
+        ignore_compatibility=True,
+    )
+    with step("Downloading aws-lambda-cpp"), atomic_write(target) as partial:
         try:
-            listing = httpx.get(page, follow_redirects=True, timeout=120)
-        except httpx.HTTPError as error:
+            packages = finder.find_all_packages(pin.file.partition("-")[0], allow_yanked=True)
+            link = next((one.link for one in packages if one.link.filename == pin.file), None)
+            if link is None:
+                raise BuildError(
+                    f"pip's index does not list {pin.file}, which holds aws-lambda-cpp."
+                )
+            (response := finder.session.get(link.normalized)).raise_for_status()
+        except httpx2.HTTPError as error:
             raise BuildError(f"Cannot reach pip's index for {pin.file}: {error}") from None
-        link = re.search(rf'href="([^"]*{re.escape(pin.file)})', listing.text)
-        if not link:
-            raise BuildError(f"pip's index does not list {pin.file}, which holds aws-lambda-cpp.")
-        download(urljoin(str(listing.url), link[1]), target, pin.sha256)
+        partial.write_bytes(response.content)
+        if sha256_of(partial) != pin.sha256:
+            raise BuildError(f"pip's index gave a {pin.file} that is not the pinned one.")
     return target
+
+
+def _pip_settings() -> dict[str, str]:
+    """What the user has configured for `pip download`, in files or the environment."""
+    listing = subprocess.check_output(
+        [sys.executable, "-m", "pip", "config", "list"], text=True, errors="replace"
+    )
+    return {
+        name: ast.literal_eval(value)
+        for section in ("global", "download", ":env:")
+        for name, value in re.findall(rf"^{section}\.([\w-]+)=(.*)", listing, re.MULTILINE)
+    }
 
 
 def _is_sound(wheel: Path) -> bool:

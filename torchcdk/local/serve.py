@@ -7,12 +7,15 @@ import sys
 import threading
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler
+from io import BufferedReader
 from typing import Any, Self
+
+import h11
 
 from torchcdk.build.progress import note, warn
 from torchcdk.errors import FunctionDied, TorchCdkError
 from torchcdk.local import LocalFunction
-from torchcdk.local.request_body import FramingError, declared_length, read_body
+from torchcdk.local.request_body import RequestBody
 from torchcdk.local.url_event import Response, url_event
 
 REQUEST_BYTES = 6_291_456
@@ -101,23 +104,25 @@ class _Connection(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: LocalServer
+    rfile: BufferedReader
 
     def handle(self) -> None:
         with contextlib.suppress(ConnectionError):
             super().handle()
 
     def handle_expect_100(self) -> bool:
-        with contextlib.suppress(FramingError):
-            if declared_length(self.headers) >= REQUEST_BYTES:
+        with contextlib.suppress(h11.RemoteProtocolError):
+            if RequestBody(self.headers).declared_length >= REQUEST_BYTES:
                 self._send(_TOO_LARGE, close=True)
                 return False
         return super().handle_expect_100()
 
     def _forward(self) -> None:
         try:
-            body = read_body(self.rfile, self.headers, REQUEST_BYTES)
-        except FramingError as error:
-            self._send(Response.error(400, "InvalidInput", str(error)), close=True)
+            body = RequestBody(self.headers).read(self.rfile, REQUEST_BYTES)
+        except h11.RemoteProtocolError as error:
+            message = f"Cannot tell where the request's body ends: {error}."
+            self._send(Response.error(400, "InvalidInput", message), close=True)
             return
         if body is None:
             self._send(_TOO_LARGE)

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from torchcdk.model_files.formats import ModelFormat
-from torchcdk.starter import protobuf
 
 _ONNX_TYPES = {
     1: "float",
@@ -49,9 +48,9 @@ def declared_inputs(model: Path, found: ModelFormat) -> list[ModelInput]:
     """Empty unless the format records its inputs."""
     try:
         if found is ModelFormat.ONNX:
-            return _onnx_inputs(memoryview(model.read_bytes()))
+            return _onnx_inputs(model)
         return _exported_inputs(model) if found is ModelFormat.EXPORTED else []
-    except (LookupError, ValueError, StopIteration):
+    except (LookupError, ValueError):
         return []
 
 
@@ -72,16 +71,21 @@ def guessed_inputs(model: Path, found: ModelFormat) -> list[ModelInput]:
     return [ModelInput("data", kind, (-1, first[1], *[-1] * (len(first) - 2)))]
 
 
-def _onnx_inputs(model: memoryview) -> list[ModelInput]:
-    graph = next(protobuf.messages(model, 7))
-    weights = {protobuf.text(tensor, 8) for tensor in protobuf.messages(graph, 5)}
+def _onnx_inputs(model: Path) -> list[ModelInput]:
+    import onnx  # slow to import
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
+
+    try:
+        graph = onnx.load(model, format="protobuf", load_external_data=False).graph
+    except DecodeError:
+        return []
+    weights = {tensor.name for tensor in graph.initializer}
     inputs = []
-    for value in protobuf.messages(graph, 11):
-        if (name := protobuf.text(value, 1)) not in weights:
-            tensor = next(protobuf.messages(value, 2, 1))
-            sizes = (protobuf.integer(size, 1) or -1 for size in protobuf.messages(tensor, 2, 1))
-            shape = tuple(size if size < 2**63 else -1 for size in sizes)
-            inputs.append(ModelInput(name, _ONNX_TYPES[protobuf.integer(tensor, 1) or 0], shape))
+    for value in graph.input:
+        if value.name not in weights:
+            tensor = value.type.tensor_type
+            shape = tuple(size.dim_value if size.dim_value > 0 else -1 for size in tensor.shape.dim)
+            inputs.append(ModelInput(value.name, _ONNX_TYPES[tensor.elem_type], shape))
     return inputs
 
 

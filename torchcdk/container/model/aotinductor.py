@@ -10,6 +10,7 @@ from typing import Any, Self
 import torch
 from torch.utils import _pytree as pytree
 
+from torchcdk.container.model.aoti_compile import compile_program
 from torchcdk.container.model.exported import ProgramRunner, load_program
 from torchcdk.container.model.load_errors import gpu_only, load_error
 from torchcdk.container.model.parity import measure
@@ -23,15 +24,6 @@ _LAMBDA_GLIBC = 34
 _GIVE_PROGRAM = (
     "Give the exported program (torch.export.save) instead, and the build compiles it for Lambda."
 )
-_OPTIONS = {
-    # Lambda promises AVX2 and no more, and its number of cores follows the memory size.
-    "cpp.march": "x86-64-v3",
-    "cpp.simdlen": 256,
-    "cpp.dynamic_threads": True,
-    # torch.export takes every variable size to be at least 2, though the code works for 1.
-    "aot_inductor.check_lowerbound": False,
-    "aot_inductor.precompile_headers": False,
-}
 
 
 class PackageRunner(Runner):
@@ -77,7 +69,7 @@ def ship_compiled(order: Order, original: ProgramRunner) -> Shipment:
             "Set `engine: onnxruntime`, give TorchScript, or build on an x86-64 machine."
         )
     try:
-        _compile(load_program(order.source), package)
+        compile_program(load_program(order.source), package)
         _unpack(package, order.target)
         shipped = PackageRunner(order.target)
         parity = measure(spec, order.trials, shipped, order.unsteady) if order.trials else None
@@ -95,14 +87,6 @@ def ship_compiled(order: Order, original: ProgramRunner) -> Shipment:
         lines=[line],
         parity=parity,
         rows_independent=not order.unsteady and rows_independent(shipped, order.trials),
-    )
-
-
-def _compile(program: torch.export.ExportedProgram, package: Path) -> None:
-    from torch import _inductor  # slow to import
-
-    _inductor.aoti_compile_and_package(
-        program, package_path=str(package), inductor_configs=dict(_OPTIONS)
     )
 
 

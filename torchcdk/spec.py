@@ -121,6 +121,11 @@ class Spec(Frozen):
         return self.max_length or 512
 
     @property
+    def has_finite_inputs(self) -> bool:
+        """Only a list of floats can bring NaN or infinity, as NPY."""
+        return all(given.type not in ("half", "float", "double") for given in self.inputs)
+
+    @property
     def model_tolerance(self) -> float:
         """For comparing a model's own outputs: the largest difference, relative above 1."""
         if self.tolerance is not None:

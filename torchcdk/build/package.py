@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from torchcdk.build.assets import function_assets
 from torchcdk.build.cache import cached
 from torchcdk.build.check import check_function
 from torchcdk.build.files import Tree
@@ -16,7 +17,7 @@ from torchcdk.build.progress import note, warn
 from torchcdk.build.remote import fetched
 from torchcdk.build.sizes import check_size
 from torchcdk.build.sources import key_of
-from torchcdk.codegen import generate_assets, libraries, main_file
+from torchcdk.codegen import libraries, main_file
 from torchcdk.container.job import CheckReport, Report
 from torchcdk.errors import BuildError
 from torchcdk.settings.tokenizer import check_tokenizer
@@ -29,7 +30,7 @@ def build_package(spec: Spec, options: BuildOptions | None = None) -> Package:
     spec, builder = _with_local_tokenizer(spec), Builder(options.builder)
     _tell(Report(warnings=spec.warnings))
     image, custom = options.packaging == "image", options.handler_dir is not None
-    sources, assets = _sources(spec, options), generate_assets(spec)
+    sources, assets = _sources(spec, options), function_assets(spec, custom_handler=custom)
 
     # The model first: its faults show in seconds, and a first compile takes minutes.
     layer, found = build_layer(

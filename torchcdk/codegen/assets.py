@@ -5,6 +5,7 @@ import json
 from torchcdk.codegen.packed_tokenizer import pack_tokenizer
 from torchcdk.settings import Spec
 from torchcdk.settings.tokenizer import check_tokenizer
+from torchcdk.tasks import TASKS
 from torchcdk.text_files import read_text
 
 LABELS = "labels.json"
@@ -13,12 +14,15 @@ TOKENIZER = "tokenizer.bin"
 PLAIN_TOKENIZER = "tokenizer.json"
 
 
-def generate_assets(spec: Spec) -> dict[str, bytes]:
+def generate_assets(spec: Spec, *, plain_tokenizer: bool = True) -> dict[str, bytes]:
     """Text is always UTF-8 with line feeds, so that every checkout gives the same bytes."""
     assets = {}
     if spec.labels:
         assets[LABELS] = (json.dumps(spec.labels, ensure_ascii=False, indent=0) + "\n").encode()
     if spec.tokenizer:
-        assets[PLAIN_TOKENIZER] = read_text(spec.tokenizer).encode()
-        assets[TOKENIZER] = pack_tokenizer(check_tokenizer(spec.tokenizer, spec.most_tokens))
+        if plain_tokenizer:
+            assets[PLAIN_TOKENIZER] = read_text(spec.tokenizer).encode()
+        assets[TOKENIZER] = pack_tokenizer(
+            check_tokenizer(spec.tokenizer, spec.most_tokens, pair=TASKS[spec.task].reads_pairs)
+        )
     return {f"assets/{name}": content for name, content in assets.items()}

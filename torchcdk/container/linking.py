@@ -12,7 +12,7 @@ _MARKS = {
     r"\blibtorch_engine\b|engines/libtorch/": "torchcdk_libtorch",
     r"\bonnxruntime_engine\b": "torchcdk_onnxruntime",
     r"\bimage_decoder\b": "torchcdk_image",
-    r"\btext_decoder\b": "torchcdk_text",
+    r"\b(text_decoder|load_tokenizer)\b": "torchcdk_text",
     r"\bs3_store\b": "torchcdk_s3",
     r"\btorchcdk\b": "torchcdk_handler",
     r'#\s*include\s*[<"](torch|ATen|c10)/': "torch_libraries",

@@ -30,5 +30,7 @@ class Task:
     with defaults."""
     reference: str = "torchcdk.tasks.tensors.reference:TensorsReference"
     """Its subclass of `torchcdk.reference.base.Reference`, which only the builder imports."""
+    reads_pairs: bool = False
+    """Whether every request gives the tokenizer two texts."""
     extends_tensors: bool = False
     """Whether `tensors` can stand in: for inputs of the user's own, or for a handler to edit."""

@@ -113,7 +113,9 @@ class Dividing(nn.Module):
 def test_a_process_that_dies_on_a_probe_is_a_finding(bench, monkeypatch):
     text = settings("[-1, 4]", "long", reply="{output: {}}", engine="onnxruntime")
     assert not bench.checked(text, Dividing()).warnings
-    monkeypatch.setattr(ship, "rewrite", lambda graph, _: ship.Rewritten(graph=graph, warnings=[]))
+    monkeypatch.setattr(
+        ship, "rewrite", lambda graph, *_, **__: ship.Rewritten(graph=graph, warnings=[])
+    )
     assert "the function was ended by SIGFPE" in bench.checked(text, Dividing()).text
 
 

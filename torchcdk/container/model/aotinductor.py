@@ -19,6 +19,7 @@ from torchcdk.container.model.shipment import Conversion, Form, Order
 from torchcdk.errors import BuildError
 from torchcdk.model_files.extraction import extract
 from torchcdk.reference.tensors import Tensors, cause
+from torchcdk.spec import Spec
 
 _LAMBDA_GLIBC = 34
 _GIVE_PROGRAM = (
@@ -52,7 +53,7 @@ class PackageRunner(Runner):
         return pytree.tree_unflatten(outputs, self._returns)
 
 
-def open_package(path: Path, scratch: Path) -> PackageRunner:
+def open_package(path: Path, _spec: Spec, scratch: Path) -> PackageRunner:
     return PackageRunner.unpack(path, scratch / "package")
 
 

@@ -14,6 +14,7 @@ from torchcdk.container.model.runner import Parameter
 from torchcdk.container.model.training_mode import training_warnings
 from torchcdk.errors import BuildError
 from torchcdk.reference.tensors import Tensors
+from torchcdk.spec import Spec
 
 
 class ProgramRunner(ModuleRunner):
@@ -40,7 +41,7 @@ class ProgramRunner(ModuleRunner):
         return training_warnings(self.program)
 
 
-def open_program(path: Path, _scratch: Path) -> ProgramRunner:
+def open_program(path: Path, _spec: Spec, _scratch: Path) -> ProgramRunner:
     return ProgramRunner(path)
 
 

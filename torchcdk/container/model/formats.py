@@ -28,8 +28,8 @@ _SHIPPED_OPENERS = {
 def open_model(spec: Spec, path: Path, scratch: Path) -> Runner:
     found = detect_format(path)
     _check_engine(spec, f"{path.name} is {found.value}", found)
-    opener: Callable[[Path, Path], Runner] = pkgutil.resolve_name(_OPENERS[found])
-    return opener(path, scratch)
+    opener: Callable[[Path, Spec, Path], Runner] = pkgutil.resolve_name(_OPENERS[found])
+    return opener(path, spec, scratch)
 
 
 def convert(order: Order, original: Runner) -> Conversion:

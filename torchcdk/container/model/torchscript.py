@@ -16,6 +16,7 @@ from torchcdk.container.model.shipment import Conversion, Form, Order
 from torchcdk.container.model.training_mode import training_warnings
 from torchcdk.errors import BuildError
 from torchcdk.reference.tensors import Tensors, cause, flatten
+from torchcdk.spec import Spec
 
 UNCHANGED = "TorchScript, shipped unchanged but for eval mode."
 
@@ -75,7 +76,7 @@ class ScriptRunner(ModuleRunner):
         return training_warnings(self.module)
 
 
-def open_script(path: Path, _scratch: Path) -> ScriptRunner:
+def open_script(path: Path, _spec: Spec, _scratch: Path) -> ScriptRunner:
     return ScriptRunner(path)
 
 

@@ -15,15 +15,18 @@ from torchcdk.container.model.runner import Step, step_of
 from torchcdk.container.model.training_mode import training_warnings
 from torchcdk.errors import BuildError
 from torchcdk.reference.tensors import Tensors
+from torchcdk.spec import Spec
 
 
 class OnnxFileRunner(OrtRunner):
     """A user's own graph. ONNX Runtime's known faults are rewritten in it, as in what ships."""
 
-    def __init__(self, path: Path, scratch: Path) -> None:
+    def __init__(self, path: Path, spec: Spec, scratch: Path) -> None:
         OrtRunner(path)  # its own errors say best what is wrong with a file
         self._source = path
-        self.rewritten = rewrite(path, scratch / "original.onnx")
+        self.rewritten = rewrite(
+            path, scratch / "original.onnx", finite_inputs=spec.has_finite_inputs
+        )
         super().__init__(self.rewritten.graph)
         self._graph = onnx.load(self.rewritten.graph, load_external_data=False).graph
         if any(one.data_type == onnx.TensorProto.FLOAT16 for one in self._graph.initializer):
@@ -59,9 +62,9 @@ class OnnxFileRunner(OrtRunner):
         )
 
 
-def open_onnx(path: Path, scratch: Path) -> OnnxFileRunner:
+def open_onnx(path: Path, spec: Spec, scratch: Path) -> OnnxFileRunner:
     try:
-        runner = OnnxFileRunner(path, scratch)
+        runner = OnnxFileRunner(path, spec, scratch)
     except Exception as error:
         reason = ort_cause(error).replace(str(path), path.name)
         newer = re.search(r"IR version|[Oo]pset \d+ is under development|till opset", str(error))

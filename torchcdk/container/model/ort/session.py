@@ -62,7 +62,8 @@ class OrtRunner(Runner):
         arrays = self.session.run(None, feed)
         if len(arrays) != len(self.output_names):
             raise ValueError(f"it has {len(arrays)} outputs, not {len(self.output_names)}")
-        return dict(zip(self.output_names, map(torch.from_numpy, arrays), strict=True))
+        # An output that is also an input lies in the feed's memory.
+        return dict(zip(self.output_names, map(torch.tensor, arrays), strict=True))
 
 
 def open_shipped(path: Path, order: Order) -> OrtRunner:

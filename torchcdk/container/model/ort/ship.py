@@ -84,7 +84,9 @@ def _graph(order: Order, original: Runner, batched: bool) -> Rewritten:
             _from_torchscript(order, batched, path)
     except Exception as error:
         raise _unconvertible(order, original, convert.obstacle(error)) from error
-    return rewrite(path, order.scratch / "rewritten.onnx")
+    return rewrite(
+        path, order.scratch / "rewritten.onnx", finite_inputs=order.spec.has_finite_inputs
+    )
 
 
 def _from_torchscript(order: Order, batched: bool, path: Path) -> None:

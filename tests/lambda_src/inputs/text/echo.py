@@ -44,7 +44,6 @@ class Echo:
     def start(self, tokenizer_json):
         task = self.unpacked.task_dir
         path = task / "assets/tokenizer.json"
-        path.unlink()
         path.write_text(tokenizer_json, encoding="utf-8")
         packed = task / "assets" / TOKENIZER
         packed.unlink()

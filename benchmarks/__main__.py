@@ -12,7 +12,7 @@ from benchmarks import chart
 from benchmarks.bench import ROOT, Bench
 from benchmarks.race import UnfairRaceError
 from benchmarks.report import Report, Target, with_section
-from benchmarks.workloads import growth, photo, stages, synth, tables, tensors, text
+from benchmarks.workloads import embedding, growth, photo, stages, synth, tables, tensors, text
 
 PAGE = ROOT / "docs" / "performance.md"
 WORKLOADS: dict[str, Callable[[Bench], Report]] = {
@@ -22,6 +22,7 @@ WORKLOADS: dict[str, Callable[[Bench], Report]] = {
     "evicted": photo.evicted,
     "stages": stages.stages,
     "text": text.text,
+    "embedding": embedding.embedding,
     "table": tables.one_row,
     "batch": tables.batch,
     "torchlambda": tensors.torchlambda,
@@ -35,6 +36,7 @@ def hardware() -> str:
     lines = Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines()
     cpu = {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
     vectors = "AVX-512" if "avx512f" in cpu["flags"].split() else "AVX2"
+    vectors += ", hidden by BENCH_PRELOAD" * ("BENCH_PRELOAD" in os.environ)
     packages = ("torch", "onnxruntime", "pillow", "tokenizers", "awslambdaric")
     return (
         f"{cpu['model name']} ({vectors}), {os.cpu_count()} cores, Linux.\n"

@@ -79,6 +79,7 @@ def started(contender: Contender, *, cores: int = 1, temp: Path | None = None) -
     with tempfile.TemporaryDirectory() as empty:
         env = {
             "PATH": os.environ["PATH"],
+            "LD_PRELOAD": os.environ.get("BENCH_PRELOAD", ""),
             **contender.env,
             "TMPDIR": str(temp or empty),
             "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": str(cores * MEGABYTES_PER_CORE),

@@ -66,8 +66,8 @@ def build_function(
     library = library_sources()
     recipe = {
         name: content
-        for name, content in digest(python_sources(), "container/").items()
-        if name.count("/") == 1
+        for name, content in digest(python_sources(), "container/", "target.py").items()
+        if name.count("/") <= 1
     }
     key = key_of(
         "function",

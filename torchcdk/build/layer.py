@@ -25,7 +25,7 @@ from torchcdk.tasks import TASKS
 
 _RECIPE = (
     *("container/model/", "container/archive.py", "container/job.py", "build/model_source.py"),
-    *("fitting/", "model_files/", "reference/", "tasks/"),
+    *("fitting/", "model_files/", "reference/", "tasks/", "target.py"),
 )
 _NOT_OF_THE_LAYER = {
     *("path", "source", "remote_source", "export", "model_file", "examples", "tokenizer"),

@@ -9,6 +9,7 @@ from torchcdk.build.options import BuildOptions, Bundling, Packaging
 from torchcdk.engines import ENGINES
 from torchcdk.errors import TorchCdkError
 from torchcdk.settings import Spec
+from torchcdk.target import TARGET
 
 _OWNED = ("runtime", "handler", "code")
 
@@ -23,10 +24,10 @@ def check_options(path: str, build: BuildOptions, options: Mapping[str, Any]) ->
     _check_choice(path, "package", build.packaging, get_args(Packaging))
     _check_choice(path, "bundling", build.builder.bundling, get_args(Bundling))
     architecture = options.get("architecture")
-    if architecture and architecture.name != "x86_64":
+    if architecture and architecture.name != TARGET.machine:
         raise TorchCdkError(
             f"{path}: the architecture {architecture.name} is not supported. Remove "
-            "`architecture`: functions are built for x86_64, on Apple silicon too."
+            f"`architecture`: functions are built for {TARGET.machine}, on Apple silicon too."
         )
     if options.get("snap_start"):
         raise TorchCdkError(

@@ -20,8 +20,8 @@ from torchcdk.errors import BuildError
 from torchcdk.model_files.extraction import extract
 from torchcdk.reference.tensors import Tensors, cause
 from torchcdk.spec import Spec
+from torchcdk.target import TARGET
 
-_LAMBDA_GLIBC = 34
 _GIVE_PROGRAM = (
     "Give the exported program (torch.export.save) instead, and the build compiles it for Lambda."
 )
@@ -65,8 +65,19 @@ def convert_package(order: Order, original: PackageRunner) -> Conversion:
     """Nothing can be seen inside compiled code, so its batch items run one by one."""
     shutil.copytree(original.folder, order.target)
     line = "AOTInductor package, shipped as it is. It is its own original."
+    has_integers = any(
+        not tensor.is_floating_point()
+        for trial in order.trials[:1]
+        for tensor in trial.sample.tensors
+    )
+    unguarded = (
+        "A ready-made package has no guards: an id past its table or an integer division by zero "
+        f"can end the function's process. {_GIVE_PROGRAM}"
+    )
     return Conversion(
-        format="aotinductor", forms=(Form(file=order.target.name, line=line, is_changed=False),)
+        format="aotinductor",
+        forms=(Form(file=order.target.name, line=line, is_changed=False),),
+        warnings=(unguarded,) * has_integers,
     )
 
 
@@ -75,7 +86,7 @@ def convert_program(order: Order, original: ProgramRunner) -> Conversion:
     if not torch.cpu._is_avx2_supported():
         raise BuildError(
             f"{order.source.name} must be compiled for AVX2, which this builder's CPU lacks. "
-            "Set `engine: onnxruntime`, give TorchScript, or build on an x86-64 machine."
+            f"Set `engine: onnxruntime`, give TorchScript, or build on an {TARGET.title} machine."
         )
     try:
         compile_program(load_program(order.source), package)
@@ -118,16 +129,17 @@ def _check_target(name: str, folder: Path) -> None:
 
     libraries = [path.read_bytes() for path in code.glob("*.so")]
     glibc = [int(minor) for data in libraries for minor in re.findall(rb"GLIBC_2\.(\d+)", data)]
-    system = f"{metadata.get('AOTI_PLATFORM', 'linux')} {metadata.get('AOTI_MACHINE', 'x86_64')}"
+    machine = metadata.get("AOTI_MACHINE", TARGET.machine)
+    system = f"{metadata.get('AOTI_PLATFORM', 'linux')} {machine}"
     isa = metadata.get("AOTI_CPU_ISA", "AVX2")
     if not libraries:
         problem = 'holds no compiled library for a model named "model"'
-    elif system != "linux x86_64":
-        problem = f"was compiled for {system}, and Lambda runs linux x86_64"
+    elif system != f"linux {TARGET.machine}":
+        problem = f"was compiled for {system}, and Lambda runs linux {TARGET.machine}"
     elif re.search(r"AVX512|AMX", isa):
         problem = f"was compiled for {isa}, and Lambda promises only AVX2"
-    elif max(glibc, default=0) > _LAMBDA_GLIBC:
-        problem = f"needs glibc 2.{max(glibc)}, and Lambda has 2.{_LAMBDA_GLIBC}"
+    elif max(glibc, default=0) > TARGET.glibc[1]:
+        problem = f"needs glibc 2.{max(glibc)}, and Lambda has {TARGET.glibc_version}"
     else:
         return
     raise BuildError(f"{name} is an AOTInductor package that {problem}. {_GIVE_PROGRAM}")

@@ -30,6 +30,9 @@ WHEELS = [
     *("onnx", "onnx-ir", "onnxscript", "ml-dtypes", "pillow", "safetensors", "tokenizers"),
     *("pydantic", "pydantic-core", "annotated-types", "typing-inspection", "ruamel.yaml"),
     *("lz4", "pyelftools", "xxhash"),
+    # transformers, and what it imports. It reads a vocabulary of SentencePiece's with that library.
+    *("transformers", "huggingface-hub", "pyyaml", "regex", "sentencepiece", "tqdm"),
+    *("httpx2", "httpcore2", "anyio", "h11", "idna", "truststore"),
 ]
 LAMBDA = {"__glibc": "2.34", "__linux": "5.10", "__unix": "0"}
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 Activation = Literal["softmax", "sigmoid", "none"]
 ElementType = Literal["bool", "byte", "char", "short", "int", "long", "half", "float", "double"]
@@ -75,6 +75,22 @@ class Output(Frozen):
     """If the settings say. Otherwise the build tells it from the model."""
 
 
+class Assembly(Frozen):
+    """How the builder puts a model together from a Hugging Face repository's files."""
+
+    files: tuple[str, ...] = ()
+    """All that it reads."""
+    subfolder: str = ""
+    """Where transformers' own files lie."""
+    auto_class: str
+    outputs: tuple[str, ...]
+    """The fields of that class's result that the model gives."""
+    lower_case: bool = False
+    head: tuple[dict[str, Any], ...] = ()
+    """What follows the transformer: each a `kind` of container/model/repository/head.py, with
+    its arguments."""
+
+
 class Spec(Frozen):
     """Paths are absolute, and stay out of cache keys: the files' contents go in."""
 
@@ -91,7 +107,15 @@ class Spec(Frozen):
     """An s3:// or pinned hf:// address. The build fetches it, and then sets `source`."""
     export: Path | None = None
     model_file: Path | None = None
+    assembly: Assembly | None = None
+    """For a `source` that is a repository, once that has been read."""
+    unread: bool = False
+    """The `source` is a repository that has not been read, so the task is a stand-in."""
+    mapping: dict[str, Any] | None = Field(None, exclude=True)
+    """The settings as they were given, if no file holds them."""
     engine: str = "libtorch"
+    auto_engine: bool = False
+    """Whether the build may choose another `engine`."""
     grad: bool = False
     optimize: bool = False
     explain: bool = False

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     HandlerName = str
     EngineName = str
 else:
-    HandlerName, EngineName = Literal[HANDLERS], Literal[tuple(ENGINES)]
+    HandlerName, EngineName = Literal[HANDLERS], Literal[(*ENGINES, "auto")]
 InputType = Literal[
     "base64", "byte", "char", "short", "int", "long", "float", "double", "bool", "image", "text"
 ]
@@ -114,7 +114,8 @@ class CommonKeys(Keys):
     """The settings of a torchcdk function. Paths are relative to this file."""
 
     source: Text | None = None
-    """The model: TorchScript, `.pt2`, `.onnx`, `.mar`, or weights with `model_file`."""
+    """The model: TorchScript, `.pt2`, `.onnx`, `.mar`, or weights with `model_file`. Or a Hugging
+    Face repository or its folder, which fills in the other keys."""
     export: Text | None = None
     """In place of `source`: a Python script that writes the model to the path that it is given."""
     model_file: Text | None = None
@@ -147,7 +148,9 @@ class CommonKeys(Keys):
     pooling: Literal["mean", "cls"] = "mean"
     """How tokens become one embedding: their masked mean, or the first of them."""
     engine: EngineName | None = None
-    """What runs the model. If not given, `onnxruntime` for an ONNX file and else `libtorch`."""
+    """What runs the model. `auto` is `onnxruntime` if the model passes every check there, and else
+    `libtorch`. If not given, `auto` for a repository, `onnxruntime` for an ONNX file and else
+    `libtorch`."""
     quantize: Literal["int8"] | None = None
     """On `onnxruntime` only. A model with convolutions needs `examples`."""
     examples: list[Text] | Text | None = None

@@ -2,6 +2,7 @@
 
 from torchcdk.build.options import Artifact, BuilderOptions, BuildOptions, Package
 from torchcdk.build.package import build_package, build_sources, prepare_builder
+from torchcdk.build.repository import read_repository
 from torchcdk.build.sizes import size_table
 
 __all__ = [
@@ -12,5 +13,6 @@ __all__ = [
     "build_package",
     "build_sources",
     "prepare_builder",
+    "read_repository",
     "size_table",
 ]

@@ -28,6 +28,7 @@ from torchcdk.build.model_source import (
     unpack,
 )
 from torchcdk.build.remote import fetched, file_name
+from torchcdk.build.repository import repository_folder, repository_key
 from torchcdk.build.script_runs import Product, Recipe
 from torchcdk.build.sources import key_of
 from torchcdk.errors import BuildError
@@ -83,6 +84,8 @@ def cached_model(spec: Spec, *, rebuild: bool, by_position: bool = False) -> Cac
         rebuild: Run it whatever the cache holds.
         by_position: A class's inputs go by position, as a hand-edited handler passes them.
     """
+    if spec.assembly:
+        return _repository(spec)
     if spec.model_file:
         existing(spec.model_file, "model_file", spec)
     if spec.remote_source:
@@ -110,6 +113,34 @@ def cached_model(spec: Spec, *, rebuild: bool, by_position: bool = False) -> Cac
     return _converted(model, source, rebuild) if source.may_need_class else model
 
 
+def _repository(spec: Spec) -> CachedModel:
+    """The builder makes the model from the folder, as it makes the layer."""
+
+    @contextmanager
+    def folder() -> Iterator[Path]:
+        with repository_folder(spec) as copy:
+            if spec.source and repository_key(spec.model_copy(update={"source": copy})) != key:
+                raise _changed(spec)
+            yield copy
+
+    key = repository_key(spec)
+    return CachedModel(
+        key=key,
+        name=spec.name or "model",
+        file=folder,
+        _spec=spec,
+        _original=folder,
+        _by_position=False,
+    )
+
+
+def _changed(spec: Spec) -> BuildError:
+    return BuildError(
+        f"The files of {spec.path} changed as they were read. Build again once "
+        "nothing is writing them."
+    )
+
+
 def _local(spec: Spec, path: Path) -> _Source:
     def key() -> str:
         return key_of("file", [sha256_of(file) for file in (path, *external_data(path))])
@@ -118,10 +149,7 @@ def _local(spec: Spec, path: Path) -> _Source:
     def unchanged() -> Iterator[Path]:
         yield path
         if key() != first:
-            raise BuildError(
-                f"The files of {spec.path} changed as they were read. Build again once "
-                "nothing is writing them."
-            )
+            raise _changed(spec)
 
     first = key()
     return _Source(

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from torchcdk.spec import Spec
+
 Bundling = Literal["auto", "docker", "local"]
 Packaging = Literal["zip", "image"]
 
@@ -32,6 +34,8 @@ class BuildOptions:
     """Link the S3 client, which queues, buckets and bulk scoring need."""
     rebuild: bool = False
     """Make the model again, whatever the cache holds."""
+    any_size: bool = False
+    """It will only run on this machine, so a package too large for Lambda gets just a warning."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +60,16 @@ class PackageReport:
     top1_agreement: float | None = None
     probe: str | None = None
     """A JSON request that the model is known to take."""
+    extreme_differences: tuple[str, ...] = ()
+    """The warnings of replies that differ from the original's on extreme values."""
+    engine_choice: str | None = None
+    """Which engine `engine: auto` took, and why."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Package:
+    spec: Spec
+    """As it was built: with what its repository says, and on the engine that was chosen."""
     function: Artifact
     layer: Artifact
     report: PackageReport

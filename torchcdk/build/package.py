@@ -6,6 +6,7 @@ from pathlib import Path
 
 from torchcdk.build.cache import cached
 from torchcdk.build.check import check_function
+from torchcdk.build.engine_choice import build_on_best_engine
 from torchcdk.build.files import Tree
 from torchcdk.build.function import build_function, read_sources
 from torchcdk.build.image import image_context
@@ -14,10 +15,11 @@ from torchcdk.build.layer import build_layer
 from torchcdk.build.options import Artifact, BuilderOptions, BuildOptions, Package, PackageReport
 from torchcdk.build.progress import note, warn
 from torchcdk.build.remote import fetched
-from torchcdk.build.sizes import check_size
+from torchcdk.build.repository import read_repository
+from torchcdk.build.sizes import size_problem
 from torchcdk.build.sources import key_of
 from torchcdk.codegen import generate_assets, libraries, main_file
-from torchcdk.container.job import CheckReport, Report
+from torchcdk.container.job import TOKENIZER, CheckReport, Report
 from torchcdk.errors import BuildError
 from torchcdk.settings.tokenizer import check_tokenizer
 from torchcdk.spec import Spec
@@ -26,8 +28,14 @@ from torchcdk.spec import Spec
 def build_package(spec: Spec, options: BuildOptions | None = None) -> Package:
     """Builds whatever the cache lacks. With nothing changed, it needs no Docker or compiler."""
     options = options or BuildOptions()
-    spec, builder = _with_local_tokenizer(spec), Builder(options.builder)
+    spec = _with_local_tokenizer(read_repository(spec))
     _tell(Report(warnings=spec.warnings))
+    if spec.auto_engine:
+        return build_on_best_engine(_build, spec, options)
+    return _build(Builder(options.builder), spec, options)
+
+
+def _build(builder: Builder, spec: Spec, options: BuildOptions) -> Package:
     image, custom = options.packaging == "image", options.handler_dir is not None
     sources, assets = _sources(spec, options), generate_assets(spec)
 
@@ -40,16 +48,24 @@ def build_package(spec: Spec, options: BuildOptions | None = None) -> Package:
         rebuild=options.rebuild,
     )
     _tell(found)
+    if spec.assembly and not spec.tokenizer:
+        spec = spec.model_copy(update={"tokenizer": layer.path.with_name(TOKENIZER)})
+        assets = generate_assets(spec)
     linked = None if custom else libraries(spec, s3_client=options.s3_client)
     function = build_function(builder, sources, assets=assets, libraries=linked, pack=not image)
-    check_size(spec, function, layer, image=image)
+    too_large = size_problem(spec, function, layer, image=image)
+    if too_large and not options.any_size:
+        raise BuildError(too_large)
     if _mention(sources, b"torchcdk"):
         checked = check_function(builder, spec, function, layer, found, rebuild=options.rebuild)
     else:
         unstarted = "The handler has its own runtime loop and model path, so it was not started."
         checked = CheckReport(warnings=(unstarted,))
     _tell(checked)
+    if too_large:
+        warn(f"{too_large}\nIt runs on this machine as it is.")
     return Package(
+        spec=spec,
         function=function,
         layer=layer,
         report=PackageReport(
@@ -59,6 +75,7 @@ def build_package(spec: Spec, options: BuildOptions | None = None) -> Package:
             limit=(spec.tolerance is None and checked.limit) or spec.model_tolerance,
             top1_agreement=checked.top1_agreement,
             probe=found.probe,
+            extreme_differences=checked.warnings if checked.extremes_differ else (),
         ),
         image=image_context(function, layer) if image else None,
     )

@@ -6,7 +6,6 @@ from pathlib import Path
 from torchcdk.build.options import Artifact, Package
 from torchcdk.container.job import ARTIFACT
 from torchcdk.engines import ENGINES
-from torchcdk.errors import BuildError
 from torchcdk.spec import Spec
 
 ZIP_LIMIT_BYTES = 262_144_000
@@ -24,10 +23,11 @@ def size_table(package: Package) -> str:
     return _table(package.function, package.layer, _limit(image=package.image is not None))
 
 
-def check_size(spec: Spec, function: Artifact, layer: Artifact, *, image: bool) -> None:
+def size_problem(spec: Spec, function: Artifact, layer: Artifact, *, image: bool) -> str | None:
+    """Why Lambda would refuse the package, and what it would take."""
     limit = _limit(image=image)
     if function.unzipped_bytes + layer.unzipped_bytes < limit:
-        return
+        return None
     ways = [
         f"`engine: {other.name}` leaves about {more} MB more for the model."
         for other in ENGINES.values()
@@ -37,8 +37,9 @@ def check_size(spec: Spec, function: Artifact, layer: Artifact, *, image: bool) 
         ways.append("`quantize: int8`, on onnxruntime, makes the weights about a quarter the size.")
     if not image:
         ways.append('TorchFunction(package="image") deploys a container image of up to 10 GB.')
-    raise BuildError(
-        f"The model of {spec.path} does not fit on Lambda.\n{_table(function, layer, limit)}\n"
+    model = f"of {spec.path}" if spec.mapping is None else spec.remote_source or spec.source or ""
+    return (
+        f"The model {model} does not fit on Lambda.\n{_table(function, layer, limit)}\n"
         + "\n".join(f"- {way}" for way in ways or ["Use a smaller model."])
     )
 

@@ -17,18 +17,25 @@ def register(subparsers: Subparsers) -> None:
         metavar="DIR",
         help="default: here",
     )
-    add_path(parser, "--source", metavar="FILE", help="draft settings for this model file")
+    add_path(
+        parser,
+        "--source",
+        type=str,
+        metavar="MODEL",
+        help="draft settings for this model file, repository (hf://OWNER/NAME) or folder",
+    )
     add_path(parser, "--model-file", metavar="FILE", help="its class, if it is only weights")
     parser.set_defaults(run=run, parser=parser)
 
 
 def run(options: argparse.Namespace) -> None:
     from torchcdk.build.progress import note
+    from torchcdk.cli.sources import pinned
     from torchcdk.starter.new_app import SETTINGS, write_app
 
     if options.model_file and not options.source:
         options.parser.error("--model-file needs the weights as --source")
-    notes = write_app(options.folder, options.source, options.model_file)
+    notes = write_app(options.folder, options.source and pinned(options.source), options.model_file)
     note(f"Wrote a new app. Its settings are in {options.folder / SETTINGS}.")
     for line in notes:
         note(line)

@@ -83,14 +83,14 @@ def _requests(arguments: list[str], field: str, encoding: "Encoding | None") -> 
 
 
 def _local(options: argparse.Namespace) -> Replies:
-    from torchcdk.build import build_package
+    from torchcdk.build import build_package, read_repository
+    from torchcdk.cli.sources import load_arguments
     from torchcdk.local import LocalFunction
-    from torchcdk.settings import load_settings
 
     settings, *arguments = options.inputs
-    spec = load_settings(Path(settings), source=options.source)
+    spec = read_repository(load_arguments(settings, options.source))
     requests = _requests(arguments, spec.inputs[0].name, spec.inputs[0].encoding)
-    package = build_package(spec, build_options(options))
+    package = build_package(spec, build_options(options, any_size=True))
     with LocalFunction.of(package, bundling=options.bundling) as function:
         for request in requests:
             answer = function.invoke(request, timeout=_LONGEST_TIMEOUT_SECONDS)

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
+SETTINGS_HELP = "the settings file, or a Hugging Face repository (hf://OWNER/NAME) or its folder"
+
 
 def add_command(
     subparsers: Subparsers, name: str, summary: str, **options: Any
@@ -29,7 +31,7 @@ def add_path(
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
     """Adds `settings`, `source`, `bundling` and `rebuild`."""
-    add_path(parser, "settings", metavar="SETTINGS", help="the settings file")
+    add_path(parser, "settings", type=str, metavar="SETTINGS", help=SETTINGS_HELP)
     add_source(parser)
     add_bundling(parser)
     add_rebuild(parser)
@@ -80,7 +82,7 @@ def add_s3_client(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def build_options(options: argparse.Namespace) -> "BuildOptions":
+def build_options(options: argparse.Namespace, *, any_size: bool = False) -> "BuildOptions":
     """From whichever of the flags above the command has."""
     from torchcdk.build.options import BuilderOptions, BuildOptions
 
@@ -90,4 +92,5 @@ def build_options(options: argparse.Namespace) -> "BuildOptions":
         handler_dir=getattr(options, "handler_dir", None),
         s3_client=getattr(options, "s3_client", False),
         rebuild=options.rebuild,
+        any_size=any_size,
     )

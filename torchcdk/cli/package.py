@@ -30,9 +30,9 @@ def run(options: argparse.Namespace) -> None:
     from torchcdk.build import build_package, size_table
     from torchcdk.build.files import atomic_write
     from torchcdk.cli.destinations import check_folder
-    from torchcdk.settings import load_settings
+    from torchcdk.cli.sources import load_arguments
 
-    spec = load_settings(options.settings, source=options.source)
+    spec = load_arguments(options.settings, options.source)
     check_folder(options.destination)
     package = build_package(spec, build_options(options))
     # Both are copied before either is renamed, so that a full disk leaves the old pair whole.

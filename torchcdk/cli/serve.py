@@ -26,13 +26,13 @@ def register(subparsers: Subparsers) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from torchcdk.build import build_package
+    from torchcdk.cli.sources import load_arguments
     from torchcdk.local import LocalFunction
     from torchcdk.local.serve import LocalServer, Supervisor
-    from torchcdk.settings import load_settings
 
-    spec = load_settings(options.settings, source=options.source)
+    spec = load_arguments(options.settings, options.source)
     with LocalServer(options.port) as server:
-        package = build_package(spec, build_options(options))
+        package = build_package(spec, build_options(options, any_size=True))
         with (
             Supervisor(lambda: LocalFunction.of(package, bundling=options.bundling)) as supervisor,
             contextlib.suppress(KeyboardInterrupt),

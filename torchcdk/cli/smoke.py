@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from torchcdk.cli.options import (
+    SETTINGS_HELP,
     Subparsers,
     add_bundling,
     add_command,
@@ -34,7 +35,7 @@ def register(subparsers: Subparsers) -> None:
         usage="%(prog)s SETTINGS [options] (--function NAME | --record FILE)\n"
         "       %(prog)s --expected FILE --function NAME",
     )
-    add_path(parser, "settings", nargs="?", metavar="SETTINGS", help="the settings file")
+    add_path(parser, "settings", type=str, nargs="?", metavar="SETTINGS", help=SETTINGS_HELP)
     add_path(parser, "--expected", metavar="FILE", help="a record, in place of SETTINGS")
     goal = parser.add_mutually_exclusive_group(required=True)
     goal.add_argument("--function", metavar="NAME", help="a name, NAME:ALIAS or an ARN")
@@ -63,11 +64,12 @@ def run(options: argparse.Namespace) -> int:
 
 def _record(options: argparse.Namespace) -> "Record":
     from torchcdk.build import build_package
-    from torchcdk.settings import load_settings
+    from torchcdk.cli.sources import load_arguments
     from torchcdk.testing.smoke import record_replies
 
-    spec = load_settings(options.settings, source=options.source)
-    return record_replies(spec, build_package(spec, build_options(options)), options.bundling)
+    spec = load_arguments(options.settings, options.source)
+    package = build_package(spec, build_options(options))
+    return record_replies(package.spec, package, options.bundling)
 
 
 def _read(options: argparse.Namespace) -> "Record":

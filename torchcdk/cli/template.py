@@ -40,12 +40,13 @@ def register(subparsers: Subparsers) -> None:
 def run(options: argparse.Namespace) -> None:
     from torchcdk.build.progress import note, warn
     from torchcdk.build.remote import fetched
+    from torchcdk.build.repository import read_repository
     from torchcdk.cli.destinations import write_file
     from torchcdk.codegen import generate
     from torchcdk.errors import TorchCdkError
     from torchcdk.settings import load_settings
 
-    spec = load_settings(options.yaml, in_layer=options.custom)
+    spec = _on_one_engine(read_repository(load_settings(options.yaml, in_layer=options.custom)))
     for warning in spec.warnings:
         warn(warning)
     if not options.custom and (reason := _needs_packaging(spec)):
@@ -64,10 +65,23 @@ def run(options: argparse.Namespace) -> None:
         note(f"Wrote {options.destination / name}")
 
 
+def _on_one_engine(spec: "Spec") -> "Spec":
+    """No build tries the engines for a template, so `auto` is as if no engine were named."""
+    from torchcdk.engines import default_engine
+    from torchcdk.settings.source import source_format
+
+    is_remote_onnx = ".onnx" in (spec.remote_source or "").lower()
+    if not spec.auto_engine or spec.quantize or spec.assembly or is_remote_onnx:
+        return spec
+    return spec.model_copy(update={"engine": default_engine(source_format(spec.source)).name})
+
+
 def _needs_packaging(spec: "Spec") -> str | None:
     from torchcdk.engines import ENGINES
     from torchcdk.model_files.formats import ModelFormat, detect_format
 
+    if spec.assembly:
+        return "the model must be made from its repository"
     if not ENGINES[spec.engine].runs_torchscript:
         return f"the model must be converted for `engine: {spec.engine}`"
     if any(given.argument or given.layout == "nhwc" for given in spec.inputs):

@@ -12,8 +12,8 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from torchcdk.settings import load_settings
+    from torchcdk.cli.sources import load_arguments
     from torchcdk.tune import compare, print_report
 
-    spec = load_settings(options.settings, source=options.source)
+    spec = load_arguments(options.settings, options.source)
     print_report(compare(spec, build_options(options)))

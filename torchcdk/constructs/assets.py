@@ -21,6 +21,8 @@ class Assets:
     """None for an image, which holds the model itself."""
     code_key: str
     model_key: str
+    spec: Spec
+    """As it was built, if it was."""
 
 
 def stage_assets(stack: Stack, spec: Spec, options: BuildOptions) -> Assets:
@@ -28,12 +30,13 @@ def stage_assets(stack: Stack, spec: Spec, options: BuildOptions) -> Assets:
     if stack.bundling_required:
         package = build_package(spec, options)
         function, layer = package.image or package.function, package.layer
+        spec = package.spec
     if options.packaging == "image":
         image = lambda_.Code.from_asset_image(
             str(function.path), platform=ecr_assets.Platform.LINUX_AMD64
         )
-        return Assets(image, None, function.key, layer.key)
-    return Assets(_keyed(function), _keyed(layer), function.key, layer.key)
+        return Assets(image, None, function.key, layer.key, spec)
+    return Assets(_keyed(function), _keyed(layer), function.key, layer.key, spec)
 
 
 def _keyed(artifact: Artifact) -> lambda_.Code:

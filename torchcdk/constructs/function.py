@@ -1,6 +1,7 @@
 """A model and its settings as a Lambda function."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from torchcdk.build.options import BuilderOptions, BuildOptions, Bundling, Packa
 from torchcdk.constructs.assets import stage_assets
 from torchcdk.constructs.checks import check_memory, check_options
 from torchcdk.constructs.rollout import Rollout
-from torchcdk.errors import BuildError
+from torchcdk.errors import BuildError, TorchCdkError
 from torchcdk.settings import Spec, load_settings
 
 
@@ -23,8 +24,10 @@ class TorchFunction(lambda_.Function):
     """A native function that serves one model. It is built during synth, and cached.
 
     Args:
-        settings: The settings file. Like CDK's own paths, it is relative to where the app runs.
-        source: A model file or a pinned address, in place of the settings' `source` or `export`.
+        settings: The settings file, or its keys as a mapping. Like CDK's own paths, the file and a
+            mapping's paths are relative to where the app runs. A repository needs none.
+        source: A model file, a Hugging Face repository's folder or a pinned address, in place of
+            the settings' `source` or `export`.
         handler_dir: A folder of hand-edited C++. Default: the generated handler.
         package: "zip", with the model in a layer, or "image". Default: "zip".
         bundling: "docker" or "local". Default: "auto", which is Docker where it answers.
@@ -50,7 +53,7 @@ class TorchFunction(lambda_.Function):
         scope: Construct,
         construct_id: str,
         *,
-        settings: str | Path,
+        settings: str | Path | Mapping[str, Any] | None = None,
         source: str | Path | None = None,
         handler_dir: str | Path | None = None,
         package: Packaging = "zip",
@@ -71,10 +74,15 @@ class TorchFunction(lambda_.Function):
             s3_client=s3_client,
         )
         check_options(path, build, options)
-        spec = load_settings(Path(settings), source=source)
+        if not (settings or source):
+            raise TorchCdkError(
+                f'{path}: give settings=FILE, or a repository as source="hf://OWNER/NAME@COMMIT".'
+            )
+        spec = load_settings(settings or {}, source=source)
         check_memory(path, spec, build, memory_size)
         build = replace(build, rebuild=_needs_rebuild(scope, spec))
         assets = stage_assets(Stack.of(scope), spec, build)
+        check_memory(path, assets.spec, build, memory_size)  # `engine: auto` has now chosen
 
         # The function takes these as arguments, so they cannot be its children.
         log_group = log_group or logs.LogGroup(

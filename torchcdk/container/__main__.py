@@ -32,10 +32,14 @@ def carry_out(job: Job, out: Path) -> Report:
         write_class_inputs(job, out)
         return Report()
     with tempfile.TemporaryDirectory() as folder:
-        if isinstance(job, LayerJob):
+        if isinstance(job, LayerJob) and job.spec.assembly:
+            from torchcdk.container.model.repository import build_repository_layer
+
+            report: Report = build_repository_layer(job, Path(folder), out)
+        elif isinstance(job, LayerJob):
             from torchcdk.container.model import build_layer
 
-            report: Report = build_layer(job, Path(folder), out)
+            report = build_layer(job, Path(folder), out)
         else:
             from torchcdk.container.function import build_function
 

@@ -14,6 +14,7 @@ CODE_SUFFIXES = SOURCE_SUFFIXES | {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", 
 ARTIFACT = "artifact.zip"
 CONVERSION = "conversion"
 PROBES = "probes.json"
+TOKENIZER = "tokenizer.json"
 """What jobs leave in their order's folder `out`."""
 
 
@@ -28,7 +29,7 @@ class ModelJob(Frozen):
     spec: Spec
     """Its `examples` and `tokenizer` point at the builder's copies."""
     model: Path
-    """The model, with any files that it needs beside it."""
+    """The model, with any files that it needs beside it. Or a repository's folder."""
     custom_handler: bool = False
     """Hand-edited C++ may feed the model otherwise than the settings say."""
     by_position: bool = False

@@ -1,8 +1,11 @@
 """A YAML file as plain data that remembers the line of every key."""
 
 import difflib
+import io
+import json
+import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -51,13 +54,34 @@ def _settings_text(path: Path) -> str:
     )
 
 
+def _plain(mapping: Mapping[str, Any]) -> dict[str, Any]:
+    def plain(value: Any) -> object:
+        return dict(value) if isinstance(value, Mapping) else os.fspath(value)
+
+    try:
+        return dict(json.loads(json.dumps(mapping, default=plain)))
+    except (TypeError, ValueError) as error:
+        raise SettingsError(
+            f"The settings may hold only text, paths, numbers, lists and mappings: {error}."
+        ) from None
+
+
+def _as_yaml(data: object) -> str:
+    text = io.StringIO()
+    YAML(typ="safe", pure=True).dump(data, text)
+    return text.getvalue()
+
+
 class Document:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, mapping: Mapping[str, Any] | None = None) -> None:
+        """With a `mapping`, there is no file: `path` only says what other paths are relative to."""
         self.path = path
+        self.mapping = None if mapping is None else _plain(mapping)
         self._lines: dict[Place, int] = {}
         self._written_as: dict[Place, Place] = {}
         self._yaml = YAML(typ="safe", pure=True)
-        root = self._compose(_settings_text(path))
+        text = _settings_text(path) if mapping is None else _as_yaml(self.mapping)
+        root = self._compose(text)
         if not isinstance(root, MappingNode):
             raise SettingsError(
                 f"{path}:1: expected settings, each line a `key: value`. "
@@ -93,6 +117,8 @@ class Document:
             written = next(place[:n] for n in range(len(place), -1, -1) if place[:n] in self._lines)
             key = f"{spell(place)}: " if place else ""
             lines.append((self._lines[written], f"{key}{mistake}"))
+        if self.mapping is not None:
+            return tuple(f"{self.path.name}: {text}" for _, text in sorted(lines))
         return tuple(f"{self.path}:{n}: {text}" for n, text in sorted(lines))
 
     def _original(self, place: Place) -> Place:

@@ -2,54 +2,91 @@
 
 import os
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from torchcdk.model_files.labels import parse_labels
+from torchcdk.model_files.repository import Repository
+from torchcdk.model_files.text_repository import Taken
 from torchcdk.settings.defaults import with_defaults
 from torchcdk.settings.dialects import modernize
 from torchcdk.settings.document import Document, Mistake, Place, nearest
+from torchcdk.settings.hub_address import HubAddress
 from torchcdk.settings.idle_keys import idle_keys
 from torchcdk.settings.inputs import resolve_inputs
 from torchcdk.settings.outputs import resolve_outputs
+from torchcdk.settings.repository import take
 from torchcdk.settings.schema import InputKeys, SettingsKeys
 from torchcdk.settings.signature import Declared, read_signature, with_signature
-from torchcdk.settings.source import archive_preset, choose_engine
+from torchcdk.settings.source import archive_preset, check_pin, choose_engine, stand_in_task
 from torchcdk.settings.validation import validate
 from torchcdk.spec import Spec
 from torchcdk.tasks import HANDLERS, TASKS
 from torchcdk.text_files import read_text
 
 
-def load_settings(path: Path, *, source: Path | str | None = None, in_layer: bool = True) -> Spec:
+def load_settings(
+    path: Path | str | Mapping[str, Any], *, source: Path | str | None = None, in_layer: bool = True
+) -> Spec:
     """Raises SettingsError with the file, the line and the likely fix. The model need not exist.
 
+    A repository is not read, and its spec says so.
+
     Args:
+        path: A settings file, or its keys, whose paths are then relative to the current folder.
         source: The model's file or address, in place of the file's `source` or `export`.
         in_layer: Whether `model` must lie under /opt, as it does in all that torchcdk packages.
     """
-    document = Document(Path(path))
-    try:
+    document = (
+        Document(Path.cwd() / "settings", path)
+        if isinstance(path, Mapping)
+        else Document(Path(path))
+    )
+    with _reporting(document):
+        modernize(document)
         spec = _spec(document, str(source) if source else None)
         if in_layer:
             _check_model_path(spec.model)
+    return spec
+
+
+def with_repository(spec: Spec, repository: Repository) -> tuple[Spec, list[str]]:
+    """An unread spec with what its repository says, and the lines that tell of that."""
+    document = Document(spec.path, spec.mapping)
+    with _reporting(document):
+        modernize(document)
+        taken = take(repository, document.data)
+        return _spec(document, spec.remote_source or str(spec.source), taken), taken.lines
+
+
+@contextmanager
+def _reporting(document: Document) -> Iterator[None]:
+    try:
+        yield
     except Mistake as mistake:
         raise document.report(mistake) from None
     except ExceptionGroup as group:
         raise document.report(*(e for e in group.exceptions if isinstance(e, Mistake))) from None
-    return spec
 
 
-def _spec(document: Document, override: str | None) -> Spec:
-    modernize(document)
+def _spec(document: Document, override: str | None, taken: Taken | None = None) -> Spec:
     folder = document.path.absolute().parent
     named = override or document.data.get("source")
-    remote_source = _address(named, ("source",))
+    hub = HubAddress.parse(named)
+    remote_source = check_pin(hub, is_key=not override) if hub else _address(named, ("source",))
     source = None if remote_source else _path(Path.cwd() if override else folder, named)
     signature_file = _file(folder, document.data.get("signature"), ("signature",))
     signature = read_signature(signature_file) if signature_file else []
-    task = _task(document.data, source)
-    keys = validate(_filled(document.data, task, signature))
+    stand_in = stand_in_task(document.data, source, on_hub=bool(hub))
+    data = document.data
+    if stand_in:
+        own = {"name": hub.name.rpartition("/")[2] if hub else Path(str(source)).name}
+        own |= taken.keys if taken else {"handler": stand_in}
+        data = own | data | {"engine": data.get("engine") or "auto", "handler": own["handler"]}
+    task = _task(data, source)
+    keys = validate(_filled(data, task, signature))
     _check_preset_statistics(keys, document.data)
     _check_preset_crop(keys, document.data)
     if keys.source and keys.export:
@@ -68,7 +105,11 @@ def _spec(document: Document, override: str | None) -> Spec:
         remote_source=remote_source,
         export=None if override else _file(folder, keys.export, ("export",)),
         model_file=_file(folder, keys.model_file, ("model_file",)),
+        assembly=taken.assembly if taken else None,
+        unread=bool(stand_in and not taken),
+        mapping=document.mapping,
         engine=choose_engine(keys, source, remote_source),
+        auto_engine=keys.engine == "auto",
         grad=keys.grad,
         optimize=keys.optimize,
         explain=keys.explain,
@@ -82,12 +123,14 @@ def _spec(document: Document, override: str | None) -> Spec:
         tolerance=keys.tolerance,
         inputs=resolve_inputs(keys, signature),
         outputs=resolve_outputs(keys),
-        labels=parse_labels(read_text(labels), labels) if labels else (),
+        labels=parse_labels(read_text(labels), labels) if labels else taken.labels if taken else (),
         tokenizer=None if remote_tokenizer else _path(folder, keys.tokenizer),
         remote_tokenizer=remote_tokenizer,
         max_length=keys.max_length,
     )
-    if keys.tokenizer is None and any(given.encoding == "text" for given in spec.inputs):
+    if spec.unread:
+        return spec
+    if not (keys.tokenizer or taken) and any(given.encoding == "text" for given in spec.inputs):
         raise Mistake(
             ("handler",) if keys.handler else ("input",),
             "Text needs the model's tokenizer. Add `tokenizer: tokenizer.json`.",
@@ -142,7 +185,8 @@ def _address(name: object, place: Place) -> str | None:
         raise Mistake(
             place,
             "An address is s3://BUCKET/KEY, or hf://REPOSITORY@COMMIT/FILE with all 40 digits of "
-            "the commit, so that what it names cannot change.",
+            "the commit, so that what it names cannot change. A `source` with no /FILE is the "
+            "whole repository.",
         )
     return name
 

@@ -1,13 +1,17 @@
 """What the model file itself settles: the engine, and an archive's preset."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
 
-from torchcdk.engines import ENGINES, default_engine
+from torchcdk.engines import ENGINES, LIBTORCH, ONNXRUNTIME, default_engine
+from torchcdk.errors import BuildError
 from torchcdk.model_files.archive import read_archive
 from torchcdk.model_files.formats import ModelFormat, detect_format
 from torchcdk.settings.document import Mistake
+from torchcdk.settings.hub_address import HubAddress
+from torchcdk.settings.repository import readers
 from torchcdk.settings.schema import SettingsKeys
 from torchcdk.tasks import HANDLERS
 
@@ -22,6 +26,44 @@ def source_format(source: Path | None) -> ModelFormat | None:
         return detect_format(source)
     except OSError:
         return ModelFormat.ONNX if source.suffix.lower() == ".onnx" else None
+
+
+def check_pin(address: HubAddress, *, is_key: bool) -> str:
+    """Asks the hub only to word a refusal."""
+    if address.is_pinned:
+        return str(address)
+    refusal = "A repository needs all 40 digits of its commit, so that what it names cannot change."
+    try:
+        pin = address.pinned()
+    except BuildError as error:
+        fix = f"Write hf://{address.name}@COMMIT. {error}"
+    else:
+        fix = f"Write:\n    source: {pin}" if is_key else f'Write:\n    source="{pin}"'
+    raise Mistake(("source",), f"{refusal} {fix}")
+
+
+def stand_in_task(data: dict[str, Any], source: Path | None, *, on_hub: bool) -> str | None:
+    """For a repository, a task to check the keys against until it is read. Else None."""
+    if not (on_hub or (source and _is_folder(source, data))):
+        return None
+    if data.get("model_file"):
+        raise Mistake(("model_file",), "A repository's class is transformers' own. Remove this.")
+    handler = data.get("handler") or "text_embedder"
+    if handler in HANDLERS and handler not in readers():
+        raise Mistake(
+            ("handler",),
+            f"A repository or a folder can have only these tasks: {', '.join(readers())}. For "
+            "another, name the model's own file as `source`.",
+        )
+    return str(handler)
+
+
+def _is_folder(source: Path, data: dict[str, Any]) -> bool:
+    """Weights are seldom in git, so one that is not there is judged by its name and its keys."""
+    if os.path.exists(source):  # noqa: PTH110  (it takes a name that is too long)
+        return source.is_dir()
+    described = data.keys() & {"input", "return", "signature", "tokenizer", "model_file"}
+    return not (source.suffix or described) and data.get("handler") in (None, *readers())
 
 
 def archive_preset(data: dict[str, Any], source: Path | None) -> str | None:
@@ -51,7 +93,12 @@ def archive_preset(data: dict[str, Any], source: Path | None) -> str | None:
 
 def choose_engine(keys: SettingsKeys, source: Path | None, address: str | None) -> str:
     found = ModelFormat.ONNX if address and _ONNX.search(address) else source_format(source)
-    engine = ENGINES[keys.engine] if keys.engine else default_engine(found)
+    if keys.engine == "auto":
+        # The build tries this one first.
+        wants_gradients = (keys.explain or keys.grad or keys.optimize) and not keys.quantize
+        engine = LIBTORCH if wants_gradients and found is not ModelFormat.ONNX else ONNXRUNTIME
+    else:
+        engine = ENGINES[keys.engine] if keys.engine else default_engine(found)
     if found is ModelFormat.ONNX and found not in engine.converters:
         raise Mistake(("engine",), f"{engine.name} cannot run an ONNX model. Remove this key.")
     if keys.quantize and not engine.quantizes:

@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from torchcdk.build.model_refusals import refusal
+from torchcdk.build.repository import read_repository
 from torchcdk.errors import TorchCdkError
 from torchcdk.model_files.archive import read_archive
 from torchcdk.model_files.formats import ModelFormat, detect_format
+from torchcdk.settings import load_settings
+from torchcdk.settings.hub_address import HubAddress
 from torchcdk.starter.inspection import ModelInput, declared_inputs, guessed_inputs
 from torchcdk.tasks import HANDLERS
 
@@ -21,6 +24,10 @@ _WHOLE = (
     ModelFormat.ONNX,
     ModelFormat.ARCHIVE,
 )
+_ENGINE = [
+    "# ONNX Runtime if the model passes its checks there, and else libtorch.",
+    "engine: auto",
+]
 _RETURN = ["return:", "  output: {type: float}"]
 
 
@@ -31,8 +38,11 @@ class Draft:
     """What the user should check, in a sentence or two."""
 
 
-def draft_settings(model: Path, model_file: Path | None, folder: Path) -> Draft:
+def draft_settings(source: Path | str, model_file: Path | None, folder: Path) -> Draft:
     """For a settings file in `folder`. The model stays where it is."""
+    model = Path(source)
+    if HubAddress.parse(source) or (model.is_dir() and not model_file):
+        return _repository(str(source), model_file, folder)
     _check_files(model, model_file)
     found = detect_format(model)
     if found in _WEIGHTS and not model_file:
@@ -47,16 +57,29 @@ def draft_settings(model: Path, model_file: Path | None, folder: Path) -> Draft:
     if model_file:
         lines.append(f"model_file: {_path(model_file, folder)}")
     keys, advice = _keys(model, found, folder)
-    return Draft("\n".join([*lines, *keys, ""]), f"The model is {found.value}. {advice}")
+    return Draft("\n".join([*lines, *keys, *_ENGINE, ""]), f"The model is {found.value}. {advice}")
+
+
+def _repository(source: str, model_file: Path | None, folder: Path) -> Draft:
+    if model_file:
+        raise TorchCdkError("A repository's class is transformers' own. Drop --model-file.")
+    spec = read_repository(load_settings({}, source=source))
+    lines = [
+        "# The task, the tokenizer and the rest come from its own files. Keys given here win.",
+        f"source: {spec.remote_source or _path(Path(source), folder)}",
+    ]
+    advice = f"The repository's task is {spec.task}. If it is too large, add `quantize: int8`."
+    return Draft("\n".join([*lines, *_ENGINE, ""]), advice)
 
 
 def _check_files(model: Path, model_file: Path | None) -> None:
     if re.match(r"\w{2,}:/", model.as_posix()):
         raise TorchCdkError(
-            "`init` reads the model to draft its settings, so --source must be a file. Download "
+            "`init` reads the model to draft its settings, so --source must be a file or a whole "
+            "repository. Download "
             "it, and afterwards write its address as the settings' `source`."
         )
-    for flag, file in (("--source", model), ("--model-file", model_file)):
+    for flag, file in (("--model-file", model_file), ("--source", model)):
         if file and not file.is_file():
             cause = "is a folder" if file.is_dir() else "does not exist"
             raise TorchCdkError(f"{file} {cause}. Give {flag} the path of a file.")

@@ -19,7 +19,7 @@ _INSTALL_CPU_TORCH = (
 )
 
 
-def write_app(folder: Path, source: Path | None, model_file: Path | None) -> list[str]:
+def write_app(folder: Path, source: Path | str | None, model_file: Path | None) -> list[str]:
     """Writes nothing if a file is in the way. Gives what the user should know."""
     draft = draft_settings(source, model_file, folder / SETTINGS.parent) if source else None
     notes = [draft.advice] if draft else []
@@ -40,7 +40,7 @@ def write_app(folder: Path, source: Path | None, model_file: Path | None) -> lis
             *("torch", "numpy"),
         ]
         install.insert(0, _INSTALL_CPU_TORCH)
-    if source and detect_format(source) is ModelFormat.SAFETENSORS:
+    if source and model_file and detect_format(Path(source)) is ModelFormat.SAFETENSORS:
         requirements.append("safetensors")
 
     values = {

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from torchcdk.build import build_package
+from torchcdk.build import build_package, read_repository
 from torchcdk.build.options import BuilderOptions, BuildOptions, Bundling, Packaging
 from torchcdk.local import LocalFunction
 from torchcdk.local.requests import request_for
@@ -11,7 +12,7 @@ from torchcdk.settings import Spec, load_settings
 
 
 def local_function(
-    settings: str | Path,
+    settings: str | Path | Mapping[str, Any] | None = None,
     *,
     source: str | Path | None = None,
     handler_dir: str | Path | None = None,
@@ -30,12 +31,12 @@ def local_function(
         handler_dir=Path(handler_dir).resolve() if handler_dir else None,
         s3_client=s3_client,
     )
-    built = build_package(load_settings(Path(settings), source=source), options)
+    built = build_package(load_settings(settings or {}, source=source), options)
     return LocalFunction.of(built, env=dict(env or {}), bundling=bundling)
 
 
-def example_requests(settings: str | Path | Spec) -> list[tuple[str, bytes]]:
+def example_requests(settings: str | Path | Mapping[str, Any] | Spec) -> list[tuple[str, bytes]]:
     """Each of the settings' `examples`: its file's name, and the request that it makes."""
-    spec = settings if isinstance(settings, Spec) else load_settings(Path(settings))
+    spec = read_repository(settings if isinstance(settings, Spec) else load_settings(settings))
     field = spec.inputs[0]
     return [(file.name, request_for(file, field.name, field.encoding)) for file in spec.examples]

@@ -20,7 +20,9 @@ class Candidate:
         """The settings as they would load with this candidate's `engine` and `quantize`."""
         if spec.explain and not ENGINES[self.engine].has_autograd:
             raise SettingsError("`explain: true` needs gradients, which only libtorch gives.")
-        return spec.model_copy(update={"engine": self.engine, "quantize": self.quantize})
+        return spec.model_copy(
+            update={"engine": self.engine, "auto_engine": False, "quantize": self.quantize}
+        )
 
 
 INT8 = next(Candidate(name, "int8") for name, engine in ENGINES.items() if engine.quantizes)

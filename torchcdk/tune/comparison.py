@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from torchcdk.build import build_package
+from torchcdk.build import build_package, read_repository
 from torchcdk.build.options import BuildOptions, Package
 from torchcdk.build.progress import note, step
 from torchcdk.errors import TorchCdkError
@@ -32,6 +32,7 @@ class Comparison:
 
 def compare(spec: Spec, options: BuildOptions) -> Comparison:
     """A candidate that cannot be built or run is left out. Raises only if none is left."""
+    spec = read_repository(spec)
     refused: dict[Candidate, str] = {}
     packages: dict[Candidate, Package] = {}
     for candidate in CANDIDATES:

@@ -50,11 +50,13 @@ def _paragraphs(comparison: Comparison) -> Iterator[str]:
         yield f"{candidate} was refused: {cause}\n"
 
     yield f"Recommended: {best}. {comparison.reason}\n"
-    if (spec.engine, spec.quantize) == (best.engine, best.quantize):
+    settings = spec.path.name if spec.mapping is None else "the settings"
+    is_open = spec.auto_engine and not spec.quantize
+    if (spec.engine, spec.quantize) == (best.engine, best.quantize) and not is_open:
         yield f"{spec.path.name} is already set so.\n"
     else:
         removal = ", remove `quantize` and set" if spec.quantize else ""
-        yield f"In {spec.path.name}{removal}:\n"
+        yield f"In {settings}{removal}:\n"
         quantize = f"    quantize: {best.quantize}\n" if best.quantize else ""
         yield f"    engine: {best.engine}\n{quantize}"
 

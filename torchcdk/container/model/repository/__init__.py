@@ -1,0 +1,72 @@
+"""Makes a layer from a Hugging Face repository, with transformers' own model as the original."""
+
+import hashlib
+import shutil
+import tempfile
+import warnings
+from pathlib import Path
+
+import torch
+
+from torchcdk.container.job import TOKENIZER, ClassInputsJob, LayerJob, LayerReport
+from torchcdk.container.model.layer import build_layer, write_class_inputs
+from torchcdk.container.model.repository.pretrained import Pretrained, load_pretrained
+from torchcdk.container.model.repository.saving import WAYS, Unfaithful
+from torchcdk.engines import ENGINES
+from torchcdk.errors import BuildError, Misfit
+from torchcdk.model_files.origin import Origin
+from torchcdk.reference.tensors import Tensors, cause
+
+
+def build_repository_layer(job: LayerJob, tree: Path, out: Path) -> LayerReport:
+    """As `build_layer`. It also leaves the tokenizer in `out`, unless the settings name one."""
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        model = load_pretrained(job.spec, job.model, out / TOKENIZER)
+        spec = job.spec.model_copy(update={"tokenizer": job.spec.tokenizer or out / TOKENIZER})
+        job = job.model_copy(update={"spec": spec})
+        problems, refusal = [], None
+        for way, (name, save) in WAYS.items():
+            file = Path(folder, name)
+            try:
+                save(model, spec.most_tokens, file)
+                return _layer(job, model, way, file, tree, out)
+            except Unfaithful as error:
+                problems.append(f"\n    {way}: {error}")
+            except BuildError as error:
+                # Some models convert to ONNX only from an exported program.
+                converted = job.conversion or any(out.glob("*/conversion.json"))
+                if converted or isinstance(error, Misfit) or ENGINES[spec.engine].runs_torchscript:
+                    raise
+                refusal = refusal or error
+                shutil.rmtree(tree)
+                tree.mkdir()
+    raise refusal or BuildError(
+        f"{model.name} cannot be made to run without Python.{''.join(problems)}\n"
+        "Save the model yourself in an `export` script."
+    )
+
+
+def _layer(
+    job: LayerJob, model: Pretrained, way: str, file: Path, tree: Path, out: Path
+) -> LayerReport:
+    assert job.spec.assembly
+    weights = next(n for n in job.spec.assembly.files if n.endswith((".safetensors", ".bin")))
+    with (job.model / weights).open("rb") as stream:
+        sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
+    line = f"{model.name} was {way}."
+    Origin(sha256=sha256, python_class=model.name, lines=(line,)).save_beside(file)
+    job = job.model_copy(update={"model": file})
+    if not job.custom_handler:
+        write_class_inputs(ClassInputsJob(spec=job.spec, model=file), file.parent)
+        cases = torch.load(file.with_name("inputs.pt"))
+        answers = [_answer(model, list(case.values())) for case in cases]
+        torch.save(answers, file.with_name("outputs.pt"))
+        job = job.model_copy(update={"class_answers": file.parent})
+    return build_layer(job, tree, out)
+
+
+def _answer(model: Pretrained, inputs: Tensors) -> list[torch.Tensor] | str:
+    try:
+        return model.answer(inputs)
+    except Exception as error:
+        return cause(error)

@@ -1,0 +1,167 @@
+"""What every text task takes from a repository: its tokenizer, its length and its prompts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import BaseModel
+
+from torchcdk.model_files.repository import OWN_CODE, Repository
+from torchcdk.spec import Assembly
+
+_VOCABULARIES = (
+    *("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model"),
+    *("spiece.model", "spm.model", "tokenizer.model"),
+)
+_TOKENIZER_PARTS = (
+    *("merges.txt", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
+)
+_FAMILIES = ("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet")
+# These number their positions from just after the padding token's id.
+_OFFSET_POSITIONS = (
+    *("camembert", "data2vec-text", "ibert", "longformer", "luke", "mpnet", "roberta"),
+    *("roberta-prelayernorm", "xlm-roberta", "xlm-roberta-xl", "xmod"),
+)
+_NO_LIMIT = 1_000_000  # transformers writes 1e30 for a tokenizer that has none
+
+
+@dataclass(kw_only=True)
+class Taken:
+    """What a task makes of a repository."""
+
+    assembly: Assembly
+    keys: dict[str, Any] = field(default_factory=dict)
+    """Settings, as a user would write them."""
+    labels: tuple[str, ...] = ()
+    lines: list[str] = field(default_factory=list)
+    """What the build says of it, beyond the keys."""
+
+
+class LibraryConfig(BaseModel):
+    """config_sentence_transformers.json"""
+
+    model_type: str | None = None
+    prompts: dict[str, str | None] | None = None
+    default_prompt_name: str | None = None
+    truncate_dim: int | None = None
+
+
+class _TokenizerConfig(BaseModel):
+    auto_map: Any = None
+    model_max_length: float | None = None
+    max_len: float | None = None
+    truncation_side: str = "right"
+
+
+class _TransformerConfig(BaseModel, extra="allow"):
+    """sentence_bert_config.json"""
+
+    max_seq_length: int | None = None
+    do_lower_case: bool = False
+    modality_config: dict[str, dict[str, Any]] = {}
+
+
+def library_config(repository: Repository) -> LibraryConfig:
+    return repository.read("", "config_sentence_transformers.json", LibraryConfig)
+
+
+def takes_text(repository: Repository) -> bool:
+    return not repository.present(
+        repository.subfolder, "preprocessor_config.json", "processor_config.json"
+    )
+
+
+def is_cross_encoder(repository: Repository) -> bool:
+    if kind := library_config(repository).model_type:
+        return kind == "CrossEncoder"
+    config = repository.config
+    return bool(config.sentence_transformers or config.sbert_ce_default_activation_function)
+
+
+def take_text(
+    repository: Repository, written: Mapping[str, Any], auto_class: str, *outputs: str
+) -> Taken:
+    folder = repository.subfolder
+    tokenizer = repository.read(folder, "tokenizer_config.json", _TokenizerConfig)
+    transformer = _transformer_config(repository)
+    files = [*repository.present(folder, "config.json"), *repository.weights(folder)]
+    if not written.get("tokenizer"):
+        if tokenizer.auto_map:
+            raise repository.refusal(OWN_CODE)
+        files += _tokenizer_files(repository)
+    taken = Taken(
+        assembly=Assembly(
+            files=tuple(files),
+            subfolder=folder,
+            auto_class=auto_class,
+            outputs=outputs,
+            lower_case=transformer.do_lower_case,
+        )
+    )
+    asked = transformer.max_seq_length or tokenizer.model_max_length or tokenizer.max_len
+    if limits := [int(n) for n in (asked, _positions(repository)) if n and 0 < n < _NO_LIMIT]:
+        taken.keys["max_length"] = min(limits)
+    if tokenizer.truncation_side != "right":
+        taken.lines.append("Its tokenizer cuts a long text at the start, and this one at the end.")
+    return taken
+
+
+def take_head(
+    repository: Repository, written: Mapping[str, Any], auto_class: str, *outputs: str
+) -> Taken:
+    """For a model whose last layers are transformers' own."""
+    if len(repository.modules) > 1:
+        kinds = ", ".join(module.kind for module in repository.modules[1:])
+        raise repository.refusal(
+            f"ends in sentence-transformers' modules ({kinds}), which only `text_embedder` runs. "
+            "For another task, save the whole model in an `export` script."
+        )
+    if library_config(repository).default_prompt_name and "prompt" not in written:
+        raise repository.refusal(
+            "has a default prompt, which is taken only for an embedder. Write it as `prompt`, or "
+            "`prompt: null` for none."
+        )
+    return take_text(repository, written, auto_class, *outputs)
+
+
+def _tokenizer_files(repository: Repository) -> list[str]:
+    vocabularies = repository.present(repository.subfolder, *_VOCABULARIES)
+    if not vocabularies:
+        # transformers would make one that knows only its special tokens, and say nothing.
+        raise repository.refusal(
+            "has no tokenizer. Save it there with `tokenizer.save_pretrained`, or name its "
+            "tokenizer.json as `tokenizer`."
+        )
+    return vocabularies + repository.present(repository.subfolder, *_TOKENIZER_PARTS)
+
+
+def _transformer_config(repository: Repository) -> _TransformerConfig:
+    names = (f"sentence_{family}_config.json" for family in _FAMILIES)
+    found = repository.present(repository.subfolder, *names)
+    if not (repository.modules and found):
+        return _TransformerConfig()
+    config = repository.read("", found[0], _TransformerConfig)
+    unknown = [
+        key
+        for key, value in (config.model_extra or {}).items()
+        if value and key.endswith(("_args", "_kwargs", "_length", "_expansion"))
+    ]
+    if any(
+        name != "text" or way.get("method_output_name") not in ("last_hidden_state", "logits")
+        for name, way in config.modality_config.items()
+    ):
+        unknown.append("modality_config")
+    if unknown:
+        raise repository.refusal(
+            f"sets `{unknown[0]}` in {found[0]} in a way that torchcdk cannot follow. Save the "
+            "model in an `export` script, and give `handler` and `tokenizer` beside that."
+        )
+    return config
+
+
+def _positions(repository: Repository) -> int | None:
+    config = repository.config
+    positions = config.max_position_embeddings or config.n_positions
+    if positions and config.model_type in _OFFSET_POSITIONS:
+        return positions - (1 if config.pad_token_id is None else config.pad_token_id) - 1
+    return positions

@@ -1,0 +1,99 @@
+"""Finds a repository's task, and has that task say what it takes from it.
+
+A task reads repositories if its folder has a repository.py, with `suits` and `take`.
+"""
+
+import importlib
+import importlib.util
+import json
+from collections.abc import Mapping
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+from torchcdk.model_files.repository import OWN_CODE, Repository
+from torchcdk.model_files.text_repository import Taken, takes_text
+from torchcdk.tasks import TASKS
+
+_MOST_LABELS_SHOWN = 10
+
+
+@cache
+def readers() -> dict[str, ModuleType]:
+    names = {task: f"torchcdk.tasks.{task}.repository" for task in TASKS}
+    return {
+        task: importlib.import_module(name)
+        for task, name in names.items()
+        if importlib.util.find_spec(name)
+    }
+
+
+def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
+    """Raises SettingsError with the cause and the way out."""
+    _check_is_plain(repository)
+    handler = written.get("handler") or _handler(repository)
+    taken: Taken = readers()[handler].take(repository, written)
+    taken.keys = {"handler": handler, **taken.keys}
+    taken.lines.insert(0, _summary(repository, taken, written))
+    return taken
+
+
+def _check_is_plain(repository: Repository) -> None:
+    if any(not module.type.startswith("sentence_transformers.") for module in repository.modules):
+        raise repository.refusal(OWN_CODE)
+    if repository.modules and (first := repository.modules[0].kind) != "Transformer":
+        raise repository.refusal(
+            f"starts with a {first} module, and torchcdk takes only a Transformer there. Save the "
+            "model in an `export` script."
+        )
+    if not repository.present(repository.subfolder, "config.json"):
+        if "adapter_config.json" in repository.names:
+            raise repository.refusal(
+                "holds only an adapter. Merge it into its model with `merge_and_unload`, and give "
+                "the folder that `save_pretrained` then writes."
+            )
+        raise repository.refusal(
+            "has no config.json, so it is no model as `save_pretrained` writes one. To use one "
+            "file in it, name that file as `source`."
+        )
+    if repository.config.auto_map:
+        raise repository.refusal(OWN_CODE)
+    if repository.config.quantization_config:
+        raise repository.refusal(
+            "is quantized for another library. Give the float model, and add `quantize: int8`."
+        )
+
+
+def _handler(repository: Repository) -> str:
+    # A reader of images or sound would be asked whatever `takes_text` says.
+    is_text = takes_text(repository)
+    for task, reader in readers().items():
+        if is_text and reader.suits(repository):
+            return task
+    config = repository.config
+    what = f"a {config.architecture}" if config.architecture else "a model of no named architecture"
+    way = "Save the model in an `export` script, and describe it with `input` and `return`."
+    if is_text and config.model_type:
+        way = "If it has one of these tasks, or its encoder alone will do, name that as `handler`."
+    raise repository.refusal(
+        f"holds {what}, whose task torchcdk lacks for a repository. It has "
+        f"{', '.join(readers())}. {way}"
+    )
+
+
+def _summary(repository: Repository, taken: Taken, written: Mapping[str, Any]) -> str:
+    keys = {key: value for key, value in taken.keys.items() if key not in written}
+    parts = [f"{key}: {_shown(value)}" for key, value in keys.items()]
+    if taken.labels and "labels" not in written:
+        few = len(taken.labels) <= _MOST_LABELS_SHOWN
+        parts.append(
+            f"labels: [{', '.join(taken.labels)}]" if few else f"{len(taken.labels)} labels"
+        )
+    if not written.get("tokenizer"):
+        parts.append("its tokenizer")
+    return f"From {repository.shown}: {', '.join(parts) or 'the model'}."
+
+
+def _shown(value: object) -> str:
+    is_word = isinstance(value, str) and value.isidentifier()
+    return str(value) if is_word else json.dumps(value, ensure_ascii=False)

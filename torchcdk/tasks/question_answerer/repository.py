@@ -1,0 +1,20 @@
+"""transformers' models that find an answer's span."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from torchcdk.model_files.repository import Repository
+from torchcdk.model_files.text_repository import Taken, take_head
+
+_WINDOW = 384
+
+
+def suits(repository: Repository) -> bool:
+    return repository.config.architecture.endswith("ForQuestionAnswering")
+
+
+def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
+    auto_class = "AutoModelForQuestionAnswering"
+    taken = take_head(repository, written, auto_class, "start_logits", "end_logits")
+    taken.keys["max_length"] = min(taken.keys.get("max_length", _WINDOW), _WINDOW)
+    return taken

@@ -1,0 +1,25 @@
+"""Cross-encoders: sequence classifiers with one score."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from torchcdk.model_files.repository import Repository
+from torchcdk.model_files.text_repository import Taken, is_cross_encoder, take_head
+
+
+def suits(repository: Repository) -> bool:
+    config = repository.config
+    return (
+        config.architecture.endswith("ForSequenceClassification")
+        and len(config.labels) == 1
+        and (is_cross_encoder(repository) or not config.problem_type)
+    )
+
+
+def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
+    if (count := len(repository.config.labels)) != 1:
+        raise repository.refusal(
+            f"gives {count} scores, and a reranker gives one. `handler: text_classifier` takes "
+            "a second text as `pair`."
+        )
+    return take_head(repository, written, "AutoModelForSequenceClassification", "logits")

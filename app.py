@@ -21,6 +21,8 @@ STACKS: dict[str, tuple[Callable[..., Stack], str]] = {
     "resnet18": (ModelStack, "resnet18"),
     "distilbert": (ModelStack, "distilbert"),
     "minilm": (ModelStack, "minilm"),
+    "reranker": (ModelStack, "reranker"),
+    "entities": (ModelStack, "entities"),
     "http": (HttpStack, "resnet18"),
     "queue": (QueueStack, "resnet18"),
     "bucket": (BucketStack, "resnet18"),

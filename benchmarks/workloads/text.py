@@ -4,6 +4,7 @@ from benchmarks import payloads
 from benchmarks.bench import ROOT, Bench, rival, shipped_model
 from benchmarks.race import Contender, race_cold, race_warm
 from benchmarks.report import Report, Target, race_table
+from torchcdk.build import read_repository
 from torchcdk.settings import load_settings
 
 SETTINGS = ROOT / "model_build" / "distilbert" / "torchlambda.yaml"
@@ -16,7 +17,7 @@ def distilbert(bench: Bench) -> Contender:
 def text(bench: Bench) -> Report:
     ours = distilbert(bench)
     labels = bench.work / "sentiments.txt"
-    labels.write_text("\n".join(load_settings(SETTINGS).labels), encoding="utf-8")
+    labels.write_text("\n".join(read_repository(load_settings(SETTINGS)).labels), encoding="utf-8")
     python = rival(
         "onnxruntime + tokenizers, on our int8 model",
         "onnx_text",

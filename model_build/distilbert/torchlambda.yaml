@@ -1,10 +1,6 @@
-handler: text_classifier
+# DistilBERT trained on SST-2 (Apache-2.0): a text in, POSITIVE or NEGATIVE out.
+source: hf://distilbert/distilbert-base-uncased-finetuned-sst-2-english@714eb0fa89d2f80546fda750413ed43d93601a13
 name: distilbert-sentiment
-export: export.py
-labels: labels.txt
-# The fine-tuned model shares its base model's vocabulary.
-tokenizer: hf://distilbert/distilbert-base-uncased@12040accade4e8a0f71eabdb258fecc2e7e948be/tokenizer.json
-engine: onnxruntime
 # The float weights alone are larger than a Lambda zip may be.
 quantize: int8
 # These are clear-cut, so the build's check finds a broken conversion. It does not bound the error

@@ -19,7 +19,7 @@ class Difference(nn.Module):
 class Skipping(nn.Module):
     def forward(
         self, price, scale: float = 1, tax: torch.Tensor | None = None, weight=torch.ones(1)
-    ):  # noqa: B008
+    ):
         return (price - weight) * scale + (0 if tax is None else 1)
 
 

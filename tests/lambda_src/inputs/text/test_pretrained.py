@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 import torch
 
+from torchcdk.settings.hub_address import HubAddress
+
 pytestmark = pytest.mark.slow
 
 MODELS = Path(__file__).parents[4] / "model_build"
@@ -36,11 +38,10 @@ def replies(workshop, package):
 def test_distilbert(workshop):
     from transformers import pipeline
 
-    from model_build.distilbert.export import REPOSITORY, REVISION
-
     package = workshop.build_file(MODELS / "distilbert/torchlambda.yaml")
     assert unzipped_bytes(package) <= 0.6 * ZIP_LIMIT
-    classify = pipeline("text-classification", REPOSITORY, revision=REVISION)
+    hub = HubAddress.parse(package.spec.remote_source)
+    classify = pipeline("text-classification", hub.name, revision=hub.revision)
     expected = classify(TEXTS, top_k=None, truncation=True)
     for reply, classes in zip(replies(workshop, package), expected, strict=True):
         assert [(found["label"], found["probability"]) for found in reply["classes"]] == [
@@ -51,12 +52,11 @@ def test_distilbert(workshop):
 def test_minilm(workshop):
     from transformers import AutoModel, AutoTokenizer
 
-    from model_build.minilm.export import REPOSITORY, REVISION
-
     package = workshop.build_file(MODELS / "minilm/torchlambda.yaml")
     assert unzipped_bytes(package) < ZIP_LIMIT
-    tokenizer = AutoTokenizer.from_pretrained(REPOSITORY, revision=REVISION)
-    model = AutoModel.from_pretrained(REPOSITORY, revision=REVISION)
+    hub = HubAddress.parse(package.spec.remote_source)
+    tokenizer = AutoTokenizer.from_pretrained(hub.name, revision=hub.revision)
+    model = AutoModel.from_pretrained(hub.name, revision=hub.revision)
     for text, reply in zip(TEXTS, replies(workshop, package), strict=True):
         inputs = tokenizer(text, truncation=True, max_length=256, return_tensors="pt")
         mean = model(**inputs).last_hidden_state[0].mean(0)

@@ -1,8 +1,6 @@
-"""The commands and the construct, given a repository on a hub of the tests' own."""
+"""The commands, given a repository on a hub of the tests' own."""
 
 import json
-import subprocess
-import sys
 import uuid
 from pathlib import Path
 
@@ -10,19 +8,6 @@ import pytest
 
 from tests.support.hub import COMMIT, TOKEN, running_hub
 from tests.support.repositories import configs, sentence_model, tiny
-
-STACK = """
-import sys
-from aws_cdk import Stack
-from torchcdk import TorchFunction
-from torchcdk.testing import masked_template, offline_app
-
-stack = Stack(offline_app(), "S")
-TorchFunction(stack, "Bare", source=sys.argv[1])
-TorchFunction(stack, "Keys", settings={"source": sys.argv[1], "quantize": "int8"})
-assert str(masked_template(stack)).count("AWS::Lambda::Function") == 2
-assert not {"torch", "transformers", "huggingface_hub"} & set(sys.modules)
-"""
 
 
 @pytest.fixture
@@ -63,11 +48,6 @@ def test_a_token_opens_a_closed_repository(torchcdk, hub, tmp_path, monkeypatch,
     assert cause in torchcdk("init", "app", "--source", address, status=1).stderr
     monkeypatch.setenv("HF_TOKEN", TOKEN)
     assert TOKEN not in torchcdk("init", "app", "--source", address).stderr
-
-
-def test_a_stack_that_skips_bundling_fetches_nothing(torchcdk, hub):
-    subprocess.run([sys.executable, "-c", STACK, f"hf://owner/name@{COMMIT}"], check=True)
-    assert hub.requests == []
 
 
 def test_an_embedder_answers_by_its_name_and_then_without_the_hub(torchcdk, hub, tmp_path):

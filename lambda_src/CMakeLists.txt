@@ -20,11 +20,14 @@ add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 include_directories(SYSTEM "${CMAKE_PREFIX_PATH}/include")
 link_directories("${CMAKE_PREFIX_PATH}/lib")
 
-# torchcdk_library(<name> FOLDERS <folder>... [LINKS <library>...])
+# torchcdk_library(<name> FOLDERS <folder>... [EXCEPT <file>] [LINKS <library>...])
 function(torchcdk_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;EXCEPT;LINKS")
   list(TRANSFORM arg_FOLDERS APPEND "/*.cpp")
   file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  if(arg_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX "/${arg_EXCEPT}$")
+  endif()
   add_library(${name} STATIC EXCLUDE_FROM_ALL ${sources})
   target_include_directories(${name} PUBLIC "${PROJECT_SOURCE_DIR}")
   target_compile_options(${name} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
@@ -35,12 +38,12 @@ endfunction()
 
 torchcdk_library(torchcdk_core FOLDERS core LINKS simdjson simdutf)
 torchcdk_library(torchcdk_handler
-  FOLDERS runtime events events/http events/stored inputs inputs/table engines outputs tasks
-          handler
+  FOLDERS runtime events events/http events/stored inputs inputs/table engines outputs handler
   LINKS torchcdk_core)
+target_sources(torchcdk_handler PRIVATE tasks/tensors.cpp)
 
-
-foreach(part inputs/image inputs/text engines/libtorch engines/onnxruntime storage bootstrap)
+foreach(part inputs/image inputs/text engines/libtorch engines/onnxruntime storage tasks
+             bootstrap)
   add_subdirectory(${part})
 endforeach()
 

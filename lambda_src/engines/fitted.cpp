@@ -69,6 +69,11 @@ void check_sizes(const ArgumentFeed& feed, const Shape& shape) {
   }
 }
 
+bool has_types(const ModelFit& fit, const Tensors& inputs) {
+  return inputs.size() == fit.input_count + 1 &&
+         std::ranges::any_of(fit.feeds, &ArgumentFeed::token_types);
+}
+
 class FittedEngine final : public Engine {
  public:
   FittedEngine(std::unique_ptr<Engine> engine, const ModelFit& fit)
@@ -105,7 +110,7 @@ class FittedEngine final : public Engine {
 
  private:
   [[nodiscard]] Tensors arguments(const Tensors& inputs) const {
-    if (inputs.size() != fit_->input_count) {
+    if (inputs.size() != fit_->input_count && !has_types(*fit_, inputs)) {
       throw Error(ErrorKind::model_error,
                   "The layer was built for " + std::to_string(fit_->input_count) +
                       " input tensors, but the handler gave " + std::to_string(inputs.size()) +
@@ -113,7 +118,7 @@ class FittedEngine final : public Engine {
                       "handler that makes the model's arguments itself.");
     }
     Tensors made;
-    for (const ArgumentFeed& feed : fit_->feeds) made.push_back(fitted(feed, inputs));
+    for (const ArgumentFeed& feed : fit_->feeds) made.push_back(fitted(*fit_, feed, inputs));
     return made;
   }
 
@@ -123,9 +128,9 @@ class FittedEngine final : public Engine {
 
 }  // namespace
 
-Tensor fitted(const ArgumentFeed& feed, const Tensors& inputs) {
+Tensor fitted(const ModelFit& fit, const ArgumentFeed& feed, const Tensors& inputs) {
   Tensor tensor = inputs.at(feed.input);
-  if (feed.zeros) tensor = zeros_like(tensor);
+  if (feed.token_types) tensor = has_types(fit, inputs) ? inputs.back() : zeros_like(tensor);
   if (feed.length) tensor = padded(tensor, *feed.length, feed.padding);
   if (feed.channels_last) tensor = to_channels_last(tensor);
   check_sizes(feed, tensor.shape());

@@ -36,7 +36,7 @@ ArgumentFeed read_feed(Json entry) {
   ArgumentFeed feed{.name = text_of(entry["name"]),
                     .position = entry["position"].get_uint64(),
                     .input = entry["input"].get_uint64(),
-                    .zeros = entry["zeros"].get_bool(),
+                    .token_types = entry["token_types"].get_bool(),
                     .channels_last = entry["channels_last"].get_bool(),
                     .length = integer_member(entry, "length"),
                     .padding = entry["padding"].get_int64()};

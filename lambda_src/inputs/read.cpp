@@ -27,13 +27,14 @@ std::optional<Json> find_field(Json request, const Input& input, bool only_input
   if (has(input.name) && (!is_row || value.is_array() || value.is_object())) return value;
   if (is_row) return request;
   if (!only_input) return std::nullopt;
-  if (has("data") || has("body")) return value;
+  if (has("data") || has("body") || has("inputs")) return value;
   // Part of a row: let the reader name the column that is missing.
   if (std::ranges::any_of(input.columns, has)) return request;
   return std::nullopt;
 }
 
 Tensors from_bytes(const Input& input, std::string_view bytes, ShapeFitter& shapes) {
+  if (!input.prompt.empty()) return input.decoder(input.prompt + std::string(bytes));
   if (input.decoder) return input.decoder(bytes);
   if (input.type != DType::u8) {
     throw Error(ErrorKind::invalid_input,
@@ -50,7 +51,7 @@ Tensors from_json(const Input& input, Json value, const std::optional<ColumnOrde
   if (wrapped || input.encoding != Encoding::list) {
     if (!wrapped && !value.is_string()) throw field_error(input, "is not string.");
     const std::string_view text = wrapped ? *wrapped : value.get_string().value_unsafe();
-    if (!wrapped && input.encoding == Encoding::text) return input.decoder(text);
+    if (!wrapped && input.encoding == Encoding::text) return from_bytes(input, text, shapes);
     if (!input.decoder) shapes.require_fields(input);
     return from_bytes(input, decode_base64(text), shapes);
   }

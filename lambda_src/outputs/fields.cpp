@@ -69,7 +69,7 @@ ReplyField make_field(const Output& output, const ModelOutputs& outputs, Engine&
   if (!output.operations.empty()) tensor = engine.apply(output.name, output.operations, tensor);
   if (output.form == Form::classes) return classes_field(output, tensor, labels);
   if (output.form == Form::embedding) {
-    const Tensor rows = embedding(tensor, output.pooling, mask);
+    const Tensor rows = embedding(tensor, output.pooling, mask, output.unit_length);
     return {output.name, rows, rows.shape().front() > 1 ? Form::nested : Form::flat};
   }
   if (output.form == Form::item && tensor.size() != 1) {

@@ -34,7 +34,8 @@ struct Output {
   std::size_t top_k = 5;
   Pooling pooling = Pooling::mean;
   std::optional<ScoreActivation> activation;  ///< else sigmoid for one score, and softmax for more
-  bool one_score = false;  ///< whether an output of one axis holds a score for each row
+  bool one_score = false;   ///< whether an output of one axis holds a score for each row
+  bool unit_length = true;  ///< of an embedding
 };
 
 }  // namespace torchcdk

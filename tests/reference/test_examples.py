@@ -16,10 +16,10 @@ from tests.container.model import models
 from tests.support.layers import settings
 from torchcdk.container.model.parity import distance, measure
 from torchcdk.errors import BuildError
-from torchcdk.reference.examples import read_examples
 from torchcdk.reference.fit import Fit
 from torchcdk.reference.generated import photo_file
 from torchcdk.reference.samples import Preprocessor, Trial
+from torchcdk.tasks.tensors.reference import TensorsReference
 
 NO_MODEL = Fit(input_count=1, feeds=())
 REPLY = "\nreturn: {output: {type: double}}\nexamples: [example]"
@@ -27,7 +27,7 @@ REPLY = "\nreturn: {output: {type: double}}\nexamples: [example]"
 
 def tensors(bench, field, content):
     bench.write("example", content if isinstance(content, bytes) else json.dumps(content))
-    samples = read_examples(Preprocessor(bench.spec(f"input: {field}{REPLY}"), NO_MODEL))
+    samples = TensorsReference(bench.spec(f"input: {field}{REPLY}"), NO_MODEL).examples()
     return [sample.given[0].tolist() for sample in samples]
 
 

@@ -74,3 +74,21 @@ def test_a_max_length_that_the_model_cannot_take_warns(bench):
     assert (
         "takes only 100 tokens" in bench.build(text, Classifier(positions=100)).report.warnings[0]
     )
+
+
+def test_a_pair_has_its_token_types_and_a_cut_text_says_so(bench):
+    checked = bench.checked(text_settings(bench, "text_classifier"), Classifier(positions=100))
+    pair, cut, raw, wrong = checked.ask(
+        {"data": SHORT, "pair": "bad"},
+        {"inputs": LONG, "pair": SHORT},
+        {"data": SHORT, "parameters": {"top_k": 1, "raw_scores": True}},
+        {"data": SHORT, "pair": 7},
+    )
+    model = Classifier(positions=100)
+    assert_classes(pair, model(*encoded(SHORT, "bad")))
+    assert_classes(cut, model(*encoded(LONG, SHORT, most=100)))
+    assert ("truncated" in pair, cut["truncated"]) == (False, True)
+    [best] = raw["classes"]
+    assert best["probability"] == pytest.approx(float(model(*encoded(SHORT)).max()), abs=1e-5)
+    assert '"pair": Got a number' in wrong["errorMessage"]
+    assert not checked.warnings

@@ -82,4 +82,4 @@ def test_classifier(answers):
 def test_embedder(answers, pooling):
     for reply, states in answers(f"handler: text_embedder\n{pooling}", Encoder()):
         pooled = states[0] if pooling else states.mean(0)
-        assert reply == {"embedding": pytest.approx((pooled / pooled.norm()).tolist(), abs=1e-5)}
+        assert reply["embedding"] == pytest.approx((pooled / pooled.norm()).tolist(), abs=1e-5)

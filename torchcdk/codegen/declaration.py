@@ -41,6 +41,8 @@ def _input(given: Input, spec: Spec) -> Braces:
         "divide": given.divide,
         "means": _list(*given.means),
         "stddevs": _list(*given.stddevs),
+        "prompt": given.prompt or None,
+        "most_tokens": spec.most_tokens if given.encoding == "text" else None,
     }
     return Braces("Input", fields)
 
@@ -73,6 +75,7 @@ def _output(output: Output) -> Braces:
         "top_k": output.top_k if output.form == "classes" else None,
         "pooling": Code(f"Pooling::{output.pooling}") if output.form == "embedding" else None,
         "activation": output.activation and Code(f"ScoreActivation::{output.activation}"),
+        "unit_length": None if output.unit_length else False,
     }
     return Braces("Output", fields)
 

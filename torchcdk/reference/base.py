@@ -1,18 +1,17 @@
 """What the builder asks of each task."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from torchcdk.reference.examples import read_examples
+from torchcdk.reference.examples import read_examples, values_of
 from torchcdk.reference.extremes import extremes
 from torchcdk.reference.fit import Scores
+from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Preprocessor, Sample, Trial
 from torchcdk.reference.tensors import Outputs
-
-Field = tuple[str, str, Any]
-"""A reply field's name, its `Measure` as `module:name`, and its right value."""
 
 
 class NoReply(Exception):
@@ -30,7 +29,15 @@ class Reference(Preprocessor, ABC):
     """A task in Python. By default its requests are those that the settings' inputs describe."""
 
     def examples(self) -> list[Sample]:
-        return read_examples(self)
+        return read_examples(self.spec, self.read)
+
+    def read(self, request: dict[str, Any]) -> Sample:
+        """Raises ValueError if the function would refuse it."""
+        return replace(self.sample(values_of(self.spec, request)), written=json.dumps(request))
+
+    def more_requests(self) -> Iterator[Sample]:
+        """Ordinary ones that show what the generated ones do not, such as several rows."""
+        return iter(())
 
     def extremes(self, base: Sample) -> Iterator[Sample]:
         """Requests at the edges of what may come, given one that the model takes."""
@@ -47,8 +54,8 @@ class Reference(Preprocessor, ABC):
         """
 
     @abstractmethod
-    def reply(self, sample: Sample, outputs: Outputs) -> list[Field]:
-        """Raises NoReply."""
+    def reply(self, sample: Sample, rows: Sequence[Outputs]) -> list[Expected]:
+        """From the model's outputs for each of the request's rows. Raises NoReply."""
 
     def sources(self, name: str, outputs: Outputs) -> list[str]:
         """The model's outputs that the reply field `name` is made from."""

@@ -26,7 +26,8 @@ class Distance:
 class Measure:
     compare: Callable[[Any, Any, Sequence[str]], Distance]
     """Takes the right value, the reply's and the labels."""
-    int8_limit: float = 0.05
+    int8_limit: float | None = 0.05
+    """None if int8's error is only reported."""
     int8_name: str = "mean error"
 
 
@@ -66,9 +67,11 @@ def _embedding(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
     if plain is UNLIKE:
         return plain
     right, found = np.nan_to_num(np.array(expected, float)), np.nan_to_num(np.array(got, float))
-    # For vectors of unit length this is one less their cosine, and it holds for zeros too.
-    apart = float(np.square(right - found).sum(-1).mean() / 2)
-    return Distance(worst=plain.worst, typical=apart, relative=plain.relative)
+    lengths = [np.linalg.norm(one, axis=-1, keepdims=True).clip(1e-12) for one in (right, found)]
+    # This is one less their cosine, and it holds for zeros too.
+    apart = float(np.square(right / lengths[0] - found / lengths[1]).sum(-1).mean() / 2)
+    worst = plain.worst / max(float(lengths[0].max()), 1)
+    return Distance(worst=worst, typical=apart, relative=plain.relative)
 
 
 def _classes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:

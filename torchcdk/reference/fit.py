@@ -19,7 +19,8 @@ class Feed(Frozen):
     position: int
     input: int
     """Its place among the request's tensors, where a text has two: ids and mask."""
-    zeros: bool = False
+    token_types: bool = False
+    """Zeros like that tensor, unless the task gives the types as its last."""
     channels_last: bool = False
     type: ElementType | None = None
     length: int | None = None
@@ -28,10 +29,10 @@ class Feed(Frozen):
     sizes: tuple[Bounds, ...] = ()
     """Those that the model takes on each axis, if it bounds them."""
 
-    def make(self, given: Tensors) -> torch.Tensor:
+    def make(self, given: Tensors, *, has_types: bool = False) -> torch.Tensor:
         tensor = given[self.input]
-        if self.zeros:
-            tensor = torch.zeros_like(tensor)
+        if self.token_types:
+            tensor = given[-1] if has_types else torch.zeros_like(tensor)
         if self.length:
             missing = max(self.length - tensor.shape[-1], 0)
             tensor = torch.nn.functional.pad(tensor, (0, missing), value=self.padding)
@@ -41,7 +42,7 @@ class Feed(Frozen):
 
     def is_plain(self, place: int) -> bool:
         """Whether a function gets the same by passing its tensors on in order."""
-        changed = self.zeros or self.channels_last or self.type or self.length
+        changed = self.token_types or self.channels_last or self.type or self.length
         return self.position == self.input == place and not changed
 
 

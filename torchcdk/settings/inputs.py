@@ -6,6 +6,7 @@ from torchcdk.settings.document import Mistake, Place
 from torchcdk.settings.schema import InputKeys, NormalizeKeys, SettingsKeys
 from torchcdk.settings.signature import Declared, check_signature
 from torchcdk.spec import Input
+from torchcdk.tasks import TASKS
 
 Shape = tuple[int | str, ...]
 
@@ -43,6 +44,11 @@ def resolve_inputs(settings: SettingsKeys, signature: list[Declared]) -> tuple[I
         raise Mistake(("normalize",), "There are several inputs. Move this into the one it is for.")
 
     inputs = {place: _input(keys, settings.normalize, place) for place, keys in given.items()}
+    if settings.prompt and "prompt" in TASKS[settings.handler or "tensors"].uses:
+        texts = {place: one for place, one in inputs.items() if one.encoding == "text"}
+        inputs |= {
+            at: one.model_copy(update={"prompt": settings.prompt}) for at, one in texts.items()
+        }
     _check_names(inputs)
     for (place, resolved), declared in zip(inputs.items(), signature, strict=False):
         check_signature(resolved, declared, place)

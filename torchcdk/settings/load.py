@@ -23,7 +23,7 @@ from torchcdk.settings.signature import Declared, read_signature, with_signature
 from torchcdk.settings.source import archive_preset, check_pin, choose_engine, stand_in_task
 from torchcdk.settings.validation import validate
 from torchcdk.spec import Spec
-from torchcdk.tasks import HANDLERS, TASKS
+from torchcdk.tasks import HANDLERS, TASKS, as_tensors
 from torchcdk.text_files import read_text
 
 
@@ -135,8 +135,18 @@ def _spec(document: Document, override: str | None, taken: Taken | None = None) 
             ("handler",) if keys.handler else ("input",),
             "Text needs the model's tokenizer. Add `tokenizer: tokenizer.json`.",
         )
+    if TASKS[task].cpp and not _keeps_inputs(spec):
+        spec = as_tensors(spec)
+    if TASKS[spec.task].cpp and not TASKS[task].extends_tensors:
+        for key in {"input", "return"} & document.data.keys():
+            raise Mistake((key,), f"`{task}` has its own request and reply. Remove this key.")
     warnings = document.lines(*idle_keys(document.data, keys, spec))
     return spec.model_copy(update={"warnings": warnings})
+
+
+def _keeps_inputs(spec: Spec) -> bool:
+    """Whether the request is still the task's own, or one that the settings describe."""
+    return [given.encoding for given in spec.inputs] == [TASKS[spec.task].defaults["input"]["type"]]
 
 
 def _task(data: dict[str, Any], source: Path | None) -> str:

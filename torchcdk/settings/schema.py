@@ -147,6 +147,10 @@ class CommonKeys(Keys):
     model can take."""
     pooling: Literal["mean", "cls"] = "mean"
     """How tokens become one embedding: their masked mean, or the first of them."""
+    unit_length: Flag = True
+    """Whether an embedding is scaled to a length of 1."""
+    prompt: str | None = None
+    """Put before every text, such as `"query: "`. For a reranker, before the query."""
     engine: EngineName | None = None
     """What runs the model. `auto` is `onnxruntime` if the model passes every check there, and else
     `libtorch`. If not given, `auto` for a repository, `onnxruntime` for an ONNX file and else

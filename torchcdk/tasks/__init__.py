@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 
+from torchcdk.spec import Spec
 from torchcdk.tasks.task import Task
 
 TASKS: dict[str, Task] = {
@@ -13,3 +14,8 @@ TASKS: dict[str, Task] = {
 
 HANDLERS = tuple(name for name, task in TASKS.items() if task.defaults)
 """The tasks that say what a request and a reply hold. Without one, `input` and `return` do."""
+
+
+def as_tensors(spec: Spec) -> Spec:
+    """The same settings, served by the three steps that a user can edit, if the task allows it."""
+    return spec.model_copy(update={"task": "tensors"}) if TASKS[spec.task].extends_tensors else spec

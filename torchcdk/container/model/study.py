@@ -96,9 +96,14 @@ def _find_fit(job: ModelJob, model: Runner, isolated: Isolated, study: Study) ->
 
 def _try_others(study: Study, isolated: Isolated, patience: float) -> None:
     spec, base = study.reference.spec, study.trials[0].sample
-    samples = list(study.reference.extremes(base))
-    if spec.examples:
-        samples = [*generated_samples(study.reference, base.sizes), *samples]
+    made = list(generated_samples(study.reference, base.sizes)) if spec.examples else []
+    made += [*study.reference.more_requests(), *study.reference.extremes(base)]
+    # A generated text may have grown to several rows, of which the trials ran only the first.
+    ran = {id(trial.sample.tensors) for trial in study.trials}
+    samples = [
+        row for trial in study.trials for row in trial.sample.rest if id(row.tensors) not in ran
+    ]
+    samples += [row for sample in made for row in (sample, *sample.rest)]
     skipped: list[str] = []
     for sample in samples:
         try:
@@ -107,10 +112,11 @@ def _try_others(study: Study, isolated: Isolated, patience: float) -> None:
             skipped.append(sample.label)
             continue
         if isinstance(answer, str):
-            study.refused.append((replace(sample, kind="extreme"), answer))
+            study.refused.append((sample, answer))
             continue
         # Beside examples, made-up values bind only where nothing says that they may be far off.
-        if spec.quantize or spec.tolerance is not None or not Trial(sample, answer).finite:
+        is_loose = spec.quantize or spec.tolerance is not None or not Trial(sample, answer).finite
+        if is_loose and sample.kind == "ordinary":
             sample = replace(sample, kind="extreme")
         study.others.append(Trial(sample, answer))
     if skipped:
@@ -128,6 +134,8 @@ def _hold_out(study: Study) -> None:
         count = max(len(judged) // 4, _FEWEST_TO_HOLD_OUT)
         judged = [judged[(n + 1) * len(judged) // count - 1] for n in range(count)]
     for index, trial in enumerate(study.trials):
+        if trial.sample.kind == "part":
+            continue
         if not held_out or index not in judged:
             study.calibration.append(trial.sample.tensors)
         if index not in judged:

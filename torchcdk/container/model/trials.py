@@ -23,7 +23,10 @@ def find_trials(reference: Reference, model: Runner) -> list[Trial]:
     spec = reference.spec
     _check_sizes(spec)
     if spec.examples:
-        trials, spread = [_must_run(model, sample) for sample in reference.examples()], None
+        trials, spread = (
+            [_must_run(model, row) for one in reference.examples() for row in (one, *one.rest)],
+            None,
+        )
     else:
         trials, spread = _search(reference, model)
     if not trials:
@@ -76,7 +79,7 @@ def _must_run(model: Runner, sample: Sample) -> Trial:
                 raise TypeError(f"its input {parameter.name} is {type_name(parameter.dtype)}")
         return Trial(sample, model(sample.tensors))
     except Exception as error:
-        source = f"{sample.label} gives" if sample.written else "the settings give"
+        source = f"{sample.label} gives" if sample.is_example else "the settings give"
         raise Misfit(
             f"The model does not take what {source} it ({describe(sample.tensors)}): "
             f"{cause(error)}. Check `shape`, `type` and `cast` under `input`."

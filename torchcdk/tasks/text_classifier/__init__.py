@@ -1,7 +1,10 @@
-"""A text in, its likeliest classes out."""
+"""A text or a pair of texts in, its likeliest classes out."""
 
 from torchcdk.tasks.task import Task
 
 TASK = Task(
-    defaults={"input": {"type": "text"}, "return": [{"name": "classes", "form": "classes"}]}
+    defaults={"input": {"type": "text"}, "return": [{"name": "classes", "form": "classes"}]},
+    cpp=lambda _: {},
+    reference=f"{__name__}.reference:ClassifierReference",
+    extends_tensors=True,
 )

@@ -1,0 +1,86 @@
+#include "tasks/text_reranker.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "outputs/fields.h"
+#include "tasks/texts.h"
+
+namespace torchcdk {
+namespace {
+
+struct Ranking {
+  const Output* output;
+  std::optional<std::size_t> top_k;
+  bool raw_scores = false;
+  bool truncated = false;
+
+  Reply operator()(std::span<const ModelOutputs> results) const {
+    std::vector<double> logits;
+    for (const auto& outputs : results) {
+      const Tensor score = select_output(outputs, output->from).tensor.to(DType::f64);
+      if (score.size() != 1 || !std::isfinite(score.values<double>().front())) {
+        throw Error(ErrorKind::model_error, "The model gave no single finite score for a text.");
+      }
+      logits.push_back(score.values<double>().front());
+    }
+    std::vector<std::size_t> order(logits.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) { return logits[i]; });
+    order.resize(std::min(order.size(), top_k.value_or(order.size())));
+
+    const bool as_given = raw_scores || output->activation == ScoreActivation::none;
+    ReplyRecords ranks;
+    for (const std::size_t i : order) {
+      const double score = as_given ? logits[i] : 1 / (1 + std::exp(-logits[i]));
+      ranks.push_back({number_field("index", static_cast<std::int64_t>(i)),
+                       number_field("score", static_cast<float>(score))});
+    }
+    Reply reply{{"ranks", std::move(ranks)}};
+    if (truncated) reply.push_back(texts::truncated_field());
+    return reply;
+  }
+};
+
+simdjson::dom::array texts_of(const texts::Fields& fields) {
+  const auto value = fields.find("texts");
+  if (!value) throw Error(ErrorKind::invalid_json, "Required field: \"texts\" was not provided.");
+  simdjson::dom::array list;
+  if (value->get(list) != simdjson::SUCCESS) {
+    throw Error(ErrorKind::invalid_input, "Field \"texts\": Got " + std::string(kind_of(*value)) +
+                                              "; expected a list of strings.");
+  }
+  return list;
+}
+
+}  // namespace
+
+TaskFunction text_reranker_task() {
+  return
+      [tokenizer = texts::shipped_tokenizer()](const TaskService& service, const Request& request) {
+        const Input& input = service.inputs.front();
+        const texts::Fields fields(request);
+        const std::string query = input.prompt + std::string(fields.required_text("query"));
+        Ranking ranking{.output = &service.outputs.front(),
+                        .top_k = fields.count("top_k"),
+                        .raw_scores = fields.flag("raw_scores").value_or(false)};
+        texts::Rows rows(service);
+        std::size_t index = 0;
+        for (const Json text : texts_of(fields)) {
+          if (!text.is_string()) {
+            throw Error(ErrorKind::invalid_input,
+                        "Field \"texts\": Got " + std::string(kind_of(text)) + " at entry [" +
+                            std::to_string(index) + "]; expected a string.");
+          }
+          const auto pair =
+              tokenizer->encode(query, text.get_string().value_unsafe(), input.most_tokens);
+          ranking.truncated = ranking.truncated || pair.truncated;
+          rows.add(pair);
+          ++index;
+        }
+        return PreparedRequest{rows.take(), ranking};
+      };
+}
+
+}  // namespace torchcdk

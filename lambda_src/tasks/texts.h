@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "inputs/text/tokenizer.h"
+#include "tasks/task.h"
+
+// What the text tasks share.
+namespace torchcdk::texts {
+
+std::shared_ptr<const text::Tokenizer> shipped_tokenizer();
+
+/// The optional fields of one request. Each getter throws `invalid_input` for the wrong kind.
+class Fields {
+ public:
+  explicit Fields(const Request& request);
+
+  /// Those inside the object `name`, such as `parameters`. There are none if it is no object.
+  [[nodiscard]] Fields inside(std::string_view name) const;
+  [[nodiscard]] std::optional<Json> find(std::string_view name) const;
+  [[nodiscard]] std::optional<std::string_view> text(std::string_view name) const;
+  [[nodiscard]] std::string_view required_text(std::string_view name) const;
+  [[nodiscard]] std::optional<bool> flag(std::string_view name) const;
+  [[nodiscard]] std::optional<std::size_t> count(std::string_view name) const;
+
+ private:
+  explicit Fields(std::optional<Json> object) : object_(object) {}
+
+  std::optional<Json> object_;
+};
+
+/// The text of the one input, however it was sent, with `prompt` before it.
+std::string read_text(const TaskService& service, const Request& request, std::string_view prompt);
+
+/// Collects the model's inputs for one request. Throws `too_large` past the limit for tensors.
+class Rows {
+ public:
+  explicit Rows(const TaskService& service);
+
+  void add(const text::Framed& framed);
+  std::vector<Tensors> take() { return std::move(rows_); }
+
+ private:
+  bool with_types_;
+  std::size_t bytes_ = 0;
+  std::vector<Tensors> rows_;
+};
+
+/// A request of one row, whose reply has the settings' fields as `outputs` declares them.
+PreparedRequest one_row(const TaskService& service, const text::Framed& framed,
+                        std::vector<Output> outputs);
+
+ReplyField truncated_field();
+
+/// All of a text's tokens. Throws `too_large` if their rows could not be held.
+std::vector<text::Token> all_tokens(const text::Tokenizer& tokenizer, std::string_view text);
+
+/// Stretches of at most `room` tokens that cover them all, each sharing `overlap` with the last.
+std::vector<std::span<const text::Token>> windows(std::span<const text::Token> tokens,
+                                                  std::size_t room, std::size_t overlap);
+
+/// A text that is sliced by code points, as Python's is.
+class IndexedText {
+ public:
+  explicit IndexedText(std::string text);
+
+  [[nodiscard]] std::string_view slice(std::size_t start, std::size_t end) const;
+
+ private:
+  std::string text_;
+  std::vector<std::uint32_t> starts_;  ///< the byte of each code point, and the end
+};
+
+/// Throws `model_error` for NaN or infinity.
+std::vector<double> softmax(std::span<const float> logits);
+
+}  // namespace torchcdk::texts

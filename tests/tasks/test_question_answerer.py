@@ -1,0 +1,59 @@
+import math
+
+import pytest
+import torch
+from torch import nn
+
+from tests.tasks.text_models import WORDS, Classifier, text_settings
+from torchcdk.errors import BuildError
+
+
+class Pointing(nn.Module):
+    """An answer starts at "good" and ends at "film", in the second text alone."""
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("starts", 9.0 * (torch.arange(len(WORDS)) == WORDS.index("good")))
+        self.register_buffer("ends", 7.0 * (torch.arange(len(WORDS)) == WORDS.index("film")))
+
+    def forward(self, input_ids, attention_mask, token_type_ids):
+        tilt = torch.arange(input_ids.size(1)) * 1e-6
+        return self.starts[input_ids] * token_type_ids + tilt, self.ends[input_ids] * token_type_ids
+
+
+def test_an_answer_is_found_anywhere_in_a_long_text(bench):
+    checked = bench.checked(text_settings(bench, "question_answerer"), Pointing())
+    contexts = ["🙂 thé Good a films.", "a bad " * 700 + "good the film" + " a" * 300]
+    short, long, wrapped, empty, endless = checked.ask(
+        *({"question": "good film", "context": context} for context in contexts),
+        {"inputs": {"question": "good film", "context": contexts[0]}},
+        {"question": "a", "context": " "},
+        {"question": "a " * 300, "context": contexts[1]},
+    )
+    # Seven tokens of the context and the first of the row share each softmax.
+    score = math.prod(math.exp(peak) / (math.exp(peak) + 7) for peak in (9, 7))
+    assert short == wrapped
+    assert short == {
+        "answer": "Good a films",
+        "score": pytest.approx(score, 1e-5),
+        "start": 6,
+        "end": 18,
+    }
+    assert long["answer"] == contexts[1][long["start"] : long["end"]] == "good the film"
+    assert "no words" in empty["errorMessage"]
+    assert "too long to share a window of 384" in endless["errorMessage"]
+
+
+def test_an_answer_is_at_most_fifteen_tokens(bench):
+    checked = bench.checked(text_settings(bench, "question_answerer"), Pointing())
+    fits, past = checked.ask(
+        *({"question": "a", "context": f"good {'a ' * n}film"} for n in (13, 14))
+    )
+    assert fits["answer"].endswith("film")
+    assert past["answer"].startswith("good")
+    assert not past["answer"].endswith("film")
+
+
+def test_a_model_with_one_output_is_refused(bench):
+    with pytest.raises(BuildError, match="start score and end score"):
+        bench.build(text_settings(bench, "question_answerer"), Classifier())

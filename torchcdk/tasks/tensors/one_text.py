@@ -1,0 +1,31 @@
+"""The reference of a task that is `tensors` on one text, and says when it has cut that text."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from tokenizers import Encoding
+
+from torchcdk.reference.probes import Expected
+from torchcdk.reference.samples import Sample
+from torchcdk.reference.tensors import Outputs
+from torchcdk.reference.text_rows import TRUNCATED, TextReference
+from torchcdk.tasks.tensors.reference import TensorsReference
+
+
+class OneTextReference(TextReference, TensorsReference):
+    def request_about(self, text: str) -> dict[str, Any]:
+        return {self.spec.inputs[0].name: text}
+
+    def texts(self, request: dict[str, Any]) -> tuple[str, str | None]:
+        [field] = self.spec.inputs
+        if "parameters" in request:
+            raise ValueError('an example cannot have "parameters"')
+        return field.prompt + self.text_of(request, field.name, "data", "body", "inputs"), None
+
+    def encode(self, request: dict[str, Any]) -> list[Encoding]:
+        return [self.cut(*self.texts(request), most=self.most_tokens)]
+
+    def reply(self, sample: Sample, rows: Sequence[Outputs]) -> list[Expected]:
+        is_cut = self.token_count(*self.texts(json.loads(sample.request))) > self.most_tokens
+        return TensorsReference.reply(self, sample, rows) + [TRUNCATED] * is_cut

@@ -12,6 +12,7 @@ from torchcdk.build.model_cache import cached_model
 from torchcdk.build.options import BuildOptions, Package
 from torchcdk.build.progress import note
 from torchcdk.build.sources import digest, key_of, library_sources, python_sources, toolchain_key
+from torchcdk.container.job import MISFIT
 from torchcdk.engines import LIBTORCH, ONNXRUNTIME, Engine
 from torchcdk.errors import BuildError
 from torchcdk.model_files.formats import detect_format
@@ -27,14 +28,14 @@ class _Refused(BuildError):
 
 
 class _Trying(Builder):
-    """Tells a fault of the model from one of the machine or the network, which may pass."""
+    """Tells the engine's refusal from a fault of the settings, the machine or the network."""
 
     def order(self, title: str, job: Mapping[str, object], out: Path, report: type[R]) -> R:
         self.python()
         try:
             return super().order(title, job, out, report)
         except BuildError as error:
-            if str(error).startswith("The builder "):
+            if str(error).startswith("The builder ") or (out / MISFIT).exists():
                 raise
             raise _Refused(str(error)) from None
 

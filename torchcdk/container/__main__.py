@@ -9,6 +9,7 @@ from pathlib import Path
 from torchcdk.container.archive import write_zip
 from torchcdk.container.job import (
     ARTIFACT,
+    MISFIT,
     CheckJob,
     ClassInputsJob,
     Job,
@@ -17,7 +18,7 @@ from torchcdk.container.job import (
     Report,
     Result,
 )
-from torchcdk.errors import TorchCdkError
+from torchcdk.errors import Misfit, TorchCdkError
 
 
 def carry_out(job: Job, out: Path) -> Report:
@@ -55,6 +56,8 @@ def main(order: Path) -> None:
         result = Result(report=carry_out(job, folder / "out").model_dump_json())
     except TorchCdkError as error:
         result = Result(error=str(error))
+        if isinstance(error, Misfit):
+            (folder / "out" / MISFIT).touch()
     (folder / "result.json").write_text(result.model_dump_json(), encoding="utf-8")
     if os.geteuid() == 0:
         # A container's root would leave files that the user cannot change.

@@ -14,6 +14,7 @@ CODE_SUFFIXES = SOURCE_SUFFIXES | {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", 
 ARTIFACT = "artifact.zip"
 CONVERSION = "conversion"
 PROBES = "probes.json"
+MISFIT = "misfit"  # marks a failure that another engine would not mend
 TOKENIZER = "tokenizer.json"
 """What jobs leave in their order's folder `out`."""
 

@@ -6,8 +6,6 @@ from typing import Any
 from torchcdk.model_files.repository import Repository
 from torchcdk.model_files.text_repository import Taken, take_head
 
-_WINDOW = 384
-
 
 def suits(repository: Repository) -> bool:
     return repository.config.architecture.endswith("ForQuestionAnswering")
@@ -15,6 +13,4 @@ def suits(repository: Repository) -> bool:
 
 def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
     auto_class = "AutoModelForQuestionAnswering"
-    taken = take_head(repository, written, auto_class, "start_logits", "end_logits")
-    taken.keys["max_length"] = min(taken.keys.get("max_length", _WINDOW), _WINDOW)
-    return taken
+    return take_head(repository, written, auto_class, "start_logits", "end_logits")

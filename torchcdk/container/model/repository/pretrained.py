@@ -12,7 +12,7 @@ from torch import Tensor
 
 from torchcdk.container.model.repository.head import Head
 from torchcdk.container.model.repository.tokenizer import save_tokenizer
-from torchcdk.errors import BuildError
+from torchcdk.errors import BuildError, Misfit
 from torchcdk.reference.tensors import Tensors, cause
 from torchcdk.spec import Assembly, Spec
 
@@ -78,9 +78,9 @@ def load_pretrained(spec: Spec, folder: Path, tokenizer_file: Path) -> Pretraine
             words = Tokenizer.from_file(str(spec.tokenizer or tokenizer_file))
             head = Head(assembly.head, folder, words)
     except BuildError as error:
-        raise BuildError(f"{shown} {error}") from error
+        raise Misfit(f"{shown} {error}") from error
     except Exception as error:
-        raise BuildError(
+        raise Misfit(
             f"transformers {transformers.__version__} cannot load {shown}: {cause(error)}. If its "
             "files are whole and your own release loads it, save the model in an `export` script."
         ) from error
@@ -94,6 +94,7 @@ def _model(assembly: Assembly, folder: Path) -> Any:
         folder,
         attn_implementation="eager",
         dtype=torch.float32,
+        use_kernels=False,  # they are code from the hub
         output_loading_info=True,
         **_FROM_FILES,
     )

@@ -15,6 +15,7 @@ from torchcdk.build.sources import digest, key_of, python_sources
 from torchcdk.build.toolchain import install_toolchain
 from torchcdk.container.job import Report, Result
 from torchcdk.errors import BuildError
+from torchcdk.target import TARGET
 
 R = TypeVar("R", bound=Report)
 
@@ -42,7 +43,7 @@ class Builder:
             lambda entry: write_tree(python_sources(), entry / "torchcdk"),
         )
         return [str(tools / "python"), "-P", "-s", "-m"], {
-            "CXX": str(tools / "x86_64-conda-linux-gnu-g++"),
+            "CXX": str(tools / f"{TARGET.triple}-g++"),
             "HOME": str(self.prefix.parent),
             "LANG": "C.UTF-8",
             # The torch wheel would otherwise take the system's libstdc++, if there is one.

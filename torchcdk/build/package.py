@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from torchcdk.build.assets import function_assets
 from torchcdk.build.cache import cached
 from torchcdk.build.check import check_function
 from torchcdk.build.engine_choice import build_on_best_engine
@@ -18,8 +19,13 @@ from torchcdk.build.remote import fetched
 from torchcdk.build.repository import read_repository
 from torchcdk.build.sizes import size_problem
 from torchcdk.build.sources import key_of
+<<<<<<< HEAD
 from torchcdk.codegen import generate_assets, libraries, main_file
 from torchcdk.container.job import TOKENIZER, CheckReport, Report
+=======
+from torchcdk.codegen import libraries, main_file
+from torchcdk.container.job import CheckReport, Report
+>>>>>>> main
 from torchcdk.errors import BuildError
 from torchcdk.settings.tokenizer import check_tokenizer
 from torchcdk.spec import Spec
@@ -37,7 +43,7 @@ def build_package(spec: Spec, options: BuildOptions | None = None) -> Package:
 
 def _build(builder: Builder, spec: Spec, options: BuildOptions) -> Package:
     image, custom = options.packaging == "image", options.handler_dir is not None
-    sources, assets = _sources(spec, options), generate_assets(spec)
+    sources, assets = _sources(spec, options), function_assets(spec, custom_handler=custom)
 
     # The model first: its faults show in seconds, and a first compile takes minutes.
     layer, found = build_layer(

@@ -10,6 +10,7 @@ from typing import Any, Self
 import torch
 from torch.utils import _pytree as pytree
 
+from torchcdk.container.model.aoti_compile import compile_program
 from torchcdk.container.model.exported import ProgramRunner, load_program
 from torchcdk.container.model.load_errors import gpu_only, load_error
 from torchcdk.container.model.rows import keeps_rows_apart, stacks_rightly
@@ -18,20 +19,12 @@ from torchcdk.container.model.shipment import Conversion, Form, Order
 from torchcdk.errors import BuildError
 from torchcdk.model_files.extraction import extract
 from torchcdk.reference.tensors import Tensors, cause
+from torchcdk.spec import Spec
 
 _LAMBDA_GLIBC = 34
 _GIVE_PROGRAM = (
     "Give the exported program (torch.export.save) instead, and the build compiles it for Lambda."
 )
-_OPTIONS = {
-    # Lambda promises AVX2 and no more, and its number of cores follows the memory size.
-    "cpp.march": "x86-64-v3",
-    "cpp.simdlen": 256,
-    "cpp.dynamic_threads": True,
-    # torch.export takes every variable size to be at least 2, though the code works for 1.
-    "aot_inductor.check_lowerbound": False,
-    "aot_inductor.precompile_headers": False,
-}
 
 
 class PackageRunner(Runner):
@@ -60,7 +53,7 @@ class PackageRunner(Runner):
         return pytree.tree_unflatten(outputs, self._returns)
 
 
-def open_package(path: Path, scratch: Path) -> PackageRunner:
+def open_package(path: Path, _spec: Spec, scratch: Path) -> PackageRunner:
     return PackageRunner.unpack(path, scratch / "package")
 
 
@@ -85,7 +78,7 @@ def convert_program(order: Order, original: ProgramRunner) -> Conversion:
             "Set `engine: onnxruntime`, give TorchScript, or build on an x86-64 machine."
         )
     try:
-        _compile(load_program(order.source), package)
+        compile_program(load_program(order.source), package)
         _unpack(package, order.target)
         shipped = PackageRunner(order.target)
     except Exception as error:
@@ -101,14 +94,6 @@ def convert_program(order: Order, original: ProgramRunner) -> Conversion:
         rows_independent=order.is_steady
         and keeps_rows_apart(original, order.trials)
         and stacks_rightly(shipped, order.trials, original.rounding / 10),
-    )
-
-
-def _compile(program: torch.export.ExportedProgram, package: Path) -> None:
-    from torch import _inductor  # slow to import
-
-    _inductor.aoti_compile_and_package(
-        program, package_path=str(package), inductor_configs=dict(_OPTIONS)
     )
 
 

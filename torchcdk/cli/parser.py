@@ -16,6 +16,7 @@ COMMANDS = (
     "package",
     "invoke",
     "serve",
+    "key",
     "tune",
     "bulk",
     "smoke",

@@ -1,5 +1,6 @@
-"""HTTP front doors. Each needs IAM unless it is asked to be public."""
+"""HTTP front doors. Each needs IAM unless it is given keys or is asked to be public."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from aws_cdk import CfnOutput, RemovalPolicy
@@ -13,6 +14,8 @@ from aws_cdk.aws_apigatewayv2_integrations import HttpLambdaIntegration
 from constructs import Construct
 
 from torchcdk.constructs.function import TorchFunction
+from torchcdk.constructs.keys import require_keys
+from torchcdk.errors import TorchCdkError
 
 
 class InferenceUrl(lambda_.FunctionUrl):
@@ -21,6 +24,8 @@ class InferenceUrl(lambda_.FunctionUrl):
     Args:
         function: A function or an alias. A TorchFunction with a rollout is called as `live`.
         public: Let anyone call it, at your cost. Default: callers need `grant_invoke_url`.
+        key_hashes: Let in the holders of these keys alone, in place of IAM. Each is the SHA-256
+            that `torchcdk key` prints. Default: no keys.
         cors: Which web pages may call it. Default: none.
     """
 
@@ -31,10 +36,16 @@ class InferenceUrl(lambda_.FunctionUrl):
         *,
         function: lambda_.IFunction,
         public: bool = False,
+        key_hashes: Sequence[str] | None = None,
         cors: lambda_.FunctionUrlCorsOptions | None = None,
     ) -> None:
+        if key_hashes is not None:
+            path = f"{scope.node.path}/{id}"
+            if _is_public(public):
+                raise TorchCdkError(f"{path}: give public=True or key_hashes, not both.")
+            require_keys(path, function, key_hashes)
         auth = lambda_.FunctionUrlAuthType
-        auth_type = auth.NONE if _is_public(public) else auth.AWS_IAM
+        auth_type = auth.NONE if _is_public(public) or key_hashes else auth.AWS_IAM
         super().__init__(scope, id, function=_target(function), auth_type=auth_type, cors=cors)
         CfnOutput(self, "Address", value=self.url)
 

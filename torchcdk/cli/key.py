@@ -1,0 +1,19 @@
+"""`torchcdk key`"""
+
+import argparse
+import hashlib
+import secrets
+
+from torchcdk.cli.options import Subparsers, add_command
+
+
+def register(subparsers: Subparsers) -> None:
+    parser = add_command(subparsers, "key", "make a bearer key, and its hash for `key_hashes`")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> None:
+    # With the prefix, a key that is pasted in place of its hash cannot pass for one.
+    key = f"tck_{secrets.token_urlsafe(32)}"
+    print(f"key:    {key}")
+    print(f"sha256: {hashlib.sha256(key.encode()).hexdigest()}")

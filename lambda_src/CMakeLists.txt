@@ -33,7 +33,7 @@ function(torchcdk_library name)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
 endfunction()
 
-torchcdk_library(torchcdk_core FOLDERS core LINKS simdjson simdutf)
+torchcdk_library(torchcdk_core FOLDERS core LINKS rhash simdjson simdutf)
 torchcdk_library(torchcdk_handler
   FOLDERS runtime events events/http events/stored inputs inputs/table engines outputs tasks
           handler

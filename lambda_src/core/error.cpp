@@ -17,6 +17,8 @@ Presentation presentation_of(ErrorKind kind) {
     case ErrorKind::invalid_json:
       return {"InvalidJSON", 400};
     case ErrorKind::invalid_input:
+    case ErrorKind::wrong_task:
+    case ErrorKind::empty_batch:
       return {"InvalidInput", 400};
     case ErrorKind::unsupported_media_type:
       return {"UnsupportedMediaType", 415};
@@ -34,6 +36,8 @@ Presentation presentation_of(ErrorKind kind) {
       return {"StorageError", 502};
     case ErrorKind::init_error:
       return {"Runtime.InitError", 500};
+    case ErrorKind::unauthorized:
+      return {"Unauthorized", 401};
     case ErrorKind::model_error:
       break;
   }

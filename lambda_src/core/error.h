@@ -19,6 +19,9 @@ enum class ErrorKind : std::uint8_t {
   timeout,
   storage_error,
   init_error,
+  unauthorized,
+  wrong_task,
+  empty_batch,
 };
 
 /// The one error type. Its message reaches the caller, so it never quotes a payload.

@@ -8,6 +8,7 @@
 #include "core/base64.h"
 #include "core/json_text.h"
 #include "events/http/http.h"
+#include "tests/events/http/text_rig.h"
 #include "tests/fakes.h"
 
 namespace {
@@ -35,7 +36,12 @@ std::string as_event(std::string_view text) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static std::array handlers = {
       Handler(fakes::echo_spec()),
-      Handler(fakes::echo_spec({.name = "data", .encoding = Encoding::base64, .shape = {-1}}))};
+      Handler(fakes::echo_spec({.name = "data", .encoding = Encoding::base64, .shape = {-1}})),
+      text_rig::embedder(),
+      text_rig::classifier(),
+      text_rig::reranker(),
+      text_rig::entity_finder(),
+      text_rig::answerer()};
   const std::string_view text(reinterpret_cast<const char*>(data), size);
   std::optional<JsonDocument> event;
   try {
@@ -45,5 +51,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   if (!is_http_event(event->root())) return 0;
   for (auto& handler : handlers) answer(handler, event->root());
+
+  // Once more, behind the key "abc".
+  ::setenv("TORCHCDK_KEY_HASHES",
+           "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad", 1);
+  answer(handlers.back(), event->root());
+  ::unsetenv("TORCHCDK_KEY_HASHES");
   return 0;
 }

@@ -17,6 +17,8 @@ std::string_view reason_phrase(int status) {
       return "OK";
     case 400:
       return "Bad Request";
+    case 401:
+      return "Unauthorized";
     case 404:
       return "Not Found";
     case 405:
@@ -27,6 +29,10 @@ std::string_view reason_phrase(int status) {
       return "Content Too Large";
     case 415:
       return "Unsupported Media Type";
+    case 422:
+      return "Unprocessable Content";
+    case 424:
+      return "Failed Dependency";
     case 502:
       return "Bad Gateway";
     case 504:
@@ -43,6 +49,15 @@ void append_header_value(std::string& joined, Json value) {
     if (!joined.empty()) joined += ',';
     joined += std::string_view(value);
   }
+}
+
+bool has_text(std::optional<Json> object, std::string_view key) {
+  return object && !string_member(*object, key).value_or("").empty();
+}
+
+bool has_object(std::optional<Json> object, std::string_view key) {
+  const auto value = object ? member(*object, key) : std::nullopt;
+  return value && value->is_object();
 }
 
 }  // namespace
@@ -87,6 +102,25 @@ std::string HttpEvent::header(std::string_view name) const {
     }
   }
   return joined;
+}
+
+bool HttpEvent::authenticated_by_aws() const {
+  // A load balancer tells of a login only in headers, which a client can write too.
+  if (from_load_balancer_) return false;
+  // Not `apiKey`, which repeats a header whether or not the API checked it.
+  if (has_text(member(context_, "identity"), "userArn")) return true;
+
+  // An open API may send an authorizer too, with nulls in it.
+  const auto authorizer = member(context_, "authorizer");
+  if (!authorizer || !authorizer->is_object()) return false;
+  if (has_text(member(*authorizer, "iam"), "userArn") || has_text(authorizer, "principalId") ||
+      has_object(member(*authorizer, "jwt"), "claims") || has_object(authorizer, "claims") ||
+      has_object(authorizer, "lambda")) {
+    return true;
+  }
+  // What is left of a Lambda authorizer that gave no context.
+  const simdjson::dom::object fields(*authorizer);
+  return fields.size() == 1 && fields.begin().key() == "lambda" && fields.begin().value().is_null();
 }
 
 std::string_view HttpEvent::body(std::string& storage) const {

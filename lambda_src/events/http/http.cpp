@@ -8,7 +8,11 @@
 #include "events/http/accept.h"
 #include "events/http/event.h"
 #include "events/http/form.h"
+#include "events/http/keys.h"
+#include "events/http/peers.h"
 #include "events/http/routes.h"
+#include "events/http/tei.h"
+#include "events/http/text_tasks.h"
 #include "events/http/torchserve.h"
 #include "events/payload.h"
 #include "handler/explain.h"
@@ -19,10 +23,14 @@
 namespace torchcdk {
 namespace {
 
-HttpReply error_response(const Error& error) {
+HttpReply error_response(const Error& error, Dialect dialect) {
   // Lambda counts this invocation as a success, so the log is where its owner finds the cause.
   if (error.http_status() >= 500) log_line(error.to_json());
-  return {.status = error.http_status(), .body = error.to_json()};
+  auto response = error_reply(error, dialect);
+  if (error.kind() == ErrorKind::unauthorized) {
+    response.headers.emplace_back("WWW-Authenticate", "Bearer");
+  }
+  return response;
 }
 
 /// The whole answer to one POST.
@@ -57,7 +65,9 @@ class Exchange {
 
   HttpReply prediction(Endpoint endpoint, const Request& request) {
     const auto type = negotiate(accept_, {json, csv, npy, json_lines});
-    const Reply reply = predict(handler_, request, context_);
+    Reply reply = predict(handler_, request, context_);
+    if (endpoint == Endpoint::predictions && peer::was_cut(handler_.spec(), reply))
+      reply.pop_back();
     const StageTimer timer(context_.postprocess);
     if (type.format == csv) {
       return {.content_type = "text/csv; charset=utf-8", .body = to_csv(reply.at(0), limit_)};
@@ -77,11 +87,13 @@ class Exchange {
   std::size_t limit_;
 };
 
-HttpReply post(Handler& handler, const HttpEvent& event, Endpoint endpoint, Context& context) {
+HttpReply post(Handler& handler, const HttpEvent& event, HttpRoute& route, Context& context) {
   const auto coding = lower_case(event.header("content-encoding"));
   if (coding == "gzip" || coding == "deflate" || coding == "br" || coding == "zstd") {
     throw Error(ErrorKind::unsupported_media_type, "The body is compressed. Send it unpacked.");
   }
+  if (auto reply = answer_peer(handler, event, route, context)) return {.body = std::move(*reply)};
+
   const auto type = event.header("content-type");
   std::string body;
   std::string field;
@@ -91,21 +103,35 @@ HttpReply post(Handler& handler, const HttpEvent& event, Endpoint endpoint, Cont
     const auto content = unwrap_form(handler.spec(), {event.body(body), type}, field);
     payload.emplace(handler.spec(), content.bytes, content.type);
   }
-  return Exchange(handler, event, context).answer(endpoint, *payload);
+  return Exchange(handler, event, context).answer(route.endpoint, *payload);
 }
 
-HttpReply respond(Handler& handler, const HttpEvent& event, Context& context) {
-  const HttpRoute route = find_route(event.paths());
-  if (event.method() != route.method) {
-    const std::string allowed(route.method);
-    auto response =
-        error_response({ErrorKind::method_not_allowed, "This path takes only " + allowed + "."});
+HttpReply respond(Handler& handler, const HttpEvent& event, std::optional<HttpRoute>& route,
+                  Context& context) {
+  const bool is_health_check =
+      route && event.method() == "GET" &&
+      (route->endpoint == Endpoint::ping || route->endpoint == Endpoint::tei_health);
+  check_key(event, is_health_check);
+  if (!route) throw no_such_route();
+  if (event.method() != route->method) {
+    const std::string allowed(route->method);
+    auto response = error_response(
+        {ErrorKind::method_not_allowed, "This path takes only " + allowed + "."}, route->dialect);
     response.headers.emplace_back("Allow", allowed);
     return response;
   }
-  if (route.endpoint == Endpoint::ping) return {.body = R"({"status":"Healthy"})"};
-  if (route.endpoint == Endpoint::models) return {.body = torchserve_model(handler, route.model)};
-  return post(handler, event, route.endpoint, context);
+  switch (route->endpoint) {
+    case Endpoint::ping:
+      return {.body = R"({"status":"Healthy"})"};
+    case Endpoint::models:
+      return {.body = torchserve_model(handler, route->model)};
+    case Endpoint::tei_health:
+      return {.content_type = "text/plain"};
+    case Endpoint::tei_info:
+      return {.body = tei::info(handler)};
+    default:
+      return post(handler, event, *route, context);
+  }
 }
 
 std::string server_timing(const Context& context, Milliseconds total) {
@@ -132,12 +158,13 @@ std::string answer_http(Handler& handler, Json event, Context& context) {
     response.headers.emplace_back("Server-Timing", server_timing(context, total));
     return http.wrap(response);
   };
+  auto route = find_route(http.paths());
   try {
-    auto reply = wrap(respond(handler, http, context));
+    auto reply = wrap(respond(handler, http, route, context));
     check_reply_size(reply.size(), http.reply_limit());  // escaping and base64 count too
     return reply;
   } catch (...) {
-    return wrap(error_response(current_error()));
+    return wrap(error_response(current_error(), route ? route->dialect : Dialect::own));
   }
 }
 

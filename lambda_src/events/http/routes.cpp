@@ -1,16 +1,33 @@
 #include "events/http/routes.h"
 
-#include <optional>
+#include <array>
+#include <utility>
 
 #include "core/ascii.h"
-#include "core/error.h"
 
 namespace torchcdk {
 namespace {
 
-std::optional<HttpRoute> route_of(std::string_view path) {
+using PathRoute = std::pair<std::string_view, HttpRoute>;
+constexpr auto peer_routes = std::to_array<PathRoute>({
+    {"v1/embeddings", {Endpoint::openai_embeddings, "POST", "", Dialect::openai}},
+    {"v1/rerank", {Endpoint::cohere_v1_rerank, "POST", "", Dialect::cohere}},
+    {"v2/rerank", {Endpoint::cohere_v2_rerank, "POST", "", Dialect::cohere}},
+    {"embed", {Endpoint::tei_embed, "POST", "", Dialect::tei}},
+    {"rerank", {Endpoint::tei_rerank, "POST", "", Dialect::tei}},
+    {"predict", {Endpoint::tei_predict, "POST", "", Dialect::tei}},
+    {"info", {Endpoint::tei_info, "GET", "", Dialect::tei}},
+    {"health", {Endpoint::tei_health, "GET", "", Dialect::tei}},
+    {"pipeline", {Endpoint::pipeline, "POST", "", Dialect::tei}},
+});
+
+std::string_view without_slashes(std::string_view path) {
   if (path.starts_with('/')) path.remove_prefix(1);
   if (path.ends_with('/')) path.remove_suffix(1);
+  return path;
+}
+
+std::optional<HttpRoute> route_of(std::string_view path) {
   if (path.empty() || path == "invocations") return HttpRoute{Endpoint::invocations, "POST"};
   if (path == "ping") return HttpRoute{Endpoint::ping, "GET"};
 
@@ -28,13 +45,25 @@ std::optional<HttpRoute> route_of(std::string_view path) {
 
 }  // namespace
 
-HttpRoute find_route(std::span<const std::string_view> paths) {
+std::optional<HttpRoute> find_route(std::span<const std::string_view> paths) {
+  // Our own routes come first, so that an API whose base path is /predict still has its root.
   for (const auto path : paths) {
-    if (const auto route = route_of(path)) return *route;
+    if (const auto route = route_of(without_slashes(path))) return route;
   }
-  throw Error(ErrorKind::not_found,
-              "No such path. There are POST /, /invocations, /predictions/NAME and "
-              "/explanations/NAME, and GET /ping and /models/NAME.");
+  for (const auto path : paths) {
+    for (const auto& [name, route] : peer_routes) {
+      if (name == without_slashes(path)) return route;
+    }
+  }
+  return std::nullopt;
+}
+
+Error no_such_route() {
+  return {ErrorKind::not_found,
+          "No such path. There are POST /, /invocations, /predictions/NAME and "
+          "/explanations/NAME, and GET /ping and /models/NAME. For text models there are also POST "
+          "/v1/embeddings, /embed, /predict, /pipeline, /rerank, /v1/rerank and /v2/rerank, and "
+          "GET /info and /health."};
 }
 
 }  // namespace torchcdk

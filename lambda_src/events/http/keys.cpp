@@ -1,0 +1,70 @@
+#include "events/http/keys.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/ascii.h"
+#include "core/error.h"
+#include "core/sha256.h"
+
+namespace torchcdk {
+namespace {
+
+std::optional<Sha256> digest_from_hex(std::string_view hex) {
+  Sha256 digest{};
+  if (hex.size() != 2 * digest.size()) return std::nullopt;
+  for (std::size_t i = 0; i < digest.size(); ++i) {
+    const auto byte = parse_number<unsigned char>(hex.substr(2 * i, 2), 16);
+    if (!byte) return std::nullopt;
+    digest[i] = *byte;
+  }
+  return digest;
+}
+
+std::vector<Sha256> read_key_hashes(std::string_view text) {
+  std::vector<Sha256> hashes;
+  for (auto left = std::ranges::count(text, ',') + 1; left > 0; --left) {
+    const auto hash = digest_from_hex(trimmed(take_until(text, ',')));
+    if (!hash) {
+      // The entry is not quoted, since it may be a key that was pasted in place of its hash.
+      throw Error(ErrorKind::init_error,
+                  "Entry " + std::to_string(hashes.size() + 1) +
+                      " of TORCHCDK_KEY_HASHES is not a SHA-256 of 64 hex digits, so no key is "
+                      "accepted. `torchcdk key` prints a key and its hash.");
+    }
+    hashes.push_back(*hash);
+  }
+  return hashes;
+}
+
+std::string_view bearer_key(std::string_view authorization) {
+  authorization = trimmed(authorization);
+  return lower_case(take_until(authorization, ' ')) == "bearer" ? trimmed(authorization) : "";
+}
+
+}  // namespace
+
+void check_key(const HttpEvent& event, bool is_health_check) {
+  // `variable` would take an empty value for none, and a slip in a script would open the door.
+  const char* listed = std::getenv("TORCHCDK_KEY_HASHES");
+  if (listed == nullptr || event.authenticated_by_aws()) return;
+  const auto hashes = read_key_hashes(listed);
+  if (is_health_check) return;
+
+  const auto authorization = event.header("authorization");
+  const auto key = bearer_key(authorization);
+  if (key.empty()) {
+    throw Error(ErrorKind::unauthorized,
+                "This function needs a key. Send the header \"Authorization: Bearer KEY\".");
+  }
+  const Sha256 digest = sha256_of(key);
+  const auto is_its_hash = [&](const Sha256& hash) { return same_digest(hash, digest); };
+  if (std::ranges::count_if(hashes, is_its_hash) == 0) {
+    throw Error(ErrorKind::unauthorized, "The key is not one of this function's.");
+  }
+}
+
+}  // namespace torchcdk

@@ -1,0 +1,84 @@
+#include "events/http/peer_fields.h"
+
+namespace torchcdk::peer {
+namespace {
+
+Error wrong_kind(Json value, std::string_view name, std::string_view expected) {
+  return bad_field(
+      name, "Got " + std::string(kind_of(value)) + "; expected " + std::string(expected) + ".");
+}
+
+}  // namespace
+
+Error bad_field(std::string_view name, std::string_view fault) {
+  return {ErrorKind::invalid_input, "Field \"" + std::string(name) + "\": " + std::string(fault)};
+}
+
+Json required(Json body, std::string_view name) {
+  if (const auto value = member(body, name)) return *value;
+  throw bad_field(name, "It is missing.");
+}
+
+std::string_view as_text(Json value, std::string_view name) {
+  if (!value.is_string()) throw wrong_kind(value, name, "a string");
+  return std::string_view(value);
+}
+
+simdjson::dom::array as_list(Json value, std::string_view name) {
+  if (!value.is_array()) throw wrong_kind(value, name, "a list");
+  const simdjson::dom::array list(value);
+  if (list.size() == 0) {
+    throw Error(ErrorKind::empty_batch, bad_field(name, "The list is empty.").what());
+  }
+  return list;
+}
+
+Texts as_texts(Json value, std::string_view name) {
+  Texts texts;
+  for (const Json item : as_list(value, name)) {
+    if (!item.is_string()) {
+      throw wrong_kind(item, std::string(name) + "[" + std::to_string(texts.size()) + "]",
+                       "a string");
+    }
+    texts.emplace_back(item);
+  }
+  return texts;
+}
+
+std::string_view text(Json body, std::string_view name) {
+  return as_text(required(body, name), name);
+}
+
+std::optional<std::string_view> optional_text(Json body, std::string_view name) {
+  const auto value = member(body, name);
+  return value ? std::optional(as_text(*value, name)) : std::nullopt;
+}
+
+Texts texts_to_embed(Json body, std::string_view name) {
+  const Json value = required(body, name);
+  if (value.is_string()) return {std::string_view(value)};
+  if (!value.is_array()) throw wrong_kind(value, name, "a string or a list of strings");
+  if (value.at(0).is_number() || value.at(0).at(0).is_number()) {
+    throw bad_field(name,
+                    "Got token ids, which may be another tokenizer's; send the text itself. "
+                    "LangChain's OpenAIEmbeddings does so with check_embedding_ctx_length=False.");
+  }
+  return as_texts(value, name);
+}
+
+std::optional<bool> flag(Json body, std::string_view name) {
+  const auto value = member(body, name);
+  if (!value) return std::nullopt;
+  if (!value->is_bool()) throw wrong_kind(*value, name, "true or false");
+  return bool(*value);
+}
+
+std::optional<std::size_t> count(Json body, std::string_view name) {
+  const auto value = member(body, name);
+  if (!value) return std::nullopt;
+  const auto number = as_integer(*value).value_or(0);
+  if (number < 1) throw bad_field(name, "Expected a whole number of 1 or more.");
+  return static_cast<std::size_t>(number);
+}
+
+}  // namespace torchcdk::peer

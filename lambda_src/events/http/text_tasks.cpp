@@ -1,0 +1,178 @@
+#include "events/http/text_tasks.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <limits>
+#include <numeric>
+
+#include "core/json_text.h"
+#include "handler/predict.h"
+
+namespace torchcdk::peer {
+namespace {
+
+struct TaskNames {
+  std::string_view handler;
+  std::string_view routes;
+};
+
+TaskNames names_of(Task task) {
+  switch (task) {
+    case Task::embedder:
+      return {"a text_embedder", "/, /embed or /v1/embeddings"};
+    case Task::classifier:
+      return {"a text_classifier", "/ or /predict"};
+    case Task::reranker:
+      return {"a text_reranker", "/, /rerank, /v1/rerank or /v2/rerank"};
+    case Task::entities:
+      return {"a token_classifier", "/ or /pipeline"};
+    case Task::answerer:
+      return {"a question_answerer", "/ or /pipeline"};
+    case Task::other:
+      break;
+  }
+  return {"none of the text tasks", "/"};
+}
+
+void check_cut(const Call& call, const Reply& reply) {
+  if (call.if_cut && was_cut(call.handler.spec(), reply)) throw Error(*call.if_cut);
+}
+
+void scale_to_unit(std::span<float> values) {
+  const auto add_square = [](double sum, double value) { return sum + value * value; };
+  const double length =
+      std::max(std::sqrt(std::accumulate(values.begin(), values.end(), 0.0, add_square)), 1e-12);
+  for (float& value : values) value = static_cast<float>(value / length);
+}
+
+double number_of(const Reply& record, std::string_view name) {
+  const Tensor number = value_of<Tensor>(record, name).to(DType::f64);
+  return number.size() == 1 ? number.values<double>().front() : std::nan("");
+}
+
+}  // namespace
+
+Task task_of(const Spec& spec) {
+  if (spec.inputs.empty() || spec.outputs.empty()) return Task::other;
+  if (spec.inputs.front().encoding != Encoding::text) return Task::other;
+  const auto& output = spec.outputs.front();
+  const bool one_input = spec.inputs.size() == 1;
+  if (one_input && output.form == Form::embedding) return Task::embedder;
+  if (one_input && output.form == Form::classes) return Task::classifier;
+  if (output.name == "ranks") return Task::reranker;
+  if (output.name == "entities") return Task::entities;
+  return output.name == "answer" ? Task::answerer : Task::other;
+}
+
+void require_task(const Spec& spec, Task task) {
+  if (task_of(spec) == task) return;
+  const auto own = names_of(task_of(spec));
+  throw Error(ErrorKind::wrong_task,
+              std::format("This route is for {}, and the function is {}. POST to {}.",
+                          names_of(task).handler, own.handler, own.routes));
+}
+
+bool was_cut(const Spec& spec, const Reply& reply) {
+  return reply.size() > 1 && reply.back().name == "truncated" &&
+         std::ranges::find(spec.outputs, "truncated", &Output::name) == spec.outputs.end();
+}
+
+void require_option(const Spec& spec, std::string_view field, bool is_used) {
+  if (!is_used || spec.inputs.front().most_tokens > 0) return;
+  throw bad_field(field,
+                  "The function's hand-edited handler does not take this. Make its main.cpp again "
+                  "with `torchcdk template`.");
+}
+
+Reply ask(const Call& call, const std::string& request) {
+  const JsonDocument document(request);
+  Reply reply = predict(call.handler, document.root(), call.context);
+  check_cut(call, reply);
+  return reply;
+}
+
+void ask_each(const Call& call, std::size_t count,
+              const std::function<std::string(std::size_t)>& request,
+              const std::function<void(std::size_t, const Reply&)>& sink) {
+  std::optional<JsonDocument> document;
+  const auto source = [&](std::size_t index) { return document.emplace(request(index)).root(); };
+  const auto take = [&](std::size_t index, const Outcome& outcome) {
+    if (const auto* error = std::get_if<Error>(&outcome)) throw *error;
+    const StageTimer timer(call.context.postprocess);
+    check_cut(call, std::get<Reply>(outcome));
+    sink(index, std::get<Reply>(outcome));
+  };
+  predict_batch(call.handler, count, source, take, call.context);
+}
+
+void embed_each(const Call& call, const Texts& texts, bool normalize,
+                const std::function<void(std::size_t, std::span<const float>)>& sink) {
+  const auto dimensions = count(call.body, "dimensions");
+  const auto prompt = optional_text(call.body, "prompt");
+  require_option(call.handler.spec(), "prompt", prompt.has_value());
+  require_option(call.handler.spec(), "normalize", !normalize);
+  const auto request = [&](std::size_t index) {
+    return std::format(R"({{"data":{},"parameters":{{"normalize":{}{}}}}})",
+                       json_string(texts[index]), normalize,
+                       prompt ? R"(,"prompt":)" + json_string(*prompt) : "");
+  };
+  ask_each(call, texts.size(), request, [&](std::size_t index, const Reply& reply) {
+    const auto& name = call.handler.spec().outputs.front().name;
+    const Tensor whole = value_of<Tensor>(reply, name).to(DType::f32);
+    const std::size_t width = dimensions.value_or(whole.size());
+    if (width > whole.size()) {
+      throw bad_field("dimensions", std::format("The model gives only {}.", whole.size()));
+    }
+    const auto kept = whole.values<float>().first(width);
+    std::vector<float> values(kept.begin(), kept.end());
+    if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
+      call.context.model_failed = true;
+      throw Error(ErrorKind::model_error, "The model gave NaN or infinite values.");
+    }
+    if (normalize && width < whole.size()) scale_to_unit(values);
+    sink(index, values);
+  });
+}
+
+std::string rank_request(std::string_view query, const Texts& texts, bool raw_scores) {
+  std::string list;
+  for (const auto text : texts) list += (list.empty() ? "" : ",") + json_string(text);
+  return std::format(R"({{"query":{},"texts":[{}],"top_k":{},"raw_scores":{}}})",
+                     json_string(query), list, texts.size(), raw_scores);
+}
+
+std::vector<Rank> ranks_of(const Reply& reply, std::size_t count) {
+  std::vector<Rank> ranks;
+  for (const auto& record : value_of<ReplyRecords>(reply, "ranks")) {
+    const double index = number_of(record, "index");
+    if (std::isnan(index) || index < 0 || index >= static_cast<double>(count)) {
+      throw Error(ErrorKind::model_error, "The handler ranked a text that was not sent.");
+    }
+    ranks.push_back(
+        {static_cast<std::size_t>(index), static_cast<float>(number_of(record, "score"))});
+  }
+  return ranks;
+}
+
+std::string classify_request(std::string_view text, std::optional<std::string_view> pair,
+                             std::optional<std::size_t> top_k, bool raw_scores) {
+  return std::format(R"({{"data":{}{},"parameters":{{"top_k":{},"raw_scores":{}}}}})",
+                     json_string(text), pair ? R"(,"pair":)" + json_string(*pair) : "",
+                     top_k.value_or(std::numeric_limits<std::int32_t>::max()), raw_scores);
+}
+
+const Classes& classes_of(const Spec& spec, const Reply& reply) {
+  return value_of<Classes>(reply, spec.outputs.front().name);
+}
+
+void append_floats(std::string& out, std::span<const float> values) {
+  out += '[';
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (i > 0) out += ',';
+    append_number(out, values[i]);
+  }
+  out += ']';
+}
+
+}  // namespace torchcdk::peer

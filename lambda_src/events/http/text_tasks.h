@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/context.h"
+#include "events/http/peer_fields.h"
+#include "handler/handler.h"
+
+// The text tasks as the peers' adapters call them: each makes our own requests, and reads our own
+// replies.
+namespace torchcdk::peer {
+
+enum class Task : std::uint8_t { other, embedder, classifier, reranker, entities, answerer };
+
+Task task_of(const Spec& spec);
+/// Throws `wrong_task`, which names the route that the function does have.
+void require_task(const Spec& spec, Task task);
+
+/// Whether a task ended the reply with `truncated`, as opposed to an output of that name.
+bool was_cut(const Spec& spec, const Reply& reply);
+
+/// Throws if the request uses `field` and the handler is a hand-edited one from before the tasks
+/// had options, which would pass over it and give another answer than was asked for.
+void require_option(const Spec& spec, std::string_view field, bool is_used);
+
+/// One request to a peer's route.
+struct Call {
+  Handler& handler;
+  Json body;
+  Context& context;
+  std::size_t max_bytes;
+  /// The error for a text that is too long. With none, the text is cut.
+  std::optional<Error> if_cut = std::nullopt;
+};
+
+/// The reply to one of our own JSON requests.
+Reply ask(const Call& call, const std::string& request);
+
+/// Answers `count` requests as one batch, in order. The first that fails is thrown.
+void ask_each(const Call& call, std::size_t count,
+              const std::function<std::string(std::size_t)>& request,
+              const std::function<void(std::size_t, const Reply&)>& sink);
+
+/// Embeds each text as the body's `dimensions` and `prompt` ask.
+void embed_each(const Call& call, const Texts& texts, bool normalize,
+                const std::function<void(std::size_t, std::span<const float>)>& sink);
+
+struct Rank {
+  std::size_t index;
+  float score;
+};
+
+std::string rank_request(std::string_view query, const Texts& texts, bool raw_scores);
+/// Best first. `count` is the number of texts that were sent.
+std::vector<Rank> ranks_of(const Reply& reply, std::size_t count);
+
+/// With no `top_k`, every class is asked for.
+std::string classify_request(std::string_view text, std::optional<std::string_view> pair,
+                             std::optional<std::size_t> top_k, bool raw_scores);
+const Classes& classes_of(const Spec& spec, const Reply& reply);
+
+/// Throws `model_error` if a hand-edited handler left the field out, or changed its kind.
+template <class Value>
+const Value& value_of(const Reply& reply, std::string_view name) {
+  for (const auto& field : reply) {
+    const auto* value = std::get_if<Value>(&field.value);
+    if (value != nullptr && field.name == name) return *value;
+  }
+  throw Error(ErrorKind::model_error,
+              "The handler's reply lacks the \"" + std::string(name) + "\" that this route needs.");
+}
+
+/// Appends `[1,2,3]`.
+void append_floats(std::string& out, std::span<const float> values);
+
+}  // namespace torchcdk::peer

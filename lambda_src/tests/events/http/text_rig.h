@@ -1,0 +1,108 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string>
+
+#include "core/json_text.h"
+#include "events/http/http.h"
+#include "tests/fakes.h"
+
+// Text tasks that need no model. A text of more than 8 bytes counts as cut.
+namespace torchcdk::text_rig {
+
+inline Reply marked(Reply reply, std::string_view text) {
+  if (text.size() > 8) reply.push_back(number_field("truncated", std::int64_t{1}));
+  return reply;
+}
+
+inline bool is_on(Json object, std::string_view name) { return bool(member(object, name).value()); }
+
+/// [3, 4, 12] times the length of the prompt and the text, or that at unit length.
+inline Reply embed(Json request) {
+  const auto text = string_member(request, "data").value();
+  if (text == "fail") throw std::runtime_error("unlucky");
+  const Json parameters = member(request, "parameters").value();
+  const auto length = text.size() + string_member(parameters, "prompt").value_or("").size();
+  const float scale = is_on(parameters, "normalize") ? 1.0F / 13 : static_cast<float>(length);
+  Tensor vector(DType::f32, {1, 3});
+  std::ranges::copy(std::array{3 * scale, 4 * scale, text == "nan" ? NAN : 12 * scale},
+                    vector.values<float>().begin());
+  return marked({{"embedding", vector}}, text);
+}
+
+/// The best label is the text and its pair.
+inline Reply classify(Json request) {
+  const auto text = string_member(request, "data").value();
+  const auto parameters = member(request, "parameters");
+  const float scale = parameters && is_on(*parameters, "raw_scores") ? 8 : 1;
+  const auto label = std::string(text) + std::string(string_member(request, "pair").value_or(""));
+  Classes classes{{1, label, 0.75F * scale}, {0, "rest", 0.25F * scale}};
+  if (parameters && as_integer(member(*parameters, "top_k").value()) == 1) classes.pop_back();
+  return marked({{"classes", classes}}, text);
+}
+
+/// The raw score is the text's length, and the plain one an eighth of that.
+inline Reply rank(Json request) {
+  std::vector<std::pair<float, std::int64_t>> scores;
+  for (const Json text : simdjson::dom::array(member(request, "texts").value())) {
+    const auto length = static_cast<float>(std::string_view(text).size());
+    scores.emplace_back(is_on(request, "raw_scores") ? length : length / 8, std::ssize(scores));
+  }
+  std::ranges::sort(scores, std::greater{});
+  ReplyRecords ranks;
+  for (const auto& [score, index] : scores) {
+    ranks.push_back({number_field("index", index), number_field("score", score)});
+  }
+  return marked({{"ranks", ranks}}, string_member(request, "query").value());
+}
+
+inline Reply find_entities(Json request) {
+  const std::string text(string_member(request, "data").value());
+  const Reply entity{{"label", std::string("PER")},
+                     number_field("score", 0.5F),
+                     {"text", text},
+                     number_field("start", std::int64_t{0}),
+                     number_field("end", std::ssize(text))};
+  return {{"entities", ReplyRecords{entity}}};
+}
+
+inline Reply find_answer(Json request) {
+  return {{"answer", std::string(string_member(request, "context").value())},
+          number_field("score", 0.5F)};
+}
+
+inline Handler handler_of(Output output, Reply (*task)(Json), std::size_t most_tokens = 8) {
+  auto spec =
+      fakes::echo_spec({.name = "data", .encoding = Encoding::text, .most_tokens = most_tokens});
+  spec.outputs = {std::move(output)};
+  return Handler(spec, [task](const TaskService&, const Request& request) {
+    return PreparedRequest{{}, [reply = task(std::get<Json>(request))](auto) { return reply; }};
+  });
+}
+
+inline Handler embedder() {
+  return handler_of({.name = "embedding", .form = Form::embedding}, embed);
+}
+inline Handler classifier() {
+  return handler_of({.name = "classes", .form = Form::classes}, classify);
+}
+inline Handler reranker() { return handler_of({.name = "ranks"}, rank); }
+inline Handler entity_finder() { return handler_of({.name = "entities"}, find_entities); }
+inline Handler answerer() { return handler_of({.name = "answer"}, find_answer); }
+
+/// "STATUS BODY" of the reply to a function URL's event. An empty body makes it a GET.
+inline std::string call(Handler&& handler, std::string_view path, std::string_view body = "",
+                        const std::string& headers = "") {
+  const JsonDocument event(R"({"requestContext":{"http":{"method":)" +
+                           json_string(body.empty() ? "GET" : "POST") + R"(}},"rawPath":)" +
+                           json_string(path) + R"(,"body":)" + json_string(body) +
+                           R"(,"headers":{)" + headers + "}}");
+  Context context{.request_id = "id"};
+  const JsonDocument reply(answer_http(handler, event.root(), context));
+  return simdjson::minify(member(reply.root(), "statusCode").value()) + " " +
+         std::string(string_member(reply.root(), "body").value());
+}
+
+}  // namespace torchcdk::text_rig

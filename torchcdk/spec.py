@@ -37,6 +37,8 @@ class Input(Frozen):
     resize: int | tuple[int, int] | None = None
     crop: tuple[int, int] | None = None
     channels: Literal[1, 3] = 3
+    prompt: str = ""
+    """What is put before a text."""
     argument: str | None = None
     """The model's argument that it goes to, if the settings say."""
     layout: Layout | None = None
@@ -71,6 +73,7 @@ class Output(Frozen):
     operations: tuple[Operation, ...] = ()
     top_k: int = 5
     pooling: Literal["mean", "cls"] = "mean"
+    unit_length: bool = True
     activation: Activation | None = None
     """If the settings say. Otherwise the build tells it from the model."""
 

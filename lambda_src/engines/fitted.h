@@ -8,7 +8,7 @@
 namespace torchcdk {
 
 /// One argument of the model. Throws `invalid_input` for a size that the model does not take.
-Tensor fitted(const ArgumentFeed& feed, const Tensors& inputs);
+Tensor fitted(const ModelFit& fit, const ArgumentFeed& feed, const Tensors& inputs);
 
 /// An engine that takes tensors in the settings' order and layout, whatever the model's own are.
 /// `fit` must outlive it.

@@ -1,5 +1,7 @@
 #include "handler/handler.h"
 
+#include <algorithm>
+#include <cstdint>
 #include <utility>
 
 #include "core/environment.h"
@@ -41,6 +43,9 @@ Handler::Handler(Spec spec, TaskFunction task)
       labels_(spec_.labels.empty() ? manifest_.labels : read_labels(spec_.labels)),
       engine_(fitted_engine(spec_.engine(manifest_, spec_.options), manifest_.fit)),
       task_(std::move(task)) {
+  for (auto& input : spec_.inputs) {
+    input.most_tokens = std::min(input.most_tokens, manifest_.fit.most_tokens.value_or(SIZE_MAX));
+  }
   for (auto& output : spec_.outputs) {
     const auto found = manifest_.fit.scores.find(output.name);
     if (found != manifest_.fit.scores.end()) follow(found->second, output);

@@ -66,7 +66,7 @@ class Chunk {
  public:
   /// A batch gives up items before the deadline, so that the answers so far are kept.
   Chunk(Handler& handler, Context& context, bool is_batch)
-      : handler_(&handler), context_(&context), is_batch_(is_batch) {}
+      : handler_(&handler), context_(&context), minds_deadline_(is_batch) {}
 
   void add(const RequestSource& source, std::size_t index) {
     auto& item = items_.emplace_back();
@@ -75,7 +75,12 @@ class Chunk {
       item.prepared =
           timed(context_->preprocess, [&] { return handler_->prepare_request(source(index)); });
       item.outputs.resize(item.prepared.rows.size());
-      for (const auto& row : item.prepared.rows) bytes_ += working_bytes(row);
+      for (const auto& row : item.prepared.rows) {
+        bytes_ += working_bytes(row);
+        if (!row.empty()) context_->tokens += row.front().size();
+      }
+      // Lambda's own timeout would end the process, and say nothing of the cause.
+      minds_deadline_ = minds_deadline_ || item.prepared.rows.size() > 1;
     } catch (const Error& error) {
       item.outcome = error;
     }
@@ -102,7 +107,7 @@ class Chunk {
   }
 
   void check_deadline() const {
-    if (is_batch_ && context_->time_left() < batch_reply_time + longest_pass_ * 1.5) {
+    if (minds_deadline_ && context_->time_left() < batch_reply_time + longest_pass_ * 1.5) {
       throw Error(ErrorKind::timeout,
                   "The function's timeout left no time for this item. Send it again in a smaller "
                   "batch, or raise the timeout.");
@@ -178,7 +183,7 @@ class Chunk {
 
   Handler* handler_;
   Context* context_;
-  bool is_batch_;
+  bool minds_deadline_;
   std::vector<Item> items_;
   std::size_t bytes_ = 0;
   Milliseconds longest_pass_{};

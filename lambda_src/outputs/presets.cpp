@@ -28,8 +28,8 @@ std::vector<double> probabilities_of(std::span<const double> scores, ScoreActiva
 }
 
 /// `weights` has one for each token that counts, from the first on.
-void pool_row(std::span<const float> states, std::span<const float> weights,
-              std::span<float> unit) {
+void pool_row(std::span<const float> states, std::span<const float> weights, std::span<float> unit,
+              bool unit_length) {
   std::vector<double> sums(unit.size());
   for (std::size_t token = 0; token < weights.size(); ++token) {
     const double weight = weights[token];
@@ -37,10 +37,10 @@ void pool_row(std::span<const float> states, std::span<const float> weights,
     std::ranges::transform(sums, states.subspan(token * unit.size(), unit.size()), sums.begin(),
                            [&](double sum, float value) { return sum + weight * value; });
   }
+  const double count = std::max(std::reduce(weights.begin(), weights.end(), 0.0), 1.0);
+  const double norm = std::sqrt(std::inner_product(sums.begin(), sums.end(), sums.begin(), 0.0));
   // The floor on the length is that of torch.nn.functional.normalize.
-  const double length =
-      std::max(std::sqrt(std::inner_product(sums.begin(), sums.end(), sums.begin(), 0.0)),
-               1e-12 * std::max(std::reduce(weights.begin(), weights.end(), 0.0), 1.0));
+  const double length = unit_length ? std::max(norm, 1e-12 * count) : count;
   std::ranges::transform(sums, unit.begin(),
                          [&](double sum) { return static_cast<float>(sum / length); });
 }
@@ -83,7 +83,8 @@ Classes best_classes(const Tensor& scores, std::size_t top_k, std::span<const st
   return classes;
 }
 
-Tensor embedding(const Tensor& states, Pooling pooling, const std::optional<Tensor>& mask) {
+Tensor embedding(const Tensor& states, Pooling pooling, const std::optional<Tensor>& mask,
+                 bool unit_length) {
   const auto& shape = states.shape();
   if (shape.size() < 2 || shape.size() > 3 || states.size() == 0) {
     throw Error(ErrorKind::model_error,
@@ -101,7 +102,7 @@ Tensor embedding(const Tensor& states, Pooling pooling, const std::optional<Tens
   Tensor unit(DType::f32, {shape.front(), shape.back()});
   for (std::int64_t row = 0; row < shape.front(); ++row) {
     pool_row(floats.rows(row, 1).values<float>(), weights.rows(row, 1).values<float>(),
-             unit.rows(row, 1).values<float>());
+             unit.rows(row, 1).values<float>(), unit_length);
   }
   return unit;
 }

@@ -17,6 +17,6 @@ Classes best_classes(const Tensor& scores, std::size_t top_k, std::span<const st
 /// Pools [rows, tokens, width] over the tokens that `mask` keeps, and scales each row to unit
 /// length. A mask of another size is ignored. [rows, width] is already pooled.
 Tensor embedding(const Tensor& states, Pooling pooling,
-                 const std::optional<Tensor>& mask = std::nullopt);
+                 const std::optional<Tensor>& mask = std::nullopt, bool unit_length = true);
 
 }  // namespace torchcdk

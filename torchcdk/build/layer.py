@@ -21,6 +21,7 @@ from torchcdk.container.job import CONVERSION, LayerReport, Report
 from torchcdk.errors import BuildError
 from torchcdk.model_files.origin import Origin
 from torchcdk.spec import Spec
+from torchcdk.tasks import TASKS
 
 _RECIPE = (
     *("container/model/", "container/archive.py", "container/job.py", "build/model_source.py"),
@@ -52,8 +53,9 @@ def build_layer(
             report = _order_layer(builder, job, conversion_key, entry, rebuild)
         (entry / "report.json").write_text(report.model_dump_json(), "utf-8")
 
-    # The labels' names are the function's. Only their number can fit the model or not.
-    reply = spec.model_dump_json(include=_OF_THE_REPLY), len(spec.labels)
+    # Where the labels are only names, new ones change the function alone.
+    labels = spec.labels if "labels" in TASKS[spec.task].uses else len(spec.labels)
+    reply = spec.model_dump_json(include=_OF_THE_REPLY), labels
     entry = cached(key_of("layer", conversion_key, model.name, reply), fill, refresh=rebuild)
     report = LayerReport.model_validate_json((entry / "report.json").read_bytes())
     return zip_artifact(entry), report

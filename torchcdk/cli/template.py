@@ -44,6 +44,7 @@ def run(options: argparse.Namespace) -> None:
     from torchcdk.codegen import generate
     from torchcdk.errors import TorchCdkError
     from torchcdk.settings import load_settings
+    from torchcdk.tasks import as_tensors
 
     spec = load_settings(options.yaml, in_layer=options.custom)
     for warning in spec.warnings:
@@ -55,7 +56,7 @@ def run(options: argparse.Namespace) -> None:
         )
     if options.custom:
         # With `handler_dir` the build adds the assets itself, so that they follow the settings.
-        files = {"main.cpp": generate(spec)["main.cpp"]}
+        files = {"main.cpp": generate(as_tensors(spec))["main.cpp"]}
     else:
         with fetched(spec, source=False) as local:
             files = generate(local)

@@ -51,7 +51,9 @@ _TASK = Template("""\
 }  // namespace
 
 int main() {
-  return torchcdk::run([] { return std::make_unique<Handler>(settings(), $task); });
+  return torchcdk::run([] {
+    return std::make_unique<Handler>(settings(), $task);
+  });
 }
 """)
 
@@ -70,7 +72,8 @@ def _decoders(spec: Spec) -> list[str]:
 
 def libraries(spec: Spec, *, s3_client: bool) -> list[str]:
     """The CMake targets that main.cpp needs."""
-    parts = [spec.engine, *_decoders(spec), *(["s3"] if s3_client else []), "handler"]
+    own = ["tasks"] if TASKS[spec.task].cpp else []
+    parts = [*own, spec.engine, *_decoders(spec), *(["s3"] if s3_client else []), "handler"]
     return [f"torchcdk_{part}" for part in parts]
 
 
@@ -78,8 +81,8 @@ def main_file(spec: Spec, *, s3_client: bool) -> str:
     headers = [f"inputs/{kind}/decoder.h" for kind in _decoders(spec)]
     if options := TASKS[spec.task].cpp:
         headers.append(f"tasks/{spec.task}.h")
-        call = f"{spec.task}_task({expression(Braces('', options(spec)), '  ')})"
-        rest = _TASK.substitute(task=call)
+        given = expression(Braces("", values), "  ") if (values := options(spec)) else ""
+        rest = _TASK.substitute(task=f"{spec.task}_task({given})")
     else:
         has_torch = ENGINES[spec.engine].runs_torchscript
         rest = _STEPS.substitute(advice=_ADVICE + (_TORCH_ADVICE if has_torch else ""))

@@ -4,6 +4,7 @@ from torchcdk.settings.document import Mistake, Place
 from torchcdk.settings.operations import resolve_chain
 from torchcdk.settings.schema import OutputKeys, ResultKeys, SettingsKeys
 from torchcdk.spec import Form, Output
+from torchcdk.tasks import TASKS
 
 
 def placed_outputs(settings: SettingsKeys) -> dict[Place, OutputKeys]:
@@ -28,7 +29,7 @@ def resolve_outputs(settings: SettingsKeys) -> tuple[Output, ...]:
 
 
 def _output(keys: OutputKeys, settings: SettingsKeys, place: Place) -> Output:
-    form = _form(keys, place)
+    form, uses = _form(keys, place), TASKS[settings.handler or "tensors"].uses
     return Output(
         name=keys.name,
         form=form,
@@ -37,7 +38,8 @@ def _output(keys: OutputKeys, settings: SettingsKeys, place: Place) -> Output:
         operations=resolve_chain(keys, place) if isinstance(keys, ResultKeys) else (),
         top_k=settings.top_k,
         pooling=settings.pooling,
-        activation=settings.activation if form == "classes" else None,
+        activation=settings.activation if form == "classes" or "activation" in uses else None,
+        unit_length=settings.unit_length,
     )
 
 

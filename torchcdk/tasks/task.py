@@ -23,8 +23,12 @@ class Task:
     """The settings that it fills in, as a user would write them."""
     keys: type[Keys] = Keys
     """The top-level keys that only it has. Their values become `Spec.task_keys`."""
+    uses: frozenset[str] = frozenset({"prompt"})
+    """Which of `activation`, `labels` and `prompt` it reads, whatever the forms of its reply."""
     cpp: Callable[[Spec], dict[str, object]] | None = None
     """The options for NAME_task of lambda_src/tasks/NAME.h. None for a task that is `tensors`
-    with defaults, whose three steps a user can edit."""
+    with defaults."""
     reference: str = "torchcdk.tasks.tensors.reference:TensorsReference"
     """Its subclass of `torchcdk.reference.base.Reference`, which only the builder imports."""
+    extends_tensors: bool = False
+    """Whether `tensors` can stand in: for inputs of the user's own, or for a handler to edit."""

@@ -1,5 +1,6 @@
 """Asks a function every probe, alone and in batches, and says what its replies show."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -65,7 +66,7 @@ class Judge:
             lines=tuple(lines),
             warnings=tuple(warnings),
             error=farthest.error(),
-            limit=farthest.limit,
+            limit=1 if math.isinf(farthest.limit) else farthest.limit,
             top1_agreement=next(
                 (t.agreement for t in tallies.values() if t.agreement is not None), None
             ),
@@ -90,10 +91,9 @@ class Judge:
                 yield probe, outcome
 
     def _take_failure(self, probe: Probe, failure: Failure) -> None:
-        is_example = probe.label.startswith("the example")
-        if failure.is_long_reply or (failure.type == "TooLarge" and not is_example):
+        if failure.is_long_reply or (failure.type == "TooLarge" and not probe.is_example):
             self._unchecked["they are past Lambda's limits"].append(probe.label)
-        elif is_example:
+        elif probe.is_example:
             raise BuildError(f"The function rejects {probe.label}. {failure}")
         elif probe.refusal:
             return
@@ -109,10 +109,11 @@ class Judge:
             what = f"the function answers where the original fails ({probe.refusal})"
             self._findings[what].append(probe.label)
             return
-        if list(reply) != [expected.name for expected in probe.fields]:
+        names = [name for one in probe.fields for name in one.fields or (one.name,)]
+        if list(reply) != names:
             raise BuildError(
                 f"For {probe.label}, the function's reply has the fields {', '.join(reply)}, and "
-                f"not {', '.join(expected.name for expected in probe.fields)}."
+                f"not {', '.join(names)}."
             )
         for expected in probe.fields:
             if expected.measure is None:
@@ -121,7 +122,7 @@ class Judge:
             if expected.name not in self._tallies:
                 labels = self._job.labels or self._probes.labels
                 self._tallies[expected.name] = Tally.of(expected, self._rule, labels)
-            self._tallies[expected.name].add(probe, expected, reply[expected.name])
+            self._tallies[expected.name].add(probe, expected, expected.pick(reply))
 
     def _enforce(self) -> None:
         for name, tally in self._tallies.items():
@@ -169,7 +170,7 @@ class Judge:
         for expected in probe.fields:
             if expected.measure is not None:
                 tally = self._tallies[expected.name]
-                distance = tally.distance(alone[expected.name], batched.get(expected.name))
+                distance = tally.distance(expected.pick(alone), expected.pick(batched))
                 limit = max(self._rule.rounding, self._rule.tolerance or 0)
                 if tally.over_size(distance.worst, probe, distance) > limit:
                     return False
@@ -177,7 +178,7 @@ class Judge:
 
     def _scope(self, tallies: Iterable[Tally]) -> str:
         judged = {id(probe): probe for tally in tallies for probe, _, _ in tally.judged()}
-        examples = sum(probe.label.startswith("the example") for probe in judged.values())
+        examples = sum(probe.is_example for probe in judged.values())
         extreme = sum(probe.kind == "extreme" for probe in self._probes.probes)
         counts = {"example": examples, "generated request": len(judged) - examples}
         counts["extreme request"] = 0 if self._job.quantized else extreme

@@ -68,7 +68,7 @@ class Tally:
     def limit(self) -> float:
         if self.rule.tolerance is not None:
             return max(self.rule.tolerance, _REPLY_ROUNDING)
-        return self.measure.int8_limit if self.rule.quantized else self.rule.rounding
+        return (self.measure.int8_limit or math.inf) if self.rule.quantized else self.rule.rounding
 
     def worst(self, probe: Probe, distance: Distance) -> float:
         if self.rule.tolerance is not None:
@@ -115,7 +115,9 @@ class Tally:
         text = f"worst error {worst:.2g}"
         if math.isinf(worst):
             return "another shape, label or NaN than the original's"
-        if self.is_mean:
+        if self.is_mean and self.measure.int8_limit is None:
+            text = f"{1 - self.error():.0%} the same"
+        elif self.is_mean:
             text = f"{self.measure.int8_name} {self.error():.2g} (limit {self.limit:g}), {text}"
         elif self.rule.tolerance is None:
             text += f" (limit {self.limit:g})"

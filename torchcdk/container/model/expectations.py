@@ -7,56 +7,68 @@ from typing import Any
 from torchcdk.container.model.parity import own_size_error
 from torchcdk.container.model.study import Study
 from torchcdk.reference.base import NoReply
-from torchcdk.reference.probes import Expected, Probe
-from torchcdk.reference.samples import Trial
+from torchcdk.reference.probes import Probe
+from torchcdk.reference.samples import Sample
 from torchcdk.reference.tensors import Outputs
 
 
 def expectations(study: Study, shipped: Sequence[Outputs], rounding: float) -> list[Probe]:
     """`shipped` has the shipped model's outputs for the trials, if it differs from the original."""
-    probes = [
-        _probe(study, trial, shipped[index] if index < len(shipped) else None, rounding)
-        for index, trial in enumerate([*study.trials, *study.others])
-    ]
+    trials = [*study.trials, *study.others]
+    # A sample is copied when its kind changes, but its tensors stay the same object.
+    original = {id(trial.sample.tensors): trial.outputs for trial in trials}
+    converted = dict(zip(original, shipped, strict=False))
+    probes = []
+    for sample in (trial.sample for trial in trials if trial.sample.kind != "part"):
+        rows = [id(row.tensors) for row in (sample, *sample.rest)]
+        if all(row in original for row in rows):
+            outputs = [[side[row] for row in rows if row in side] for side in (original, converted)]
+            probes.append(_probe(study, sample, *outputs, rounding=rounding))
     return probes + [
-        Probe(label=sample.label, kind=sample.kind, request=sample.request, refusal=reason)
-        for sample, reason in study.refused
+        _bare(sample, reason) for sample, reason in study.refused if sample.kind != "part"
     ]
 
 
-def _probe(study: Study, trial: Trial, shipped: Outputs | None, rounding: float) -> Probe:
-    reference, sample = study.reference, trial.sample
-    probe = Probe(label=sample.label, kind=sample.kind, request=sample.request)
+def _bare(sample: Sample, refusal: str | None = None) -> Probe:
+    return Probe(
+        label=sample.label,
+        kind=sample.kind,
+        is_example=sample.is_example,
+        request=sample.request,
+        refusal=refusal,
+    )
+
+
+def _probe(
+    study: Study, sample: Sample, rows: list[Outputs], shipped: list[Outputs], *, rounding: float
+) -> Probe:
+    reference, spec = study.reference, study.reference.spec
     try:
-        fields = reference.reply(sample, trial.outputs)
+        fields = reference.reply(sample, rows)
     except NoReply as reason:
-        return probe.model_copy(update={"refusal": str(reason)})
+        return _bare(sample, str(reason))
 
-    spec = reference.spec
     others: dict[str, Any] = {}
-    if shipped and (
-        spec.tolerance is not None or any(field.operations or field.type for field in spec.outputs)
-    ):
+    has_steps = any(field.operations or field.type for field in spec.outputs)
+    if len(shipped) == len(rows) and (spec.tolerance is not None or has_steps):
         with suppress(NoReply):
-            others = {name: value for name, _, value in reference.reply(sample, shipped)}
+            others = {field.name: field.value for field in reference.reply(sample, shipped)}
 
-    expected = []
-    for name, measure, value in fields:
-        sources = reference.sources(name, trial.outputs)
+    for index, field in enumerate(fields):
+        sources = reference.sources(field.name, rows[0])
         if study.steadiness.unsteady.intersection(sources):
-            expected.append(Expected(name=name, measure=None))
+            fields[index] = field.model_copy(update={"measure": None, "value": None})
+        elif others.get(field.name, field.value) == field.value:
             continue
         # A written tolerance has judged the model's outputs already. And a step such as argmax or
         # round turns a near tie into a whole difference, which says nothing of the model.
-        is_accepted = spec.tolerance is not None or (
-            shipped is not None
-            and _is_whole(value)
+        elif spec.tolerance is not None or (
+            _is_whole(field.value)
             and not spec.quantize
-            and all(own_size_error(trial.outputs[key], shipped[key]) <= rounding for key in sources)
-        )
-        other = others.get(name) if is_accepted and others.get(name) != value else None
-        expected.append(Expected(name=name, measure=measure, value=value, alternative=other))
-    return probe.model_copy(update={"fields": tuple(expected)})
+            and all(own_size_error(rows[0][key], shipped[0][key]) <= rounding for key in sources)
+        ):
+            fields[index] = field.model_copy(update={"alternative": others[field.name]})
+    return _bare(sample).model_copy(update={"fields": tuple(fields)})
 
 
 def _is_whole(value: Any) -> bool:

@@ -3,5 +3,8 @@
 from torchcdk.tasks.task import Task
 
 TASK = Task(
-    defaults={"input": {"type": "text"}, "return": [{"name": "embedding", "form": "embedding"}]}
+    defaults={"input": {"type": "text"}, "return": [{"name": "embedding", "form": "embedding"}]},
+    cpp=lambda _: {},
+    reference="torchcdk.tasks.tensors.one_text:OneTextReference",
+    extends_tensors=True,
 )

@@ -1,0 +1,170 @@
+#include "tasks/texts.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "core/environment.h"
+#include "core/limits.h"
+#include "inputs/read.h"
+#include "inputs/text/load.h"
+#include "tasks/tensors.h"
+
+namespace torchcdk::texts {
+namespace {
+
+constexpr std::size_t bytes_per_token = 3 * sizeof(std::int64_t);
+constexpr std::size_t bytes_per_row = 1024;  // what holds its tensors and its outputs
+
+[[noreturn]] void refuse_field(std::string_view name, Json value, std::string_view expected) {
+  throw Error(ErrorKind::invalid_input, "Field \"" + std::string(name) + "\": Got " +
+                                            std::string(kind_of(value)) + "; expected " +
+                                            std::string(expected) + ".");
+}
+
+[[noreturn]] void refuse_length() {
+  throw Error(ErrorKind::too_large,
+              "The request has more text than a quarter of the function's memory can hold as "
+              "tokens. Send less at a time, or raise its memory_size.");
+}
+
+Tensor row_of(const auto& values) {
+  Tensor tensor(DType::i64, {1, std::ssize(values)});
+  std::ranges::copy(values, tensor.values<std::int64_t>().begin());
+  return tensor;
+}
+
+}  // namespace
+
+std::shared_ptr<const text::Tokenizer> shipped_tokenizer() {
+  return load_tokenizer(asset_path("tokenizer.bin"));
+}
+
+Fields::Fields(const Request& request) {
+  if (const auto* json = std::get_if<Json>(&request)) object_ = *json;
+  if (const auto* instance = std::get_if<Instance>(&request)) object_ = instance->json;
+}
+
+Fields Fields::inside(std::string_view name) const { return Fields(find(name)); }
+
+std::optional<Json> Fields::find(std::string_view name) const {
+  return object_ ? member(*object_, name) : std::nullopt;
+}
+
+std::optional<std::string_view> Fields::text(std::string_view name) const {
+  const auto value = find(name);
+  if (value && !value->is_string()) refuse_field(name, *value, "a string");
+  return value ? std::optional(value->get_string().value_unsafe()) : std::nullopt;
+}
+
+std::string_view Fields::required_text(std::string_view name) const {
+  if (const auto found = text(name)) return *found;
+  throw Error(ErrorKind::invalid_json,
+              "Required field: \"" + std::string(name) + "\" was not provided.");
+}
+
+std::optional<bool> Fields::flag(std::string_view name) const {
+  const auto value = find(name);
+  if (value && !value->is_bool()) refuse_field(name, *value, "true or false");
+  return value ? std::optional(value->get_bool().value_unsafe()) : std::nullopt;
+}
+
+std::optional<std::size_t> Fields::count(std::string_view name) const {
+  const auto value = find(name);
+  if (!value) return std::nullopt;
+  const auto number = as_integer(*value);
+  if (number.value_or(0) < 1) refuse_field(name, *value, "an integer of 1 or more");
+  return static_cast<std::size_t>(*number);
+}
+
+std::string read_text(const TaskService& service, const Request& request, std::string_view prompt) {
+  std::string whole;
+  Input input = service.inputs.front();
+  input.prompt = prompt;
+  input.decoder = [&](std::string_view text) {
+    text::require_utf8(text);
+    whole = text;
+    return Tensors{};
+  };
+  read_inputs({&input, 1}, request);
+  return whole;
+}
+
+Rows::Rows(const TaskService& service)
+    : with_types_(std::ranges::any_of(service.manifest.fit.feeds, &ArgumentFeed::token_types)) {}
+
+void Rows::add(const text::Framed& framed) {
+  if (framed.ids.empty()) {
+    throw Error(ErrorKind::invalid_input, "The text has no tokens; the model needs at least one.");
+  }
+  bytes_ += bytes_per_row + framed.ids.size() * bytes_per_token;
+  if (bytes_ > limits::tensor_bytes()) refuse_length();
+  auto& row = rows_.emplace_back(
+      Tensors{row_of(framed.ids), row_of(std::vector<std::int64_t>(framed.ids.size(), 1))});
+  if (with_types_) row.push_back(row_of(framed.types));
+}
+
+PreparedRequest one_row(const TaskService& service, const text::Framed& framed,
+                        std::vector<Output> outputs) {
+  Rows rows(service);
+  rows.add(framed);
+  PreparedRequest prepared{.rows = rows.take()};
+  prepared.finish = [service, inputs = prepared.rows.front(), outputs = std::move(outputs),
+                     truncated = framed.truncated](std::span<const ModelOutputs> results) {
+    TaskService own = service;
+    own.outputs = outputs;
+    Reply reply = tensors_task::reply(own, inputs, results.front());
+    if (truncated) reply.push_back(truncated_field());
+    return reply;
+  };
+  return prepared;
+}
+
+ReplyField truncated_field() {
+  Tensor yes(DType::boolean, {});
+  yes.values<bool>().front() = true;
+  return {"truncated", std::move(yes), Form::item};
+}
+
+std::vector<text::Token> all_tokens(const text::Tokenizer& tokenizer, std::string_view text) {
+  const std::size_t most = limits::tensor_bytes() / bytes_per_token;
+  auto tokens = tokenizer.tokens(text, most);
+  if (tokens.size() == most) refuse_length();
+  return tokens;
+}
+
+std::vector<std::span<const text::Token>> windows(std::span<const text::Token> tokens,
+                                                  std::size_t room, std::size_t overlap) {
+  std::vector<std::span<const text::Token>> stretches;
+  for (; tokens.size() > room; tokens = tokens.subspan(room - overlap)) {
+    stretches.push_back(tokens.first(room));
+  }
+  if (!tokens.empty()) stretches.push_back(tokens);
+  return stretches;
+}
+
+IndexedText::IndexedText(std::string text) : text_(std::move(text)) {
+  for (std::uint32_t byte = 0; byte < text_.size(); ++byte) {
+    if ((static_cast<unsigned char>(text_[byte]) & 0xC0U) != 0x80U) starts_.push_back(byte);
+  }
+  starts_.push_back(static_cast<std::uint32_t>(text_.size()));
+}
+
+std::string_view IndexedText::slice(std::size_t start, std::size_t end) const {
+  const auto byte = [&](std::size_t point) { return starts_[std::min(point, starts_.size() - 1)]; };
+  return std::string_view(text_).substr(byte(start), byte(std::max(start, end)) - byte(start));
+}
+
+std::vector<double> softmax(std::span<const float> logits) {
+  const double highest = std::ranges::max(logits);
+  std::vector<double> values(logits.begin(), logits.end());
+  for (double& value : values) value = std::exp(value - highest);
+  const double total = std::reduce(values.begin(), values.end());
+  if (!std::isfinite(total))
+    throw Error(ErrorKind::model_error, "The model gave NaN or infinite scores.");
+  for (double& value : values) value /= total;
+  return values;
+}
+
+}  // namespace torchcdk::texts

@@ -1,0 +1,96 @@
+"""What the references of the text tasks share."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+from tokenizers import Encoding
+
+from torchcdk.errors import Misfit
+from torchcdk.reference.base import Reference
+from torchcdk.reference.fields import selected_name
+from torchcdk.reference.probes import Expected
+from torchcdk.reference.samples import Sample, Trial, Value
+from torchcdk.reference.tensors import Outputs
+
+TRUNCATED = Expected(name="truncated", measure="torchcdk.reference.distances:EXACT", value=True)
+
+
+class TextReference(Reference):
+    """A task whose requests are JSON of its own, and may each give the model several rows."""
+
+    @abstractmethod
+    def request_about(self, text: str) -> dict[str, Any]:
+        """A request around this text, for trying the model."""
+
+    @abstractmethod
+    def encode(self, request: dict[str, Any]) -> list[Encoding]:
+        """The request's rows. Raises ValueError if the function would refuse it."""
+
+    def sample(self, values: Sequence[Value]) -> Sample:
+        return replace(self.read(self.request_about(str(values[0]))), values=tuple(values))
+
+    def read(self, request: dict[str, Any]) -> Sample:
+        encodings = self.encode(request)
+        if not encodings or not all(encoding.ids for encoding in encodings):
+            raise ValueError("it gives the model no tokens")
+        first, *rest = (self._row(encoding, request) for encoding in encodings)
+        parts = tuple(replace(row, kind="part") for row in rest)
+        return replace(first, rest=parts, written=json.dumps(request))
+
+    def text_of(self, request: dict[str, Any], *names: str) -> str:
+        text = next((request[name] for name in names if name in request), None)
+        if not isinstance(text, str):
+            raise ValueError(f'it has no string "{names[0]}"')
+        return text
+
+    def cut(self, first: str, second: str | None, *, most: int) -> Encoding:
+        self.tokenizer.enable_truncation(most)
+        return self.tokenizer.encode(first, second)
+
+    def windows(self, first: str, second: str | None, *, most: int, overlap: int) -> list[Encoding]:
+        """Of the last text, each with the whole of the one before it."""
+        self.tokenizer.no_truncation()
+        *before, last = (
+            self.tokenizer.encode(text, add_special_tokens=False)
+            for text in (first, second)
+            if text is not None
+        )
+        room = most - self.token_count(*([first, ""] if before else [""]))
+        if len(last) > room:
+            if room <= overlap:
+                raise ValueError("its first text leaves too little room for the second")
+            last.truncate(room, overlap)
+        whole = self.tokenizer.post_process(*before, last)
+        return [whole, *whole.overflowing]
+
+    def token_count(self, first: str, second: str | None = None) -> int:
+        self.tokenizer.no_truncation()
+        return len(self.tokenizer.encode(first, second))
+
+    def scores(self, outputs: Outputs) -> torch.Tensor:
+        name = selected_name(self.spec.outputs[0], outputs)
+        if name is None:
+            raise Misfit(
+                f"The model has no such output as `from` names: it gives {', '.join(outputs)}."
+            )
+        return outputs[name].double()
+
+    def all_scores(self, trials: Sequence[Trial]) -> Iterator[torch.Tensor]:
+        return (self.scores(trial.outputs) for trial in trials)
+
+    def _row(self, encoding: Encoding, request: dict[str, Any]) -> Sample:
+        parts = (encoding.ids, encoding.attention_mask, encoding.type_ids)
+        given = tuple(torch.tensor([part]) for part in parts)
+        [field] = self.spec.inputs
+        return Sample(
+            inputs=self.spec.inputs,
+            values=(" ".join(value for value in request.values() if isinstance(value, str)),),
+            given=given,
+            tensors=tuple(feed.make(given, has_types=True) for feed in self.fit.feeds),
+            sizes={f"{field.name}[1]": len(encoding)},
+            encoding=encoding,
+        )

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 
 from torchcdk.cli.options import (
     Subparsers,
@@ -33,8 +34,9 @@ def run(options: argparse.Namespace) -> None:
     spec = load_settings(options.settings, source=options.source)
     with LocalServer(options.port) as server:
         package = build_package(spec, build_options(options))
+        env = {name: value for name, value in os.environ.items() if name == "TORCHCDK_KEY_HASHES"}
         with (
-            Supervisor(lambda: LocalFunction.of(package, bundling=options.bundling)) as supervisor,
+            Supervisor(lambda: LocalFunction.of(package, env, options.bundling)) as supervisor,
             contextlib.suppress(KeyboardInterrupt),
         ):
             print(f"Serving on {server.url} (Ctrl+C stops)", flush=True)

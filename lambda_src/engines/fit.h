@@ -21,8 +21,8 @@ struct ArgumentFeed {
   std::string name;          ///< of the request's field
   std::size_t position = 0;  ///< among the model's arguments, some of which may keep their defaults
   std::size_t input = 0;     ///< among the request's tensors
-  bool token_types =
-      false;  ///< zeros like that tensor, unless a task has added the types as a last one
+  bool token_types = false;  ///< zeros like that tensor, unless a task adds the types as its last
+  bool inverted = false;     ///< of a mask that is zero where a token counts
   bool channels_last = false;
   std::optional<DType> type;
   std::optional<std::int64_t> length;  ///< what the last axis is padded to

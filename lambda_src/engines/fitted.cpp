@@ -15,6 +15,14 @@ Tensor zeros_like(const Tensor& tensor) {
   return zeros;
 }
 
+Tensor where_zero(const Tensor& tensor) {
+  Tensor flags(DType::boolean, tensor.shape());
+  const Tensor numbers = tensor.to(DType::f32);
+  std::ranges::transform(numbers.values<float>(), flags.values<bool>().begin(),
+                         [](float number) { return number == 0; });
+  return flags;
+}
+
 /// Takes each entry of the first axis as a matrix of `height` rows, and transposes it.
 Tensor transposed(const Tensor& tensor, std::int64_t height, Shape shape) {
   Tensor result(tensor.type(), std::move(shape));
@@ -132,6 +140,7 @@ Tensor fitted(const ModelFit& fit, const ArgumentFeed& feed, const Tensors& inpu
   Tensor tensor = inputs.at(feed.input);
   if (feed.token_types) tensor = has_types(fit, inputs) ? inputs.back() : zeros_like(tensor);
   if (feed.length) tensor = padded(tensor, *feed.length, feed.padding);
+  if (feed.inverted) tensor = where_zero(tensor);
   if (feed.channels_last) tensor = to_channels_last(tensor);
   check_sizes(feed, tensor.shape());
   return tensor.to(feed.type.value_or(tensor.type()));

@@ -37,6 +37,7 @@ ArgumentFeed read_feed(Json entry) {
                     .position = entry["position"].get_uint64(),
                     .input = entry["input"].get_uint64(),
                     .token_types = entry["token_types"].get_bool(),
+                    .inverted = entry["inverted"].get_bool(),
                     .channels_last = entry["channels_last"].get_bool(),
                     .length = integer_member(entry, "length"),
                     .padding = entry["padding"].get_int64()};

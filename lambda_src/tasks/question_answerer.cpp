@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include <utility>
 
 #include "tasks/texts.h"
 
@@ -37,9 +38,23 @@ std::vector<double> chances(const ModelOutput& output, const Passage& passage) {
   return texts::softmax(logits);
 }
 
+/// The outputs whose names say so, or else the first two.
+std::pair<const ModelOutput*, const ModelOutput*> start_and_end(const ModelOutputs& outputs) {
+  const auto named = [&](std::string_view word) {
+    return std::ranges::find_if(outputs, [&](const ModelOutput& output) {
+      return output.name.find(word) != std::string::npos;
+    });
+  };
+  const auto start = named("start");
+  const auto end = named("end");
+  if (start != outputs.end() && end != outputs.end() && start != end) return {&*start, &*end};
+  return {&outputs.at(0), &outputs.at(1)};
+}
+
 AnswerSpan best_span(const Passage& passage, const ModelOutputs& outputs) {
-  const auto starts = chances(outputs.at(0), passage);
-  const auto ends = chances(outputs.at(1), passage);
+  const auto [start_scores, end_scores] = start_and_end(outputs);
+  const auto starts = chances(*start_scores, passage);
+  const auto ends = chances(*end_scores, passage);
   const auto& tokens = passage.tokens;
   AnswerSpan best;
   for (std::size_t start = 0; start < tokens.size(); ++start) {

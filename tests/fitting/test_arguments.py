@@ -10,7 +10,7 @@ from torchcdk.spec import Input
 def given(name):
     """Such as `price`, `price>x` for an `argument`, or `text`."""
     name, _, argument = name.partition(">")
-    encoding = "text" if name == "text" else "list"
+    encoding = "text" if name.startswith("text") else "list"
     return Input(name=name, encoding=encoding, type="long", shape=(1,), argument=argument or None)
 
 
@@ -40,13 +40,25 @@ def binding(inputs, arguments):
         ("text", "input_ids segment_ids input_mask", "ids types mask"),
         ("text age", "age input_ids attention_mask", "age ids mask"),
         ("text age", "x y z", "ids mask age"),
+        ("age text", "x tokens mask", "age ids mask"),
+        ("age text", "tokens mask age", "ids mask age"),
+        ("text feature_mask", "x feature_mask", "ids feature_mask"),
+        ("text", "input_ids attn?", "ids mask"),
+        ("text", "input_ids padding_mask", "ids mask"),
+        ("text", "ids src_key_padding_mask?", "ids"),
+        ("text text2", "a b c d", "ids mask ids2 mask2"),
+        ("text text2", "a b", "ids ids2"),
+        ("text text2", "a b c d e f", "ids mask types ids2 mask2 types2"),
+        ("text text2", "q_ids d_ids q_mask d_mask", "ids ids2 mask mask2"),
+        ("text>d_ids text2", "q_ids d_ids q_mask d_mask", "ids2 ids mask2 mask"),
     ],
 )
 def test_each_input_reaches_its_argument(inputs, arguments, expected):
     names = [given(name).name for name in inputs.split()]
     parts = {"input_ids": "ids", "attention_mask": "mask", "token_type_ids": "types"}
     routes = {
-        r.position: parts.get(r.part, names[r.input]) for r in binding(inputs, arguments).routes
+        r.position: names[r.input].replace("text", parts.get(r.part, ""))
+        for r in binding(inputs, arguments).routes
     }
     assert " ".join(routes.get(n, "-") for n in range(max(routes) + 1)) == expected
 

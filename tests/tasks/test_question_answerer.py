@@ -57,3 +57,38 @@ def test_an_answer_is_at_most_fifteen_tokens(bench):
 def test_a_model_with_one_output_is_refused(bench):
     with pytest.raises(BuildError, match="start score and end score"):
         bench.build(text_settings(bench, "question_answerer"), Classifier())
+
+
+class Backwards(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.inner = Pointing()
+
+    def forward(self, input_ids, attention_mask, token_type_ids):
+        starts, ends = self.inner(input_ids, attention_mask, token_type_ids)
+        return {"end_logits": ends, "start_logits": starts}
+
+
+def test_starts_and_ends_go_by_their_names(bench):
+    checked = bench.checked(text_settings(bench, "question_answerer"), Backwards())
+    assert checked.ask({"question": "a", "context": "a good film ."})["answer"] == "good film"
+
+
+def test_too_short_a_window_names_its_key(bench):
+    with pytest.raises(BuildError, match="Raise `max_length`"):
+        bench.build(text_settings(bench, "question_answerer", max_length=8), Pointing())
+
+
+class Untyped(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.token_type_embeddings = nn.Embedding(2, 1)
+
+    def forward(self, input_ids, attention_mask):
+        scores = input_ids + self.token_type_embeddings(torch.zeros_like(input_ids))[..., 0]
+        return scores, -scores
+
+
+def test_a_bert_that_was_saved_without_its_token_types_warns(bench):
+    layer = bench.build(text_settings(bench, "question_answerer"), Untyped())
+    assert "cannot tell the two texts of a pair apart" in layer.text

@@ -89,6 +89,11 @@ class Squeezing(nn.Module):
         return x.squeeze(1)
 
 
+class SqueezingAll(nn.Module):
+    def forward(self, x):
+        return x.squeeze()
+
+
 def probabilities(classes):
     return [one["probability"] for one in sorted(classes, key=lambda one: one["index"])]
 
@@ -119,6 +124,16 @@ def test_the_activation_is_told_and_each_row_is_answered(bench, model, right, as
         assert probabilities(found) == pytest.approx(row, abs=1e-6)
 
 
+def test_a_bare_squeeze_still_gives_each_row_its_sigmoid(bench):
+    model = Ending(1, SqueezingAll())
+    reply = bench.checked(CLASSES.removesuffix(ORT), model).ask({"data": ROWS.tolist()})
+    found = [probabilities(row)[0] for row in reply["classes"]]
+    assert found == pytest.approx(model(ROWS).sigmoid().tolist(), abs=1e-6)
+    assert (
+        "one for each row" in bench.build(CLASSES.replace("-1", "3"), Ending(1, Squeezing())).text
+    )
+
+
 def test_one_logit_with_two_labels_is_the_seconds(bench):
     bench.write("labels.txt", "stays\nleaves")
     model = Ending(1, nn.Identity())
@@ -147,6 +162,29 @@ def test_a_mean_over_tokens_honours_the_mask_of_each_row(bench):
     text = f"input: [{fields}]\nreturn: [{{name: e, form: embedding}}]{ORT}"
     reply = bench.checked(text, OneHot()).ask({"a": [[1, 0], [2, 2]], "b": [[1, 0], [1, 1]]})
     assert reply == {"e": [[0, 1, 0], [0, 0, 1]]}
+
+
+class Mixing(nn.Module):
+    """Its mask is 1 for padding, which its name does not say."""
+
+    def forward(self, ids, mask):
+        states = torch.eye(3)[ids.clamp(0, 2)]
+        return states + (states * (mask == 0).unsqueeze(2)).sum(1, keepdim=True)
+
+
+class Padding(nn.Module):
+    def forward(self, ids, src_key_padding_mask):
+        return torch.eye(3)[ids.clamp(0, 2)]
+
+
+@pytest.mark.parametrize("model", [Mixing(), Padding()])
+def test_a_mask_may_mark_the_padding(bench, model):
+    fields = "{name: a, type: long, shape: [-1, -1]}, {name: b, type: long, shape: [-1, -1]}"
+    checked = bench.checked(
+        f"input: [{fields}]\nreturn: [{{name: e, form: embedding}}]{ORT}", model
+    )
+    assert checked.ask({"a": [[1, 0]], "b": [[0, 1]]}) == {"e": [0, 1, 0]}
+    assert 'where "b" is 0' in checked.text
 
 
 class Tail(nn.Module):

@@ -54,9 +54,27 @@ class Rigid(Classifier):
         return self.encoder(input_ids.view(-1, 24), attention_mask, token_type_ids)[:, 0]
 
 
+class InBlocks(Classifier):
+    def forward(self, input_ids, attention_mask, token_type_ids):
+        ids = input_ids.view(input_ids.size(0), -1, 16).flatten(1)
+        return self.encoder(ids, attention_mask, token_type_ids)[:, 0]
+
+
+class Pooled(Classifier):
+    def forward(self, input_ids, attention_mask, token_type_ids):
+        states = self.encoder(input_ids, attention_mask, token_type_ids)
+        pooled = nn.functional.max_pool1d(states.transpose(1, 2), 2)
+        return states[:, 0] + (pooled @ torch.zeros(32))
+
+
 @pytest.mark.parametrize(
     ("model", "most", "said"),
-    [(Classifier(positions=100), 100, "cut to 100 tokens"), (Rigid(), 24, "exactly 24 tokens")],
+    [
+        (Classifier(positions=100), 100, "cut to 100 tokens"),
+        (Rigid(), 24, "exactly 24 tokens"),
+        (InBlocks(positions=100), 96, "exactly 96 tokens"),
+        (Pooled(), 64, "exactly 64 tokens"),
+    ],
 )
 def test_a_length_that_the_model_does_not_declare_is_found(bench, model, most, said):
     checked = bench.checked(text_settings(bench, "text_classifier"), model)
@@ -92,3 +110,11 @@ def test_a_pair_has_its_token_types_and_a_cut_text_says_so(bench):
     assert best["probability"] == pytest.approx(float(model(*encoded(SHORT)).max()), abs=1e-5)
     assert '"pair": Got a number' in wrong["errorMessage"]
     assert not checked.warnings
+
+
+def test_an_example_may_have_parameters(bench):
+    bench.write("one.json", '{"data": "a good film", "parameters": {"top_k": 1}}')
+    text = text_settings(bench, "text_classifier", examples="one.json")
+    assert_classes(
+        bench.checked(text, Classifier()).ask({"data": SHORT}), Classifier()(*encoded(SHORT))
+    )

@@ -19,13 +19,8 @@ from torchcdk.build.remote import fetched
 from torchcdk.build.repository import read_repository
 from torchcdk.build.sizes import size_problem
 from torchcdk.build.sources import key_of
-<<<<<<< HEAD
-from torchcdk.codegen import generate_assets, libraries, main_file
-from torchcdk.container.job import TOKENIZER, CheckReport, Report
-=======
 from torchcdk.codegen import libraries, main_file
-from torchcdk.container.job import CheckReport, Report
->>>>>>> main
+from torchcdk.container.job import TOKENIZER, CheckReport, Report
 from torchcdk.errors import BuildError
 from torchcdk.settings.tokenizer import check_tokenizer
 from torchcdk.spec import Spec
@@ -56,7 +51,7 @@ def _build(builder: Builder, spec: Spec, options: BuildOptions) -> Package:
     _tell(found)
     if spec.assembly and not spec.tokenizer:
         spec = spec.model_copy(update={"tokenizer": layer.path.with_name(TOKENIZER)})
-        assets = generate_assets(spec)
+        assets = function_assets(spec, custom_handler=custom)
     linked = None if custom else libraries(spec, s3_client=options.s3_client)
     function = build_function(builder, sources, assets=assets, libraries=linked, pack=not image)
     too_large = size_problem(spec, function, layer, image=image)

@@ -67,16 +67,20 @@ def bind(inputs: Sequence[Input], formals: Sequence[Formal]) -> Binding:
     Raises Misfit.
     """
     routes = _written_routes(inputs, formals)
-    texts = [index for index, given in enumerate(inputs) if given.encoding == "text"]
-    if len(texts) == 1:
-        routes += _named_text_routes(texts[0], formals, routes)
-    left = [index for index in range(len(inputs)) if all(r.input != index for r in routes)]
+    routes += _named_text_routes(inputs, formals, routes)
+    # A text whose mask is known by name need not have an argument's name itself.
+    left = [
+        index
+        for index in _waiting(inputs, routes)
+        if all(route.input != index for route in routes)
+        or _position(inputs[index].name, formals) is not None
+    ]
 
     for candidates in (_by_name(inputs, left, formals, routes), []):
         filled = _fill(inputs, formals, [*routes, *candidates])
         if not _unfilled(filled, formals):
             break
-    return _checked(Binding(sorted(filled)), inputs, formals)
+    return _checked(Binding(sorted(_paired(filled, routes))), inputs, formals)
 
 
 def _plain(name: str) -> str:
@@ -115,21 +119,40 @@ def _written_routes(inputs: Sequence[Input], formals: Sequence[Formal]) -> list[
     return routes
 
 
-def _named_text_routes(text: int, formals: Sequence[Formal], taken: list[Route]) -> list[Route]:
-    """Only a model that names its ids is trusted to mean the usual by its other names."""
-    free = _free(formals, taken)
-    found = {route.part: route for route in taken if route.input == text}
+def _named_text_routes(
+    inputs: Sequence[Input], formals: Sequence[Formal], taken: list[Route]
+) -> list[Route]:
+    """The parts for which the model names one argument for each text."""
+    texts = [index for index, given in enumerate(inputs) if given.encoding == "text"]
+    claimed = {_position(given.name, formals) for given in inputs if given.encoding != "text"}
+    names = {n: _plain(formals[n].name) for n in _free(formals, taken) if n not in claimed}
+    routes = []
     for part, pattern in _TEXT_NAMES.items():
-        names = {n: _plain(formals[n].name) for n in free}
-        exact = [n for n in free if names[n] == part]
-        alike = [n for n in free if re.search(pattern, names[n])]
+        exact = [n for n, name in names.items() if name == part]
+        alike = [n for n, name in names.items() if re.search(pattern, name)]
         alike = [n for n in alike if not _NOT_OF_A_TEXT.search(names[n])]
-        if part not in found and (matches := exact or alike):
-            found[part] = Route(matches[0], text, part)
-            free.remove(matches[0])
-    if "input_ids" not in found and found and free:
-        found["input_ids"] = Route(free[0], text, "input_ids")
-    return [route for route in found.values() if route not in taken]
+        matches = (exact or alike)[:1] if len(texts) == 1 else alike
+        is_written = any(route.part == part for route in taken)
+        if len(matches) == len(texts) and not is_written:
+            for position, text in zip(matches, texts, strict=True):
+                routes.append(Route(position, text, part))
+                del names[position]
+    return routes
+
+
+def _paired(routes: list[Route], named: list[Route]) -> list[Route]:
+    """Gives the first of the named masks to the text whose ids come first, and so on."""
+    texts = [route.input for route in sorted(routes) if route.part == "input_ids"]
+    for part in ("attention_mask", "token_type_ids"):
+        if sides := sorted(route for route in named if route.part == part):
+            routes = [route for route in routes if route not in sides]
+            routes += (side._replace(input=text) for side, text in zip(sides, texts, strict=True))
+    return routes
+
+
+def _waiting(inputs: Sequence[Input], routes: Sequence[Route]) -> list[int]:
+    placed = {(route.input, route.part) for route in routes}
+    return [n for n, given in enumerate(inputs) if (n, _first_part(given)) not in placed]
 
 
 def _by_name(
@@ -149,7 +172,7 @@ def _fill(inputs: Sequence[Input], formals: Sequence[Formal], taken: list[Route]
     """Gives the free arguments, in order, to what has none yet."""
     routes = list(taken)
     free = _free(formals, taken)
-    waiting = [n for n in range(len(inputs)) if all(route.input != n for route in taken)]
+    waiting = _waiting(inputs, taken)
     overflow = len(formals)
     for index, given in enumerate(inputs):
         if index in waiting:
@@ -158,25 +181,26 @@ def _fill(inputs: Sequence[Input], formals: Sequence[Formal], taken: list[Route]
             overflow += routes[-1].position == overflow
         if given.encoding != "text":
             continue
-        own = {route.part: route.position for route in routes if route.input == index}
-        named = own["input_ids"] < len(formals) and formals[own["input_ids"]].name == "input_ids"
+        own = {route.part for route in routes if route.input == index}
+        unmasked = sum(
+            later.encoding == "text" and all(r[1:] != (n, "attention_mask") for r in routes)
+            for n, later in enumerate(inputs[index + 1 :], start=index + 1)
+        )
         for part in ("attention_mask", "token_type_ids"):
-            if part in own or len(free) <= len(waiting):
+            kept = len(waiting) + unmasked * (part == "token_type_ids")
+            if part in own or len(free) <= kept:
                 continue
-            formal = formals[free[0]]
-            is_needed = sum(not formals[n].optional for n in free) > len(waiting)
-            is_usual = part == "attention_mask" and not named
-            if (is_needed or is_usual) and not _is_foreign(formal, part, named=named):
+            is_needed = sum(not formals[n].optional for n in free) > kept
+            if (is_needed or part == "attention_mask") and _suits(formals[free[0]], part):
                 routes.append(Route(free.pop(0), index, part))
     return routes
 
 
-def _is_foreign(formal: Formal, part: Part, *, named: bool) -> bool:
+def _suits(formal: Formal, part: Part) -> bool:
     """A mask or zeros in place of positions or labels would give wrong answers and no error."""
     name = _plain(formal.name)
-    if part == "attention_mask" and "mask" in name and not named:
-        return False
-    return bool(_NOT_OF_A_TEXT.search(name))
+    is_needed_mask = part == "attention_mask" and "mask" in name and not formal.optional
+    return is_needed_mask or not _NOT_OF_A_TEXT.search(name)
 
 
 def _free(formals: Sequence[Formal], routes: Sequence[Route]) -> list[int]:

@@ -21,6 +21,8 @@ class Feed(Frozen):
     """Its place among the request's tensors, where a text has two: ids and mask."""
     token_types: bool = False
     """Zeros like that tensor, unless the task gives the types as its last."""
+    inverted: bool = False
+    """Of a mask that is zero where a token counts."""
     channels_last: bool = False
     type: ElementType | None = None
     length: int | None = None
@@ -36,6 +38,8 @@ class Feed(Frozen):
         if self.length:
             missing = max(self.length - tensor.shape[-1], 0)
             tensor = torch.nn.functional.pad(tensor, (0, missing), value=self.padding)
+        if self.inverted:
+            tensor = tensor == 0
         if self.channels_last:
             tensor = tensor.permute(0, 2, 3, 1).contiguous()
         return tensor.to(DTYPES[self.type]) if self.type else tensor

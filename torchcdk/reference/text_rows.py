@@ -19,6 +19,10 @@ from torchcdk.reference.tensors import Outputs
 TRUNCATED = Expected(name="truncated", measure="torchcdk.reference.distances:EXACT", value=True)
 
 
+class NoRoom(Misfit, ValueError):
+    """The function would refuse the request, and the settings may be to blame."""
+
+
 class TextReference(Reference):
     """A task whose requests are JSON of its own, and may each give the model several rows."""
 
@@ -62,7 +66,10 @@ class TextReference(Reference):
         room = most - self.token_count(*([first, ""] if before else [""]))
         if len(last) > room:
             if room <= overlap:
-                raise ValueError("its first text leaves too little room for the second")
+                raise NoRoom(
+                    f"a window of {most} tokens leaves too little room for the second text after "
+                    "the first. Raise `max_length`"
+                )
             last.truncate(room, overlap)
         whole = self.tokenizer.post_process(*before, last)
         return [whole, *whole.overflowing]

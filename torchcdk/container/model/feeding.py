@@ -1,8 +1,9 @@
 """Finds how the model takes what a request gives: in which order, type, layout and length."""
 
 import itertools
-import re
+import mmap
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from torchcdk.container.model.isolation import Isolated, TooCostly
 from torchcdk.container.model.runner import Parameter, Runner
@@ -13,7 +14,7 @@ from torchcdk.reference.base import Reference
 from torchcdk.reference.extremes import LONGEST_TEXT
 from torchcdk.reference.fit import Bounds, Feed, Fit
 from torchcdk.reference.generated import TEXTS, Spread, generate, words
-from torchcdk.reference.samples import Value
+from torchcdk.reference.samples import Sample, Value
 from torchcdk.reference.tensors import TYPE_NAMES
 from torchcdk.spec import Input, Spec
 
@@ -115,17 +116,20 @@ def fit_text_length(reference: Reference, model: Runner, isolated: Isolated) -> 
     declared = _declared_length(spec, plain, model)
     if declared:
         return settle(declared, fixed=True)
-    for length in _lengths(spec, model):
-        if not takes(length):
-            continue
-        if not takes(length + 1) and not takes(length - 1):
-            return settle(length, fixed=True)
-        refused = limit + 1
-        while length + 1 < refused:
-            middle = limit if refused > limit else (length + refused) // 2
-            length, refused = (middle, refused) if takes(middle) else (length, middle)
-        return settle(length, fixed=False)
-    return settle(None, fixed=False)  # the trials will say what is wrong
+    first = next(filter(takes, _lengths(spec, model)), None)
+    if first is None:
+        return settle(None, fixed=False)  # the trials will say what is wrong
+    if not takes(first + 1) and not takes(first - 1):
+        blocks = range(limit // first * first, first, -first) if takes(2 * first) else ()
+        return settle(next(filter(takes, blocks), first), fixed=True)
+    length, refused = first, limit + 1
+    while length + 1 < refused:
+        middle = limit if refused > limit else (length + refused) // 2
+        length, refused = (middle, refused) if takes(middle) else (length, middle)
+    # Pooling before a dense layer lets a few lengths through beside the one that was meant.
+    if first > _SHORT_TEXTS[0] and not takes(first // 2) and not takes(first * 2):
+        return settle(first, fixed=True)
+    return settle(length, fixed=False)
 
 
 def _with_long_texts(reference: Reference, model: Runner) -> list[Value]:
@@ -166,24 +170,6 @@ def _padded(reference: Reference, fit: Fit, length: int) -> Fit:
     return fit.model_copy(update={"feeds": feeds, "most_tokens": length})
 
 
-def token_mask(spec: Spec, fit: Fit, model: Runner) -> Feed | None:
-    """The input that says which tokens count: one that is named a mask, or a padded text's."""
-    if all(field.form != "embedding" for field in spec.outputs):
-        return None
-    parts = released_parts(spec.inputs)
-    for feed in fit.feeds:
-        index = parts[feed.input][0]
-        field = spec.inputs[index]
-        if feed.length:
-            source = parts.index((index, "attention_mask"))
-            return Feed(name=feed.name, position=0, input=source, length=feed.length)
-        names = f"{field.name} {model.parameters[feed.position].name}".lower()
-        inverted = re.search(r"pad\w*_mask", names)
-        if field.encoding == "list" and "mask" in names and not inverted:
-            return Feed(name=feed.name, position=0, input=feed.input)
-    return None
-
-
 def feeding_lines(spec: Spec, fit: Fit, model: Runner) -> tuple[list[str], list[str]]:
     """What the report says of a fit: lines, and warnings."""
     lines, warnings = [], []
@@ -207,3 +193,17 @@ def feeding_lines(spec: Spec, fit: Fit, model: Runner) -> tuple[list[str], list[
     elif fit.most_tokens:
         lines.append(f"Texts are cut to {fit.most_tokens} tokens, the most that the model takes.")
     return lines, warnings
+
+
+def lost_token_types(file: Path, fit: Fit, sample: Sample) -> list[str]:
+    """A warning if a BERT was saved without the argument that tells a pair's texts apart."""
+    is_pair = sample.encoding is not None and any(sample.encoding.type_ids)
+    if not is_pair or any(feed.token_types for feed in fit.feeds):
+        return []
+    with file.open("rb") as handle, mmap.mmap(handle.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if data.find(b"token_type_embeddings") < 0:
+            return []
+    return [
+        "The model has weights for token types but no argument for them, so it cannot tell the "
+        "two texts of a pair apart. Save it with `token_type_ids` among its inputs."
+    ]

@@ -17,13 +17,13 @@ from torchcdk.container.job import (
     ModelJob,
 )
 from torchcdk.container.model.expectations import expectations
-from torchcdk.container.model.feeding import token_mask
 from torchcdk.container.model.formats import convert, open_model
 from torchcdk.container.model.manifest import write_manifest
 from torchcdk.container.model.python_class import save_inputs, take_class_outputs
 from torchcdk.container.model.runner import Runner
 from torchcdk.container.model.shipment import Conversion, Order
 from torchcdk.container.model.study import Study, leave_to_handler, study_model
+from torchcdk.container.model.token_mask import token_mask
 from torchcdk.container.model.verdict import compare_forms
 from torchcdk.errors import Misfit
 from torchcdk.model_files.origin import Origin
@@ -124,9 +124,9 @@ def _study_replies(job: LayerJob, original: Runner, study: Study, labels: tuple[
                 "`.fit_to_model = true` to the `.options` of the handler's Spec."
             )
         return
-    mask = token_mask(job.spec, reference.fit, original)
+    mask, lines = token_mask(job.spec, reference.fit, original, study.trials)
     reference.fit = reference.fit.model_copy(update={"scores": findings.scores, "mask": mask})
-    study.lines += findings.lines
+    study.lines += findings.lines + lines
     study.warnings += findings.warnings
 
 

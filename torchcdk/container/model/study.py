@@ -10,7 +10,7 @@ from torchcdk.container.model.isolation import Isolated, TooCostly
 from torchcdk.container.model.load_errors import gpu_only, needs_gpu
 from torchcdk.container.model.runner import Runner
 from torchcdk.container.model.steadiness import Steadiness, steadiness
-from torchcdk.container.model.trials import find_trials, generated_samples
+from torchcdk.container.model.trials import VARIED_TEXT, find_trials, generated_samples
 from torchcdk.errors import Misfit
 from torchcdk.reference.base import Reference
 from torchcdk.reference.fit import Fit
@@ -92,6 +92,7 @@ def _find_fit(job: ModelJob, model: Runner, isolated: Isolated, study: Study) ->
             raise first from first.__cause__
     study.lines, more = feeding.feeding_lines(spec, reference.fit, model)
     study.warnings += warnings + more
+    study.warnings += feeding.lost_token_types(job.model, reference.fit, study.trials[0].sample)
 
 
 def _try_others(study: Study, isolated: Isolated, patience: float) -> None:
@@ -127,18 +128,23 @@ def _try_others(study: Study, isolated: Isolated, patience: float) -> None:
 
 def _hold_out(study: Study) -> None:
     """Marks the trials that int8 is not judged on."""
-    kind = "example" if study.reference.spec.examples else "ordinary"
+    spec = study.reference.spec
+    kind = "example" if spec.examples else "ordinary"
     judged = [n for n, trial in enumerate(study.trials) if trial.sample.kind == kind]
+    plain = [n for n in judged if study.trials[n].sample.label != VARIED_TEXT]
     held_out = len(judged) >= 2 * _FEWEST_TO_HOLD_OUT
     if held_out:
         count = max(len(judged) // 4, _FEWEST_TO_HOLD_OUT)
         judged = [judged[(n + 1) * len(judged) // count - 1] for n in range(count)]
+    study.calibration = [
+        trial.sample.tensors
+        for index, trial in enumerate(study.trials)
+        if trial.sample.kind != "part" and not (held_out and index in judged)
+    ]
+    if spec.tolerance is not None and not spec.examples:
+        judged, held_out = plain, False  # a written `tolerance` was chosen for these
     for index, trial in enumerate(study.trials):
-        if trial.sample.kind == "part":
-            continue
-        if not held_out or index not in judged:
-            study.calibration.append(trial.sample.tensors)
-        if index not in judged:
+        if trial.sample.kind != "part" and index not in judged:
             study.trials[index] = replace(trial, sample=replace(trial.sample, kind="calibration"))
     study.lines.append(
         f"int8 is judged on {len(judged)} requests that did not calibrate it."

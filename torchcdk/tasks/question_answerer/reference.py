@@ -42,8 +42,8 @@ class AnswerReference(TextReference):
     def study(
         self, trials: Sequence[Trial], labels: Sequence[str], is_bounded: Callable[[str], bool]
     ) -> Findings:
-        outputs, length = list(trials[0].outputs.values()), trials[0].sample.tensors[0].numel()
-        if [output.numel() for output in outputs[:2]] != [length] * 2:
+        outputs, length = _start_and_end(trials[0].outputs), trials[0].sample.tensors[0].numel()
+        if [output.numel() for output in outputs] != [length] * 2:
             raise Misfit(
                 "An answer needs each token's start score and end score as the model's first two "
                 f"outputs, but for {length} tokens it gives {describe(outputs)}."
@@ -70,12 +70,18 @@ class AnswerReference(TextReference):
         return self.text_of(request, "question"), self.text_of(request, "context")
 
 
+def _start_and_end(outputs: Outputs) -> list[torch.Tensor]:
+    """The outputs whose names say so, or else the first two."""
+    start, end = (next((name for name in outputs if word in name), "") for word in ("start", "end"))
+    names = [start, end] if start and end and start != end else list(outputs)[:2]
+    return [outputs[name] for name in names]
+
+
 def _best_spans(encoding: Encoding, outputs: Outputs) -> Iterator[tuple[float, int, int]]:
     """Each with its score, widened to whole words."""
     places = [place for place, owner in enumerate(encoding.sequence_ids) if owner == 1]
     starts, ends = (
-        logits.double().flatten()[[0, *places]].softmax(0)[1:]
-        for logits in list(outputs.values())[:2]
+        logits.double().flatten()[[0, *places]].softmax(0)[1:] for logits in _start_and_end(outputs)
     )
     scores = torch.outer(starts, ends)
     if not scores.isfinite().all():

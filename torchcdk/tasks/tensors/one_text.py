@@ -17,10 +17,11 @@ class OneTextReference(TextReference, TensorsReference):
     def request_about(self, text: str) -> dict[str, Any]:
         return {self.spec.inputs[0].name: text}
 
+    def read(self, request: dict[str, Any]) -> Sample:
+        return super().read({key: value for key, value in request.items() if key != "parameters"})
+
     def texts(self, request: dict[str, Any]) -> tuple[str, str | None]:
         [field] = self.spec.inputs
-        if "parameters" in request:
-            raise ValueError('an example cannot have "parameters"')
         return field.prompt + self.text_of(request, field.name, "data", "body", "inputs"), None
 
     def encode(self, request: dict[str, Any]) -> list[Encoding]:

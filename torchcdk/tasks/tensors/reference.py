@@ -63,10 +63,17 @@ class TensorsReference(Reference):
     ) -> None:
         # A model that squeezes its one logit gives [rows], which must not be taken for classes.
         heights = {
-            (len(t.sample.tensors[0]), s.shape) for t, s in usable if t.sample.tensors[0].dim()
+            (len(t.sample.tensors[0]), s.shape or (1,))
+            for t, s in usable
+            if t.sample.tensors[0].dim() > 1
         }
-        one_score = len(heights) > 1 and all(shape == (rows,) for rows, shape in heights)
-        one_score = one_score and usable[0][0].sample.tensors[0].dim() > 1
+        one_each = bool(heights) and all(shape == (rows,) for rows, shape in heights)
+        one_score = one_each and len(heights) > 1
+        if one_each and not one_score and usable[0][1].numel() > 1:
+            self._found.warnings.append(
+                f'The scores of "{field.name}" are taken for classes, though there is one for each '
+                "row of the input. If they are the rows' logits, write -1 as the first size."
+            )
         rows = [_rows(scores, one_score=one_score) for _, scores in usable]
         classes = rows[0].shape[1]
         if self._label_count not in (0, classes) and (classes, self._label_count) != (1, 2):

@@ -50,7 +50,7 @@ def conda_lines() -> list[str]:
         rattler.solve(
             ["conda-forge"],
             CONDA,
-            platforms=[TARGET.conda_platform, "noarch"],
+            platforms=[rattler.Subdir(TARGET.conda_platform), "noarch"],
             virtual_packages=system,
         )
     )

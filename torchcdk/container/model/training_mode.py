@@ -105,8 +105,9 @@ def _onnx_calls(path: Path) -> Iterator[_Call]:
         return None if tensor is None else tensor.numpy().flat[0].item()
 
     model = ir.load(path, format="protobuf")
-    for graph in (model.graph, *model.functions.values()):
-        for node in graph.all_nodes():
+    graphs: list[ir.Graph | ir.Function] = [model.graph, *model.functions.values()]
+    for graph in graphs:
+        for node in ir.traversal.RecursiveGraphIterator(graph):
             if node.op_type == "Dropout":
                 ratio = constant(node, 1)
                 yield "dropout", {"train": constant(node, 2), "p": 0.5 if ratio is None else ratio}

@@ -88,6 +88,8 @@ class Assembly(Frozen):
     auto_class: str
     outputs: tuple[str, ...]
     """The fields of that class's result that the model gives."""
+    fixed_prompt: bool = False
+    """Whether pooling leaves the prompt out, so that a request cannot bring its own."""
     lower_case: bool = False
     head: tuple[dict[str, Any], ...] = ()
     """What follows the transformer: each a `kind` of container/model/repository/head.py, with

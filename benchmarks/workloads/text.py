@@ -1,5 +1,7 @@
 """DistilBERT in int8, text in and label out."""
 
+from huggingface_hub import hf_hub_download
+
 from benchmarks import payloads
 from benchmarks.bench import ROOT, Bench, rival, shipped_model
 from benchmarks.race import Contender, race_cold, race_warm
@@ -8,6 +10,9 @@ from torchcdk.build import read_repository
 from torchcdk.settings import load_settings
 
 SETTINGS = ROOT / "model_build" / "distilbert" / "torchlambda.yaml"
+SAME_WORDS = (
+    "distilbert/distilbert-base-uncased"  # the model's own repository has no tokenizer.json
+)
 
 
 def distilbert(bench: Bench) -> Contender:
@@ -24,7 +29,7 @@ def text(bench: Bench) -> Report:
         shipped_model(ours),
         OPTIMISED_FORMAT="ORT",
         LABELS=str(labels),
-        TOKENIZER=str(ours.folder / "assets" / "tokenizer.json"),
+        TOKENIZER=hf_hub_download(SAME_WORDS, "tokenizer.json"),
     )
     payload = payloads.request(data=payloads.REVIEW)
     warm = race_warm([python, ours], payload, bench.rounds(140))

@@ -30,6 +30,7 @@ class Handler {
   /// The request's rows for `infer`, and what makes its reply from their outputs.
   PreparedRequest prepare_request(const Request& request);
 
+  [[nodiscard]] bool has_task() const { return static_cast<bool>(task_); }
   [[nodiscard]] const Spec& spec() const { return spec_; }
   [[nodiscard]] const Manifest& manifest() const { return manifest_; }
   [[nodiscard]] const std::vector<std::string>& labels() const { return labels_; }

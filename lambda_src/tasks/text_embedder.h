@@ -4,7 +4,12 @@
 
 namespace torchcdk {
 
+struct TextEmbedderOptions {
+  /// The model leaves the tokens of the settings' prompt out of its pooling, so no other will do.
+  bool fixed_prompt = false;
+};
+
 /// `{"data"}` gives `embedding`. `parameters` may hold `normalize` and `prompt`.
-TaskFunction text_embedder_task();
+TaskFunction text_embedder_task(const TextEmbedderOptions& options = {});
 
 }  // namespace torchcdk

@@ -138,6 +138,15 @@ struct EntityFinder {
   }
 };
 
+std::string aggregation_for(const Request& request, const TokenClassifierOptions& options) {
+  const auto asked = texts::Fields(request).inside("parameters").text("aggregation");
+  if (asked && asked != "simple" && asked != "first" && asked != "average" && asked != "max") {
+    throw Error(ErrorKind::invalid_input,
+                "Field \"aggregation\": Expected simple, first, average or max.");
+  }
+  return std::string(asked.value_or(options.aggregation));
+}
+
 }  // namespace
 
 TaskFunction token_classifier_task(const TokenClassifierOptions& options) {
@@ -147,9 +156,12 @@ TaskFunction token_classifier_task(const TokenClassifierOptions& options) {
     const auto tokens = texts::all_tokens(*tokenizer, text);
     const std::size_t most = service.inputs.front().most_tokens;
     const std::size_t room = most - std::min(most - 1, tokenizer->special_count(false));
-    EntityFinder finder{
-        options.aggregation, tokenizer->marks_subwords,           &service.outputs.front(),
-        service.labels,      texts::IndexedText(std::move(text)), {}};
+    EntityFinder finder{aggregation_for(request, options),
+                        tokenizer->marks_subwords,
+                        &service.outputs.front(),
+                        service.labels,
+                        texts::IndexedText(std::move(text)),
+                        {}};
     texts::Rows rows(service);
     for (const auto stretch :
          texts::windows(tokens, room, std::min(room / 2, most_shared_tokens))) {

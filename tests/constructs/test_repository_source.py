@@ -1,10 +1,14 @@
 """A repository as a function's source."""
 
+import shlex
+
 import pytest
-from aws_cdk import Stack
+from aws_cdk import Stack, Stage
 from aws_cdk.assertions import Template
 
 from torchcdk import TorchFunction
+from torchcdk.cli.sources import load_arguments
+from torchcdk.constructs.smoke_test import SmokeTest
 from torchcdk.errors import TorchCdkError
 from torchcdk.testing import offline_app
 
@@ -24,3 +28,10 @@ def test_a_stack_that_skips_bundling_reads_nothing(monkeypatch):
 def test_a_function_needs_settings_or_a_source():
     with pytest.raises(TorchCdkError, match="give settings=FILE, or a repository"):
         TorchFunction(Stack(offline_app(), "Stack"), "Nothing")
+
+
+def test_a_pipelines_smoke_test_gets_settings_that_are_no_file():
+    stage = Stage(offline_app(), "Stage")
+    function = TorchFunction(Stack(stage, "Stack"), "Keys", settings={"top_k": 2}, source=PINNED)
+    _, _, settings, _, source = shlex.split(SmokeTest(function, stage).record_command())
+    assert load_arguments(settings, source.removeprefix("--source=")) == function.spec

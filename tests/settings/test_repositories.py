@@ -121,6 +121,8 @@ def test_only_one_format_of_weights_is_needed(tmp_path):
         ({"files": {"model.safetensors": None}}, "has no model.safetensors or pytorch_model.bin"),
         ({"files": {"config.json": None}}, "has no config.json"),
         ({"files": {"config.json": None, "adapter_config.json": {}}}, "only an adapter"),
+        ({"files": {"config.json": None, "checkpoint-5/config.json": {}}}, "one: checkpoint-5"),
+        ({"files": {**modules("Pooling"), "model_head.pkl": {}}}, "SetFit"),
         ({"quantization_config": {"bits": 4}}, "Give the float model"),
         ({"id2label": ["a"]}, r"config.json that cannot be read \(id2label"),
         (
@@ -139,7 +141,7 @@ def test_refusals(tmp_path, config, cause):
         read(configs(tmp_path, **config))
 
 
-@pytest.mark.parametrize("source", [PINNED, "absent-folder"])
+@pytest.mark.parametrize("source", [PINNED, "absent-folder", "absent-v1.5"])
 def test_loading_reads_nothing_but_checks_the_keys(source):
     spec = load_settings({"quantize": "int8"}, source=source)
     assert (spec.unread, spec.engine) == (True, "onnxruntime")

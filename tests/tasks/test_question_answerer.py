@@ -1,10 +1,12 @@
+import json
 import math
 
 import pytest
 import torch
+from tokenizers import processors
 from torch import nn
 
-from tests.tasks.text_models import WORDS, Classifier, text_settings
+from tests.tasks.text_models import WORDS, Classifier, text_settings, tokenizer
 from torchcdk.errors import BuildError
 
 
@@ -42,6 +44,20 @@ def test_an_answer_is_found_anywhere_in_a_long_text(bench):
     assert long["answer"] == contexts[1][long["start"] : long["end"]] == "good the film"
     assert "no words" in empty["errorMessage"]
     assert "too long to share a window of 384" in endless["errorMessage"]
+
+
+def test_the_check_agrees_on_a_later_window_of_a_templates_pair(bench):
+    text = text_settings(bench, "question_answerer", examples="long.json")
+    words = tokenizer()
+    words.post_processor = processors.TemplateProcessing(
+        single="[CLS] $A [SEP]",
+        pair="[CLS] $A [SEP] $B:1 [SEP]:1",
+        special_tokens=[("[CLS]", 1), ("[SEP]", 2)],
+    )
+    words.save(str(bench.folder / "tokenizer.json"))
+    request = {"question": "a", "context": "a bad " * 400 + "good film"}
+    bench.write("long.json", json.dumps(request))
+    assert bench.checked(text, Pointing()).ask(request)["answer"] == "good film"
 
 
 def test_an_answer_is_at_most_fifteen_tokens(bench):

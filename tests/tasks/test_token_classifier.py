@@ -32,6 +32,18 @@ def unigram():
     return made
 
 
+def byte_level():
+    """As RoBERTa's, which trims the space off each offset."""
+    pieces = [word.removeprefix("##") if "#" in word else f"Ġ{word}" for word in WORDS[4:-1]]
+    vocabulary = {piece: n for n, piece in enumerate(WORDS[:4] + pieces + ["."])}
+    made = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]", continuing_subword_prefix=""))
+    made.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=True)
+    made.post_processor = processors.RobertaProcessing(
+        ("[SEP]", 2), ("[CLS]", 1), add_prefix_space=False
+    )
+    return made
+
+
 @pytest.fixture(scope="module")
 def bert():
     import transformers
@@ -53,7 +65,11 @@ def bert():
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     ("aggregation", "words"),
-    [*((name, tokenizer) for name in ("simple", "first", "average", "max")), ("first", unigram)],
+    [
+        *((name, tokenizer) for name in ("simple", "first", "average", "max")),
+        ("first", unigram),
+        ("simple", byte_level),
+    ],
 )
 def test_entities_are_the_pipelines(bench, bert, aggregation, words):
     import transformers
@@ -92,4 +108,7 @@ def test_entities_are_the_pipelines(bench, bert, aggregation, words):
         ]
     assert replies[1]["entities"][-1]["end"] > len(LONG) * 0.8
     assert empty == {"entities": []}
+    asked = checked.ask({"data": texts[0], "parameters": {"aggregation": "simple"}})
+    simple = pipeline(texts[0], aggregation_strategy="simple")
+    assert [entity["end"] for entity in asked["entities"]] == [entity["end"] for entity in simple]
     assert not checked.warnings

@@ -35,7 +35,8 @@ class _Trying(Builder):
         try:
             return super().order(title, job, out, report)
         except BuildError as error:
-            if str(error).startswith("The builder ") or (out / MISFIT).exists():
+            is_machines = job["kind"] == "function" or str(error).startswith("The builder ")
+            if is_machines or (out / MISFIT).exists():
                 raise
             raise _Refused(str(error)) from None
 

@@ -35,4 +35,4 @@ def load_arguments(settings: str, source: str | None) -> Spec:
 
 
 def _holds_model(folder: Path) -> bool:
-    return any(folder.glob("*config.json")) or any(folder.glob("modules.json"))
+    return any(any(folder.glob(name)) for name in ("*config.json", "*/config.json", "modules.json"))

@@ -1,5 +1,6 @@
 """The pipeline's smoke test of one function: synth records its replies, and a step compares."""
 
+import json
 import os
 import re
 import shlex
@@ -24,7 +25,9 @@ class SmokeTest:
 
     def record_command(self) -> str:
         spec, handler_dir = self._function.spec, self._function.handler_dir
-        command = ["torchcdk", "smoke", _relative(spec.path), f"--record={self._record}"]
+        is_file = spec.mapping is None
+        settings = _relative(spec.path) if is_file else json.dumps(spec.mapping, default=str)
+        command = ["torchcdk", "smoke", settings, f"--record={self._record}"]
         if source := spec.remote_source or (spec.source and _relative(spec.source)):
             command.append(f"--source={source}")
         if handler_dir:

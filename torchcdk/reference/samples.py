@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image, ImageOps, UnidentifiedImageError
-from tokenizers import Encoding, Tokenizer
+from tokenizers import Tokenizer
 
 from torchcdk.errors import BuildError
 from torchcdk.fitting.sizes import Sizes, named_shape
 from torchcdk.reference.fit import Fit
 from torchcdk.reference.probes import Kind
 from torchcdk.reference.tensors import DTYPES, Outputs, cause
+from torchcdk.reference.tokens import Tokens
 from torchcdk.spec import Input, Spec
 
 Value = torch.Tensor | bytes | str
@@ -42,7 +43,7 @@ class Sample:
     is_example: bool = False
     rest: tuple["Sample", ...] = ()
     """The request's later rows, if it gives the model several."""
-    encoding: Encoding = None
+    encoding: Tokens | None = None
     """A text task's tokens."""
 
     @cached_property

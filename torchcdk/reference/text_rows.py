@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import torch
-from tokenizers import Encoding
 
 from torchcdk.errors import Misfit
 from torchcdk.reference.base import Reference
@@ -15,6 +14,7 @@ from torchcdk.reference.fields import selected_name
 from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample, Trial, Value
 from torchcdk.reference.tensors import Outputs
+from torchcdk.reference.tokens import Tokens
 
 TRUNCATED = Expected(name="truncated", measure="torchcdk.reference.distances:EXACT", value=True)
 
@@ -31,13 +31,14 @@ class TextReference(Reference):
         """A request around this text, for trying the model."""
 
     @abstractmethod
-    def encode(self, request: dict[str, Any]) -> list[Encoding]:
+    def encode(self, request: dict[str, Any]) -> list[Tokens]:
         """The request's rows. Raises ValueError if the function would refuse it."""
 
     def sample(self, values: Sequence[Value]) -> Sample:
         return replace(self.read(self.request_about(str(values[0]))), values=tuple(values))
 
     def read(self, request: dict[str, Any]) -> Sample:
+        request = {key: value for key, value in request.items() if key != "parameters"}
         encodings = self.encode(request)
         if not encodings or not all(encoding.ids for encoding in encodings):
             raise ValueError("it gives the model no tokens")
@@ -51,28 +52,27 @@ class TextReference(Reference):
             raise ValueError(f'it has no string "{names[0]}"')
         return text
 
-    def cut(self, first: str, second: str | None, *, most: int) -> Encoding:
+    def cut(self, first: str, second: str | None, *, most: int) -> Tokens:
         self.tokenizer.enable_truncation(most)
-        return self.tokenizer.encode(first, second)
+        return Tokens.of(self.tokenizer.encode(first, second))
 
-    def windows(self, first: str, second: str | None, *, most: int, overlap: int) -> list[Encoding]:
+    def windows(self, first: str, second: str | None, *, most: int, overlap: int) -> list[Tokens]:
         """Of the last text, each with the whole of the one before it."""
         self.tokenizer.no_truncation()
-        *before, last = (
-            self.tokenizer.encode(text, add_special_tokens=False)
-            for text in (first, second)
-            if text is not None
-        )
-        room = most - self.token_count(*([first, ""] if before else [""]))
-        if len(last) > room:
-            if room <= overlap:
-                raise NoRoom(
-                    f"a window of {most} tokens leaves too little room for the second text after "
-                    "the first. Raise `max_length`"
-                )
-            last.truncate(room, overlap)
-        whole = self.tokenizer.post_process(*before, last)
-        return [whole, *whole.overflowing]
+        whole = Tokens.of(self.tokenizer.encode(first, second))
+        if len(whole.ids) <= most:
+            return [whole]
+        last = int(second is not None)
+        own = [place for place, owner in enumerate(whole.sequence_ids) if owner == last]
+        room = most - len(whole.ids) + len(own)
+        if room <= overlap:
+            raise NoRoom(
+                f"a window of {most} tokens leaves too little room for the second text after "
+                "the first. Raise `max_length`"
+            )
+        before, after = range(own[0]), range(own[-1] + 1, len(whole.ids))
+        starts = range(0, len(own) - overlap, room - overlap)
+        return [whole.only([*before, *own[start : start + room], *after]) for start in starts]
 
     def token_count(self, first: str, second: str | None = None) -> int:
         self.tokenizer.no_truncation()
@@ -89,8 +89,8 @@ class TextReference(Reference):
     def all_scores(self, trials: Sequence[Trial]) -> Iterator[torch.Tensor]:
         return (self.scores(trial.outputs) for trial in trials)
 
-    def _row(self, encoding: Encoding, request: dict[str, Any]) -> Sample:
-        parts = (encoding.ids, encoding.attention_mask, encoding.type_ids)
+    def _row(self, encoding: Tokens, request: dict[str, Any]) -> Sample:
+        parts = (encoding.ids, [1] * len(encoding.ids), encoding.type_ids)
         given = tuple(torch.tensor([part]) for part in parts)
         [field] = self.spec.inputs
         return Sample(
@@ -98,6 +98,6 @@ class TextReference(Reference):
             values=(" ".join(value for value in request.values() if isinstance(value, str)),),
             given=given,
             tensors=tuple(feed.make(given, has_types=True) for feed in self.fit.feeds),
-            sizes={f"{field.name}[1]": len(encoding)},
+            sizes={f"{field.name}[1]": len(encoding.ids)},
             encoding=encoding,
         )

@@ -52,6 +52,9 @@ def _check_is_plain(repository: Repository) -> None:
                 "holds only an adapter. Merge it into its model with `merge_and_unload`, and give "
                 "the folder that `save_pretrained` then writes."
             )
+        if inner := sorted(name for name in repository.names if name.endswith("/config.json")):
+            folders = ", ".join(name.removesuffix("/config.json") for name in inner)
+            raise repository.refusal(f"has models only in its subfolders. Give one: {folders}.")
         raise repository.refusal(
             "has no config.json, so it is no model as `save_pretrained` writes one. To use one "
             "file in it, name that file as `source`."

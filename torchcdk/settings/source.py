@@ -62,8 +62,11 @@ def _is_folder(source: Path, data: dict[str, Any]) -> bool:
     """Weights are seldom in git, so one that is not there is judged by its name and its keys."""
     if os.path.exists(source):  # noqa: PTH110  (it takes a name that is too long)
         return source.is_dir()
-    described = data.keys() & {"input", "return", "signature", "tokenizer", "model_file"}
-    return not (source.suffix or described) and data.get("handler") in (None, *readers())
+    described = data.keys() & {"input", "return", "signature", "model_file"}
+    is_file = re.fullmatch(r"\.[a-z]{2,}\d?", source.suffix.lower())  # not the 5 of "bge-v1.5"
+    return not (is_file or described or data.keys() >= {"handler", "tokenizer"}) and data.get(
+        "handler"
+    ) in (None, *readers())
 
 
 def archive_preset(data: dict[str, Any], source: Path | None) -> str | None:

@@ -47,6 +47,17 @@ std::string_view bearer_key(std::string_view authorization) {
 
 }  // namespace
 
+void refuse_unguarded_door(Json event) {
+  const auto context = member(event, "requestContext");
+  const bool is_door =
+      (member(event, "raw_path") && member(event, "headers")) ||
+      (context && (member(*context, "connectionId") || member(*context, "serviceNetworkArn")));
+  if (is_door && std::getenv("TORCHCDK_KEY_HASHES") != nullptr) {
+    throw Error(ErrorKind::unauthorized,
+                "This function needs a key, and takes none from a WebSocket API or VPC Lattice.");
+  }
+}
+
 void check_key(const HttpEvent& event, bool is_health_check) {
   // `variable` would take an empty value for none, and a slip in a script would open the door.
   const char* listed = std::getenv("TORCHCDK_KEY_HASHES");

@@ -9,4 +9,7 @@ namespace torchcdk {
 /// all but the first kind.
 void check_key(const HttpEvent& event, bool is_health_check);
 
+/// Where keys are needed, throws `unauthorized` for a web request that is no HttpEvent.
+void refuse_unguarded_door(Json event);
+
 }  // namespace torchcdk

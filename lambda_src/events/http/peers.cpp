@@ -58,6 +58,14 @@ std::optional<std::string> answer_peer(Handler& handler, const HttpEvent& event,
   if (route.dialect == Dialect::own && !(is_root && is_hub_client(spec, event)))
     return std::nullopt;
 
+  const auto type = bare_type(event.header("content-type"));
+  const bool is_own_body = type == "text/csv" || type.starts_with("image/") ||
+                           type.starts_with("multipart/") || type == "application/x-npy";
+  if (route.endpoint == Endpoint::tei_predict && is_own_body) {
+    route = {Endpoint::invocations, route.method};
+    return std::nullopt;
+  }
+
   const auto document = [&] {
     const StageTimer timer(context.preprocess);
     std::string storage;

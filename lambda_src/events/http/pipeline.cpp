@@ -47,11 +47,14 @@ std::string text_classification(const peer::Call& call, Json parameters) {
   const Spec& spec = call.handler.spec();
   const auto top_k = peer::count(parameters, "top_k");
   const bool raw_scores = peer::optional_text(parameters, "function_to_apply") == "none";
-  peer::require_option(spec, "top_k", top_k.has_value());
-  peer::require_option(spec, "function_to_apply", raw_scores);
+  peer::require_option(call.handler, "top_k", top_k.has_value());
+  peer::require_option(call.handler, "function_to_apply", raw_scores);
   if (!raw_scores) {
-    const bool is_sigmoid = spec.outputs.front().activation == ScoreActivation::sigmoid;
-    allow_only(parameters, "function_to_apply", is_sigmoid ? R"("sigmoid")" : R"("softmax")");
+    const auto activation = spec.outputs.front().activation;
+    allow_only(parameters, "function_to_apply",
+               activation == ScoreActivation::none      ? R"("none")"
+               : activation == ScoreActivation::sigmoid ? R"("sigmoid")"
+                                                        : R"("softmax")");
   }
   return for_each_text(
       call, /*always_a_list=*/true,
@@ -63,10 +66,9 @@ std::string text_classification(const peer::Call& call, Json parameters) {
 
 std::string token_classification(const peer::Call& call, Json parameters) {
   allow_only(parameters, "stride", "null");
-  if (member(parameters, "aggregation_strategy")) {
-    throw peer::bad_field("aggregation_strategy",
-                          "Leave it out: `aggregation` in the function's settings decides.");
-  }
+  const auto strategy = peer::optional_text(parameters, "aggregation_strategy");
+  const auto asked =
+      strategy ? R"(,"parameters":{"aggregation":)" + json_string(*strategy) + "}" : "";
   const auto listed = member(parameters, "ignore_labels");
   const auto ignored = listed ? peer::as_texts(*listed, "ignore_labels") : peer::Texts{};
   const auto result = [&](const Reply& reply) {
@@ -81,8 +83,8 @@ std::string token_classification(const peer::Call& call, Json parameters) {
     }
     return '[' + out + ']';
   };
-  const auto request = [](std::string_view text) {
-    return R"({"data":)" + json_string(text) + "}";
+  const auto request = [&](std::string_view text) {
+    return R"({"data":)" + json_string(text) + asked + "}";
   };
   return for_each_text(call, /*always_a_list=*/false, request, result);
 }

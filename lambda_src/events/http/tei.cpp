@@ -26,7 +26,7 @@ peer::Call with_truncation(peer::Call call) {
     call.if_cut =
         peer::bad_field("truncation_direction", too_long + ", and only its end can be cut.");
   }
-  peer::require_option(call.handler.spec(), side == "left" ? "truncation_direction" : "truncate",
+  peer::require_option(call.handler, side == "left" ? "truncation_direction" : "truncate",
                        call.if_cut.has_value());
   return call;
 }
@@ -127,7 +127,7 @@ std::string predict(const peer::Call& call) {
   const bool ranks = peer::task_of(spec) == Task::reranker;
   if (!ranks) peer::require_task(spec, Task::classifier);
   const bool raw_scores = peer::flag(call.body, "raw_scores").value_or(false);
-  peer::require_option(spec, "raw_scores", raw_scores);
+  peer::require_option(call.handler, "raw_scores", raw_scores);
   const Json inputs = peer::required(call.body, "inputs");
   const bool is_batch = inputs.at(0).is_array();
   std::vector<Sequence> sequences;
@@ -139,7 +139,7 @@ std::string predict(const peer::Call& call) {
 
   const auto request = [&](std::size_t index) {
     const auto& [text, pair] = sequences[index];
-    peer::require_option(spec, "inputs", pair.has_value());
+    peer::require_option(call.handler, "inputs", pair.has_value());
     if (!ranks) return peer::classify_request(text, pair, std::nullopt, raw_scores);
     if (!pair) throw peer::bad_field("inputs", "A reranker scores pairs: [query, text].");
     return peer::rank_request(text, {*pair}, raw_scores);

@@ -78,11 +78,11 @@ bool was_cut(const Spec& spec, const Reply& reply) {
          std::ranges::find(spec.outputs, "truncated", &Output::name) == spec.outputs.end();
 }
 
-void require_option(const Spec& spec, std::string_view field, bool is_used) {
-  if (!is_used || spec.inputs.front().most_tokens > 0) return;
+void require_option(const Handler& handler, std::string_view field, bool is_used) {
+  if (!is_used || handler.has_task()) return;
   throw bad_field(field,
-                  "The function's hand-edited handler does not take this. Make its main.cpp again "
-                  "with `torchcdk template`.");
+                  "The function does not take this, since its handler is hand-edited or its "
+                  "settings have no text task as `handler`.");
 }
 
 Reply ask(const Call& call, const std::string& request) {
@@ -110,8 +110,8 @@ void embed_each(const Call& call, const Texts& texts, bool normalize,
                 const std::function<void(std::size_t, std::span<const float>)>& sink) {
   const auto dimensions = count(call.body, "dimensions");
   const auto prompt = optional_text(call.body, "prompt");
-  require_option(call.handler.spec(), "prompt", prompt.has_value());
-  require_option(call.handler.spec(), "normalize", !normalize);
+  require_option(call.handler, "prompt", prompt.has_value());
+  require_option(call.handler, "normalize", !normalize);
   const auto request = [&](std::size_t index) {
     return std::format(R"({{"data":{},"parameters":{{"normalize":{}{}}}}})",
                        json_string(texts[index]), normalize,

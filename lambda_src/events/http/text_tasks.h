@@ -28,7 +28,7 @@ bool was_cut(const Spec& spec, const Reply& reply);
 
 /// Throws if the request uses `field` and the handler is a hand-edited one from before the tasks
 /// had options, which would pass over it and give another answer than was asked for.
-void require_option(const Spec& spec, std::string_view field, bool is_used);
+void require_option(const Handler& handler, std::string_view field, bool is_used);
 
 /// One request to a peer's route.
 struct Call {

@@ -30,7 +30,7 @@ def ship_in_its_place(monkeypatch, other):
 
 def test_the_report_says_what_was_compared(bench):
     checked = bench.checked(f"{TABLE}\nexamples: {examples(bench, ROWS)}", linear())
-    assert "alone and in batches, on 2 examples, 3 generated requests and 6 extreme" in checked.text
+    assert "alone and in batches, on 2 examples, 4 generated requests and 7 extreme" in checked.text
     assert checked.report.error < 1e-6
     assert not checked.warnings
 
@@ -107,7 +107,7 @@ def test_an_example_that_the_function_rejects_stops_the_build(bench):
 
 class Dividing(nn.Module):
     def forward(self, x):
-        return 100 // (x.abs() + (x.abs() < 1000).long() - (x.abs() > 10_000).long() * x.abs())
+        return x // (x.abs() + (x.abs() < 1000).long() - (x.abs() > 10_000).long() * x.abs())
 
 
 def test_a_process_that_dies_on_a_probe_is_a_finding(bench, monkeypatch):

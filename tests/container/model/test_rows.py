@@ -1,5 +1,7 @@
 """Batch items share a pass only where nothing in the model can mix them."""
 
+import itertools
+
 import pytest
 import torch
 from torch import nn
@@ -28,8 +30,11 @@ APART = {
 }
 
 
+NUMBERS = itertools.count()
+
+
 def module_of(expression):
-    module = torch.jit.ScriptModule()
+    module = type(f"Case{next(NUMBERS)}", (torch.jit.ScriptModule,), {})()
     module.define(f"def forward(self, x):\n    return {expression}\n")
     return module
 

@@ -53,9 +53,9 @@ def _hides(model: Runner, tensors: Tensors, place: int, kept: float, hidden: flo
     before = [tensor.clone() for tensor in tensors]
     before[place][:, :-1], before[place][:, -1] = kept, hidden
     after = [tensor.clone() for tensor in before]
-    for index, tensor in enumerate(after):
-        if index != place and tensor.shape[:2] == shape:
-            tensor[:, -1] = tensor[:, -1] == 0  # another value, and a valid id
+    for index, (one, other) in enumerate(zip(before, after, strict=True)):
+        if index != place and one.shape[:2] == shape:
+            one[:, -1], other[:, -1] = 0, 1  # valid as ids too
     try:
         pairs = zip(model(before).values(), model(after).values(), strict=True)
     except Exception:

@@ -3,7 +3,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
-from tokenizers import Encoding
 
 from torchcdk.errors import Misfit
 from torchcdk.reference.base import Findings, NoReply
@@ -12,6 +11,7 @@ from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import Outputs, describe
 from torchcdk.reference.text_rows import TextReference
+from torchcdk.reference.tokens import Tokens
 
 # As transformers 4 had them.
 _WINDOW, _OVERLAP, _LONGEST_ANSWER = 384, 128, 15
@@ -27,14 +27,10 @@ class AnswerReference(TextReference):
         window = min(self.most_tokens, _WINDOW)
         yield self.read({"question": "Where?", "context": words(" ".join(TEXTS), window)})
 
-    def encode(self, request: dict[str, Any]) -> list[Encoding]:
+    def encode(self, request: dict[str, Any]) -> list[Tokens]:
         question, context = self._texts(request)
         window = min(self.most_tokens, _WINDOW)
-        if self.token_count(question, context) <= window:
-            rows = [self.tokenizer.encode(question, context)]
-        else:
-            overlap = min(window // 2, _OVERLAP)
-            rows = self.windows(question, context, most=window, overlap=overlap)
+        rows = self.windows(question, context, most=window, overlap=min(window // 2, _OVERLAP))
         if 1 not in rows[0].sequence_ids:
             raise ValueError('its "context" has no words')
         return rows
@@ -77,8 +73,9 @@ def _start_and_end(outputs: Outputs) -> list[torch.Tensor]:
     return [outputs[name] for name in names]
 
 
-def _best_spans(encoding: Encoding, outputs: Outputs) -> Iterator[tuple[float, int, int]]:
+def _best_spans(encoding: Tokens | None, outputs: Outputs) -> Iterator[tuple[float, int, int]]:
     """Each with its score, widened to whole words."""
+    assert encoding
     places = [place for place, owner in enumerate(encoding.sequence_ids) if owner == 1]
     starts, ends = (
         logits.double().flatten()[[0, *places]].softmax(0)[1:] for logits in _start_and_end(outputs)
@@ -89,5 +86,5 @@ def _best_spans(encoding: Encoding, outputs: Outputs) -> Iterator[tuple[float, i
     allowed = torch.ones_like(scores, dtype=torch.bool).triu().tril(_LONGEST_ANSWER - 1)
     best = scores.where(allowed, -1).flatten().topk(min(_NEAR_TIES, int(allowed.sum())))
     for score, index in zip(best.values.tolist(), best.indices.tolist(), strict=True):
-        first, last = (encoding.word_ids[places[n]] for n in divmod(index, len(places)))
-        yield score, encoding.word_to_chars(first, 1)[0], encoding.word_to_chars(last, 1)[1]
+        first, last = (encoding.word_span(places[n]) for n in divmod(index, len(places)))
+        yield score, first[0], last[1]

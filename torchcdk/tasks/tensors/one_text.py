@@ -4,12 +4,11 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from tokenizers import Encoding
-
 from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample
 from torchcdk.reference.tensors import Outputs
 from torchcdk.reference.text_rows import TRUNCATED, TextReference
+from torchcdk.reference.tokens import Tokens
 from torchcdk.tasks.tensors.reference import TensorsReference
 
 
@@ -17,14 +16,11 @@ class OneTextReference(TextReference, TensorsReference):
     def request_about(self, text: str) -> dict[str, Any]:
         return {self.spec.inputs[0].name: text}
 
-    def read(self, request: dict[str, Any]) -> Sample:
-        return super().read({key: value for key, value in request.items() if key != "parameters"})
-
     def texts(self, request: dict[str, Any]) -> tuple[str, str | None]:
         [field] = self.spec.inputs
         return field.prompt + self.text_of(request, field.name, "data", "body", "inputs"), None
 
-    def encode(self, request: dict[str, Any]) -> list[Encoding]:
+    def encode(self, request: dict[str, Any]) -> list[Tokens]:
         return [self.cut(*self.texts(request), most=self.most_tokens)]
 
     def reply(self, sample: Sample, rows: Sequence[Outputs]) -> list[Expected]:

@@ -50,6 +50,11 @@ def suits(repository: Repository) -> bool:
 
 
 def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
+    if "model_head.pkl" in repository.names and "handler" not in written:
+        raise repository.refusal(
+            "is a SetFit classifier, whose head is pickled Python. Save the whole model in an "
+            "`export` script, or write `handler: text_embedder` for its embeddings alone."
+        )
     is_half = repository.config.model_type in _ENCODER_DECODERS
     auto_class = "AutoModelForTextEncoding" if is_half else "AutoModel"
     taken = take_text(repository, written, auto_class, "last_hidden_state")
@@ -64,6 +69,7 @@ def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
     pooling = repository.read(first.path, "config.json", _Pooling)
     modes = [written["pooling"]] if "pooling" in written else pooling.modes
     skipped = "" if pooling.include_prompt else written.get("prompt", taken.keys.get("prompt"))
+    taken.assembly = taken.assembly.model_copy(update={"fixed_prompt": not pooling.include_prompt})
     head = [_step(repository, module) for module in rest]
     if width := library_config(repository).truncate_dim:
         head.append({"kind": "truncate", "width": width})

@@ -3,7 +3,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
-from tokenizers import Encoding
 
 from torchcdk.errors import Misfit
 from torchcdk.reference.activation import are_probabilities
@@ -14,6 +13,7 @@ from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import Outputs, describe
 from torchcdk.reference.text_rows import TRUNCATED, TextReference
+from torchcdk.reference.tokens import Tokens
 
 _QUERY_WORDS = 5
 
@@ -30,7 +30,7 @@ class RerankerReference(TextReference):
             {"query": TEXTS[16], "texts": TEXTS[6:8], "raw_scores": not self.spec.quantize}
         )
 
-    def encode(self, request: dict[str, Any]) -> list[Encoding]:
+    def encode(self, request: dict[str, Any]) -> list[Tokens]:
         query, texts = self._pairs(request)
         return [self.cut(query, text, most=self.most_tokens) for text in texts]
 

@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 import torch
-from tokenizers import Encoding, models
+from tokenizers import models
 
 from torchcdk.errors import Misfit
 from torchcdk.reference.activation import are_probabilities
@@ -16,6 +16,7 @@ from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import Outputs, describe
 from torchcdk.reference.text_rows import TextReference
+from torchcdk.reference.tokens import Tokens
 
 _OVERLAP = 128
 _NEAR_TIE = 0.002
@@ -40,7 +41,7 @@ class EntityReference(TextReference):
         for text in (TEXTS[10], words(" ".join(TEXTS), self.most_tokens)):
             yield self.read(self.request_about(text))
 
-    def encode(self, request: dict[str, Any]) -> list[Encoding]:
+    def encode(self, request: dict[str, Any]) -> list[Tokens]:
         room = self.most_tokens - self.token_count("")
         overlap = min(room // 2, _OVERLAP)
         return self.windows(self._text(request), None, most=self.most_tokens, overlap=overlap)
@@ -91,7 +92,8 @@ class EntityReference(TextReference):
     def _text(self, request: dict[str, Any]) -> str:
         return self.text_of(request, self.spec.inputs[0].name, "data", "body", "inputs")
 
-    def _words(self, text: str, encoding: Encoding, outputs: Outputs) -> Iterator[_Word]:
+    def _words(self, text: str, encoding: Tokens | None, outputs: Outputs) -> Iterator[_Word]:
+        assert encoding
         scores = self.scores(outputs)[0]
         scores = scores if self._as_given else scores.softmax(1)
         has_words = isinstance(self.tokenizer.model, models.WordPiece)

@@ -4,6 +4,7 @@
 #include <format>
 
 #include "core/sha256.h"
+#include "events/dispatch.h"
 #include "tests/events/http/text_rig.h"
 
 namespace torchcdk::keys_test {
@@ -177,6 +178,19 @@ TEST_CASE("a malformed variable accepts no key, fails the health check and is no
     CHECK(reply.find("secret") == std::string::npos);
     CHECK(status_at(Door::url, {.method = "GET", .path = "/ping"}) == "500");
   }
+}
+
+TEST_CASE("a WebSocket's or VPC Lattice's event does not pass for a direct invoke") {
+  const KeyHashes hashes;
+  Handler handler(fakes::echo_spec());
+  Context context;
+  for (const std::string door :
+       {R"("requestContext":{"connectionId":"a"})", R"("requestContext":{"serviceNetworkArn":"a"})",
+        R"("raw_path":"/","headers":{})"}) {
+    const auto ask = [&] { Dispatcher(handler).answer(R"({"body":[1,2],)" + door + "}", context); };
+    CHECK(fakes::error_of(ask).starts_with("Unauthorized"));
+  }
+  CHECK(Dispatcher(handler).answer(R"({"body":[1,2]})", context) == R"({"output":[[1,2]]})");
 }
 
 TEST_CASE("a refusal has the shape of the route's API") {

@@ -131,11 +131,10 @@ TEST_CASE("a route of another task says which routes the function has") {
   CHECK(call(Handler(fakes::echo_spec()), "/health") == "200 ");
 }
 
-TEST_CASE("a handler from before the tasks had options is not asked for one") {
+TEST_CASE("a handler with no task refuses the options that it would ignore") {
   const auto old = [](Form form, std::string_view body) {
-    return form == Form::classes
-               ? call(handler_of({"classes", form}, classify, 0), "/predict", body)
-               : call(handler_of({"embedding", form}, embed, 0), "/embed", body);
+    return form == Form::classes ? call(HandEdited({"classes", form}, classify), "/predict", body)
+                                 : call(HandEdited({"embedding", form}, embed), "/embed", body);
   };
   CHECK(old(Form::embedding, R"({"inputs":"a","dimensions":1})") == "200 [[1]]");
   for (const std::string option :

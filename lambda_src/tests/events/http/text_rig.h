@@ -73,14 +73,33 @@ inline Reply find_answer(Json request) {
           number_field("score", 0.5F)};
 }
 
-inline Handler handler_of(Output output, Reply (*task)(Json), std::size_t most_tokens = 8) {
-  auto spec =
-      fakes::echo_spec({.name = "data", .encoding = Encoding::text, .most_tokens = most_tokens});
+inline Handler handler_of(Output output, Reply (*task)(Json)) {
+  auto spec = fakes::echo_spec({.name = "data", .encoding = Encoding::text, .most_tokens = 8});
   spec.outputs = {std::move(output)};
   return Handler(spec, [task](const TaskService&, const Request& request) {
     return PreparedRequest{{}, [reply = task(std::get<Json>(request))](auto) { return reply; }};
   });
 }
+
+/// A handler with the three steps, and no task.
+class HandEdited final : public Handler {
+ public:
+  HandEdited(Output output, Reply (*task)(Json))
+      : Handler(handler_of(std::move(output), task).spec()), task_(task) {}
+
+  Tensors preprocess(const Request& request) override {
+    reply_ = task_(std::get<Json>(request));
+    return {};
+  }
+  ModelOutputs infer(const Tensors& /*inputs*/) override { return {}; }
+  Reply postprocess(const Tensors& /*inputs*/, const ModelOutputs& /*outputs*/) override {
+    return reply_;
+  }
+
+ private:
+  Reply (*task_)(Json);
+  Reply reply_;
+};
 
 inline Handler embedder() {
   return handler_of({.name = "embedding", .form = Form::embedding}, embed);

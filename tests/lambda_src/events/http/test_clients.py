@@ -170,11 +170,12 @@ def test_the_hubs_client_embeds(embedder, path):
 
 
 def test_the_hubs_client_asks_about_the_server(classifier):
-    stranger = hub_of(classifier, key="another-key")
+    stranger, holder = hub_of(classifier, key="another-key"), hub_of(classifier)
+    stranger.provider = holder.provider = "hf-inference"  # the client asks no other
     assert stranger.health_check()
     with pytest.raises(HfHubHTTPError, match="401"):
         stranger.get_endpoint_info()
-    info = hub_of(classifier).get_endpoint_info()
+    info = holder.get_endpoint_info()
     assert info["max_input_length"] == LENGTH
     assert list(info["model_type"]["classifier"]["id2label"].values()) == LABELS
 
@@ -186,7 +187,10 @@ def test_the_hubs_client_classifies(classifier, text):
     scores = {item.label: item.score for item in classify(text)}
     assert scores == pytest.approx(dict(zip(LABELS, logits.softmax(0).tolist(), strict=True)), 1e-4)
     (best,) = classify(text, top_k=1, function_to_apply="none")
-    assert (best.label, best.score) == (LABELS[logits.argmax()], pytest.approx(logits.max(), 1e-4))
+    assert (best.label, best.score) == (
+        LABELS[logits.argmax()],
+        pytest.approx(float(logits.max()), 1e-4),
+    )
 
 
 def test_predict_scores_a_pair(classifier):

@@ -39,8 +39,11 @@ endfunction()
 torchcdk_library(torchcdk_core FOLDERS core LINKS rhash simdjson simdutf)
 torchcdk_library(torchcdk_handler
   FOLDERS runtime events events/http events/stored inputs inputs/table engines outputs handler
+  EXCEPT new.cpp
   LINKS torchcdk_core)
 target_sources(torchcdk_handler PRIVATE tasks/tensors.cpp)
+add_library(torchcdk_new STATIC EXCLUDE_FROM_ALL runtime/new.cpp)
+target_link_libraries(torchcdk_new PUBLIC torchcdk_core)
 
 foreach(part inputs/image inputs/text engines/libtorch engines/onnxruntime storage tasks
              bootstrap)

@@ -35,4 +35,7 @@ target_include_directories(handler PRIVATE
   "${TORCHCDK_FUNCTION_DIR}" "${TORCHCDK_FUNCTION_DIR}/include")
 target_compile_options(handler PRIVATE
   -O2 "-ffile-prefix-map=${TORCHCDK_FUNCTION_DIR}/=" ${TORCHCDK_FUNCTION_FLAGS})
+if(torchcdk_handler IN_LIST TORCHCDK_FUNCTION_LIBRARIES)
+  target_link_libraries(torchcdk_handler PUBLIC torchcdk_new)
+endif()
 target_link_libraries(handler PRIVATE ${TORCHCDK_FUNCTION_LIBRARIES} ${TORCHCDK_FUNCTION_FLAGS})

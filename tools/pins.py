@@ -23,6 +23,7 @@ CONDA = [
     # The tokenizer's Unicode tables are made for these two releases.
     *("libutf8proc 2.11.3.*", "pcre2 10.47.*"),
     *("aws-sdk-cpp", "libcurl"),
+    "valgrind",  # hides AVX-512 where the kernel cannot
     # The release that optimises a model must be the one that serves it.
     *("onnxruntime-cpp ==1.24.2 *cpu", "onnxruntime ==1.24.2 *cpu"),
 ]

@@ -43,6 +43,7 @@ class Input(Frozen):
     """The model's argument that it goes to, if the settings say."""
     layout: Layout | None = None
     """Of an image, if the settings say. The shape above is always that of nchw."""
+    draft: bool = False
 
 
 class TypeArgument(Frozen):

@@ -28,6 +28,9 @@ struct EngineOptions {
   /// Follow what the build learned of the model: its arguments' order, types and layout, and its
   /// activation. Without this, the tensors of `preprocess` go to the model as they are.
   bool fit_to_model = false;
+  /// Read a batch's requests on several threads, and pad its texts. `preprocess` must then keep no
+  /// state, and give a text's ids and mask as they come.
+  bool stock_steps = false;
 };
 
 struct OperatorCost {

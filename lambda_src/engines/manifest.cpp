@@ -1,14 +1,11 @@
 #include "engines/manifest.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
-#include <fstream>
 
 #include "core/environment.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "engines/file_hash.h"
 
 namespace torchcdk {
 namespace {
@@ -71,7 +68,13 @@ void read_fields(Json root, Manifest& manifest) {
     for (const Json label : labels->get_array()) manifest.labels.push_back(text_of(label));
   }
   if (const auto tuned = member(root, "tuned")) {
-    manifest.tuned = {text_of((*tuned)["cpu_class"]), text_of((*tuned)["file"])};
+    manifest.tuned = {text_of((*tuned)["cpu_class"]), text_of((*tuned)["file"]),
+                      member(*tuned, "has_all_weights").has_value()};
+  }
+  if (const auto padding = member(root, "padding")) {
+    auto& read = manifest.padding.emplace(Manifest::Padding{(*padding)["id"].get_int64()});
+    for (const Json flag : (*padding)["by_token"].get_array())
+      read.by_token.push_back(flag.get_bool());
   }
   if (const auto operations = member(root, "operations")) {
     for (const auto [field, file] : operations->get_object()) {
@@ -82,19 +85,6 @@ void read_fields(Json root, Manifest& manifest) {
   for (const auto [name, file] : root["files"].get_object()) {
     manifest.files.emplace(name, Manifest::File{file["size"].get_uint64(), text_of(file["xxh3"])});
   }
-}
-
-// Read piece by piece, so that the check adds nothing to the process's memory.
-XXH64_hash_t hash_of(const std::filesystem::path& path) {
-  XXH3_state_t state;
-  XXH3_INITSTATE(&state);
-  XXH3_64bits_reset(&state);
-  std::ifstream file(path, std::ios::binary);
-  std::string piece(std::size_t{128} << 10U, '\0');
-  while (file.read(piece.data(), std::ssize(piece)).gcount() > 0) {
-    XXH3_64bits_update(&state, piece.data(), static_cast<std::size_t>(file.gcount()));
-  }
-  return XXH3_64bits_digest(&state);
 }
 
 }  // namespace

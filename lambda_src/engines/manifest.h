@@ -29,6 +29,12 @@ struct Manifest {
   struct Tuned {
     std::string cpu_class;
     std::string file;
+    bool has_all_weights = false;  ///< whether the portable form reads its weights from this file
+  };
+  /// How a text's rows are padded to share a pass with longer ones.
+  struct Padding {
+    std::int64_t id = 0;
+    std::vector<bool> by_token;  ///< for each output, whether its second axis is that of the tokens
   };
 
   std::filesystem::path model;
@@ -40,6 +46,7 @@ struct Manifest {
   std::vector<TensorInfo> outputs;
   std::vector<std::string> labels;
   std::optional<Tuned> tuned;
+  std::optional<Padding> padding;
   std::map<std::string, std::string, std::less<>> operations;  ///< reply field to its graph
   std::map<std::string, File, std::less<>> files;
   ModelFit fit;

@@ -1,7 +1,9 @@
 #include "events/direct.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "events/batch_text.h"
 #include "handler/describe.h"
 #include "handler/explain.h"
 
@@ -32,18 +34,17 @@ std::string answer_instances(Handler& handler, Json batch, Context& context, std
 
 std::string answer_batch(Handler& handler, std::size_t count, const RequestSource& source,
                          Context& context, std::size_t max_bytes, const ErrorWatcher& watcher) {
-  std::string text = R"({"predictions":[)";
+  BatchText text(R"({"predictions":[)", max_bytes);
   const auto append = [&](std::size_t index, const Outcome& outcome) {
     const StageTimer timer(context.postprocess);
     if (const auto* error = std::get_if<Error>(&outcome); error != nullptr && watcher)
       watcher(*error);
-    if (index > 0) text += ',';
-    text += to_json(outcome, max_bytes);
-    check_reply_size(text.size() + 2, max_bytes);
+    if (index > 0) text.add(",");
+    text.add(outcome);
   };
   predict_batch(handler, count, source, append, context);
-  text += "]}";
-  return text;
+  text.add("]}");
+  return std::move(text).finish();
 }
 
 Action action_of(const Spec& spec, Json request) {

@@ -4,6 +4,7 @@
 
 #include "core/ascii.h"
 #include "core/limits.h"
+#include "events/batch_text.h"
 #include "handler/predict.h"
 #include "inputs/table/npy.h"
 #include "inputs/table/utf8.h"
@@ -88,30 +89,28 @@ void Payload::read_table(const Input& input, std::string_view bytes) {
 
 std::size_t Payload::size() const { return has_records_ ? lines_.size() + rows_.size() : 1; }
 
-Request Payload::request(std::size_t index) {
-  if (whole_) return *whole_;
+HeldRequest Payload::record(std::size_t index) const {
   if (!rows_.empty()) return rows_.at(index).request();
-  return Instance{document_.emplace(lines_.at(index)).root()};
+  return HeldRequest(JsonDocument(lines_.at(index)));
 }
 
 std::string answer_records(Handler& handler, Payload& payload, Context& context,
                            std::size_t max_bytes) {
-  std::string lines;
+  BatchText lines("", max_bytes);
   predict_batch(
-      handler, payload.size(), [&](std::size_t index) { return payload.request(index); },
+      handler, payload.size(), [&](std::size_t index) { return payload.record(index); },
       [&](std::size_t /*index*/, const Outcome& outcome) {
-        lines += to_json(outcome, max_bytes);
-        lines += '\n';
-        check_reply_size(lines.size(), max_bytes);
+        lines.add(outcome);
+        lines.add("\n");
       },
       context);
-  return lines;
+  return std::move(lines).finish();
 }
 
 std::string answer_payload(Handler& handler, Payload& payload, Context& context,
                            std::size_t max_bytes, const ErrorWatcher& watcher) {
   if (payload.has_records()) {
-    const auto source = [&](std::size_t index) { return payload.request(index); };
+    const auto source = [&](std::size_t index) { return payload.record(index); };
     return answer_batch(handler, payload.size(), source, context, max_bytes, watcher);
   }
   const Request request = payload.request();

@@ -31,8 +31,10 @@ class Payload {
   [[nodiscard]] bool has_records() const { return has_records_; }
   /// The number of lines or rows, blank ones left out; else 1.
   [[nodiscard]] std::size_t size() const;
-  /// Valid until the next call. Throws Error for a bad line or row, which spoils no other.
-  Request request(std::size_t index = 0);
+  /// The one request of a payload that has no records.
+  [[nodiscard]] Request request() const { return whole_.value(); }
+  /// Throws Error for a bad line or row, which spoils no other.
+  [[nodiscard]] HeldRequest record(std::size_t index) const;
 
  private:
   void read_json(const Spec& spec, std::string_view text);

@@ -6,6 +6,7 @@
 
 #include "core/environment.h"
 #include "engines/fitted.h"
+#include "engines/threads.h"
 #include "tasks/tensors.h"
 
 namespace torchcdk {
@@ -42,7 +43,8 @@ Handler::Handler(Spec spec, TaskFunction task)
       manifest_(manifest_for(spec_)),
       labels_(spec_.labels.empty() ? manifest_.labels : read_labels(spec_.labels)),
       engine_(fitted_engine(spec_.engine(manifest_, spec_.options), manifest_.fit)),
-      task_(std::move(task)) {
+      task_(std::move(task)),
+      threads_(thread_plan().count) {
   for (auto& input : spec_.inputs) {
     input.most_tokens = std::min(input.most_tokens, manifest_.fit.most_tokens.value_or(SIZE_MAX));
   }

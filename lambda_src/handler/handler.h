@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engines/engine.h"
+#include "handler/pace.h"
 #include "handler/spec.h"
 #include "inputs/request.h"
 #include "outputs/reply.h"
@@ -35,6 +36,8 @@ class Handler {
   [[nodiscard]] const Manifest& manifest() const { return manifest_; }
   [[nodiscard]] const std::vector<std::string>& labels() const { return labels_; }
   [[nodiscard]] Engine& engine() const { return *engine_; }
+  [[nodiscard]] int threads() const { return threads_; }
+  [[nodiscard]] Pace& pace() { return pace_; }
 
  private:
   [[nodiscard]] TaskService task_service() const;
@@ -44,6 +47,8 @@ class Handler {
   std::vector<std::string> labels_;
   std::unique_ptr<Engine> engine_;
   TaskFunction task_;
+  int threads_;
+  Pace pace_;
 };
 
 }  // namespace torchcdk

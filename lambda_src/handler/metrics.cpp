@@ -15,14 +15,15 @@ std::string directive(const std::string& dimensions, const std::string& definiti
 
 }  // namespace
 
+// Logs are billed by the byte, so the line has no units and no request id.
 std::string metrics_line(const Context& context, Milliseconds handler,
                          std::optional<Milliseconds> init) {
-  std::string definitions = R"({"Name":"ColdStart","Unit":"Count"})";
+  std::string definitions = R"({"Name":"ColdStart"})";
   std::string values = init ? R"("ColdStart":1)" : R"("ColdStart":0)";
   const auto add = [&](const std::string& name, Milliseconds time) {
-    definitions += R"(,{"Name":")" + name + R"(","Unit":"Milliseconds"})";
+    definitions += R"(,{"Name":")" + name + R"("})";
     values += ",\"" + name + "\":";
-    append_number(values, std::round(time.count() * 1000) / 1000);
+    append_number(values, std::round(time.count() * 100) / 100);
   };
   add("HandlerTime", handler);
   add("PreprocessTime", context.preprocess);
@@ -43,8 +44,7 @@ std::string metrics_line(const Context& context, Milliseconds handler,
   return R"({"_aws":{"Timestamp":)" +
          std::to_string(duration_cast<std::chrono::milliseconds>(now).count()) +
          R"(,"CloudWatchMetrics":[)" + directives + R"(]},"FunctionName":)" +
-         json_string(variable("AWS_LAMBDA_FUNCTION_NAME").value_or("local")) + R"(,"RequestId":)" +
-         json_string(context.request_id) + "," + values + "}";
+         json_string(variable("AWS_LAMBDA_FUNCTION_NAME").value_or("local")) + "," + values + "}";
 }
 
 }  // namespace torchcdk

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <functional>
+#include <optional>
+#include <utility>
 
 #include "core/context.h"
 #include "handler/handler.h"
@@ -11,14 +14,25 @@ namespace torchcdk {
 /// Answers one request, adding its stage times to `context`. Throws only Error.
 Reply predict(Handler& handler, const Request& request, Context& context);
 
-/// Gives request `index`, which need only stay valid until the next call, with a higher index.
-/// It may throw Error.
-using RequestSource = std::function<Request(std::size_t index)>;
+/// A request, with the JSON that it views if nothing else keeps that alive.
+struct HeldRequest {
+  HeldRequest(std::convertible_to<Request> auto viewed) : request(std::move(viewed)) {}
+  /// `is_item` allows the bare value of the one input, as a batch does.
+  explicit HeldRequest(JsonDocument parsed, bool is_item = true)
+      : request(is_item ? Request(Instance{parsed.root()}) : Request(parsed.root())),
+        document(std::move(parsed)) {}
+
+  Request request;
+  std::optional<JsonDocument> document;
+};
+
+/// Gives request `index`. It is called once for each, in order, and may throw Error.
+using RequestSource = std::function<HeldRequest(std::size_t index)>;
 using OutcomeSink = std::function<void(std::size_t index, Outcome outcome)>;
 
 /// Answers `count` requests and hands each outcome to `sink`, in order; a bad one fails alone.
-/// Rows of one shape share a forward pass where the manifest allows it, in chunks that bound
-/// memory. Items that the deadline leaves no time for end as `timeout` errors.
+/// Rows share a forward pass where the manifest allows it. An item that does not fit the memory
+/// alone ends as `too_large`, and those that the deadline leaves no time for as `timeout`.
 void predict_batch(Handler& handler, std::size_t count, const RequestSource& source,
                    const OutcomeSink& sink, Context& context);
 

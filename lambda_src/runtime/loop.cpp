@@ -3,6 +3,7 @@
 #include <utility>
 #include <variant>
 
+#include "core/memory.h"
 #include "events/dispatch.h"
 #include "handler/metrics.h"
 #include "handler/profile.h"
@@ -24,6 +25,7 @@ void export_trace_id(const std::string& trace_id) {
 std::variant<std::string, Error> answer(Handler& handler, Dispatcher& dispatcher,
                                         Invocation& invocation) {
   try {
+    const MemoryGuard guard;
     const RequestProfile profile(handler.engine(), invocation.context);
     return dispatcher.answer(invocation.payload, invocation.context);
   } catch (...) {

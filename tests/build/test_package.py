@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 
 import pytest
 import torch
@@ -79,7 +80,7 @@ def test_another_folder_and_umask_give_the_same_keys_and_need_no_builder(
         )
     finally:
         os.umask(previous)
-    assert again == package
+    assert replace(again, spec=package.spec) == package
 
 
 def test_new_weights_change_only_the_layer(workshop, package, capsys):

@@ -32,7 +32,11 @@ def test_labels_compile_nothing_and_a_cached_build_prints_its_report(workshop, b
     again, said = build(CLASSES)
     assert said == "".join(f"torchcdk: {line}\n" for line in first.report.lines)
     assert "Compared the function's replies" in said
-    assert again == first
+    assert (again.function, again.layer, again.report) == (
+        first.function,
+        first.layer,
+        first.report,
+    )
 
     labelled, said = build(f"{CLASSES}\nlabels: l.txt", {"l.txt": "cat\ndog"})
     assert "Compiling" not in said

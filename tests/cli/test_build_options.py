@@ -42,7 +42,7 @@ def asked(tmp_path, monkeypatch):
 )
 def test_a_command(asked, command, expected):
     assert main(command.split()) == 1
-    assert asked == [BuildOptions(**expected)]
+    assert asked == [BuildOptions(**expected, any_size=command.startswith(("invoke", "serve")))]
 
 
 def test_local_function(asked):

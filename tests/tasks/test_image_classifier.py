@@ -1,8 +1,9 @@
 import base64
 
+import numpy as np
 import pytest
 import torch
-from PIL import Image
+from PIL import ExifTags, Image
 from torch import nn
 
 from tests.support.layers import onnx_file
@@ -55,3 +56,27 @@ def test_an_explanation_is_in_the_requests_layout_whatever_the_models(bench):
     expected = (slopes * pixels).permute(0, 3, 1, 2)
     assert reply["shape"] == [1, 3, 6, 5]
     assert reply["attributions"] == pytest.approx(expected.flatten().tolist(), abs=1e-6)
+
+
+@pytest.mark.parametrize("resize", [20, [12, 30]])
+def test_a_draft_has_pillows_pixels(bench, resize):
+    """The build's check compares the function with Pillow on each example."""
+    (bench.folder / "photos").mkdir()
+    pixels = np.random.default_rng(0).integers(0, 256, (403, 333, 3), np.uint8)
+    for number, size in enumerate([(19, 25), (45, 83), (170, 81), (161, 403), (333, 250)]):
+        for orientation, options in ((1, {}), (6, {"progressive": True}), (8, {"subsampling": 0})):
+            (exif := Image.Exif())[ExifTags.Base.Orientation] = orientation
+            file = bench.folder / "photos" / f"{number}-{orientation}.jpg"
+            Image.fromarray(pixels[: size[1], : size[0]]).save(file, exif=exif, **options)
+    Image.fromarray(pixels).save(bench.folder / "photos" / "whole.png")
+    text = f"input: {{type: image, resize: {resize}, crop: 12, draft: true}}\nexamples: photos"
+    checked = bench.checked(f"{text}\nreturn: {{output: {{}}}}\nengine: onnxruntime", nn.Identity())
+    assert "on 16 examples" in checked.text
+    assert checked.report.error == 0
+    if resize == 20:
+        photo = Image.open(file := bench.folder / "photos" / "4-1.jpg")
+        photo.draft("RGB", (20, 20))
+        assert photo.size == (42, 32)
+        expected = np.array(photo.resize((26, 20), Image.Resampling.BILINEAR).crop((7, 4, 19, 16)))
+        reply = checked.ask({"data": base64.b64encode(file.read_bytes()).decode()})
+        assert reply["output"] == expected.transpose(2, 0, 1).flatten().tolist()

@@ -3,6 +3,7 @@ import torch
 
 from tests.support.layers import onnx_file
 from tests.tasks.text_models import Encoder, encoded, text_settings
+from torchcdk.local import LocalFunction
 
 TEXT = "a good film"
 
@@ -51,3 +52,24 @@ def test_a_prompt_goes_before_the_text_and_the_length_may_be_kept(bench):
     means = [Encoder()(*encoded(one))[0].mean(0) for one in (f'the "bad" {TEXT}', TEXT)]
     assert prompted["embedding"] == pytest.approx(means[0].tolist(), abs=1e-5)
     assert plain["embedding"] == pytest.approx((means[1] / means[1].norm()).tolist(), abs=1e-5)
+
+
+class Unmasked(Encoder):
+    def forward(self, input_ids, attention_mask, token_type_ids):
+        states = self.words(input_ids)
+        return states + states.amax(1, keepdim=True)
+
+
+@pytest.mark.parametrize("threads", ["1", "3"])
+@pytest.mark.parametrize("model", [Encoder(), Unmasked()], ids=["masked", "unmasked"])
+def test_texts_of_mixed_lengths_get_their_own_answers(bench, model, threads):
+    checked = bench.checked(text_settings(bench, "text_embedder"), model)
+    padding = None if isinstance(model, Unmasked) else {"id": 3, "by_token": [True]}
+    assert checked.layer.manifest["padding"] == padding
+    texts = [f"{'a good ' * (n * 7 % 23)}{'film ' * (n % 3)}bad" for n in range(600)]
+    with LocalFunction(*checked.zips, {"TORCHCDK_THREADS": threads}) as function:
+        bad, *replies = function.invoke({"instances": [7, *texts]}).json()["predictions"]
+    assert "error" in bad
+    for text, reply in zip(texts, replies, strict=True):
+        mean = model(*encoded(text))[0].mean(0)
+        assert reply["embedding"] == pytest.approx((mean / mean.norm()).tolist(), abs=1e-5)

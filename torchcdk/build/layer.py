@@ -7,6 +7,7 @@ and the layer with the replies that it should give.
 import json
 import shutil
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -25,7 +26,7 @@ from torchcdk.tasks import TASKS
 
 _RECIPE = (
     *("container/model/", "container/archive.py", "container/job.py", "build/model_source.py"),
-    *("fitting/", "model_files/", "reference/", "tasks/", "target.py"),
+    *("fitting/", "model_files/", "reference/", "tasks/", "lambda_cpu.", "target.py"),
 )
 _NOT_OF_THE_LAYER = {
     *("path", "source", "remote_source", "export", "model_file", "examples", "tokenizer"),
@@ -58,7 +59,11 @@ def build_layer(
     reply = spec.model_dump_json(include=_OF_THE_REPLY), labels
     entry = cached(key_of("layer", conversion_key, model.name, reply), fill, refresh=rebuild)
     report = LayerReport.model_validate_json((entry / "report.json").read_bytes())
-    return zip_artifact(entry), report
+    layer = zip_artifact(entry)
+    if spec.quantize:
+        # Calibration rounds a little differently on each CPU, and one hash must mean one content.
+        layer = replace(layer, key=key_of(layer.key, content_hash(layer.path)))
+    return layer, report
 
 
 def _conversion_key(spec: Spec, model: CachedModel, handler: Mapping[str, bool]) -> str:

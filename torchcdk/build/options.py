@@ -62,6 +62,8 @@ class PackageReport:
     """A JSON request that the model is known to take."""
     extreme_differences: tuple[str, ...] = ()
     """The warnings of replies that differ from the original's on extreme values."""
+    peak_bytes: int | None = None
+    """The function's memory, up to its answer to the smallest request."""
     engine_choice: str | None = None
     """Which engine `engine: auto` took, and why."""
 
@@ -75,3 +77,8 @@ class Package:
     report: PackageReport
     image: Artifact | None = None
     """With image packaging, a Docker build context. Its Dockerfile takes a BASE_IMAGE argument."""
+
+    @property
+    def fetched_bytes(self) -> int:
+        """The two zips, which Lambda downloads before each cold start."""
+        return self.function.path.stat().st_size + self.layer.path.stat().st_size

@@ -76,6 +76,7 @@ def _build(builder: Builder, spec: Spec, options: BuildOptions) -> Package:
             limit=(spec.tolerance is None and checked.limit) or spec.model_tolerance,
             top1_agreement=checked.top1_agreement,
             probe=found.probe,
+            peak_bytes=checked.peak_bytes,
             extreme_differences=checked.warnings if checked.extremes_differ else (),
         ),
         image=image_context(function, layer) if image else None,

@@ -20,7 +20,10 @@ def zip_artifact(entry: Path) -> Artifact:
 
 
 def size_table(package: Package) -> str:
-    return _table(package.function, package.layer, _limit(image=package.image is not None))
+    table = _table(package.function, package.layer, _limit(image=package.image is not None))
+    return (
+        f"{table}\nLambda fetches {package.fetched_bytes / 1e6:.1f} MB, zipped, for a cold start."
+    )
 
 
 def size_problem(spec: Spec, function: Artifact, layer: Artifact, *, image: bool) -> str | None:

@@ -5,11 +5,12 @@ from torchcdk.codegen.literals import Braces, Code, dtype, expression
 from torchcdk.spec import Argument, Input, Operation, Output, Spec
 
 
-def declaration(spec: Spec, *, s3_client: bool) -> Braces:
+def declaration(spec: Spec, *, s3_client: bool, editable: bool) -> Braces:
     options: dict[str, object] = {
         "grad": spec.grad or None,
         "optimize": spec.optimize or None,
         "fit_to_model": True,
+        "stock_steps": not editable or None,
     }
     fields: dict[str, object] = {
         "model": spec.model,
@@ -57,6 +58,7 @@ def _decoder(given: Input, spec: Spec) -> Code | None:
         "resize": _size(given.resize),
         "crop": _size(given.crop),
         "channels": None if given.channels == 3 else given.channels,
+        "draft": given.draft or None,
     }
     return Code(f"image_decoder({expression(Braces('', options))})")
 

@@ -77,7 +77,7 @@ def libraries(spec: Spec, *, s3_client: bool) -> list[str]:
     return [f"torchcdk_{part}" for part in parts]
 
 
-def main_file(spec: Spec, *, s3_client: bool) -> str:
+def main_file(spec: Spec, *, s3_client: bool, editable: bool = False) -> str:
     headers = [f"inputs/{kind}/decoder.h" for kind in _decoders(spec)]
     if options := TASKS[spec.task].cpp:
         headers.append(f"tasks/{spec.task}.h")
@@ -87,7 +87,9 @@ def main_file(spec: Spec, *, s3_client: bool) -> str:
         has_torch = ENGINES[spec.engine].runs_torchscript
         rest = _STEPS.substitute(advice=_ADVICE + (_TORCH_ADVICE if has_torch else ""))
     includes = "".join(f'#include "{header}"\n' for header in [*headers, "torchcdk.h"])
-    fields = expression(declaration(spec, s3_client=s3_client), "  ", len("  return "))
+    fields = expression(
+        declaration(spec, s3_client=s3_client, editable=editable), "  ", len("  return ")
+    )
     if "std::numeric_limits" in fields:
         includes = f"#include <limits>\n\n{includes}"
     return _MAIN.substitute(includes=includes, spec=fields, rest=rest)

@@ -24,20 +24,22 @@ class Assets:
     model_key: str
     spec: Spec
     """As it was built, if it was."""
+    peak_bytes: int | None
 
 
 def stage_assets(stack: Stack, spec: Spec, options: BuildOptions) -> Assets:
     function = layer = _PLACEHOLDER
+    peak = None
     if stack.bundling_required:
         package = build_package(spec, options)
         function, layer = package.image or package.function, package.layer
-        spec = package.spec
+        spec, peak = package.spec, package.report.peak_bytes
     if options.packaging == "image":
         image = lambda_.Code.from_asset_image(
             str(function.path), platform=ecr_assets.Platform.custom(TARGET.docker_platform)
         )
-        return Assets(image, None, function.key, layer.key, spec)
-    return Assets(_keyed(function), _keyed(layer), function.key, layer.key, spec)
+        return Assets(image, None, function.key, layer.key, spec, peak)
+    return Assets(_keyed(function), _keyed(layer), function.key, layer.key, spec, peak)
 
 
 def _keyed(artifact: Artifact) -> lambda_.Code:

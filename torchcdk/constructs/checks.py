@@ -1,5 +1,6 @@
 """What TorchFunction refuses before it builds anything."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, get_args
 
@@ -49,6 +50,16 @@ def check_memory(path: str, spec: Spec, build: BuildOptions, memory_size: int) -
             f"{path}: memory_size is {memory_size} MB, but a libtorch zip unpacks 345 MB as it "
             f"starts. Give it {least} MB or more, or set `engine: onnxruntime` in "
             f"{spec.path.name}."
+        )
+
+
+def check_peak(path: str, peak_bytes: int | None, memory_size: int) -> None:
+    peak = math.ceil((peak_bytes or 0) / 2**20)
+    if peak and not Token.is_unresolved(memory_size) and memory_size < peak + TARGET.reserved_mb:
+        raise TorchCdkError(
+            f"{path}: memory_size is {memory_size} MB, but the function took {peak} MB for its "
+            f"smallest request, and keeps {TARGET.reserved_mb} MB free. Give it "
+            f"{peak + TARGET.reserved_mb} MB or more; `torchcdk tune` recommends a size."
         )
 
 

@@ -14,7 +14,7 @@ from constructs import Construct
 
 from torchcdk.build.options import BuilderOptions, BuildOptions, Bundling, Packaging
 from torchcdk.constructs.assets import stage_assets
-from torchcdk.constructs.checks import check_memory, check_options
+from torchcdk.constructs.checks import check_memory, check_options, check_peak
 from torchcdk.constructs.rollout import Rollout
 from torchcdk.errors import BuildError, TorchCdkError
 from torchcdk.settings import Spec, load_settings
@@ -83,6 +83,7 @@ class TorchFunction(lambda_.Function):
         build = replace(build, rebuild=_needs_rebuild(scope, spec))
         assets = stage_assets(Stack.of(scope), spec, build)
         check_memory(path, assets.spec, build, memory_size)  # `engine: auto` has now chosen
+        check_peak(path, assets.peak_bytes, memory_size)
 
         # The function takes these as arguments, so they cannot be its children.
         log_group = log_group or logs.LogGroup(

@@ -106,6 +106,8 @@ class CheckReport(Report):
     limit: float | None = None
     top1_agreement: float | None = None
     extremes_differ: bool = False
+    peak_bytes: int | None = None
+    """The function's memory, up to its answer to the smallest request."""
 
 
 Job = ClassInputsJob | LayerJob | FunctionJob | CheckJob

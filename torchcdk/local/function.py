@@ -10,6 +10,8 @@ from torchcdk.local.container import ContainerFunction
 from torchcdk.runtime_api import Answer, Payload
 from torchcdk.sandbox import Sandbox
 
+_USUAL_MEGABYTES = 1769
+
 
 class LocalFunction:
     """Starts a function's zips: directly on x86-64 Linux, and in Docker elsewhere or on request.
@@ -33,6 +35,9 @@ class LocalFunction:
     def of(
         cls, package: Package, env: Mapping[str, str] | None = None, bundling: Bundling = "auto"
     ) -> Self:
+        """It has Lambda's default memory size, or more if the model needs that."""
+        megabytes = max(_USUAL_MEGABYTES, 2 * (package.report.peak_bytes or 0) >> 20)
+        env = {"AWS_LAMBDA_FUNCTION_MEMORY_SIZE": str(megabytes), **(env or {})}
         return cls(package.function.path, package.layer.path, env, bundling)
 
     def __enter__(self) -> Self:

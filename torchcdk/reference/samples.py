@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from tokenizers import Tokenizer
 
 from torchcdk.errors import BuildError
@@ -24,6 +24,7 @@ from torchcdk.spec import Input, Spec
 Value = torch.Tensor | bytes | str
 """What a request holds for one input: numbers, an image file or a text."""
 
+_SIDEWAYS = (5, 6, 7, 8)
 _PADDING_TOKENS = ("[PAD]", "<pad>", "<|pad|>", "<|endoftext|>")
 
 
@@ -97,10 +98,15 @@ class Preprocessor:
         return Sample(self.spec.inputs, tuple(values), tuple(given), tensors, sizes)
 
     @staticmethod
-    def photo(file: bytes) -> Image.Image:
-        """Upright, in RGB."""
+    def photo(file: bytes, draft: int | tuple[int, int] | None = None) -> Image.Image:
+        """Upright, in RGB. A JPEG may be decoded smaller, down to the size `draft`."""
         try:
-            image = ImageOps.exif_transpose(Image.open(io.BytesIO(file)))
+            stored = Image.open(io.BytesIO(file))
+            if draft:
+                height, width = (draft, draft) if isinstance(draft, int) else draft
+                is_sideways = stored.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
+                stored.draft(None, (height, width) if is_sideways else (width, height))
+            image = ImageOps.exif_transpose(stored)
         except UnidentifiedImageError:
             raise ValueError("it holds no image in a known format") from None
         if image.mode.startswith("I"):  # Pillow would clip 16-bit grey; the handler scales it
@@ -109,7 +115,7 @@ class Preprocessor:
 
     def _decode(self, field: Input, value: Value) -> list[torch.Tensor]:
         if isinstance(value, bytes):
-            return [_pixels(field, self.photo(value))]
+            return [_pixels(field, self.photo(value, field.resize if field.draft else None))]
         if isinstance(value, torch.Tensor):
             return [value.to(DTYPES[field.type])]
         self.tokenizer.enable_truncation(self.most_tokens)

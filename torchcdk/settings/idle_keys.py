@@ -26,6 +26,8 @@ def idle_keys(written: dict[str, Any], keys: SettingsKeys, spec: Spec) -> Iterat
     for place, given in placed_inputs(keys).items():
         for key in unfit_keys(given):
             yield Mistake((*place, key), f"This has no effect on `type: {given.type}`.")
+        if given.type == "image" and given.draft and not given.resize:
+            yield Mistake((*place, "draft"), "This has no effect without `resize`.")
     for place, field in placed_outputs(keys).items():
         if isinstance(field, ResultKeys) and field.form:
             for key in ("item", "nested", "type"):

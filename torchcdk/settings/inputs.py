@@ -10,7 +10,7 @@ from torchcdk.tasks import TASKS
 
 Shape = tuple[int | str, ...]
 
-_IMAGE_KEYS = ("resize", "crop", "channels", "layout")
+_IMAGE_KEYS = ("resize", "crop", "channels", "draft", "layout")
 _UNFIT_KEYS = {
     "image": ("columns",),
     "text": ("columns", "cast", "divide", "normalize", *_IMAGE_KEYS),
@@ -78,6 +78,7 @@ def _input(keys: InputKeys, shared: NormalizeKeys | None, place: Place) -> Input
         "resize": keys.resize,
         "crop": _pair(keys.crop),
         "channels": keys.channels,
+        "draft": keys.draft,
         "layout": keys.layout,
         "argument": keys.argument,
     }

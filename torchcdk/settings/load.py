@@ -1,6 +1,5 @@
 """Reads a settings file, and the files that it names, into a Spec."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,11 +11,12 @@ from torchcdk.model_files.repository import Repository
 from torchcdk.model_files.text_repository import Taken
 from torchcdk.settings.defaults import with_defaults
 from torchcdk.settings.dialects import modernize
-from torchcdk.settings.document import Document, Mistake, Place, nearest
+from torchcdk.settings.document import Document, Mistake, Place
 from torchcdk.settings.hub_address import HubAddress
 from torchcdk.settings.idle_keys import idle_keys
 from torchcdk.settings.inputs import resolve_inputs
 from torchcdk.settings.outputs import resolve_outputs
+from torchcdk.settings.paths import named_file, named_files, named_path
 from torchcdk.settings.repository import take
 from torchcdk.settings.schema import InputKeys, SettingsKeys
 from torchcdk.settings.signature import Declared, read_signature, with_signature
@@ -76,8 +76,8 @@ def _spec(document: Document, override: str | None, taken: Taken | None = None) 
     named = override or document.data.get("source")
     hub = HubAddress.parse(named)
     remote_source = check_pin(hub, is_key=not override) if hub else _address(named, ("source",))
-    source = None if remote_source else _path(Path.cwd() if override else folder, named)
-    signature_file = _file(folder, document.data.get("signature"), ("signature",))
+    source = None if remote_source else named_path(Path.cwd() if override else folder, named)
+    signature_file = named_file(folder, document.data.get("signature"), ("signature",))
     signature = read_signature(signature_file) if signature_file else []
     stand_in = stand_in_task(document.data, source, on_hub=bool(hub))
     data = document.data
@@ -92,7 +92,7 @@ def _spec(document: Document, override: str | None, taken: Taken | None = None) 
     if keys.source and keys.export:
         raise Mistake(("export",), "`source` already gives the model. Keep only one of them.")
 
-    labels = _file(folder, keys.labels, ("labels",))
+    labels = named_file(folder, keys.labels, ("labels",))
     remote_tokenizer = _address(keys.tokenizer, ("tokenizer",))
     examples = [keys.examples] if isinstance(keys.examples, str) else keys.examples or []
     spec = Spec(
@@ -103,8 +103,8 @@ def _spec(document: Document, override: str | None, taken: Taken | None = None) 
         model=keys.model,
         source=source,
         remote_source=remote_source,
-        export=None if override else _file(folder, keys.export, ("export",)),
-        model_file=_file(folder, keys.model_file, ("model_file",)),
+        export=None if override else named_file(folder, keys.export, ("export",)),
+        model_file=named_file(folder, keys.model_file, ("model_file",)),
         assembly=taken.assembly if taken else None,
         unread=bool(stand_in and not taken),
         mapping=document.mapping,
@@ -118,13 +118,13 @@ def _spec(document: Document, override: str | None, taken: Taken | None = None) 
         examples=tuple(
             file
             for n, name in enumerate(examples)
-            if (file := _file(folder, name, ("examples", n)))
+            for file in named_files(folder, name, ("examples", n))
         ),
         tolerance=keys.tolerance,
         inputs=resolve_inputs(keys, signature),
         outputs=resolve_outputs(keys),
         labels=parse_labels(read_text(labels), labels) if labels else taken.labels if taken else (),
-        tokenizer=None if remote_tokenizer else _path(folder, keys.tokenizer),
+        tokenizer=None if remote_tokenizer else named_path(folder, keys.tokenizer),
         remote_tokenizer=remote_tokenizer,
         max_length=keys.max_length,
     )
@@ -199,27 +199,6 @@ def _address(name: object, place: Place) -> str | None:
             "whole repository.",
         )
     return name
-
-
-def _path(folder: Path, name: object) -> Path | None:
-    """Backslashes separate folders everywhere, so that a file written on Windows works in CI."""
-    if not isinstance(name, str) or not name:
-        return None
-    path = Path(name.replace("\\", "/"))
-    return (folder / (path.expanduser() if path.parts[:1] == ("~",) else path)).resolve()
-
-
-def _file(folder: Path, name: object, place: Place) -> Path | None:
-    path = _path(folder, name)
-    if path is None or os.path.isfile(path):  # noqa: PTH113  (it takes a name that is too long)
-        return path
-    if os.path.isdir(path):  # noqa: PTH112
-        fix = "List its files, one by one." if place[0] == "examples" else "Name the file in it."
-        raise Mistake(place, f"{path} is a folder. {fix}")
-    others = (file.name for file in path.parent.glob("*") if file.is_file())
-    guess = nearest(path.name, others)
-    fix = f"Did you mean `{guess}`?" if guess else "Paths are relative to the settings file."
-    raise Mistake(place, f"There is no file {path}. {fix}")
 
 
 def _check_model_path(model: str) -> None:

@@ -58,6 +58,9 @@ class InputKeys(Keys):
     """The side, or the `[height, width]`, kept about an image's centre after resizing."""
     channels: Literal[1, 3] = 3
     """Whether an image is read as greyscale or as RGB."""
+    draft: Flag = False
+    """Decodes a large JPEG at a half, a quarter or an eighth of its size before `resize`, as
+    Pillow's `draft` does. That is faster, and gives slightly other pixels."""
     layout: Layout | None = None
     """How the model takes an image: channels first or last. If not given, as the model declares."""
     argument: Text | None = None
@@ -158,7 +161,8 @@ class CommonKeys(Keys):
     quantize: Literal["int8"] | None = None
     """On `onnxruntime` only. A model with convolutions needs `examples`."""
     examples: list[Text] | Text | None = None
-    """Request files, images or text files, for the check and for calibration."""
+    """Request files, images or text files, for the check and for calibration. Each entry is a
+    file, a folder or a pattern such as `photos/*.jpg`."""
     tolerance: Annotated[float, Field(ge=0)] | None = None
     """In place of the check's own limits: how far each output of the built model may lie from the
     original's (relative, above 1)."""

@@ -9,6 +9,7 @@
 
 #include "core/error.h"
 #include "core/heap.h"
+#include "engines/libtorch/allocator.h"
 #include "engines/libtorch/interop.h"
 #include "engines/libtorch/message.h"
 #include "engines/libtorch/models.h"
@@ -31,7 +32,8 @@ Error torch_error() {
     const auto* native = dynamic_cast<const c10::Error*>(&error);
     const std::string cause =
         short_torch_message(native != nullptr ? native->what_without_backtrace() : error.what());
-    if (cause.find("DefaultCPUAllocator") == std::string::npos) {
+    if (cause.find("DefaultCPUAllocator") == std::string::npos &&
+        cause.find("bad_alloc") == std::string::npos) {
       return {ErrorKind::model_error, cause};
     }
     return {ErrorKind::too_large,
@@ -131,6 +133,7 @@ std::unique_ptr<Engine> libtorch_engine(const Manifest& manifest, const EngineOp
                     "\", which libtorch cannot run. Build both from the same settings.");
   }
   keep_freed_memory();
+  GuardedTorchAllocator::install();
   at::set_num_threads(thread_plan().count);
   try {
     if (manifest.format == "aotinductor") {

@@ -8,29 +8,24 @@
 #include "core/error.h"
 #include "core/heap.h"
 #include "core/json.h"
-#include "engines/cpu_class.h"
 #include "engines/onnxruntime/graph.h"
 #include "engines/operator_costs.h"
 
 namespace torchcdk {
 namespace {
 
-Ort::Env quiet_environment() {
-  // Errors reach the caller as exceptions, so ONNX Runtime need not log them too.
-  Ort::Env environment(ORT_LOGGING_LEVEL_FATAL, "torchcdk");
-  environment.DisableTelemetryEvents();
-  return environment;
-}
-
-std::string file_for_this_cpu(const Manifest& manifest) {
-  // The build turns it off, to check the file that other CPUs will run.
-  const auto tuned = switched_on("TORCHCDK_TUNED", true) ? manifest.tuned : std::nullopt;
-  if (tuned && tuned->cpu_class == cpu_class()) return tuned->file;
-  if (tuned) {
+std::filesystem::path file_for_this_cpu(const Manifest& manifest, OnnxEnvironment& environment) {
+  if (const auto& tuned = manifest.tuned) {
+    const std::string cpu(environment.cpu_class());
+    // The build turns it off, to check the file that other CPUs will run.
+    if (tuned->cpu_class == cpu && switched_on("TORCHCDK_TUNED", true)) {
+      return manifest.verified(tuned->file);
+    }
     log_line("Using the portable model: the tuned one is for " + tuned->cpu_class +
-             ", and this CPU is " + std::string(cpu_class()) + ".");
+             ", and this CPU is " + cpu + ".");
+    if (tuned->has_all_weights) std::ignore = manifest.verified(tuned->file);
   }
-  return manifest.model.filename().string();
+  return manifest.verified(manifest.model.filename());
 }
 
 std::vector<OperatorCall> read_trace(const std::filesystem::path& trace) {
@@ -49,7 +44,7 @@ std::vector<OperatorCall> read_trace(const std::filesystem::path& trace) {
 class OnnxEngine final : public Engine {
  public:
   explicit OnnxEngine(const Manifest& manifest)
-      : model_(environment_, manifest.verified(file_for_this_cpu(manifest)), thread_plan()),
+      : model_(environment_, file_for_this_cpu(manifest, environment_), thread_plan()),
         output_names_(model_.output_names()) {
     if (manifest.outputs.size() == output_names_.size()) {
       std::ranges::transform(manifest.outputs, output_names_.begin(), &TensorInfo::name);
@@ -97,7 +92,7 @@ class OnnxEngine final : public Engine {
   }
 
  private:
-  Ort::Env environment_ = quiet_environment();
+  OnnxEnvironment environment_;
   Graph model_;
   std::vector<std::string> output_names_;
   std::map<std::string, Graph, std::less<>> operations_;

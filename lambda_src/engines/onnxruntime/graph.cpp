@@ -30,8 +30,8 @@ Error run_error(std::string_view message) {
 
 }  // namespace
 
-Graph::Graph(const Ort::Env& environment, const std::filesystem::path& path, ThreadPlan threads)
-    : environment_(&environment), threads_(threads), file_(path) {
+Graph::Graph(OnnxEnvironment& environment, const std::filesystem::path& path, ThreadPlan threads)
+    : environment_(&environment), path_(path), threads_(threads), file_(path) {
   try {
     session_ = open(std::nullopt);
   } catch (const Ort::Exception& error) {
@@ -43,18 +43,22 @@ Graph::Graph(const Ort::Env& environment, const std::filesystem::path& path, Thr
 }
 
 Ort::Session Graph::open(const std::optional<std::filesystem::path>& profile) const {
-  Ort::SessionOptions options;
-  options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
-  options.AddConfigEntry(kOrtSessionOptionsConfigLoadModelFormat, "ORT");
-  options.AddConfigEntry(kOrtSessionOptionsConfigUseORTModelBytesDirectly, "1");
-  options.AddConfigEntry(kOrtSessionOptionsConfigUseORTModelBytesForInitializers, "1");
+  auto options = OnnxEnvironment::session_options();
   options.SetIntraOpNumThreads(threads_.count);
   options.AddConfigEntry(kOrtSessionOptionsConfigAllowIntraOpSpinning, threads_.spin ? "1" : "0");
   options.AddConfigEntry(kOrtSessionOptionsConfigForceSpinningStop, "1");
-  // A pattern is kept for every input shape ever seen, which grows without bound.
-  options.DisableMemPattern();
   if (profile) options.EnableProfiling(profile->c_str());
-  return {*environment_, file_.bytes().data(), file_.bytes().size(), options};
+  const std::string_view bytes(reinterpret_cast<const char*>(file_.bytes().data()),
+                               file_.bytes().size());
+  if (!bytes.substr(0, 8).ends_with("ORTM")) {
+    options.SetGraphOptimizationLevel(ORT_ENABLE_ALL);
+    options.AddConfigEntry(kOrtSessionOptionsConfigLoadModelFormat, "ONNX");
+    return {environment_->env(), path_.c_str(), options};
+  }
+  options.AddConfigEntry(kOrtSessionOptionsConfigLoadModelFormat, "ORT");
+  options.AddConfigEntry(kOrtSessionOptionsConfigUseORTModelBytesDirectly, "1");
+  options.AddConfigEntry(kOrtSessionOptionsConfigUseORTModelBytesForInitializers, "1");
+  return {environment_->env(), bytes.data(), bytes.size(), options};
 }
 
 Tensors Graph::run(const Tensors& inputs) try {
@@ -68,7 +72,7 @@ Tensors Graph::run(const Tensors& inputs) try {
   for (const Tensor& input : inputs) values.push_back(to_ort(input));
   Tensors outputs;
   for (Ort::Value& value :
-       session_.Run(Ort::RunOptions(nullptr), c_strings(input_names_).data(), values.data(),
+       session_.Run(environment_->run_options(), c_strings(input_names_).data(), values.data(),
                     values.size(), c_strings(output_names_).data(), output_names_.size())) {
     outputs.push_back(from_ort(std::move(value), inputs));
   }

@@ -9,15 +9,17 @@
 
 #include "core/mapped_file.h"
 #include "core/tensor.h"
+#include "engines/onnxruntime/environment.h"
 #include "engines/threads.h"
 
 namespace torchcdk {
 
-/// One file in ORT format, run just as the build left it, with its weights used where they lie.
+/// One file. In ORT format it runs just as the build left it, with its weights used where they lie.
+/// An ONNX file is first optimised for this CPU, which takes longer.
 class Graph {
  public:
   /// Throws `init_error`.
-  Graph(const Ort::Env& environment, const std::filesystem::path& path, ThreadPlan threads);
+  Graph(OnnxEnvironment& environment, const std::filesystem::path& path, ThreadPlan threads);
 
   [[nodiscard]] const std::vector<std::string>& output_names() const { return output_names_; }
 
@@ -32,7 +34,8 @@ class Graph {
  private:
   [[nodiscard]] Ort::Session open(const std::optional<std::filesystem::path>& profile) const;
 
-  const Ort::Env* environment_;
+  OnnxEnvironment* environment_;
+  std::filesystem::path path_;
   ThreadPlan threads_;
   MappedFile file_;
   Ort::Session session_{nullptr};

@@ -95,8 +95,7 @@ Reply ask(const Call& call, const std::string& request) {
 void ask_each(const Call& call, std::size_t count,
               const std::function<std::string(std::size_t)>& request,
               const std::function<void(std::size_t, const Reply&)>& sink) {
-  std::optional<JsonDocument> document;
-  const auto source = [&](std::size_t index) { return document.emplace(request(index)).root(); };
+  const auto source = [&](std::size_t index) { return HeldRequest(JsonDocument(request(index)), /*is_item=*/false); };
   const auto take = [&](std::size_t index, const Outcome& outcome) {
     if (const auto* error = std::get_if<Error>(&outcome)) throw *error;
     const StageTimer timer(call.context.postprocess);

@@ -1,6 +1,5 @@
 #include "events/stored/bulk_batch.h"
 
-#include <optional>
 #include <vector>
 
 #include "core/ascii.h"
@@ -64,10 +63,9 @@ class RowBatch final : public Batch {
   }
 
   void answer(std::size_t first, std::size_t count, const AnswerSink& sink) override {
-    std::optional<JsonDocument> line;
-    const auto request = [&](std::size_t index) -> Request {
+    const auto request = [&](std::size_t index) -> HeldRequest {
       if (!rows_.empty()) return rows_[first + index].request();
-      return Instance{line.emplace(lines_[first + index]).root()};
+      return HeldRequest(JsonDocument(lines_[first + index]));
     };
     const auto pass_on = [&](std::size_t index, const Outcome& outcome) {
       sink(index, to_answer(outcome));

@@ -16,6 +16,7 @@ struct ImageOptions {
   std::variant<std::monostate, std::int64_t, ImageSize> resize;  ///< none, the short side, or both
   std::optional<ImageSize> crop;                                 ///< about the centre
   int channels = 3;                                              ///< 1 or 3
+  bool draft = false;  ///< decode a JPEG at a fraction of its size, if that still covers `resize`
 };
 
 /// Gives one uint8 tensor [1, C, H, W], with the pixels that Pillow and torchvision would give.

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <memory>
 #include <string>
 #include <vector>
@@ -68,6 +69,15 @@ std::int64_t coefficient_bytes(const jpeg_decompress_struct& jpeg) {
   return blocks * std::int64_t{sizeof(JBLOCK)};
 }
 
+/// What Pillow's `draft` would divide the sides by.
+unsigned draft_divisor(ImageSize upright, const ImageOptions& options) {
+  ImageSize least = upright;
+  if (const auto* side = std::get_if<std::int64_t>(&options.resize)) least = {*side, *side};
+  if (const auto* both = std::get_if<ImageSize>(&options.resize)) least = *both;
+  const auto spare = std::min(upright.height / least.height, upright.width / least.width);
+  return std::bit_floor(static_cast<unsigned>(std::clamp<std::int64_t>(spare, 1, 8)));
+}
+
 /// Narrows the rows that libjpeg gives to about `columns`, and returns the first column that it
 /// will give. Colour is interpolated differently at a cut edge, so the cut leaves a margin.
 std::int64_t narrow(jpeg_decompress_struct& jpeg, Range columns) {
@@ -118,11 +128,21 @@ Tensor read_jpeg(std::string_view file, const ImageOptions& options) {
   jpeg_read_header(&jpeg, TRUE);
   if (jpeg.data_precision != 8) throw unreadable("JPEG", "only 8-bit samples are supported");
 
-  Resampler resampler({jpeg.image_height, jpeg.image_width}, orientation_of(jpeg), options);
+  const ImageSize stored{jpeg.image_height, jpeg.image_width};
+  require_pixels(stored);
+  const Orientation orientation = orientation_of(jpeg);
+  const bool lossless = jpeg.Ss != 0;  // in a first scan, only lossless coding sets it
+  if (options.draft && !lossless) {
+    jpeg.scale_num = 1;
+    jpeg.scale_denom = draft_divisor(
+        orientation.transpose ? ImageSize{stored.width, stored.height} : stored, options);
+  }
+  jpeg.out_color_space = jpeg.num_components == 4 ? JCS_CMYK : JCS_EXT_RGBX;
+  jpeg_calc_output_dimensions(&jpeg);
+
+  Resampler resampler({jpeg.output_height, jpeg.output_width}, orientation, options);
   const bool several_scans = jpeg_has_multiple_scans(&jpeg) != FALSE;
   if (several_scans) require_memory(coefficient_bytes(jpeg));
-  const bool lossless = jpeg.Ss != 0;  // in a first scan, only lossless coding sets it
-  jpeg.out_color_space = jpeg.num_components == 4 ? JCS_CMYK : JCS_EXT_RGBX;
   jpeg_start_decompress(&jpeg);
   feed(jpeg, !several_scans && !lossless, resampler);
   jpeg_finish_decompress(&jpeg);

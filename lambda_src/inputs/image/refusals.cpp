@@ -1,8 +1,10 @@
 #include "inputs/image/refusals.h"
 
+#include <new>
 #include <string>
 
 #include "core/limits.h"
+#include "core/memory.h"
 
 namespace torchcdk::image {
 
@@ -32,7 +34,10 @@ void require_pixels(ImageSize size) {
 
 void require_memory(std::int64_t bytes) {
   const std::size_t limit = limits::tensor_bytes();
-  if (static_cast<std::size_t>(bytes) <= limit) return;
+  if (static_cast<std::size_t>(bytes) <= limit) {
+    if (!has_room(bytes)) throw std::bad_alloc();
+    return;
+  }
   throw Error(ErrorKind::too_large, "Decoding the image takes " + std::to_string(bytes) +
                                         " bytes, and the limit is " + std::to_string(limit) +
                                         ". Scale it down, or give the function more memory.");

@@ -24,7 +24,7 @@ std::string ask(const Input& input, std::string_view request) {
 }
 
 /// An echoing handler whose manifest says that rows are independent.
-std::unique_ptr<Handler> stacking_handler() {
+std::unique_ptr<Handler> stacking_handler(bool is_warm = true) {
   Spec spec = fakes::echo_spec({.name = "data", .type = DType::f32, .shape = {1, -1}});
   spec.model = std::filesystem::temp_directory_path() / ("echo-" + std::to_string(::getpid()));
   std::ofstream(spec.model + ".json")
@@ -32,6 +32,7 @@ std::unique_ptr<Handler> stacking_handler() {
              "rows_independent": true, "inputs": [], "outputs": [], "files": {}})";
   auto handler = std::make_unique<Handler>(spec);
   std::filesystem::remove(spec.model + ".json");
+  if (is_warm) handler->pace().note(1000, Milliseconds(1));
   return handler;
 }
 
@@ -103,6 +104,22 @@ TEST_CASE("a long batch runs in chunks") {
   for (int item = 1; item < 600; ++item) items += ",[0]";
   CHECK(ask(*handler, R"({"instances": [)" + items + "]}").starts_with(R"({"predictions")"));
   CHECK(passes_of(*handler) == std::vector<Shape>{{256, 1}, {256, 1}, {88, 1}});
+}
+
+TEST_CASE("the first row of all runs alone, to show the model's pace") {
+  const auto handler = stacking_handler(/*is_warm=*/false);
+  ask(*handler, R"({"instances": [[1], [2], [3]]})");
+  CHECK(passes_of(*handler).front() == Shape{1, 1});
+}
+
+TEST_CASE("errors give up their repeated messages before an answer is lost") {
+  std::string items;
+  for (int item = 0; item < 1200; ++item) items += "[true],";
+  const auto reply = ask(*stacking_handler(), R"({"instances": [)" + items + "[13], [7]]}");
+  CHECK(reply.size() <= 100'000);
+  CHECK(reply.starts_with(R"({"predictions":[{"error":{"type":"InvalidInput","message":"Field)"));
+  CHECK(reply.ends_with(R"("message":""}},{"error":{"type":"ModelError","message":"unlucky"}},)"
+                        R"({"output":[[7]]}]})"));
 }
 
 TEST_CASE("with no manifest, items run one by one") {

@@ -64,8 +64,8 @@ TEST_CASE("a bad line of JSON Lines spoils no other") {
   Payload payload(taking(Encoding::list), "[1]\r\n\r\n[2\r\n[3]", "application/jsonlines");
   CHECK(payload.action() == Action::batch);
   REQUIRE(payload.size() == 3);
-  CHECK_THROWS_WITH(payload.request(1), "Failed to parse request JSON file.");
-  CHECK(as_integer(std::get<Instance>(payload.request(2)).json.at(0).value()) == 3);
+  CHECK_THROWS_WITH(static_cast<void>(payload.record(1)), "Failed to parse request JSON file.");
+  CHECK(as_integer(std::get<Instance>(payload.record(2).request).json.at(0).value()) == 3);
 }
 
 TEST_CASE("a table of more rows than memory could hold is refused") {

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import subprocess
+import subprocess
 import sys
 import zipfile
 
@@ -13,6 +14,7 @@ from safetensors.torch import save
 from torch import nn
 
 from tests.support.layers import saved, settings, zipped
+from torchcdk.container.model import aotinductor
 from torchcdk.errors import BuildError
 from torchcdk.model_files.formats import ModelFormat, detect_format
 
@@ -129,3 +131,20 @@ def test_a_missing_model_is_reported(bench):
 def test_heavy_libraries_are_not_imported_without_need(module, absent):
     code = f"import sys, torchcdk.{module}; sys.exit({absent!r} in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_an_exported_program_builds_on_a_machine_without_avx2(bench, program, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx2_supported", lambda: False)
+    monkeypatch.setattr(aotinductor, "PackageRunner", None)
+    layer = bench.build(LINEAR, bench.write("net.pt2", program))
+    assert "went unchecked" in layer.text
+    assert list(layer.folder.rglob("*.so"))
+
+
+def test_a_package_that_says_avx2_but_has_avx512_code_is_refused(bench):
+    source = bench.write("add.c", "void add(float *a) { for (int i = 0; i < 16; i++) a[i] += 1; }")
+    flags = ["-O3", "-shared", "-mavx512f", "-mprefer-vector-width=512"]
+    subprocess.run(["cc", *flags, source, "-o", bench.folder / "add.so"], check=True)
+    file = package((bench.folder / "add.so").read_bytes(), AOTI_CPU_ISA="AVX2")
+    with pytest.raises(BuildError, match="has AVX-512 or VNNI instructions"):
+        bench.build(LINEAR, bench.write("net.pt2", file))

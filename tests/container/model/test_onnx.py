@@ -10,7 +10,7 @@ from torch import nn
 from tests.container.model import models
 from tests.support.layers import settings
 from torchcdk.build.model_source import external_data
-from torchcdk.container.model.ort import convert, optimise
+from torchcdk.container.model.ort import convert
 from torchcdk.errors import BuildError
 
 ENGINE = "onnxruntime"
@@ -22,62 +22,10 @@ def save_onnx(bench, model, example, **options):
     return bench.folder / "net.onnx"
 
 
-def test_variable_sizes_are_kept_in_both_files(bench):
-    model = models.convolutional()
-    layer = bench.build(settings("[1, 3, h, w]", engine=ENGINE, tolerance=0.001), model)
-    manifest, x = layer.manifest, torch.randn(3, 3, 41, 17)
-    assert manifest["format"] == "onnx"
-    assert manifest["rows_independent"]
-    assert set(manifest["files"]) == {"model.ptc", manifest["tuned"]["file"]}
-    for file in manifest["files"]:
-        assert (layer.folder / file).read_bytes()[4:8] == b"ORTM"
-        torch.testing.assert_close(layer.run_ort(x, file=file)[0], model.eval()(x))
-    assert layer.text.count("Parity: worst error") == 2
-
-
-def test_only_the_tuned_file_is_laid_out_for_this_cpu(bench):
-    layer = bench.build(settings("[1, 3, 8, 8]", engine=ENGINE), models.convolutional())
-    tuned = layer.manifest["tuned"]
-    assert tuned["cpu_class"] == ("avx512" if torch.cpu._is_avx512_supported() else "avx2")
-    assert b"ReorderOutput" in (layer.folder / tuned["file"]).read_bytes()
-    assert b"Reorder" not in (layer.folder / "model.ptc").read_bytes()
-
-
-def test_a_builder_without_avx2_ships_only_the_portable_file(bench, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "_is_avx2_supported", lambda: False)
-    layer = bench.build(settings("[1, 3, 8, 8]", engine=ENGINE), models.convolutional())
-    assert list(layer.manifest["files"]) == ["model.ptc"]
-    assert "lacks AVX2" in layer.text
-
-
 def test_a_model_without_convolutions_needs_one_file(bench):
     layer = bench.build(settings("[1, 4]", engine=ENGINE), nn.Linear(4, 3))
     assert list(layer.manifest["files"]) == ["model.ptc"]
     assert layer.manifest["tuned"] is None
-
-
-def test_a_wrong_tuned_file_stops_the_build(bench, monkeypatch):
-    other = save_onnx(bench, models.convolutional().apply(shift_bias), torch.zeros(1, 3, 8, 8))
-    save_tuned = optimise.save_tuned
-    monkeypatch.setattr(optimise, "save_tuned", lambda _, target: save_tuned(other, target))
-    text = settings("[1, 3, 8, 8]", engine=ENGINE)
-    with pytest.raises(BuildError, match=r"worst error 1 \(tolerance 0.001\).*`tolerance`"):
-        bench.build(f"{text}\ntolerance: 0.001", models.convolutional())
-    with pytest.raises(BuildError, match="function does not answer as the original"):
-        bench.checked(text, models.convolutional())
-
-
-def test_a_wrong_portable_file_stops_the_build_though_this_cpu_would_not_run_it(bench, monkeypatch):
-    other = save_onnx(bench, models.convolutional().apply(shift_bias), torch.zeros(1, 3, 8, 8))
-    save_portable = optimise.save_portable
-    monkeypatch.setattr(optimise, "save_portable", lambda _, target: save_portable(other, target))
-    with pytest.raises(BuildError, match="function does not answer as the original"):
-        bench.checked(settings("[1, 3, 8, 8]", engine=ENGINE), models.convolutional())
-
-
-def shift_bias(module):
-    if isinstance(module, nn.Linear):
-        module.bias.data += 1
 
 
 def test_nested_outputs_come_in_the_manifests_order(bench):

@@ -4,7 +4,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from tests.support.skips import need
+from torchcdk.lambda_cpu import as_on_lambda
 from torchcdk.local import FunctionDied, LocalFunction
 
 
@@ -16,51 +16,38 @@ def layer(onnxruntime_package, tmp_path):
 
 
 @pytest.fixture
-def manifest(layer):
+def start(workshop, onnxruntime_package, layer):
+    return lambda env: workshop.start(
+        onnxruntime_package, {"TORCHCDK_LAYER_DIR": str(layer), **env}
+    )
+
+
+def test_lambdas_cpu_maps_only_the_tuned_file(start, layer, convnet, image, tmp_path_factory):
+    env = as_on_lambda(tmp_path_factory.mktemp("cpu"))
+    with start(env or {}) as function:
+        reply = function.invoke({"data": image.tolist()}).json()
+        maps = Path(f"/proc/{function.pid}/maps").read_text().splitlines()
+    assert reply["output"] == pytest.approx(convnet(image)[0].tolist(), abs=1e-5)
+    mapped = {Path(line.split()[-1]).name for line in maps if str(layer) in line}
+    assert ("model.ptc" in mapped) == (env is None)
+
+
+def test_a_file_tuned_for_another_cpu_is_not_run(start, layer, convnet, image):
     manifest = json.loads((layer / "model.ptc.json").read_text())
-    need(manifest["tuned"] is not None, "this CPU has no tuned layout")
-    return manifest
-
-
-@pytest.fixture
-def files_in_use(workshop, onnxruntime_package, layer, convnet, image):
-    """Checks the function's answer, and gives the layer's files that it has mapped."""
-
-    def run():
-        with workshop.start(onnxruntime_package, env={"TORCHCDK_LAYER_DIR": str(layer)}) as fn:
-            reply = fn.invoke({"data": image.tolist()}).json()
-            maps = Path(f"/proc/{fn.pid}/maps").read_text().splitlines()
-        assert reply["output"] == pytest.approx(convnet(image)[0].tolist(), abs=1e-5)
-        assert reply["label"] == convnet(image).argmax()
-        return {Path(line.split()[-1]).name for line in maps if str(layer) in line}
-
-    return run
-
-
-def test_the_cpu_that_built_the_tuned_file_maps_it(manifest, files_in_use):
-    mapped = files_in_use()
-    assert manifest["tuned"]["file"] in mapped
-    assert "model.ptc" not in mapped
-
-
-def test_a_file_tuned_for_another_cpu_is_never_opened(layer, manifest, files_in_use):
-    tuned = manifest["tuned"]
-    tuned["cpu_class"] = {"avx2": "avx512", "avx512": "avx2"}[tuned["cpu_class"]]
+    manifest["tuned"]["cpu_class"] = "neon"
     (layer / "model.ptc.json").write_text(json.dumps(manifest))
-    (layer / tuned["file"]).unlink()
-    assert "model.ptc" in files_in_use()
+    with start({}) as function:
+        assert function.invoke({"data": image.tolist()}).json()["label"] == convnet(image).argmax()
+        assert "Using the portable model" in function.log
 
 
-def test_a_damaged_model_fails_the_start(workshop, onnxruntime_package, layer, manifest):
-    path = layer / manifest["tuned"]["file"]
-    content = bytearray(path.read_bytes())
+@pytest.mark.parametrize("env", [{}, {"TORCHCDK_TUNED": "0"}])
+def test_damaged_weights_fail_the_start(start, layer, env):
+    content = bytearray((layer / "model.ptc.avx2").read_bytes())
     content[len(content) // 2] ^= 1
-    path.write_bytes(content)
-    with (
-        pytest.raises(FunctionDied, match="damaged"),
-        workshop.start(onnxruntime_package, env={"TORCHCDK_LAYER_DIR": str(layer)}) as fn,
-    ):
-        fn.invoke({})
+    (layer / "model.ptc.avx2").write_bytes(content)
+    with pytest.raises(FunctionDied, match="damaged"), start(env) as function:
+        function.invoke({})
 
 
 def test_a_models_error_leaves_the_process_alive(workshop, onnxruntime_package, image):

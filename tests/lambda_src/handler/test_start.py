@@ -17,7 +17,7 @@ def flip_a_bit(file):
 
 
 def set_newer_version(manifest):
-    manifest.write_text(json.dumps({"version": 2}))
+    manifest.write_text(json.dumps({"version": 99}))
 
 
 @pytest.mark.parametrize(

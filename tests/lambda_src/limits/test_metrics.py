@@ -22,3 +22,13 @@ def test_only_the_models_own_failures_are_counted(workshop, package):
         "Dimensions": [["FunctionName", "FunctionVersion"]],
         "Metrics": [{"Name": "ModelErrors", "Unit": "Count"}],
     }
+
+
+def test_a_line_costs_less_to_log_than_its_request(workshop, package):
+    """At $0.50 a GB against $0.20 a million, with the 26 bytes that CloudWatch adds to each."""
+    with workshop.start(package, env={"AWS_LAMBDA_FUNCTION_NAME": "f" * 30}) as function:
+        for _ in range(2):
+            function.invoke(GOOD)
+        line = function.log.splitlines()[-1]
+    assert len(line) + 26 < 0.2e-6 / 0.5 * 2**30
+    assert {"HandlerTime", "InferenceTime", "ColdStart"} < json.loads(line).keys()

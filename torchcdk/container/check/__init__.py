@@ -1,35 +1,60 @@
 """Sends requests to the packaged function, and compares its replies with the reference's."""
 
+import tempfile
 from pathlib import Path
 
 from torchcdk.container.check.caller import Caller
 from torchcdk.container.check.judge import Judge
 from torchcdk.container.job import CheckJob, CheckReport
 from torchcdk.errors import BuildError, FunctionDied
+from torchcdk.lambda_cpu import as_on_lambda, cpu_flags
 from torchcdk.reference.probes import Probes
 
 _NO_AVX2 = "The function was not run, since the builder's CPU lacks Lambda's AVX2."
+_OLDER_CPU = "Lambda's AVX2 kernels went unchecked, since the builder's CPU lacks them."
+_NEWER_CPU = (
+    "The function ran on this builder's newer kernels and not on Lambda's, since the builder "
+    "cannot hide its CPU at full speed."
+)
 _CUSTOM = "The custom handler was started, and its replies went unchecked."
 
 
 def check_function(job: CheckJob) -> CheckReport:
+    with tempfile.TemporaryDirectory() as folder:
+        env = as_on_lambda(Path(folder))
+        report = _check(job, env or {})
+    if env is not None:
+        return report
+    if not job.layer.has_tuned_file:
+        return report.model_copy(update={"lines": (*report.lines, _NEWER_CPU)})
+    # The portable file takes more memory than Lambda's will.
+    lines = (*report.lines, f"{_NEWER_CPU} Lambda's file was compared on one input, emulated.")
+    return report.model_copy(update={"lines": lines, "peak_bytes": None})
+
+
+def _check(job: CheckJob, lambda_env: dict[str, str]) -> CheckReport:
     probes = Probes.model_validate_json(job.probes.read_bytes())
     judge = Judge(job, probes)
-    # The tuned file runs on this class of CPU, and the portable one on every other.
-    for env in ({}, {"TORCHCDK_TUNED": "0"}) if job.layer.has_tuned_file else ({},):
+    peaks = []
+    # The tuned file runs on Lambda's class of CPU, and the portable one on every other.
+    for env in (lambda_env, {"TORCHCDK_TUNED": "0"})[: 1 + job.layer.has_tuned_file]:
         with Caller(job.function_zip, job.layer_zip, env) as caller:
             try:
-                caller.start()
+                peaks.append(caller.start().peak_memory_bytes)
                 judge.hear(caller)
+                peaks[-1] = caller.first_peak_bytes or peaks[-1]
             except FunctionDied as death:
-                if "SIGILL" in str(death) and "avx2" not in Path("/proc/cpuinfo").read_text():
+                if "SIGILL" in str(death) and "avx2" not in cpu_flags():
                     return _unchecked(job, _NO_AVX2)
                 raise BuildError(str(death)) from None
         if not probes.probes:
-            return CheckReport(lines=(_CUSTOM,))
-    return judge.report() or _unchecked(
+            return CheckReport(lines=(_CUSTOM,), peak_bytes=peaks[0])
+    report = judge.report() or _unchecked(
         job, "No reply could be compared: each was too large, an error, or changes at every call."
     )
+    if "avx2" not in cpu_flags():
+        report = report.model_copy(update={"lines": (*report.lines, _OLDER_CPU)})
+    return report.model_copy(update={"peak_bytes": peaks[0]})
 
 
 def _unchecked(job: CheckJob, reason: str) -> CheckReport:

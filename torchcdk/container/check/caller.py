@@ -38,6 +38,8 @@ class Caller:
         self._parts = function_zip, layer_zip, {**_ENV, **env}
         self._function: Sandbox | None = None
         self.slowest_seconds = 0.0
+        self.first_peak_bytes = 0
+        """The function's peak memory once it had answered its first request."""
 
     def __enter__(self) -> Self:
         return self
@@ -66,6 +68,7 @@ class Caller:
             self._close()
             raise
         self.slowest_seconds = max(self.slowest_seconds, answer.seconds)
+        self.first_peak_bytes = self.first_peak_bytes or function.peak_memory_bytes
         reply: dict[str, Any] = answer.json()
         return Failure(reply["errorType"], reply["errorMessage"]) if answer.failed else reply
 

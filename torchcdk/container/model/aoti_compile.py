@@ -14,6 +14,7 @@ from torchcdk.target import TARGET
 
 _OPTIONS = {
     "cpp.march": TARGET.march,
+    "cpp.vec_isa_ok": True,  # or it would try to run such code first
     "cpp.simdlen": TARGET.vector_bits,
     # Lambda's number of cores follows the memory size.
     "cpp.dynamic_threads": True,
@@ -25,6 +26,7 @@ _OPTIONS = {
 
 def compile_program(program: torch.export.ExportedProgram, package: Path) -> None:
     from torch import _inductor  # slow to import
+    from torch._inductor import cpu_vec_isa
     from torch._inductor.codecache import AotCodeCompiler
 
     checks, compile_source = size_checks(program), AotCodeCompiler.compile
@@ -37,7 +39,10 @@ def compile_program(program: torch.export.ExportedProgram, package: Path) -> Non
     checked._graph_module = copy.deepcopy(program.graph_module)
     add_value_checks(checked.graph_module)
     # Inductor has no hook between writing its C++ and compiling it. Its release is pinned.
-    with mock.patch.object(AotCodeCompiler, "compile", compile_mended):
+    with (
+        mock.patch.object(AotCodeCompiler, "compile", compile_mended),
+        mock.patch.object(cpu_vec_isa, "valid_vec_isa_list", return_value=[cpu_vec_isa.VecAVX2()]),
+    ):
         _inductor.aoti_compile_and_package(
             checked, package_path=str(package), inductor_configs=dict(_OPTIONS)
         )

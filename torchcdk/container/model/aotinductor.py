@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from torchcdk.container.model.load_errors import gpu_only, load_error
 from torchcdk.container.model.rows import keeps_rows_apart, stacks_rightly
 from torchcdk.container.model.runner import Parameter, Runner
 from torchcdk.container.model.shipment import Conversion, Form, Order
+from torchcdk.container.toolchain import binutil
 from torchcdk.errors import BuildError
 from torchcdk.model_files.extraction import extract
 from torchcdk.reference.tensors import Tensors, cause
@@ -25,6 +27,9 @@ from torchcdk.target import TARGET
 _GIVE_PROGRAM = (
     "Give the exported program (torch.export.save) instead, and the build compiles it for Lambda."
 )
+_NOT_RUN = "The compiled model went unchecked, since the builder's CPU lacks Lambda's AVX2."
+# The registers of AVX-512, and the instructions of VNNI.
+_PAST_AVX2 = re.compile(rb"%zmm|%k[0-7]\b|%[xy]mm(?:1[6-9]|[23]\d)|\bvpdp")
 
 
 class PackageRunner(Runner):
@@ -83,28 +88,26 @@ def convert_package(order: Order, original: PackageRunner) -> Conversion:
 
 def convert_program(order: Order, original: ProgramRunner) -> Conversion:
     package = order.scratch / "compiled.pt2"
-    if not torch.cpu._is_avx2_supported():
-        raise BuildError(
-            f"{order.source.name} must be compiled for AVX2, which this builder's CPU lacks. "
-            f"Set `engine: onnxruntime`, give TorchScript, or build on an {TARGET.title} machine."
-        )
+    can_run = torch.cpu._is_avx2_supported()
     try:
         compile_program(load_program(order.source), package)
         _unpack(package, order.target)
-        shipped = PackageRunner(order.target)
+        shipped = PackageRunner(order.target) if can_run else original
     except Exception as error:
         raise BuildError(
             f"AOTInductor cannot compile {order.source.name}: {cause(error)}. "
             "Try `engine: onnxruntime`, or give the model as TorchScript."
         ) from error
+    line = "Compiled by AOTInductor for AVX2."
     return Conversion(
         format="aotinductor",
-        forms=(Form(file=order.target.name, line="Compiled by AOTInductor for AVX2."),),
+        forms=(Form(file=order.target.name, line=line, is_changed=can_run),),
         what="The compiled model",
         advice="Give the model as TorchScript",
         rows_independent=order.is_steady
         and keeps_rows_apart(original, order.trials)
         and stacks_rightly(shipped, order.trials, original.rounding / 10),
+        warnings=() if can_run else (_NOT_RUN,),
     )
 
 
@@ -138,8 +141,16 @@ def _check_target(name: str, folder: Path) -> None:
         problem = f"was compiled for {system}, and Lambda runs linux {TARGET.machine}"
     elif re.search(r"AVX512|AMX", isa):
         problem = f"was compiled for {isa}, and Lambda promises only AVX2"
+    elif any(map(_needs_more_than_avx2, code.glob("*.so"))):
+        problem = "has AVX-512 or VNNI instructions, and Lambda promises only AVX2"
     elif max(glibc, default=0) > TARGET.glibc[1]:
         problem = f"needs glibc 2.{max(glibc)}, and Lambda has {TARGET.glibc_version}"
     else:
         return
     raise BuildError(f"{name} is an AOTInductor package that {problem}. {_GIVE_PROGRAM}")
+
+
+def _needs_more_than_avx2(library: Path) -> bool:
+    """A package's own record can say AVX2 of code that was compiled with `-march=native`."""
+    command = [shutil.which(binutil("objdump")) or "objdump", "-d", "--no-show-raw-insn", library]
+    return bool(_PAST_AVX2.search(subprocess.run(command, capture_output=True, check=False).stdout))

@@ -3,18 +3,19 @@
 import itertools
 import mmap
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from torchcdk.container.model.isolation import Isolated, TooCostly
 from torchcdk.container.model.runner import Parameter, Runner
-from torchcdk.container.model.trials import size_guesses
+from torchcdk.container.model.trials import find_trials, size_guesses
 from torchcdk.errors import Misfit
 from torchcdk.fitting.arguments import Route, bind, bind_by_position, released_parts
 from torchcdk.reference.base import Reference
 from torchcdk.reference.extremes import LONGEST_TEXT
 from torchcdk.reference.fit import Bounds, Feed, Fit
 from torchcdk.reference.generated import TEXTS, Spread, generate, words
-from torchcdk.reference.samples import Sample, Value
+from torchcdk.reference.samples import Sample, Trial, Value
 from torchcdk.reference.tensors import TYPE_NAMES
 from torchcdk.spec import Input, Spec
 
@@ -79,16 +80,36 @@ def _fitted(feed: Feed, field: Input, formal: Parameter) -> Feed:
     return feed.model_copy(update=changes)
 
 
-def other_layout(spec: Spec, fit: Fit) -> Fit | None:
-    """For a model that does not declare how it takes an image, and refuses the usual way."""
-    names = {field.name for field in spec.inputs if field.encoding == "image" and not field.layout}
-    feeds = tuple(
-        feed.model_copy(update={"channels_last": not feed.channels_last})
-        if feed.name in names
-        else feed
-        for feed in fit.feeds
+def trials_in_either_layout(reference: Reference, model: Runner) -> list[Trial]:
+    """A model may not declare how it takes an image, and refuse the usual way. Raises Misfit."""
+    usual = reference.fit
+    images = [one for one in reference.spec.inputs if one.encoding == "image" and not one.layout]
+    if not images:
+        return find_trials(reference, model)
+    trials, misfit = [], None
+    try:
+        trials = find_trials(reference, model)
+    except Misfit as error:
+        misfit = error
+    # A channels-last model also takes the usual layout, but only of an image three pixels wide.
+    is_slim = any(
+        all(trial.sample.sizes.get(f"{image.name}[3]") == image.channels for trial in trials)
+        for image in images
     )
-    return fit.model_copy(update={"feeds": feeds}) if names else None
+    if not is_slim:
+        return trials
+    names = {image.name for image in images}
+    feeds = tuple(
+        feed.model_copy(update={"channels_last": feed.channels_last != (feed.name in names)})
+        for feed in usual.feeds
+    )
+    reference.fit = usual.model_copy(update={"feeds": feeds})
+    with suppress(Misfit):
+        return find_trials(reference, model)
+    reference.fit = usual
+    if misfit:
+        raise misfit
+    return trials
 
 
 def fit_text_length(reference: Reference, model: Runner, isolated: Isolated) -> None:

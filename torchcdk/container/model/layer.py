@@ -19,6 +19,7 @@ from torchcdk.container.job import (
 from torchcdk.container.model.expectations import expectations
 from torchcdk.container.model.formats import convert, open_model
 from torchcdk.container.model.manifest import write_manifest
+from torchcdk.container.model.padding import padding_of
 from torchcdk.container.model.python_class import save_inputs, take_class_outputs
 from torchcdk.container.model.runner import Runner
 from torchcdk.container.model.shipment import Conversion, Order
@@ -65,13 +66,17 @@ def build_layer(job: LayerJob, tree: Path, out: Path) -> LayerReport:
             steadiness=study.steadiness,
         )
         conversion = _converted(job, order, original, out / CONVERSION)
+        pads = conversion.rows_independent and not job.custom_handler
+        padding = padding_of(study, original) if pads else None
         if job.class_answers:
             take_class_outputs(study, job.class_answers)
         verdict = compare_forms(job, order, conversion, original)
         probes = (
             [] if job.custom_handler else expectations(study, verdict.outputs, original.rounding)
         )
-    write_manifest(job, origin, order, conversion, verdict.operations)
+    write_manifest(
+        job, origin, order, conversion, {"operations": verdict.operations, "padding": padding}
+    )
 
     (out / PROBES).write_text(
         Probes(

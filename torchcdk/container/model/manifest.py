@@ -16,7 +16,7 @@ from torchcdk.reference.tensors import type_name
 
 
 def write_manifest(
-    job: LayerJob, origin: Origin, order: Order, conversion: Conversion, operations: dict[str, str]
+    job: LayerJob, origin: Origin, order: Order, conversion: Conversion, more: dict[str, object]
 ) -> None:
     fit, is_needed = _fit(job, order)
     folder = order.target.parent
@@ -30,7 +30,7 @@ def write_manifest(
         "outputs": _outputs(order, conversion),
         "labels": origin.labels,
         "tuned": conversion.tuned,
-        "operations": operations,
+        **more,
         "files": {
             path.relative_to(folder).as_posix(): _fingerprint(path)
             for path in sorted(folder.rglob("*"))

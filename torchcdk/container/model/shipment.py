@@ -62,6 +62,6 @@ class Conversion(Frozen):
     rows_independent: bool = False
     output_names: tuple[str, ...] = ()
     """For a model that could not be tried."""
-    tuned: dict[str, str] | None = None
+    tuned: dict[str, str | bool] | None = None
     lines: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()

@@ -80,16 +80,7 @@ def _find_fit(job: ModelJob, model: Runner, isolated: Isolated, study: Study) ->
         return
 
     feeding.fit_text_length(reference, model, isolated)
-    try:
-        study.trials = find_trials(reference, model)
-    except Misfit as first:
-        if not (other := feeding.other_layout(spec, reference.fit)):
-            raise
-        reference.fit = other
-        try:
-            study.trials = find_trials(reference, model)
-        except Misfit:
-            raise first from first.__cause__
+    study.trials = feeding.trials_in_either_layout(reference, model)
     study.lines, more = feeding.feeding_lines(spec, reference.fit, model)
     study.warnings += warnings + more
     study.warnings += feeding.lost_token_types(job.model, reference.fit, study.trials[0].sample)

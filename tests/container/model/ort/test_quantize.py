@@ -58,3 +58,19 @@ def test_a_divisor_of_zero_is_still_named(export, tmp_path):
     x, y = torch.ones(2, 1, 4, dtype=torch.long)
     with pytest.raises(Exception, match="integer division by zero"):
         int8(export, model, [x.clone(), y.clone()], tmp_path)(x, y - 1)
+
+
+@pytest.mark.parametrize("kind", ["convolution", "depthwise", "linear"])
+def test_weights_are_rounded_against_their_inputs(export, kind, tmp_path, monkeypatch):
+    """Where inputs go together, most of the nearest rounding's error can be made up for."""
+    model = {
+        "convolution": nn.Conv2d(16, 8, 3, stride=2, padding=(1, 0)),
+        "depthwise": nn.Conv2d(16, 16, 5, groups=16),
+        "linear": nn.Linear(24, 64),
+    }[kind].requires_grad_(False)
+    model.weight.flatten(1)[:, 0] = 3  # so that the steps are coarse
+    smooth = nn.functional.interpolate(torch.rand(4, 2, 3, 3), (24, 24), mode="bilinear")
+    x = smooth.repeat(1, 8, 1, 1)
+    fitted = (int8(export, model, [x], tmp_path)(x) - model(x)).abs().mean()
+    monkeypatch.setattr("torchcdk.container.model.ort.quantize.round_again", lambda *_: None)
+    assert fitted < 0.7 * (int8(export, model, [x], tmp_path)(x) - model(x)).abs().mean()

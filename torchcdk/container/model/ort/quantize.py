@@ -16,6 +16,7 @@ from onnxruntime import quantization
 
 from torchcdk.container.model.ort.convert import quiet
 from torchcdk.container.model.ort.rewrites.scope import attribute, reads
+from torchcdk.container.model.ort.rounding import round_again, watch_layers
 from torchcdk.container.model.ort.session import ort_cause
 from torchcdk.container.model.ort.smooth import smooth
 from torchcdk.container.model.shipment import Order
@@ -66,6 +67,8 @@ def quantize(order: Order, simplified: Path, calibration: Sequence[Tensors]) -> 
     try:
         with quiet():
             smooth(model, calibration)
+            # Made-up values say too little about which inputs go together.
+            layers = watch_layers(model, calibration) if order.spec.examples else {}
             if convolutional:
                 _quantize_static(calibration, model, convolutional, static)
                 model = onnx.load(static)
@@ -78,6 +81,9 @@ def quantize(order: Order, simplified: Path, calibration: Sequence[Tensors]) -> 
                 weight_type=quantization.QuantType.QInt8,
                 extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
             )
+            model = onnx.load(dynamic)
+            round_again(model, layers)
+            onnx.save(model, dynamic)
     except Exception as error:
         raise BuildError(
             f"{order.source.name} cannot be quantized: {ort_cause(error)}. "
@@ -85,7 +91,7 @@ def quantize(order: Order, simplified: Path, calibration: Sequence[Tensors]) -> 
         ) from error
     finally:
         logging.disable(logging.NOTSET)
-    kinds = {node.op_type for node in onnx.load(dynamic).graph.node}
+    kinds = {node.op_type for node in model.graph.node}
     scaled_per_call = any(kind.startswith("DynamicQuantize") for kind in kinds)
     if not (convolutional or scaled_per_call or kinds & {"DequantizeLinear", "MatMulInteger"}):
         raise BuildError(

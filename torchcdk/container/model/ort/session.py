@@ -34,13 +34,17 @@ def session_options() -> onnxruntime.SessionOptions:
 
 
 class OrtRunner(Runner):
-    def __init__(self, model: Path | bytes, names: Sequence[str] | None = None) -> None:
-        """`names` are for the outputs, in place of the graph's own."""
+    def __init__(
+        self, model: Path | bytes, names: Sequence[str] | None = None, *, optimise: bool = False
+    ) -> None:
+        """`names` are for the outputs. With `optimise`, an ONNX file runs as a function runs it."""
         options = session_options()
         if isinstance(model, Path):
             with model.open("rb") as file:
                 form = "ORT" if file.read(8).endswith(b"ORTM") else "ONNX"
             options.add_session_config_entry("session.load_model_format", form)
+            if optimise and form == "ONNX":
+                options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
         self.session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self._names = names
         self.parameters = [
@@ -67,7 +71,7 @@ class OrtRunner(Runner):
 
 
 def open_shipped(path: Path, order: Order) -> OrtRunner:
-    return OrtRunner(path, list(order.trials[0].outputs))
+    return OrtRunner(path, list(order.trials[0].outputs), optimise=True)
 
 
 def ort_cause(error: BaseException) -> str:

@@ -11,6 +11,7 @@ from torchcdk.container.model.ort import convert, optimise
 from torchcdk.container.model.ort.original import OnnxFileRunner
 from torchcdk.container.model.ort.rewrites import Rewritten, rewrite
 from torchcdk.container.model.ort.session import OrtRunner, open_shipped, ort_cause
+from torchcdk.container.model.ort.tuned import CPU_CLASS, save_tuned
 from torchcdk.container.model.rows import keeps_rows_apart, stacks_rightly
 from torchcdk.container.model.runner import Runner
 from torchcdk.container.model.shipment import Conversion, Form, Order
@@ -18,7 +19,6 @@ from torchcdk.container.model.torchscript import ScriptRunner
 from torchcdk.errors import BuildError
 
 _STAY = "Use `engine: libtorch`"
-_LARGEST_TUNED = 105_000_000  # two copies of a larger model would not fit in a zip
 
 
 def convert_for_onnxruntime(order: Order, original: Runner) -> Conversion:
@@ -37,12 +37,17 @@ def convert_for_onnxruntime(order: Order, original: Runner) -> Conversion:
 
     lines: list[str] = []
     with _refusing(order, original):
-        optimise.save_portable(graph, order.target)
-        tuned = _tuned(order, graph, lines)
-        files = {"any CPU": order.target} | {cpu.upper(): order.beside(cpu) for cpu in tuned}
-        batched = batched and all(
-            stacks_rightly(open_shipped(path, order), order.trials, original.rounding / 10)
-            for path in files.values()
+        is_tuned = not order.spec.quantize and save_tuned(order, graph, original.rounding, lines)
+        if not is_tuned:
+            optimise.save_portable(graph, order.target)
+        batched = batched and stacks_rightly(
+            open_shipped(order.target, order), order.trials, original.rounding / 10
+        )
+    tuned = order.beside(CPU_CLASS)
+    line = f"{form}, for any CPU, {_size(order.target)}."
+    if is_tuned:
+        line = (
+            f"{form}, for Lambda's CPU, {_size(tuned)}; for any other, {_size(order.target)} more."
         )
 
     what, advice = "The model converted to ONNX", _STAY
@@ -53,15 +58,14 @@ def convert_for_onnxruntime(order: Order, original: Runner) -> Conversion:
         what, advice = "The optimised model", "Give the PyTorch model instead"
     return Conversion(
         format="onnx",
-        forms=tuple(
-            Form(file=path.name, line=f"{form}, for {cpu}, {_size(path)}.")
-            for cpu, path in files.items()
-        ),
+        forms=(Form(file=order.target.name, line=line),),
         what=what,
         advice=advice,
         rows_independent=batched,
         output_names=tuple(original.output_names) if isinstance(original, OrtRunner) else (),
-        tuned=next(({"cpu_class": cpu, "file": order.beside(cpu).name} for cpu in tuned), None),
+        tuned={"cpu_class": CPU_CLASS, "file": tuned.name, "has_all_weights": True}
+        if is_tuned
+        else None,
         lines=tuple(lines),
         warnings=tuple(rewritten.warnings),
     )
@@ -101,20 +105,6 @@ def _from_torchscript(order: Order, batched: bool, path: Path) -> None:
         if stacked == varying:
             raise
         convert.from_torchscript(ScriptRunner(order.source, positions), inputs, varying, path)
-
-
-def _tuned(order: Order, graph: Path, lines: list[str]) -> list[str]:
-    """The classes of CPU that get a file of their own: at most this one, which can check it."""
-    if not order.trials or order.target.stat().st_size > _LARGEST_TUNED:
-        return []
-    cpu_class = optimise.cpu_class(order.scratch)
-    if cpu_class is None:
-        lines.append(
-            "This builder's CPU lacks AVX2, so the model was checked on other kernels than "
-            "Lambda's, and float convolutions ship without their faster layout."
-        )
-        return []
-    return [cpu_class] if optimise.save_tuned(graph, order.beside(cpu_class)) else []
 
 
 def _size(path: Path) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from torchcdk.container.model.ort.session import OrtRunner
+from torchcdk.container.model.ort.inner_values import inner_values
 from torchcdk.reference.tensors import Tensors
 
 _OUTLIER = 4  # times the median channel's peak; a layer with none so large is left alone
@@ -60,20 +60,9 @@ def _linear_layers(
 def _channel_peaks(
     model: onnx.ModelProto, names: Sequence[str], samples: Iterable[Tensors]
 ) -> dict[str, np.ndarray]:
-    if not names:
-        return {}
-    # Each is copied out: an input that came back as an output would be freed memory.
-    copies = {name: f"{name}/seen" for name in names}
-    nodes, outputs = model.graph.node, model.graph.output
-    nodes.extend(onnx.helper.make_node("Identity", [name], [copies[name]]) for name in names)
-    outputs.extend(onnx.ValueInfoProto(name=copy) for copy in copies.values())
-    runner = OrtRunner(model.SerializeToString())
-    del nodes[-len(names) :], outputs[-len(names) :]
-
     peaks: dict[str, np.ndarray] = {}
-    for sample in samples:
-        values = runner(sample)
-        for name, copy in copies.items():
-            rows = values[copy].abs().reshape(-1, values[copy].shape[-1]).numpy()
+    for values in inner_values(model, names, samples):
+        for name, tensor in values.items():
+            rows = tensor.abs().reshape(-1, tensor.shape[-1]).numpy()
             peaks[name] = np.maximum(peaks.get(name, 0), rows.max(0, initial=0))
     return peaks

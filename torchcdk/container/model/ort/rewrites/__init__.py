@@ -20,6 +20,7 @@ from torchcdk.container.model.ort.rewrites import (
     nans,
     norms,
     pooling,
+    saturation,
 )
 from torchcdk.container.model.ort.rewrites.draft import Draft, Names, Rule
 from torchcdk.container.model.ort.rewrites.scope import Scope, reads, subgraphs, with_types
@@ -59,6 +60,9 @@ class _Rewriter:
             model.CopyFrom(onnx.inliner.inline_local_functions(model, convert_version=True))
         self.changed = bfloat16.widen(model.graph)
         self.warnings: list[str] = []
+        if saturation.make_unsigned(model.graph):
+            self.changed = True
+            self._warn(saturation.WARNING)
         versions = {entry.domain or "ai.onnx": entry.version for entry in model.opset_import}
         self._opset = versions.get("ai.onnx", 0)
         self._names = Names(model.graph)

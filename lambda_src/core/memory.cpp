@@ -1,0 +1,75 @@
+#include "core/memory.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+
+#include <array>
+#include <atomic>
+#include <cstdlib>
+
+#include "core/descriptor.h"
+#include "core/environment.h"
+
+namespace torchcdk {
+namespace {
+
+constexpr std::size_t page_bytes = 4096;
+constexpr std::size_t bytes_between_looks = std::size_t{4} << 20U;
+/// For what goes uncounted: small blocks, code that is yet to run, and the posting of the reply.
+/// torchcdk/target.py has the same figure.
+constexpr std::size_t reserved_bytes = std::size_t{16} << 20U;
+
+struct MemoryAccount {
+  std::atomic<std::size_t> ceiling;  ///< zero while nothing is guarded
+  std::atomic<std::size_t> since_last_look;
+  std::atomic<std::size_t> refusals;
+};
+
+MemoryAccount& memory_account() {
+  constinit static MemoryAccount account{};
+  return account;
+}
+
+std::size_t resident_bytes() {
+  static const Descriptor file(open("/proc/self/statm", O_RDONLY | O_CLOEXEC));
+  std::array<char, 128> text{};
+  if (pread(file.get(), text.data(), text.size() - 1, 0) <= 0) return 0;
+  char* second = nullptr;
+  static_cast<void>(std::strtoull(text.data(), &second, 10));
+  return std::strtoull(second, nullptr, 10) * page_bytes;
+}
+
+}  // namespace
+
+MemoryGuard::MemoryGuard() {
+  static const std::size_t size = memory_megabytes().value_or(0) << 20U;
+  memory_account().ceiling = size > reserved_bytes ? size - reserved_bytes : 0;
+}
+
+MemoryGuard::~MemoryGuard() { memory_account().ceiling = 0; }
+
+bool has_room(std::size_t bytes) noexcept {
+  auto& account = memory_account();
+  const std::size_t ceiling = account.ceiling;
+  if (ceiling == 0) return true;
+  if (bytes < bytes_between_looks && (account.since_last_look += bytes) < bytes_between_looks) {
+    return true;
+  }
+  account.since_last_look = 0;
+  const auto fits = [&] { return bytes <= ceiling && resident_bytes() <= ceiling - bytes; };
+  if (fits()) return true;
+  malloc_trim(0);  // freed blocks are kept for reuse, and count as resident
+  if (fits()) return true;
+  ++account.refusals;
+  return false;
+}
+
+std::size_t memory_refusals() { return memory_account().refusals; }
+
+void make_resident(void* block, std::size_t bytes) {
+  if (bytes < bytes_between_looks) return;
+  auto* start = static_cast<volatile char*>(block);
+  for (std::size_t at = 0; at < bytes; at += page_bytes) start[at] = 0;
+}
+
+}  // namespace torchcdk

@@ -1,0 +1,29 @@
+"""A synth refuses a memory size that the built function is known to pass."""
+
+import re
+
+import pytest
+import torch
+from aws_cdk import App, Stack
+
+from tests.support.layers import settings
+from torchcdk import TorchFunction
+from torchcdk.errors import TorchCdkError
+
+
+class Swelling(torch.nn.Module):
+    def forward(self, x):
+        return (x.unsqueeze(1) * x.unsqueeze(2)).sin().mean((1, 2))
+
+
+def test_the_smallest_request_must_fit(workshop, tmp_path):
+    text = settings("[1, 5000]", reply="{output: {}}", engine="onnxruntime")
+    options = {"settings": workshop.settings(text, Swelling()), "bundling": "local"}
+    stack = Stack(App(outdir=str(tmp_path)), "Test")
+    with pytest.raises(TorchCdkError, match=r"128 MB, but the function took \d+ MB") as refusal:
+        TorchFunction(stack, "Small", memory_size=128, **options)
+    least = re.search(r"Give it (\d+) MB", str(refusal.value))[1]
+    TorchFunction(stack, "Enough", memory_size=int(least), **options)
+    package = workshop.build_file(options["settings"])
+    with workshop.start(package, {"AWS_LAMBDA_FUNCTION_MEMORY_SIZE": least}) as function:
+        assert function.invoke({"data": [0] * 5000}).json() == {"output": [0]}

@@ -1,0 +1,46 @@
+"""A user's own int8 file gives the same answers on Lambda's CPU as on one with VNNI."""
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from onnxruntime import quantization
+from torch import nn
+
+from tests.support.layers import onnx_file, settings
+from torchcdk.lambda_cpu import as_on_lambda
+from torchcdk.local import LocalFunction
+
+ROW = torch.full((1, 64), 5.0)
+
+
+class Rows(quantization.CalibrationDataReader):
+    def __init__(self):
+        self.feeds = iter([{"x": ROW.numpy()}, {"x": np.zeros((1, 64), np.float32)}])
+
+    def get_next(self):
+        return next(self.feeds, None)
+
+
+@pytest.mark.parametrize("form", ["dynamic", "QDQ", "QOperator"])
+def test_full_weights_do_not_saturate(bench, form):
+    model = nn.Linear(64, 16, bias=False).requires_grad_(False)
+    model.weight.fill_(1)
+    source, file = onnx_file(bench, model, (ROW,), ["x"]), bench.folder / "int8.onnx"
+    if form == "dynamic":
+        quantization.quantize_dynamic(source, file)
+    else:
+        quantization.quantize_static(
+            source,
+            file,
+            Rows(),
+            quant_format=quantization.QuantFormat[form],
+            activation_type=quantization.QuantType.QUInt8,
+        )
+    assert onnx.TensorProto.INT8 in {one.data_type for one in onnx.load(file).graph.initializer}
+    checked = bench.checked(settings("[1, 64]", reply="{output: {}}"), file)
+    assert "use all 8 bits" in checked.text
+    with LocalFunction(*checked.zips, as_on_lambda(bench.folder)) as function:
+        assert function.invoke({"data": ROW.tolist()}).json() == {
+            "output": pytest.approx([320] * 16, rel=0.01)
+        }

@@ -1,0 +1,88 @@
+"""No request passes the function's memory or its deadline, and the process lives."""
+
+import json
+
+import pytest
+import torch
+from tokenizers import normalizers
+
+from tests.lambda_src.limits.service import GOOD, REPLY, http_event
+from tests.support.layers import settings
+from tests.tasks.text_models import Classifier, text_settings, tokenizer
+from torchcdk.local import LocalFunction
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+MEGABYTES = 512
+ENGINES = pytest.mark.parametrize("engine", ["libtorch", "onnxruntime"])
+
+
+class Swelling(torch.nn.Module):
+    """Takes 8 bytes for each pair of its inputs."""
+
+    def forward(self, x):
+        return (x.unsqueeze(1) * x.unsqueeze(2)).sin().mean((1, 2)).unsqueeze(1)
+
+
+class Slow(torch.nn.Module):
+    """Takes as many steps as its input has values."""
+
+    def forward(self, x):
+        state = x[:, :1].unsqueeze(2).expand(-1, 300, 300)
+        for _ in range(x.size(1)):
+            state = (state @ state).tanh()
+        return state.mean(1)[:, :1]
+
+
+def start(checked, megabytes=MEGABYTES):
+    return LocalFunction(*checked.zips, {"AWS_LAMBDA_FUNCTION_MEMORY_SIZE": str(megabytes)})
+
+
+def built(bench, model, engine):
+    return bench.checked(settings("[1, -1]", reply="{output: {}}", engine=engine), model)
+
+
+@ENGINES
+def test_a_batch_is_split_and_only_what_cannot_fit_alone_fails(bench, engine):
+    batch = {"instances": [[1] * 3000] * 12 + [[1] * 20_000, [1]]}
+    with start(built(bench, Swelling(), engine)) as function:
+        # Quick small rows teach it that many values make a pass, which these do not bear out.
+        assert not function.invoke({"instances": [[1] * 16] * 2000}).failed
+        *fitting, too_large, last = function.invoke(batch, 120).json()["predictions"]
+        assert function.peak_memory_bytes < MEGABYTES << 20
+    assert [*fitting, last] == [{"output": [pytest.approx(0.84147, abs=0.01)]}] * 13
+    assert too_large["error"]["type"] == "TooLarge"
+
+
+@ENGINES
+def test_the_answers_so_far_outlive_the_deadline(bench, engine):
+    """The runtime ends a function that is late, so each reply here shows that it was in time."""
+    endless = [1] * 200_000
+    with start(built(bench, Slow(), engine), 1769) as function:
+        assert function.invoke({"data": [1]}).json() == {"output": [1]}
+        many = function.invoke({"instances": [[1] * 100] * 2560}, 3).json()["predictions"]
+        first, late = function.invoke({"instances": [[1], endless]}, 2).json()["predictions"]
+        assert function.invoke({"data": endless}, 2).json()["errorType"] == "Timeout"
+        assert function.invoke({"data": [1]}).json() == first == many[0]
+    assert late["error"]["type"] == many[-1]["error"]["type"] == "Timeout"
+
+
+def test_a_text_that_grows_as_it_is_normalized(bench):
+    text, words = text_settings(bench, "text_classifier"), tokenizer()
+    words.normalizer = normalizers.NFKC()
+    words.save(str(bench.folder / "tokenizer.json"))
+    request = json.dumps({"data": "\ufdfa" * 2_000_000}, ensure_ascii=False).encode()
+    with start(bench.checked(text, Classifier()), 256) as function:
+        assert function.invoke(request).json()["errorType"] == "TooLarge"
+        assert not function.invoke({"data": "\ufdfa" * 1000}).failed
+        assert function.peak_memory_bytes < 256 << 20
+
+
+@pytest.mark.parametrize("over_http", [False, True])
+def test_one_good_item_among_60000_bad_ones_is_answered(workshop, package, over_http):
+    batch = {"instances": [0] * 60_000 + [GOOD]}
+    with workshop.start(package) as function:
+        reply = function.invoke(http_event(batch) if over_http else batch).json()
+    first, *others, good = (json.loads(reply["body"]) if over_http else reply)["predictions"]
+    assert good == REPLY
+    assert "several inputs" in first["error"]["message"] or "provided" in first["error"]["message"]
+    assert {one["error"]["type"] for one in others} == {first["error"]["type"]}

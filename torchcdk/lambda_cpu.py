@@ -1,0 +1,32 @@
+"""Shows a process Lambda's CPU, on a Linux machine that has a newer one."""
+
+import os
+import subprocess
+from pathlib import Path
+
+_NEWER = {"avx512f", "avx_vnni"}
+
+
+def cpu_flags() -> set[str]:
+    lines = Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines()
+    return {flag for line in lines if line.startswith("flags") for flag in line.split()}
+
+
+def as_on_lambda(folder: Path) -> dict[str, str] | None:
+    """The variables that do so at full speed, or None if this machine has no way.
+
+    They may name a library that is compiled into `folder`.
+    """
+    if not _NEWER & cpu_flags():
+        return {}
+    library = folder / "lambda_cpu.so"
+    compiler = os.environ.get("CXX", "c++")
+    flags = ["-shared", "-fPIC", "-O1", "-Wl,--as-needed,-z,initfirst,-z,now", f"-o{library}"]
+    env = {"LD_PRELOAD": str(library)}
+    try:
+        source = Path(__file__).with_suffix(".cpp")
+        subprocess.run([compiler, source, *flags], capture_output=True, check=True)
+        subprocess.run(["/bin/true"], env=env, capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return env

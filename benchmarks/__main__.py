@@ -10,19 +10,32 @@ from pathlib import Path
 
 from benchmarks import chart
 from benchmarks.bench import ROOT, Bench
-from benchmarks.race import UnfairRaceError
+from benchmarks.race import UnfairRaceError, lambda_cpu
 from benchmarks.report import Report, Target, with_section
-from benchmarks.workloads import embedding, growth, photo, stages, synth, tables, tensors, text
+from benchmarks.workloads import (
+    accuracy,
+    embedding,
+    growth,
+    photo,
+    stages,
+    synth,
+    tables,
+    tensors,
+    text,
+)
 
 PAGE = ROOT / "docs" / "performance.md"
 WORKLOADS: dict[str, Callable[[Bench], Report]] = {
     "photo": photo.photo,
     "large-photo": photo.large_photo,
     "two-cores": photo.two_cores,
+    "photo-batch": photo.batch,
+    "accuracy": accuracy.accuracy,
     "evicted": photo.evicted,
     "stages": stages.stages,
     "text": text.text,
     "embedding": embedding.embedding,
+    "text-batch": embedding.batch,
     "table": tables.one_row,
     "batch": tables.batch,
     "torchlambda": tensors.torchlambda,
@@ -36,7 +49,10 @@ def hardware() -> str:
     lines = Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines()
     cpu = {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
     vectors = "AVX-512" if "avx512f" in cpu["flags"].split() else "AVX2"
-    vectors += ", hidden by BENCH_PRELOAD" * ("BENCH_PRELOAD" in os.environ)
+    if lambda_cpu() != {}:
+        vectors = (
+            "seen as AVX2" if lambda_cpu() else f"{vectors} or VNNI, which could not be hidden"
+        )
     packages = ("torch", "onnxruntime", "pillow", "tokenizers", "awslambdaric")
     return (
         f"{cpu['model name']} ({vectors}), {os.cpu_count()} cores, Linux.\n"
@@ -74,7 +90,7 @@ def main() -> int:
             parser.exit(1, f"{name}: {error}\n")
         print(f"\n## {name}\n\n{report.markdown()}", flush=True)
         targets += report.targets
-        if not arguments.quick:
+        if not arguments.quick and report.measured:
             publish(name, report)
     print(f"\n{sum(target.met for target in targets)} of {len(targets)} targets met.")
     return 0

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from zipfile import ZipFile
 
-from benchmarks.race import Contender
+from benchmarks.race import Contender, lambda_cpu
 from torchcdk.build import build_package
 from torchcdk.build.options import Artifact, BuilderOptions, BuildOptions
 from torchcdk.settings import load_settings
@@ -61,6 +61,7 @@ class Bench:
             folder=task,
             env={"LAMBDA_TASK_ROOT": str(task), "TORCHCDK_LAYER_DIR": str(layer)},
             files=[task, layer],
+            fetched_mb=package.fetched_bytes / 1e6,
             tolerance=tolerance,
         )
 
@@ -92,7 +93,11 @@ def rival(
 
 
 def shipped_model(function: Contender) -> Path:
-    """The model file that one of our functions runs on the machine that built it."""
+    """The model file that one of our functions runs on the CPU that it sees."""
     manifest = next(Path(function.env["TORCHCDK_LAYER_DIR"]).glob("*.json"))
     tuned = json.loads(manifest.read_text(encoding="utf-8"))["tuned"]
-    return manifest.with_name(tuned["file"]) if tuned else manifest.with_suffix("")
+    return (
+        manifest.with_name(tuned["file"])
+        if tuned and lambda_cpu() is not None
+        else manifest.with_suffix("")
+    )

@@ -52,3 +52,11 @@ def rows(count: int) -> list[list[float]]:
 
 def batch(count: int) -> bytes:
     return request(instances=rows(count))
+
+
+def mixed_texts() -> list[str]:
+    """64 texts of about 30 tokens on average. Most are short, and the longest has 140."""
+    words = REVIEW.replace(",", "").rstrip(".").split() * 8
+    chance = np.random.default_rng(0)
+    lengths = [138, *chance.lognormal(3.1, 0.6, 63).clip(3, 130).astype(int)]
+    return [" ".join(words[start : start + length]) for start, length in enumerate(lengths)]

@@ -7,10 +7,12 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from statistics import median
 from typing import Any
 
+from torchcdk.lambda_cpu import as_on_lambda
 from torchcdk.runtime_api import FunctionProcess
 
 MEGABYTES_PER_CORE = 1769
@@ -31,6 +33,8 @@ class Contender:
     """The files and folders that it reads as it starts."""
     tolerance: float = 0.005
     """How far its numbers may lie from those of the first in a race."""
+    fetched_mb: float | None = None
+    """The size of its zips."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,12 @@ class Warm:
     temp_mb: float
 
 
+@cache
+def lambda_cpu() -> dict[str, str] | None:
+    (folder := Path(__file__).parents[1] / ".work" / "bench").mkdir(parents=True, exist_ok=True)
+    return as_on_lambda(folder)
+
+
 def pinned_cores(count: int) -> list[int]:
     """The last cores, since the first tend to serve interrupts."""
     return sorted(os.sched_getaffinity(0))[-count:]
@@ -79,7 +89,7 @@ def started(contender: Contender, *, cores: int = 1, temp: Path | None = None) -
     with tempfile.TemporaryDirectory() as empty:
         env = {
             "PATH": os.environ["PATH"],
-            "LD_PRELOAD": os.environ.get("BENCH_PRELOAD", ""),
+            **(lambda_cpu() or {}),
             **contender.env,
             "TMPDIR": str(temp or empty),
             "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": str(cores * MEGABYTES_PER_CORE),

@@ -26,6 +26,7 @@ class Report:
     targets: Sequence[Target] = ()
     chart: dict[str, tuple[float, float, float]] = field(default_factory=dict)
     """Cold ms, warm ms and peak MB, by function."""
+    measured: bool = True
 
     def markdown(self) -> str:
         rows = [
@@ -50,8 +51,11 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str | float]]) -> str
 
 
 def race_table(cold: Mapping[Contender, float], warm: Mapping[Contender, Warm]) -> str:
-    rows = [(each.name, cold[each], at.ms, at.peak_mb, at.temp_mb) for each, at in warm.items()]
-    return table(("function", "cold, ms", "warm, ms", "peak, MB", "/tmp, MB"), rows)
+    rows = [
+        (each.name, cold[each], at.ms, at.peak_mb, at.temp_mb, each.fetched_mb or "")
+        for each, at in warm.items()
+    ]
+    return table(("function", "cold, ms", "warm, ms", "peak, MB", "/tmp, MB", "fetch, MB"), rows)
 
 
 def with_section(page: str, name: str, text: str) -> str:

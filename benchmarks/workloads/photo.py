@@ -1,11 +1,13 @@
 """ResNet-18, photo in and labels out, on every engine."""
 
+import json
 from typing import NamedTuple
 
 from benchmarks import payloads
 from benchmarks.bench import LABELS, Bench, rival, shipped_model
 from benchmarks.race import Contender, pinned_cores, race_cold, race_warm
 from benchmarks.report import Report, Target, race_table, table
+from benchmarks.scaling import scaling
 
 INT8_TOLERANCE = 0.5
 """Eight crops of one photo calibrate poorly. That costs accuracy, but does not change the time."""
@@ -66,9 +68,11 @@ def photo(bench: Bench) -> Report:
     targets = [
         Target("libtorch cold, over Python + torch", cold[libtorch] / cold[python_torch], 0.5),
         Target("libtorch warm, over the same", warm[libtorch].ms / warm[python_torch].ms, 0.9),
-        Target("onnxruntime cold, over Python + onnxruntime", cold[onnx] / cold[python_onnx], 0.3),
-        Target("onnxruntime warm, over the same", warm[onnx].ms / warm[python_onnx].ms, 0.95),
-        Target("int8 warm, over the same in fp32", warm[int8].ms / warm[python_onnx].ms, 0.6),
+        Target("onnxruntime cold, over Python + onnxruntime", cold[onnx] / cold[python_onnx], 0.2),
+        Target("onnxruntime warm, over the same", warm[onnx].ms / warm[python_onnx].ms, 0.93),
+        Target("int8 cold, over the same in fp32", cold[int8] / cold[python_onnx], 0.15),
+        Target("int8 warm, over the same", warm[int8].ms / warm[python_onnx].ms, 0.55),
+        Target("onnxruntime, MB to fetch", onnx.fetched_mb or 0, 62),
         Target("onnxruntime peak memory, MB", warm[onnx].peak_mb, 110),
     ]
     chart = {
@@ -79,14 +83,29 @@ def photo(bench: Bench) -> Report:
 
 
 def large_photo(bench: Bench) -> Report:
-    warm = race_warm(classifiers(bench), payloads.photo(4000, 3000), bench.rounds(15))
+    usual = classifiers(bench)
+    draft = classifier(
+        bench, "onnxruntime, with `draft`", 0.2, engine="onnxruntime", input={"draft": True}
+    )
+    warm = race_warm([*usual, draft], payloads.photo(4000, 3000), bench.rounds(15))
     rows = [(each.name, result.ms, result.peak_mb) for each, result in warm.items()]
-    return Report([table(("function", "warm, ms", "peak, MB"), rows)])
+    ratio = warm[draft].ms / warm[usual.python_onnx].ms
+    return Report(
+        [table(("function", "warm, ms", "peak, MB"), rows)],
+        [Target("with `draft`, over Python + onnxruntime", ratio, 0.35)],
+    )
+
+
+def batch(bench: Bench) -> Report:
+    photo = json.loads(payloads.photo(720, 720))
+    return scaling(
+        classifiers(bench).onnx, payloads.request(instances=[photo] * 16), bench.rounds(14)
+    )
 
 
 def two_cores(bench: Bench) -> Report:
     if len(pinned_cores(2)) < 2:
-        return Report(["Not measured: this machine has one core."])
+        return Report(["Not measured: this machine has one core."], measured=False)
     contenders, payload = classifiers(bench), payloads.photo(720, 720)
     # One at a time: a thread that spins on after its request would slow the next function.
     warm = {

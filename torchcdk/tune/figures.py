@@ -21,6 +21,7 @@ class Figures:
     unpacked_bytes: int
     """Written to /tmp at start. Its pages stay in memory beside the process's own."""
     package_bytes: int
+    fetched_bytes: int = 0
     worst_error: float | None = None
     top1_agreement: float | None = None
 

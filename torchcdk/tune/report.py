@@ -10,7 +10,7 @@ from torchcdk.tune.candidates import CANDIDATES
 from torchcdk.tune.comparison import Comparison
 from torchcdk.tune.figures import Figures
 
-_HEADINGS = ("cold ms", "warm ms", "peak MB", "/tmp MB", "size MB", "error", "top-1")
+_HEADINGS = ("cold ms", "warm ms", "peak MB", "/tmp MB", "size MB", "fetch MB", "error", "top-1")
 
 
 def print_report(comparison: Comparison) -> None:
@@ -27,7 +27,12 @@ def print_report(comparison: Comparison) -> None:
 
 
 def _cells(figures: Figures) -> tuple[str, ...]:
-    sizes = (figures.peak_bytes, figures.unpacked_bytes, figures.package_bytes)
+    sizes = (
+        figures.peak_bytes,
+        figures.unpacked_bytes,
+        figures.package_bytes,
+        figures.fetched_bytes,
+    )
     return (
         _milliseconds(figures.cold_seconds),
         _milliseconds(figures.warm_seconds),
@@ -45,7 +50,7 @@ def _paragraphs(comparison: Comparison) -> Iterator[str]:
     spec, best = comparison.spec, comparison.best
     inputs = "your examples" if spec.examples else "a generated request"
     yield f"Measured on this machine with one thread, on {inputs}."
-    yield "On Lambda, a cold start also has to fetch the package.\n"
+    yield "On Lambda, a cold start also has to fetch the package, as two zips.\n"
     for candidate, cause in comparison.refused.items():
         yield f"{candidate} was refused: {cause}\n"
 

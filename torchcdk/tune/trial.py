@@ -4,10 +4,14 @@ import statistics
 import time
 import zipfile
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
+from torchcdk.build.cache import cache_dir
 from torchcdk.build.options import Bundling, Package
+from torchcdk.build.routes import host_runs_functions
 from torchcdk.errors import TorchCdkError
+from torchcdk.lambda_cpu import as_on_lambda
 from torchcdk.local import LocalFunction
 from torchcdk.tune.figures import ONE_VCPU_MB, Figures
 
@@ -56,13 +60,22 @@ class Trial:
             peak_bytes=self._peak_bytes,
             unpacked_bytes=_unpacked_bytes(package.function.path),
             package_bytes=package.function.unzipped_bytes + package.layer.unzipped_bytes,
+            fetched_bytes=package.fetched_bytes,
             worst_error=package.report.error,
             top1_agreement=package.report.top1_agreement,
         )
 
     def _function(self, memory_mb: int) -> LocalFunction:
         env = {"AWS_LAMBDA_FUNCTION_MEMORY_SIZE": str(memory_mb)}
+        if self._bundling != "docker" and host_runs_functions():
+            env |= _lambda_cpu()
         return LocalFunction.of(self._package, env, self._bundling)
+
+
+@cache
+def _lambda_cpu() -> dict[str, str]:
+    (folder := cache_dir() / "tune").mkdir(parents=True, exist_ok=True)
+    return as_on_lambda(folder) or {}
 
 
 def _seconds(function: LocalFunction, request: bytes) -> float:

@@ -26,7 +26,8 @@ def as_on_lambda(folder: Path) -> dict[str, str] | None:
     try:
         source = Path(__file__).with_suffix(".cpp")
         subprocess.run([compiler, source, *flags], capture_output=True, check=True)
-        subprocess.run(["/bin/true"], env=env, capture_output=True, check=True)
+        tried = subprocess.run(["/bin/true"], env=env, capture_output=True, check=True)
     except (OSError, subprocess.CalledProcessError):
         return None
-    return env
+    # The loader only warns of a library that it cannot load, as from a path with a space.
+    return None if tried.stderr else env

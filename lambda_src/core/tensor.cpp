@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <mutex>
 #include <new>
 #include <stdexcept>
 #include <type_traits>
@@ -10,6 +11,7 @@
 
 #include "core/error.h"
 #include "core/limits.h"
+#include "core/memory.h"
 
 namespace torchcdk {
 namespace {
@@ -22,10 +24,13 @@ constexpr std::size_t alignment = 64;
 
 // Aligned by hand, because glibc's aligned allocation fragments the heap over many requests.
 std::shared_ptr<std::byte> allocate(std::size_t bytes) {
+  static std::mutex mutex;  // else two threads could each be granted the same free memory
+  const std::scoped_lock lock(mutex);
   std::size_t space = bytes + alignment;
   auto block = std::make_shared_for_overwrite<std::byte[]>(space);
   void* start = block.get();
   std::align(alignment, bytes, start, space);
+  make_resident(start, bytes);
   return {block, static_cast<std::byte*>(start)};
 }
 

@@ -16,6 +16,7 @@ class PassDeadline {
   PassDeadline& operator=(const PassDeadline&) = delete;
   ~PassDeadline() { current() = Time::max(); }
 
+  [[nodiscard]] static bool is_running() { return current().load() != Time::max(); }
   [[nodiscard]] static bool has_passed() { return Time::clock::now() > current().load(); }
 
  private:

@@ -23,6 +23,9 @@ class Pace {
 
   void note_too_large(std::size_t work) { by_memory_ = std::min(by_memory_, work / 2); }
 
+  /// Once for each invocation, since what crowded the memory may be gone.
+  void relax() { by_memory_ += std::min(by_memory_ / 8 + 1, SIZE_MAX - by_memory_); }
+
  private:
   /// A longer pass is no more efficient on a CPU, and has more to lose at the deadline.
   static constexpr Milliseconds longest_pass{100};

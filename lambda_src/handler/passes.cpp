@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 
+#include "core/environment.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "engines/deadline.h"
@@ -11,30 +12,41 @@ namespace torchcdk {
 namespace {
 
 constexpr std::size_t most_rows_in_pass = 256;  // the build has tried no more
-constexpr std::chrono::milliseconds batch_reply_time{100};
-constexpr std::chrono::milliseconds error_reply_time{50};
+constexpr Milliseconds batch_reply_time{100};
+constexpr Milliseconds error_reply_time{50};
+constexpr Milliseconds item_error_time{0.002};
+constexpr double megabytes_of_a_core = 1769;
 
-Error out_of_time(bool has_several) {
+}  // namespace
+
+Passes::Passes(Handler& handler, Context& context) : handler_(&handler), context_(&context) {
+  handler.pace().relax();
+}
+
+void Passes::expect(std::size_t items) {
+  static const double slowness = std::max(
+      1.0, megabytes_of_a_core / static_cast<double>(memory_megabytes().value_or(SIZE_MAX)));
+  reply_time_ = batch_reply_time + item_error_time * items * slowness;
+}
+
+bool Passes::has_time(Milliseconds needed) const {
+  return !reply_time_ || context_->time_left() >= *reply_time_ + needed;
+}
+
+Error Passes::out_of_time() const {
   return {ErrorKind::timeout,
-          has_several ? "The function's timeout left no time for this item. Send it again in a "
+          reply_time_ ? "The function's timeout left no time for this item. Send it again in a "
                         "smaller batch, or raise the timeout."
                       : "The model did not finish within the function's timeout. Send less, or "
                         "raise the timeout or the memory size, which buys more CPU."};
 }
 
-}  // namespace
-
-void Passes::check_deadline() const {
-  // One long operator cannot be stopped, so a pass that would surely be late is not begun.
-  if (has_several_ && context_->time_left() < batch_reply_time + last_pass_) {
-    throw out_of_time(has_several_);
-  }
-}
-
 ModelOutputs Passes::run(const Tensors& inputs) {
-  check_deadline();
-  const PassDeadline deadline(context_->deadline -
-                              (has_several_ ? batch_reply_time : error_reply_time));
+  // One long operator cannot be stopped, so a pass that would surely be late is not begun.
+  const std::size_t work = std::max<std::size_t>(work_of(inputs), 1);
+  if (!has_time(last_pass_ * std::min(work, last_work_) / last_work_)) throw out_of_time();
+  const PassDeadline deadline(context_->deadline - duration_cast<std::chrono::microseconds>(
+                                                       reply_time_.value_or(error_reply_time)));
   const std::size_t refusals = memory_refusals();
   const auto before = context_->inference;
   try {
@@ -43,10 +55,11 @@ ModelOutputs Passes::run(const Tensors& inputs) {
       return handler_->infer(inputs);
     }();
     last_pass_ = context_->inference - before;
-    handler_->pace().note(work_of(inputs), last_pass_);
+    last_work_ = work;
+    handler_->pace().note(work, last_pass_);
     return outputs;
   } catch (...) {
-    if (PassDeadline::has_passed()) throw out_of_time(has_several_);
+    if (PassDeadline::has_passed()) throw out_of_time();
     if (memory_refusals() == refusals) throw current_error();
     throw Error(ErrorKind::too_large,
                 "The model needs more than the function's memory for this input. Send a smaller "

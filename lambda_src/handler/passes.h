@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <span>
 
 #include "core/context.h"
@@ -11,12 +13,13 @@ namespace torchcdk {
 /// Runs the forward passes of one invocation, within its memory and its time.
 class Passes {
  public:
-  Passes(Handler& handler, Context& context) : handler_(&handler), context_(&context) {}
+  Passes(Handler& handler, Context& context);
 
-  /// Makes the passes stop early enough for the answers so far to be written.
-  void expect_several() { has_several_ = true; }
-  /// Throws `timeout` if no further pass would end in time.
-  void check_deadline() const;
+  /// Makes the passes stop early enough for the answers so far to be written, with an error for
+  /// each of the `items` that are left.
+  void expect(std::size_t items);
+  [[nodiscard]] bool has_time(Milliseconds needed = {}) const;
+  [[nodiscard]] Error out_of_time() const;
 
   /// Throws only Error.
   ModelOutputs run(const Tensors& inputs);
@@ -28,8 +31,9 @@ class Passes {
  private:
   Handler* handler_;
   Context* context_;
-  bool has_several_ = false;
+  std::optional<Milliseconds> reply_time_;  ///< where there are several answers to lose
   Milliseconds last_pass_{};
+  std::size_t last_work_ = 1;
 };
 
 }  // namespace torchcdk

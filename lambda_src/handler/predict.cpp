@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/limits.h"
+#include "core/memory.h"
 #include "handler/passes.h"
 
 namespace torchcdk {
@@ -26,40 +27,57 @@ struct Item {
   std::vector<ModelOutputs> outputs;  ///< of each row; empty until it has run
   std::size_t rows_left = 0;
   std::optional<Outcome> outcome;
+  std::optional<HeldRequest> unread;  ///< if its neighbours may have left it no room
 };
 
 /// Takes requests a window at a time: reads them, runs their rows, and makes their replies.
 class Scheduler {
  public:
-  Scheduler(Handler& handler, Context& context, const RequestSource& source, std::size_t count)
+  Scheduler(Handler& handler, Context& context, const RequestSource& source, std::size_t count,
+            const OutcomeSink& sink)
       : handler_(&handler),
         context_(&context),
         source_(&source),
+        sink_(&sink),
         count_(count),
         passes_(handler, context) {}
 
-  void expect_several() { passes_.expect_several(); }
+  void expect_several() { passes_.expect(count_ - answered_); }
 
-  void run(const OutcomeSink& sink) {
-    for (std::size_t answered = 0; answered < count_; items_.clear()) {
+  void run() {
+    while (answered_ < count_ && passes_.has_time()) {
       read_window();
       run_rows();
-      for (Item& item : items_) {
-        if (!item.outcome) finish(item);
-        const auto* error = std::get_if<Error>(&*item.outcome);
-        if (error != nullptr && error->kind() == ErrorKind::model_error) {
-          context_->model_failed = true;
-        }
-        sink(answered++, std::move(*item.outcome));
+      while (answered_ < next_) {
+        if (!items_[answered_ - first_].outcome) finish(items_[answered_ - first_]);
+        hand_over();
       }
+      items_.clear();
+      first_ = next_;
     }
+    if (answered_ == count_) return;
+    const Error late = passes_.out_of_time();
+    while (answered_ < count_) (*sink_)(answered_++, late);
   }
 
  private:
   [[nodiscard]] bool has_stock_steps() const { return handler_->spec().options.stock_steps; }
 
+  /// Gives the sink the outcomes that are next in order, which frees their memory.
+  void hand_over() {
+    for (; answered_ < next_ && items_[answered_ - first_].outcome; ++answered_) {
+      Outcome outcome = std::move(*items_[answered_ - first_].outcome);
+      const auto* error = std::get_if<Error>(&outcome);
+      if (error != nullptr && error->kind() == ErrorKind::model_error) {
+        context_->model_failed = true;
+      }
+      (*sink_)(answered_, std::move(outcome));
+    }
+  }
+
   void read_window() {
     const StageTimer timer(context_->preprocess);
+    if (count_ > 1) expect_several();
     work_ = bytes_ = 0;
     const auto start = std::chrono::steady_clock::now();
     const auto reading_time = context_->time_left() / 8;
@@ -94,26 +112,37 @@ class Scheduler {
     if (next_ == count_ || is_full()) return false;
     const std::size_t index = next_++;
     Item& item = items_.emplace_back();
+    const std::size_t refusals = memory_refusals();
     try {
-      passes_.check_deadline();
-      const HeldRequest held = (*source_)(index);
+      item.unread = (*source_)(index);
       lock.unlock();
-      item.prepared = handler_->prepare_request(held.request);
-      item.outputs.resize(item.rows_left = item.prepared.rows.size());
+      prepare(item);
     } catch (...) {
-      item.outcome = current_error();
-      return true;
+      const bool tries_again = item.unread && count_ > 1 && memory_refusals() != refusals;
+      if (!tries_again) item.outcome = current_error();
+      return !tries_again;
     }
     lock.lock();
+    count_work(item);
+    return true;
+  }
+
+  void prepare(Item& item) {
+    item.prepared = handler_->prepare_request(item.unread->request);
+    item.outputs.resize(item.rows_left = item.prepared.rows.size());
+    item.unread.reset();
+  }
+
+  void count_work(const Item& item) {
     for (const Tensors& row : item.prepared.rows) {
       work_ += work_of(row);
       for (const Tensor& input : row) bytes_ += input.bytes().size();
       if (!row.empty()) context_->tokens += row.front().size();
     }
-    if (item.rows_left > 1) passes_.expect_several();
-    return true;
+    if (item.rows_left > 1) expect_several();
   }
 
+  /// What this leaves undone, `finish` does for one item after another.
   void run_rows() {
     const Manifest& manifest = handler_->manifest();
     if (!manifest.rows_independent) return;
@@ -129,26 +158,33 @@ class Scheduler {
     for (const auto& group : stacker.groups(std::move(rows))) {
       for (std::span rest(group); !rest.empty();) {
         const auto taken = passes_.run_some(stacker, rest);
-        for (const Row& row : taken) settle(row);
+        if (!std::ranges::all_of(taken, [&](const Row& row) { return settle(row); })) return;
+        hand_over();
         rest = rest.subspan(taken.size());
       }
     }
   }
 
-  /// Runs the row alone if no shared pass has answered it. A reply is made as soon as it can be,
-  /// since the outputs may be far larger.
-  void settle(const Row& row) {
+  /// Runs the row alone if no shared pass has answered it, and is false if memory ran short.
+  /// A reply is made as soon as it can be, since the outputs may be far larger.
+  bool settle(const Row& row) {
     Item& item = items_[row.item];
     try {
       if (!item.outcome && row.outputs->empty()) *row.outputs = passes_.run(*row.inputs);
     } catch (const Error& error) {
+      if (error.kind() == ErrorKind::too_large) return false;
       item.outcome = error;
     }
     if (--item.rows_left == 0) finish(item);
+    return true;
   }
 
   void finish(Item& item) {
     try {
+      if (item.unread) {
+        prepare(item);
+        count_work(item);
+      }
       for (std::size_t row = 0; row < item.outputs.size() && !item.outcome; ++row) {
         if (item.outputs[row].empty()) item.outputs[row] = passes_.run(item.prepared.rows[row]);
       }
@@ -164,10 +200,13 @@ class Scheduler {
   Handler* handler_;
   Context* context_;
   const RequestSource* source_;
+  const OutcomeSink* sink_;
   std::size_t count_;
   Passes passes_;
   std::mutex mutex_;
-  std::size_t next_ = 0;
+  std::size_t first_ = 0;  ///< the window's first item
+  std::size_t answered_ = 0;
+  std::size_t next_ = 0;  ///< to be read
   std::deque<Item> items_;
   std::size_t work_ = 0;
   std::size_t bytes_ = 0;
@@ -178,18 +217,19 @@ class Scheduler {
 Reply predict(Handler& handler, const Request& request, Context& context) {
   Reply reply;
   const RequestSource source = [&](std::size_t /*index*/) { return request; };
-  Scheduler(handler, context, source, 1).run([&](std::size_t /*index*/, Outcome outcome) {
+  const OutcomeSink sink = [&](std::size_t /*index*/, Outcome outcome) {
     if (const auto* error = std::get_if<Error>(&outcome)) throw *error;
     reply = std::get<Reply>(std::move(outcome));
-  });
+  };
+  Scheduler(handler, context, source, 1, sink).run();
   return reply;
 }
 
 void predict_batch(Handler& handler, std::size_t count, const RequestSource& source,
                    const OutcomeSink& sink, Context& context) {
-  Scheduler scheduler(handler, context, source, count);
+  Scheduler scheduler(handler, context, source, count, sink);
   scheduler.expect_several();
-  scheduler.run(sink);
+  scheduler.run();
 }
 
 }  // namespace torchcdk

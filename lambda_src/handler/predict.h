@@ -26,7 +26,7 @@ struct HeldRequest {
   std::optional<JsonDocument> document;
 };
 
-/// Gives request `index`. It is called once for each, in order, and may throw Error.
+/// Gives request `index`. It is called in order, at most once for each, and may throw Error.
 using RequestSource = std::function<HeldRequest(std::size_t index)>;
 using OutcomeSink = std::function<void(std::size_t index, Outcome outcome)>;
 

@@ -63,6 +63,8 @@ def build_layer(
     if spec.quantize:
         # Calibration rounds a little differently on each CPU, and one hash must mean one content.
         layer = replace(layer, key=key_of(layer.key, content_hash(layer.path)))
+    elif report.has_tuned_file:  # which not every builder can make
+        layer = replace(layer, key=key_of(layer.key, "tuned"))
     return layer, report
 
 

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <new>
 #include <vector>
 
 #include "core/memory.h"
@@ -62,6 +63,7 @@ OnnxEnvironment::OnnxEnvironment() : OrtAllocator{} {
 void* OnnxEnvironment::allocate(OrtAllocator* self, std::size_t bytes) {
   // An exception could leave a parallel loop half done. This stops the run at its next node.
   if (PassDeadline::has_passed()) static_cast<OnnxEnvironment*>(self)->run_.SetTerminate();
+  if (!has_room(bytes)) throw std::bad_alloc();
   auto* whole = static_cast<std::uint8_t*>(::operator new(bytes + block_alignment));
   const auto moved = block_alignment - reinterpret_cast<std::uintptr_t>(whole) % block_alignment;
   whole[moved - 1] = static_cast<std::uint8_t>(moved);

@@ -95,7 +95,9 @@ Reply ask(const Call& call, const std::string& request) {
 void ask_each(const Call& call, std::size_t count,
               const std::function<std::string(std::size_t)>& request,
               const std::function<void(std::size_t, const Reply&)>& sink) {
-  const auto source = [&](std::size_t index) { return HeldRequest(JsonDocument(request(index)), /*is_item=*/false); };
+  const auto source = [&](std::size_t index) {
+    return HeldRequest(JsonDocument(request(index)), /*is_item=*/false);
+  };
   const auto take = [&](std::size_t index, const Outcome& outcome) {
     if (const auto* error = std::get_if<Error>(&outcome)) throw *error;
     const StageTimer timer(call.context.postprocess);

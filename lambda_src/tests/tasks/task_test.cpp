@@ -26,7 +26,7 @@ TEST_CASE("a task may make several rows of a request, and a bad row fails only i
   Handler handler(fakes::echo_spec(), row_by_row);
   Context context;
   const JsonDocument batch(R"({"instances": [[[1, 2], [3, 4]], [[0, 0], [13, 0]], [[5, 6]]]})");
-  CHECK(answer_direct(handler, batch.root(), context, 1000) ==
+  CHECK(answer_direct(handler, batch.root(), context, 10000) ==
         R"({"predictions":[{"count":2,"last":[3,4]},)"
         R"({"error":{"type":"ModelError","message":"unlucky"}},{"count":1,"last":[5,6]}]})");
 }

@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import subprocess
-import subprocess
 import sys
 import zipfile
 

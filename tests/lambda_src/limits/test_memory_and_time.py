@@ -66,6 +66,13 @@ def test_the_answers_so_far_outlive_the_deadline(bench, engine):
     assert late["error"]["type"] == many[-1]["error"]["type"] == "Timeout"
 
 
+def test_the_errors_of_many_late_items_are_written_in_time(bench):
+    with start(built(bench, Slow(), "onnxruntime"), 1769) as function:
+        many = function.invoke({"instances": [[1] * 9] * 100_000}, 3).json()["predictions"]
+    assert many[0] == {"output": [1]}
+    assert many[-1]["error"]["type"] == "Timeout"
+
+
 def test_a_text_that_grows_as_it_is_normalized(bench):
     text, words = text_settings(bench, "text_classifier"), tokenizer()
     words.normalizer = normalizers.NFKC()

@@ -16,31 +16,38 @@ _NEWER_CPU = (
     "The function ran on this builder's newer kernels and not on Lambda's, since the builder "
     "cannot hide its CPU at full speed."
 )
+_EMULATED = "Lambda's file was compared on one input, emulated, and its memory was not measured."
+_OTHER_LAYOUT = (
+    "The model was laid out for Lambda's CPU, but the function does not see that CPU on this "
+    "builder. Build on another machine, or use `engine: libtorch`."
+)
 _CUSTOM = "The custom handler was started, and its replies went unchecked."
 
 
 def check_function(job: CheckJob) -> CheckReport:
     with tempfile.TemporaryDirectory() as folder:
         env = as_on_lambda(Path(folder))
-        report = _check(job, env or {})
+        report = _check(job, env)
     if env is not None:
         return report
     if not job.layer.has_tuned_file:
         return report.model_copy(update={"lines": (*report.lines, _NEWER_CPU)})
     # The portable file takes more memory than Lambda's will.
-    lines = (*report.lines, f"{_NEWER_CPU} Lambda's file was compared on one input, emulated.")
+    lines = (*report.lines, f"{_NEWER_CPU} {_EMULATED}")
     return report.model_copy(update={"lines": lines, "peak_bytes": None})
 
 
-def _check(job: CheckJob, lambda_env: dict[str, str]) -> CheckReport:
+def _check(job: CheckJob, lambda_env: dict[str, str] | None) -> CheckReport:
     probes = Probes.model_validate_json(job.probes.read_bytes())
     judge = Judge(job, probes)
     peaks = []
     # The tuned file runs on Lambda's class of CPU, and the portable one on every other.
-    for env in (lambda_env, {"TORCHCDK_TUNED": "0"})[: 1 + job.layer.has_tuned_file]:
+    for env in (lambda_env or {}, {"TORCHCDK_TUNED": "0"})[: 1 + job.layer.has_tuned_file]:
         with Caller(job.function_zip, job.layer_zip, env) as caller:
             try:
                 peaks.append(caller.start().peak_memory_bytes)
+                if env == lambda_env and "CPU is avx512" in caller.start().log:
+                    raise BuildError(_OTHER_LAYOUT)
                 judge.hear(caller)
                 peaks[-1] = caller.first_peak_bytes or peaks[-1]
             except FunctionDied as death:

@@ -2,6 +2,7 @@
 
 import shutil
 
+import onnx
 import pytest
 import torch
 from torch import nn
@@ -37,6 +38,20 @@ def test_the_weights_travel_once_and_are_right_on_every_cpu(bench):
         with LocalFunction(*checked.zips, env) as function:
             assert function.invoke({"data": IMAGE.tolist()}).json()["output"] == expected
             assert "portable" not in function.log or env is not hidden or hidden is None
+
+
+def test_weights_in_a_file_beside_the_graph(bench):
+    file = bench.folder / "model.onnx"
+    model = nn.Sequential(nn.Conv2d(3, 24, 5), nn.ReLU(), nn.Conv2d(24, 40, 3)).eval()
+    names = {"input_names": ["x"], "dynamic_axes": {"x": [2, 3]}}
+    torch.onnx.export(model, (IMAGE,), file, dynamo=False, **names)
+    onnx.save(onnx.load(file), file, save_as_external_data=True, location="model.onnx.data")
+    assert bench.checked(TEXT, file).layer.manifest["tuned"]
+
+
+def test_a_library_that_the_loader_passes_over_hides_nothing(tmp_path):
+    (folder := tmp_path / "with space").mkdir()
+    assert not as_on_lambda(folder)
 
 
 @pytest.mark.slow

@@ -19,9 +19,8 @@ _INITIALIZERS_ARE_CONSTANT = 4  # from this IR version on
 _TO_BLOCKS = (0, 2, 4, 5, 3, 1)
 
 
-def save_borrowing(plain: Path, lender: Path, target: Path) -> None:
+def save_borrowing(model: onnx.ModelProto, lender: Path, target: Path) -> None:
     """`lender` must lie beside `target`."""
-    model = onnx.load(plain)
     model.ir_version = max(model.ir_version, _INITIALIZERS_ARE_CONSTANT)
     graph = model.graph
     opset = next(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))

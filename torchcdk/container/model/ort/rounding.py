@@ -119,7 +119,8 @@ def round_again(quantized: onnx.ModelProto, layers: dict[str, Layer]) -> None:
 def _as_rows(node: onnx.NodeProto, weights: Tensor) -> Tensor:
     if node.op_type == "MatMul":
         return weights.T[None]
-    return weights.flatten(1).unflatten(0, (attribute(node, "group", 1), -1))
+    groups = attribute(node, "group", 1)
+    return weights.reshape(groups, len(weights) // groups, -1)
 
 
 def _rounded(weights: Tensor, moments: Tensor, count: int) -> Tensor | None:

@@ -13,6 +13,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
 
 from torchcdk.container.model.ort.borrowed_weights import save_borrowing
@@ -55,7 +56,9 @@ def save_tuned(order: Order, graph: Path, rounding: float, lines: list[str]) -> 
         return False
 
     tuned = Path(shutil.move(folder / "tuned.ort", order.beside(CPU_CLASS)))
-    save_borrowing(folder / "plain.onnx", tuned, order.target)
+    plain = onnx.load(folder / "plain.onnx", load_external_data=False)
+    onnx.load_external_data_for_model(plain, str(graph.parent))
+    save_borrowing(plain, tuned, order.target)
     portable = OrtRunner(order.target, optimise=True)
     for number, tensors in enumerate(cases):
         answers = map(torch.tensor, np.load(folder / f"outputs-{number}.npz").values())

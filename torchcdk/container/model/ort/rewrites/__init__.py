@@ -60,9 +60,6 @@ class _Rewriter:
             model.CopyFrom(onnx.inliner.inline_local_functions(model, convert_version=True))
         self.changed = bfloat16.widen(model.graph)
         self.warnings: list[str] = []
-        if saturation.make_unsigned(model.graph):
-            self.changed = True
-            self._warn(saturation.WARNING)
         versions = {entry.domain or "ai.onnx": entry.version for entry in model.opset_import}
         self._opset = versions.get("ai.onnx", 0)
         self._names = Names(model.graph)
@@ -71,7 +68,8 @@ class _Rewriter:
 
     def _mend(self, graph: onnx.GraphProto, typed: onnx.GraphProto, scope: Scope) -> None:
         nodes: list[onnx.NodeProto] = []
-        replaced = False
+        if replaced := saturation.make_unsigned(graph, scope):
+            self._warn(saturation.WARNING)
         for node, twin in zip(graph.node, typed.node, strict=True):
             for inner, inner_typed in zip(subgraphs(node), subgraphs(twin), strict=True):
                 self._mend(inner, inner_typed, Scope(inner, inner_typed, scope))

@@ -7,9 +7,11 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from torchcdk.container.model.ort.rewrites.scope import Scope, attribute
+
 _SAFE = 64
 # The places of the inputs: weights, their zero point, and the activations' zero point.
-_PLACES = {
+_PLACES: dict[str, list[tuple[int, int, int | None]]] = {
     "MatMulInteger": [(1, 3, 2)],
     "ConvInteger": [(1, 3, 2)],
     "DynamicQuantizeMatMul": [(1, 3, None)],
@@ -28,25 +30,18 @@ WARNING = (
 )
 
 
-def make_unsigned(graph: onnx.GraphProto) -> bool:
+def make_unsigned(graph: onnx.GraphProto, scope: Scope) -> bool:
     """Whether any weight was changed."""
-    tensors = {tensor.name: tensor for tensor in graph.initializer}
-    multiplied = {
-        name
-        for node in graph.node
-        if node.op_type in ("Conv", "MatMul", "Gemm")
-        for name in node.input
-    }
 
     def signed(node: onnx.NodeProto, place: int | None) -> np.ndarray | None:
-        tensor = None if place is None else tensors.get("".join(node.input[place : place + 1]))
-        is_signed = tensor and tensor.data_type == onnx.TensorProto.INT8
-        return numpy_helper.to_array(tensor) if tensor and is_signed else None
+        name = "" if place is None else "".join(node.input[place : place + 1])
+        values = _constant(name, scope)
+        return values if values is not None and values.dtype == np.int8 else None
 
     made: dict[str, onnx.TensorProto] = {}
     for node in graph.node:
         is_dequantizer = node.op_type == "DequantizeLinear"
-        if is_dequantizer and node.output[0] not in multiplied:
+        if is_dequantizer and not _is_multiplied(node.output[0], scope):
             continue
         for place, zero_place, other_place in _PLACES.get(node.op_type, ()):
             weights, zero = signed(node, place), signed(node, zero_place)
@@ -57,8 +52,8 @@ def make_unsigned(graph: onnx.GraphProto) -> bool:
             if zero is None and any(node.input[zero_place : zero_place + 1]):
                 continue
             if zero is None:
-                scale = tensors.get(node.input[1]) if is_dequantizer else None
-                zero = np.zeros(scale.dims if scale else (), np.int8)
+                scale = scope.constant(node.input[1]) if is_dequantizer else None
+                zero = np.zeros(() if scale is None else scale.shape, np.int8)
             node.input.extend([""] * (zero_place + 1 - len(node.input)))
             names = f"{node.input[place]}/unsigned", f"{node.output[0]}/zero{place}"
             for at, name, values in zip((place, zero_place), names, (weights, zero), strict=True):
@@ -66,3 +61,26 @@ def make_unsigned(graph: onnx.GraphProto) -> bool:
                 made[name], node.input[at] = numpy_helper.from_array(shifted, name), name
     graph.initializer.extend(made.values())
     return bool(made)
+
+
+def _is_multiplied(name: str, scope: Scope) -> bool:
+    return any(
+        node.op_type in ("Conv", "MatMul", "Gemm")
+        or (node.op_type == "Transpose" and _is_multiplied(node.output[0], scope))
+        for node in scope.readers[name]
+    )
+
+
+def _constant(name: str, scope: Scope) -> np.ndarray | None:
+    """Training for int8 leaves float weights, which the graph itself rounds."""
+    node = scope.maker(name, "QuantizeLinear")
+    if node is None or len(node.input) < 3:
+        return scope.constant(name)
+    weights, scale, zero = map(scope.constant, node.input)
+    if weights is None or scale is None or zero is None or zero.dtype != np.int8 or scale.ndim > 1:
+        return None
+    shape = [1] * weights.ndim
+    if scale.size > 1:
+        shape[attribute(node, "axis", 1)] = -1
+    steps = np.rint(weights / scale.reshape(shape)) + zero.reshape(shape)
+    return np.asarray(steps.clip(-128, 127), np.int8)

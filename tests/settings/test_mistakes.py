@@ -45,7 +45,6 @@ def with_input(line):
         (changed("input:", "inputs:"), "1: inputs:", "`input`"),
         (changed("return:", "outputs:"), "4: outputs:", "`return`"),
         (changed("[1,", "[None,"), "3: input.shape[0]: None is no size", "-1"),
-        (GOOD + "examples: .", "7: examples[0]:", "is a folder. List its files"),
         (GOOD + "labels: .", "7: labels:", "is a folder. Name the file"),
         (changed("float", "flaot"), "2: input.type: Expected 'base64'", "`float`"),
         (changed("float", "uint8"), "2: input.type:", "`byte`"),

@@ -44,7 +44,8 @@ class Layer:
 
     def run_ort(self, *tensors, file="model.ptc"):
         options = onnxruntime.SessionOptions()
-        options.add_session_config_entry("session.load_model_format", "ORT")
+        form = "ONNX" if self.manifest["tuned"] and file == "model.ptc" else "ORT"
+        options.add_session_config_entry("session.load_model_format", form)
         session = onnxruntime.InferenceSession(self.folder / file, options)
         feed = {one.name: t.numpy() for one, t in zip(session.get_inputs(), tensors, strict=True)}
         return [torch.from_numpy(array) for array in session.run(None, feed)]

@@ -36,6 +36,7 @@ def test_the_manifest_describes_the_model_and_its_files(bench):
         "labels": [],
         "tuned": None,
         "operations": {},
+        "padding": None,
         "files": {"model.ptc": {"size": len(shipped), "xxh3": xxhash.xxh3_64_hexdigest(shipped)}},
     }
 

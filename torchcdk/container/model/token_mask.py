@@ -31,7 +31,7 @@ def token_mask(
             return Feed(name=feed.name, position=0, input=source, length=feed.length), []
         names = f"{field.name} {model.parameters[feed.position].name}".lower()
         if field.encoding == "list" and "mask" in names:
-            tensors = max((t.sample.tensors for t in trials), key=lambda some: some[place].numel())
+            tensors = _most_telling(trials, place)
             zero_counts = {
                 kept == 0
                 for kept, hidden in _CONVENTIONS
@@ -43,6 +43,16 @@ def token_mask(
             line = f'A mean over tokens takes those where "{feed.name}" is {counted}.'
             return Feed(name=feed.name, position=0, input=feed.input, inverted=inverted), [line]
     return None, []
+
+
+def _most_telling(trials: Sequence[Trial], place: int) -> Tensors:
+    """Those with the largest mask that lines up with the tokens, and is not merely broadcast."""
+
+    def worth(tensors: Tensors) -> tuple[int, int]:
+        mask = tensors[place]
+        return sum(one.shape[:2] == mask.shape for one in tensors), mask.numel()
+
+    return max((trial.sample.tensors for trial in trials), key=worth)
 
 
 def _hides(model: Runner, tensors: Tensors, place: int, kept: float, hidden: float) -> bool:

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from tests.container.model.ort.shipping import assert_same, exported, kinds, parsed, shipped, traced
-from torchcdk.container.model.ort import optimise
+from torchcdk.container.model.ort import lay_out, optimise
 from torchcdk.container.model.ort.rewrites import rewrite, rewrite_model
 from torchcdk.container.model.ort.session import OrtRunner
 
@@ -59,8 +59,8 @@ def test_a_nan_spoils_its_own_image_only(export, depth, tmp_path):
     runs = [shipped(graph, tmp_path)]
     assert kinds(graph).count("MaxPool") == (2 if depth == 1 else 1)
     onnx.save(graph, tmp_path / "model.onnx")
-    if optimise.save_tuned(tmp_path / "model.onnx", tmp_path / "tuned.ort"):
-        runs.append(lambda x: list(OrtRunner(tmp_path / "tuned.ort")([x]).values()))
+    lay_out.main(tmp_path, str(tmp_path / "model.onnx"))
+    runs.append(lambda x: list(OrtRunner(tmp_path / "tuned.ort")([x]).values()))
     for corner in (0, 9):
         spoiled = images.clone()
         spoiled[1, 0, corner, corner] = nan

@@ -7,7 +7,7 @@ TORCH := torch==2.13.0
 PYTEST := $(PYTHON) -m pytest --numprocesses 2 --dist loadfile
 FUZZ_SECONDS := 30
 
-.PHONY: help demo test test-all test-cpp lint format bench fuzz pins
+.PHONY: help demo test test-all test-cpp lint format bench fuzz pins screenshot
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 10
@@ -42,6 +42,9 @@ format: .venv/.dev ## Format the Python and the C++
 
 bench: cdk-tools .venv/.dev ## Measure against Python, and rewrite docs/performance.md
 	$(PYTHON) -m benchmarks $(BENCH)
+
+screenshot: .venv/.dev ## Make the README's picture again; needs Chromium
+	$(PYTHON) -m tools.screenshot
 
 pins: .venv/.dev ## Choose the builder's packages again
 	$(PYTHON) -m tools.pins

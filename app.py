@@ -23,6 +23,7 @@ STACKS: dict[str, tuple[Callable[..., Stack], str]] = {
     "minilm": (ModelStack, "minilm"),
     "reranker": (ModelStack, "reranker"),
     "entities": (ModelStack, "entities"),
+    "detector": (BucketStack, "detector"),
     "http": (HttpStack, "resnet18"),
     "queue": (QueueStack, "resnet18"),
     "bucket": (BucketStack, "resnet18"),

@@ -20,11 +20,11 @@ add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 include_directories(SYSTEM "${CMAKE_PREFIX_PATH}/include")
 link_directories("${CMAKE_PREFIX_PATH}/lib")
 
-# torchcdk_library(<name> FOLDERS <folder>... [EXCEPT <file>] [LINKS <library>...])
+# torchcdk_library(<name> [FOLDERS <folder>...] [SOURCES <file>...] [EXCEPT <file>] [LINKS <library>...])
 function(torchcdk_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;EXCEPT;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;SOURCES;EXCEPT;LINKS")
   list(TRANSFORM arg_FOLDERS APPEND "/*.cpp")
-  file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS} ${arg_SOURCES})
   if(arg_EXCEPT)
     list(FILTER sources EXCLUDE REGEX "/${arg_EXCEPT}$")
   endif()
@@ -39,9 +39,9 @@ endfunction()
 torchcdk_library(torchcdk_core FOLDERS core LINKS rhash simdjson simdutf)
 torchcdk_library(torchcdk_handler
   FOLDERS runtime events events/http events/stored inputs inputs/table engines outputs handler
+  SOURCES tasks/tensors.cpp
   EXCEPT new.cpp
   LINKS torchcdk_core)
-target_sources(torchcdk_handler PRIVATE tasks/tensors.cpp)
 add_library(torchcdk_new STATIC EXCLUDE_FROM_ALL runtime/new.cpp)
 target_link_libraries(torchcdk_new PUBLIC torchcdk_core)
 

@@ -37,6 +37,9 @@ WHEELS = [
     *("transformers", "huggingface-hub", "pyyaml", "regex", "sentencepiece", "tqdm"),
     *("httpx2", "httpcore2", "anyio", "h11", "idna", "truststore"),
 ]
+# Its dependencies are left out, since torch and Pillow come as wheels. PyPI's needs CUDA's torch.
+TORCHVISION = f"torchvision 0.28.* cpu_py{pins.PYTHON_VERSION.replace('.', '')}*"
+TIMM = "timm==1.0.32"  # it would bring that torchvision into this environment
 LAMBDA = {"__glibc": TARGET.glibc_version, "__linux": "5.10", "__unix": "0"}
 
 
@@ -59,12 +62,16 @@ def conda_lines() -> list[str]:
     ordered = [
         by_name[r.name.normalized] for r in rattler.PackageRecord.sort_topologically([*records])
     ]
+    found = rattler.Gateway().query(
+        ["conda-forge"], [TARGET.conda_platform], [TORCHVISION], recursive=False
+    )
+    ordered.append(max(asyncio.run(found)[0], key=lambda one: (one.version, one.build_number)))
     return [f"{r.subdir}/{r.file_name} {(r.sha256 or b'').hex()}" for r in ordered]
 
 
 def wheel_lines() -> list[str]:
     """The versions are those of this environment, so the tests use what the builder does."""
-    wanted = [f"{name}=={version(name)}" for name in WHEELS]
+    wanted = [f"{name}=={version(name)}" for name in WHEELS] + [TIMM]
     with tempfile.TemporaryDirectory() as folder:
         pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--dest", folder]
         subprocess.run([*pip, *pins.WHEEL_TAGS, *wanted], check=True)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 Activation = Literal["softmax", "sigmoid", "none"]
 ElementType = Literal["bool", "byte", "char", "short", "int", "long", "half", "float", "double"]
 Encoding = Literal["list", "base64", "image", "text"]
+Interpolation = Literal["bilinear", "bicubic", "lanczos", "nearest", "opencv"]
 Layout = Literal["nchw", "nhwc"]
 Form = Literal["flat", "nested", "item", "classes", "embedding"]
 
@@ -44,6 +45,19 @@ class Input(Frozen):
     layout: Layout | None = None
     """Of an image, if the settings say. The shape above is always that of nchw."""
     draft: bool = False
+    interpolation: Interpolation = "bilinear"
+    max_size: int | None = None
+    size_divisor: int = 1
+    letterbox: tuple[int, int] | None = None
+    order: Literal["rgb", "bgr"] = "rgb"
+    rounding: Literal["torchvision", "transformers"] = "torchvision"
+
+    def with_steps(self, **steps: Any) -> "Input":
+        """This image input, prepared in another way."""
+        new = self.model_copy(update=steps)
+        resized = new.resize if isinstance(new.resize, tuple) else (-1, -1)
+        shape = (1, new.channels, *(new.letterbox or new.crop or resized))
+        return new.model_copy(update={"shape": shape})
 
 
 class TypeArgument(Frozen):
@@ -86,7 +100,9 @@ class Assembly(Frozen):
     """All that it reads."""
     subfolder: str = ""
     """Where transformers' own files lie."""
+    takes_images: bool = False
     auto_class: str
+    """One of transformers', or "timm"."""
     outputs: tuple[str, ...]
     """The fields of that class's result that the model gives."""
     fixed_prompt: bool = False
@@ -133,6 +149,8 @@ class Spec(Frozen):
     enforce: bool = True
     """Whether too large an error stops the build. `tune` wants the figure whatever it is."""
     inputs: tuple[Input, ...]
+    written_steps: tuple[str, ...] = ()
+    """The fields of an image input that the settings give. The builder may settle the others."""
     outputs: tuple[Output, ...]
     labels: tuple[str, ...] = ()
     tokenizer: Path | None = None

@@ -19,6 +19,8 @@ struct Context {
   std::size_t tokens = 0;
   /// Whether a request, or any item of one, ended in a ModelError.
   bool model_failed = false;
+  /// Whether the reply is for TorchServe's `/predictions/NAME`.
+  bool for_torchserve = false;
 
   [[nodiscard]] Milliseconds time_left() const {
     return deadline - std::chrono::system_clock::now();

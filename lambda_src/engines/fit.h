@@ -41,7 +41,8 @@ struct ModelFit {
   std::vector<ArgumentFeed> feeds;  ///< empty if the tensors go to the model as they are
   std::optional<ArgumentFeed> mask;
   std::optional<std::size_t> most_tokens;
-  std::map<std::string, Scores, std::less<>> scores;  ///< by reply field
+  std::map<std::string, Scores, std::less<>> scores;         ///< by reply field
+  std::map<std::string, std::string, std::less<>> findings;  ///< what only the task reads
 };
 
 }  // namespace torchcdk

@@ -54,6 +54,10 @@ ModelFit read_fit(Json entry) {
     fit.scores.emplace(
         field, ModelFit::Scores{text_of(scores["activation"]), scores["classes"].get_int64()});
   }
+  if (const auto findings = member(entry, "findings")) {
+    for (const auto [key, value] : findings->get_object())
+      fit.findings.emplace(key, text_of(value));
+  }
   return fit;
 }
 
@@ -67,6 +71,7 @@ void read_fields(Json root, Manifest& manifest) {
   if (const auto labels = member(root, "labels")) {
     for (const Json label : labels->get_array()) manifest.labels.push_back(text_of(label));
   }
+  if (const auto library = string_member(root, "operators")) manifest.operators = *library;
   if (const auto tuned = member(root, "tuned")) {
     manifest.tuned = {text_of((*tuned)["cpu_class"]), text_of((*tuned)["file"]),
                       member(*tuned, "has_all_weights").has_value()};

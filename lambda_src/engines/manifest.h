@@ -45,6 +45,7 @@ struct Manifest {
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   std::vector<std::string> labels;
+  std::string operators;  ///< a library of those that libtorch lacks, if the model needs one
   std::optional<Tuned> tuned;
   std::optional<Padding> padding;
   std::map<std::string, std::string, std::less<>> operations;  ///< reply field to its graph

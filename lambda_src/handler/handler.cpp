@@ -64,8 +64,12 @@ Reply Handler::postprocess(const Tensors& inputs, const ModelOutputs& outputs) {
   return tensors_task::reply(task_service(), inputs, outputs);
 }
 
-PreparedRequest Handler::prepare_request(const Request& request) {
-  if (task_) return task_(task_service(), request);
+PreparedRequest Handler::prepare_request(const Request& request, bool for_torchserve) {
+  if (task_) {
+    TaskService service = task_service();
+    service.for_torchserve = for_torchserve;
+    return task_(service, request);
+  }
   Tensors inputs = preprocess(request);
   return {{inputs}, [this, inputs](auto outputs) { return postprocess(inputs, outputs.front()); }};
 }

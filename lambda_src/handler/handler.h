@@ -29,7 +29,7 @@ class Handler {
   virtual Reply postprocess(const Tensors& inputs, const ModelOutputs& outputs);
 
   /// The request's rows for `infer`, and what makes its reply from their outputs.
-  PreparedRequest prepare_request(const Request& request);
+  PreparedRequest prepare_request(const Request& request, bool for_torchserve = false);
 
   [[nodiscard]] bool has_task() const { return static_cast<bool>(task_); }
   [[nodiscard]] const Spec& spec() const { return spec_; }

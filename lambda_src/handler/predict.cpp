@@ -128,7 +128,7 @@ class Scheduler {
   }
 
   void prepare(Item& item) {
-    item.prepared = handler_->prepare_request(item.unread->request);
+    item.prepared = handler_->prepare_request(item.unread->request, context_->for_torchserve);
     item.outputs.resize(item.rows_left = item.prepared.rows.size());
     item.unread.reset();
   }

@@ -86,7 +86,7 @@ Reply best_answer(const std::string& context, std::span<const Passage> passages,
 TaskFunction question_answerer_task() {
   return [tokenizer = texts::shipped_tokenizer()](const TaskService& service,
                                                   const Request& request) {
-    texts::Fields fields(request);
+    RequestFields fields(request);
     if (!fields.find("question")) fields = fields.inside("inputs");
     const std::size_t window = std::min(service.inputs.front().most_tokens, longest_window);
     const std::size_t overlap = std::min(window / 2, longest_overlap);

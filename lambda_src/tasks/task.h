@@ -19,6 +19,7 @@ struct TaskService {
   std::span<const std::string> labels;
   const Manifest& manifest;
   Engine& engine;
+  bool for_torchserve = false;  ///< whether the request came by its `/predictions/NAME`
 };
 
 /// One request, made ready for the model. It keeps no view of the request.

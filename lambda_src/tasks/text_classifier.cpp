@@ -8,7 +8,7 @@ TaskFunction text_classifier_task() {
   return
       [tokenizer = texts::shipped_tokenizer()](const TaskService& service, const Request& request) {
         const Input& input = service.inputs.front();
-        const texts::Fields fields(request);
+        const RequestFields fields(request);
         const auto parameters = fields.inside("parameters");
         std::vector<Output> outputs(service.outputs.begin(), service.outputs.end());
         for (Output& output : outputs) {

@@ -8,7 +8,7 @@ TaskFunction text_embedder_task(const TextEmbedderOptions& options) {
   return [options, tokenizer = texts::shipped_tokenizer()](const TaskService& service,
                                                            const Request& request) {
     const Input& input = service.inputs.front();
-    const auto parameters = texts::Fields(request).inside("parameters");
+    const auto parameters = RequestFields(request).inside("parameters");
     std::vector<Output> outputs(service.outputs.begin(), service.outputs.end());
     for (Output& output : outputs) {
       output.unit_length = parameters.flag("normalize").value_or(output.unit_length);

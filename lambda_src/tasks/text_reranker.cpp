@@ -43,7 +43,7 @@ struct Ranking {
   }
 };
 
-simdjson::dom::array texts_of(const texts::Fields& fields) {
+simdjson::dom::array texts_of(const RequestFields& fields) {
   const auto value = fields.find("texts");
   if (!value) throw Error(ErrorKind::invalid_json, "Required field: \"texts\" was not provided.");
   simdjson::dom::array list;
@@ -60,7 +60,7 @@ TaskFunction text_reranker_task() {
   return
       [tokenizer = texts::shipped_tokenizer()](const TaskService& service, const Request& request) {
         const Input& input = service.inputs.front();
-        const texts::Fields fields(request);
+        const RequestFields fields(request);
         const std::string query = input.prompt + std::string(fields.required_text("query"));
         Ranking ranking{.output = &service.outputs.front(),
                         .top_k = fields.count("top_k"),

@@ -17,12 +17,6 @@ namespace {
 constexpr std::size_t bytes_per_token = 3 * sizeof(std::int64_t);
 constexpr std::size_t bytes_per_row = 1024;  // what holds its tensors and its outputs
 
-[[noreturn]] void refuse_field(std::string_view name, Json value, std::string_view expected) {
-  throw Error(ErrorKind::invalid_input, "Field \"" + std::string(name) + "\": Got " +
-                                            std::string(kind_of(value)) + "; expected " +
-                                            std::string(expected) + ".");
-}
-
 [[noreturn]] void refuse_length() {
   throw Error(ErrorKind::too_large,
               "The request has more text than a quarter of the function's memory can hold as "
@@ -39,43 +33,6 @@ Tensor row_of(const auto& values) {
 
 std::shared_ptr<const text::Tokenizer> shipped_tokenizer() {
   return load_tokenizer(asset_path("tokenizer.bin"));
-}
-
-Fields::Fields(const Request& request) {
-  if (const auto* json = std::get_if<Json>(&request)) object_ = *json;
-  if (const auto* instance = std::get_if<Instance>(&request)) object_ = instance->json;
-}
-
-Fields Fields::inside(std::string_view name) const { return Fields(find(name)); }
-
-std::optional<Json> Fields::find(std::string_view name) const {
-  return object_ ? member(*object_, name) : std::nullopt;
-}
-
-std::optional<std::string_view> Fields::text(std::string_view name) const {
-  const auto value = find(name);
-  if (value && !value->is_string()) refuse_field(name, *value, "a string");
-  return value ? std::optional(value->get_string().value_unsafe()) : std::nullopt;
-}
-
-std::string_view Fields::required_text(std::string_view name) const {
-  if (const auto found = text(name)) return *found;
-  throw Error(ErrorKind::invalid_json,
-              "Required field: \"" + std::string(name) + "\" was not provided.");
-}
-
-std::optional<bool> Fields::flag(std::string_view name) const {
-  const auto value = find(name);
-  if (value && !value->is_bool()) refuse_field(name, *value, "true or false");
-  return value ? std::optional(value->get_bool().value_unsafe()) : std::nullopt;
-}
-
-std::optional<std::size_t> Fields::count(std::string_view name) const {
-  const auto value = find(name);
-  if (!value) return std::nullopt;
-  const auto number = as_integer(*value);
-  if (number.value_or(0) < 1) refuse_field(name, *value, "an integer of 1 or more");
-  return static_cast<std::size_t>(*number);
 }
 
 std::string read_text(const TaskService& service, const Request& request, std::string_view prompt) {

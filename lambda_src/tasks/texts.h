@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "inputs/request_fields.h"
 #include "inputs/text/tokenizer.h"
 #include "tasks/task.h"
 
@@ -16,25 +17,6 @@
 namespace torchcdk::texts {
 
 std::shared_ptr<const text::Tokenizer> shipped_tokenizer();
-
-/// The optional fields of one request. Each getter throws `invalid_input` for the wrong kind.
-class Fields {
- public:
-  explicit Fields(const Request& request);
-
-  /// Those inside the object `name`, such as `parameters`. There are none if it is no object.
-  [[nodiscard]] Fields inside(std::string_view name) const;
-  [[nodiscard]] std::optional<Json> find(std::string_view name) const;
-  [[nodiscard]] std::optional<std::string_view> text(std::string_view name) const;
-  [[nodiscard]] std::string_view required_text(std::string_view name) const;
-  [[nodiscard]] std::optional<bool> flag(std::string_view name) const;
-  [[nodiscard]] std::optional<std::size_t> count(std::string_view name) const;
-
- private:
-  explicit Fields(std::optional<Json> object) : object_(object) {}
-
-  std::optional<Json> object_;
-};
 
 /// The text of the one input, however it was sent, with `prompt` before it.
 std::string read_text(const TaskService& service, const Request& request, std::string_view prompt);

@@ -139,7 +139,7 @@ struct EntityFinder {
 };
 
 std::string aggregation_for(const Request& request, const TokenClassifierOptions& options) {
-  const auto asked = texts::Fields(request).inside("parameters").text("aggregation");
+  const auto asked = RequestFields(request).inside("parameters").text("aggregation");
   if (asked && asked != "simple" && asked != "first" && asked != "average" && asked != "max") {
     throw Error(ErrorKind::invalid_input,
                 "Field \"aggregation\": Expected simple, first, average or max.");

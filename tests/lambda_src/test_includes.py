@@ -25,7 +25,7 @@ OPTIONAL = {
     "inputs/text/": ("utf8proc.h", "pcre2.h"),
     "storage/": ("aws/",),
 }
-USERS = {"inputs/text/": ("tasks/text",)}
+USERS = {"inputs/text/": ("tasks/text",), "inputs/image/": ("tasks/photos", "tasks/image")}
 INTERFACES = {"storage/object_store.h"}
 
 

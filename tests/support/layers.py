@@ -103,6 +103,7 @@ class Bench:
         need(host_runs_functions(), "this starts the handler on this machine, without Docker")
         spec = self.spec(settings, model)
         layer = self._layer(spec)
+        spec = spec.model_copy(update={"inputs": layer.report.inputs})
         edit_layer(layer.folder)
         write_zip(layer.folder, archive := layer.folder.with_suffix(".zip"))
         function = build_function(

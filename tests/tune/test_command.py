@@ -42,9 +42,10 @@ def test_every_candidate_is_measured_and_one_recommended(workshop, capsys):
     status, output, _ = tune(settings, capsys)
 
     assert status == 0
+    figures = ("cold", "warm", "peak", "tmp", "size", "fetch", "error")
     libtorch, onnx, int8 = (
-        dict(zip(("cold", "warm", "peak", "tmp", "size", "error"), map(float, cells), strict=False))
-        for cells in (row(output, n)[:6] for n in ("libtorch", "onnxruntime", "onnxruntime int8"))
+        dict(zip(figures, map(float, cells), strict=False))
+        for cells in (row(output, n)[:7] for n in ("libtorch", "onnxruntime", "onnxruntime int8"))
     )
     assert libtorch["tmp"] > 300 > onnx["tmp"] == 0
     assert libtorch["size"] > onnx["size"] > 10

@@ -52,6 +52,7 @@ class Builder:
             "PATH": f"{tools}:/usr/bin:/bin",
             "PYTHONPATH": str(self.route.inside(code)),
             "PYTHONPYCACHEPREFIX": str(self.prefix.parent / "bytecode"),
+            "TORCHINDUCTOR_CACHE_DIR": str(self.prefix.parent / "inductor"),
         }
 
     def order(self, title: str, job: Mapping[str, object], out: Path, report: type[R]) -> R:

@@ -49,7 +49,9 @@ def _build(builder: Builder, spec: Spec, options: BuildOptions) -> Package:
         rebuild=options.rebuild,
     )
     _tell(found)
-    if spec.assembly and not spec.tokenizer:
+    spec = spec.model_copy(update={"inputs": found.inputs})
+    sources = _sources(spec, options)
+    if spec.assembly and not (spec.assembly.takes_images or spec.tokenizer):
         spec = spec.model_copy(update={"tokenizer": layer.path.with_name(TOKENIZER)})
         assets = function_assets(spec, custom_handler=custom)
     linked = None if custom else libraries(spec, s3_client=options.s3_client)

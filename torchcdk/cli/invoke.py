@@ -48,6 +48,7 @@ def register(subparsers: Subparsers) -> None:
     add_bundling(parser)
     add_rebuild(parser)
     add_packaging(parser)
+    add_path(parser, "--draw", metavar="FILE", help="write the photo with its boxes or its mask")
     parser.add_argument("--log", action="store_true", help="print the function's log on stderr")
     parser.set_defaults(run=run, parser=parser)
 
@@ -61,14 +62,32 @@ def run(options: argparse.Namespace) -> int:
         options.parser.error(f"--function takes the place of SETTINGS: drop {options.inputs[0]}")
     if not options.function and len(options.inputs) < 2:
         options.parser.error("give SETTINGS, or --function NAME, and then at least one INPUT")
+    if options.draw:
+        from torchcdk.local.drawing import check_target
+
+        if len(options.inputs) != (1 if options.function else 2):
+            options.parser.error("--draw takes one photo")
+        check_target(options.draw)
 
     status = 0
-    for body, failed in _deployed(options) if options.function else _local(options):
+    requests, replies = _deployed(options) if options.function else _local(options)
+    for (body, failed), request in zip(replies, requests, strict=True):
         # A line break in JSON is only ever spacing. Bytes pass whatever the console's encoding.
         sys.stdout.buffer.write(b" ".join(body.splitlines()) + b"\n")
         sys.stdout.buffer.flush()
         status |= failed
+        if options.draw and not failed:
+            _draw(request, body, options.draw)
     return status
+
+
+def _draw(request: bytes, reply: bytes, target: Path) -> None:
+    from torchcdk.build.progress import note
+    from torchcdk.cli.destinations import write_file
+    from torchcdk.local.drawing import drawn
+
+    write_file(target, drawn(request, reply, target))
+    note(f"Wrote {target}")
 
 
 def _requests(arguments: list[str], field: str, encoding: "Encoding | None") -> list[bytes]:
@@ -82,7 +101,7 @@ def _requests(arguments: list[str], field: str, encoding: "Encoding | None") -> 
     ]
 
 
-def _local(options: argparse.Namespace) -> Replies:
+def _local(options: argparse.Namespace) -> tuple[list[bytes], Replies]:
     from torchcdk.build import build_package, read_repository
     from torchcdk.cli.sources import load_arguments
     from torchcdk.local import LocalFunction
@@ -91,17 +110,21 @@ def _local(options: argparse.Namespace) -> Replies:
     spec = read_repository(load_arguments(settings, options.source))
     requests = _requests(arguments, spec.inputs[0].name, spec.inputs[0].encoding)
     package = build_package(spec, build_options(options, any_size=True))
-    with LocalFunction.of(package, bundling=options.bundling) as function:
-        for request in requests:
-            answer = function.invoke(request, timeout=_LONGEST_TIMEOUT_SECONDS)
-            yield answer.body, answer.failed
-        if options.log:
-            print(function.log, end="", file=sys.stderr)
+
+    def replies() -> Replies:
+        with LocalFunction.of(package, bundling=options.bundling) as function:
+            for request in requests:
+                answer = function.invoke(request, timeout=_LONGEST_TIMEOUT_SECONDS)
+                yield answer.body, answer.failed
+            if options.log:
+                print(function.log, end="", file=sys.stderr)
+
+    return requests, replies()
 
 
-def _deployed(options: argparse.Namespace) -> Replies:
-    # `data` stands in for a single input of any name.
-    return call_deployed(options.function, _requests(options.inputs, "data", None), options.log)
+def _deployed(options: argparse.Namespace) -> tuple[list[bytes], Replies]:
+    requests = _requests(options.inputs, "data", None)  # `data` stands in for any single input
+    return requests, call_deployed(options.function, requests, options.log)
 
 
 def call_deployed(function: str, requests: list[bytes], log: bool = False) -> Replies:

@@ -15,7 +15,9 @@ from torchcdk.cli.options import (
 
 
 def register(subparsers: Subparsers) -> None:
-    parser = add_command(subparsers, "serve", "run the real function behind HTTP on loopback")
+    parser = add_command(
+        subparsers, "serve", "run the real function on loopback, with a page to try it on"
+    )
     add_settings(parser)
     add_handler_dir(parser)
     add_packaging(parser)
@@ -29,12 +31,14 @@ def run(options: argparse.Namespace) -> None:
     from torchcdk.build import build_package
     from torchcdk.cli.sources import load_arguments
     from torchcdk.local import LocalFunction
+    from torchcdk.local.page import page
     from torchcdk.local.serve import LocalServer, Supervisor
 
     spec = load_arguments(options.settings, options.source)
     with LocalServer(options.port) as server:
         package = build_package(spec, build_options(options, any_size=True))
         env = {name: value for name, value in os.environ.items() if name == "TORCHCDK_KEY_HASHES"}
+        server.page = page(package.spec, needs_key=bool(env))
         with (
             Supervisor(lambda: LocalFunction.of(package, env, options.bundling)) as supervisor,
             contextlib.suppress(KeyboardInterrupt),

@@ -38,6 +38,7 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    from torchcdk.build import BuildOptions, build_package
     from torchcdk.build.progress import note, warn
     from torchcdk.build.remote import fetched
     from torchcdk.build.repository import read_repository
@@ -45,7 +46,7 @@ def run(options: argparse.Namespace) -> None:
     from torchcdk.codegen import generate
     from torchcdk.errors import TorchCdkError
     from torchcdk.settings import load_settings
-    from torchcdk.tasks import as_tensors
+    from torchcdk.tasks import TASKS, as_tensors
 
     spec = _on_one_engine(read_repository(load_settings(options.yaml, in_layer=options.custom)))
     for warning in spec.warnings:
@@ -56,6 +57,9 @@ def run(options: argparse.Namespace) -> None:
             "`torchcdk package`, or add --custom to get a main.cpp for its --handler-dir."
         )
     if options.custom:
+        if TASKS[spec.task].settle or (spec.assembly and spec.assembly.takes_images):
+            # Only the builder can tell how such a model takes its image.
+            spec = build_package(spec, BuildOptions(any_size=True)).spec
         # With `handler_dir` the build adds the assets itself, so that they follow the settings.
         files = {"main.cpp": generate(as_tensors(spec))["main.cpp"]}
     else:
@@ -83,6 +87,8 @@ def _needs_packaging(spec: "Spec") -> str | None:
 
     if spec.assembly:
         return "the model must be made from its repository"
+    if spec.task in ("image_embedder", "image_segmenter", "object_detector"):
+        return f"`{spec.task}` must be fitted to the model"
     if not ENGINES[spec.engine].runs_torchscript:
         return f"the model must be converted for `engine: {spec.engine}`"
     if any(given.argument or given.layout == "nhwc" for given in spec.inputs):

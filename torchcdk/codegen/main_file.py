@@ -72,7 +72,7 @@ def _decoders(spec: Spec) -> list[str]:
 
 def libraries(spec: Spec, *, s3_client: bool) -> list[str]:
     """The CMake targets that main.cpp needs."""
-    own = ["tasks"] if TASKS[spec.task].cpp else []
+    own = [spec.task] if TASKS[spec.task].cpp else []
     parts = [*own, spec.engine, *_decoders(spec), *(["s3"] if s3_client else []), "handler"]
     return [f"torchcdk_{part}" for part in parts]
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from torchcdk.spec import Frozen, Spec
+from torchcdk.spec import Frozen, Input, Spec
 
 SOURCE_SUFFIXES = frozenset({".c", ".cc", ".cpp", ".cxx", ".c++", ".C"})
 CODE_SUFFIXES = SOURCE_SUFFIXES | {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tpp"}
@@ -58,6 +58,8 @@ class LayerReport(Report):
     original: str
     """What the replies are compared with, such as "the class Net"."""
     has_tuned_file: bool = False
+    inputs: tuple[Input, ...] = ()
+    """Those of the settings, with what the model's own files add."""
     model_error: float | None = None
     """Of the model's own outputs, as a written `tolerance` measures it."""
     model_refusal: str | None = None

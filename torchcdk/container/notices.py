@@ -17,7 +17,17 @@ def notices(files: Iterable[Path], torch_dir: Path, others: dict[str, list[Path]
         sections[f"{info.stem}, with the libraries built into it"] = texts
         # The wheel's libgomp is GCC's, under the same terms as the toolchain's.
         sections |= _conda_packages({PREFIX / "lib" / "libgomp.so.1.0.0"})
-    parts = ["This function was built by torchcdk (MIT-0), and includes the software below."]
+    return _text(
+        "This function was built by torchcdk (MIT-0), and includes the software below.", sections
+    )
+
+
+def package_notices(file: Path) -> str:
+    return _text("This layer includes the software below.", dict(_conda_packages({file})))
+
+
+def _text(opening: str, sections: dict[str, list[Path]]) -> str:
+    parts = [opening]
     for title, texts in sorted(sections.items()):
         parts.append(f"{'=' * 80}\n{title}\n{'=' * 80}")
         parts += [text.read_text(errors="replace").strip() for text in texts]

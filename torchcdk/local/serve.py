@@ -80,6 +80,8 @@ class LocalServer(socketserver.ThreadingTCPServer):
     # On Windows this option would let two servers share a port.
     allow_reuse_address = sys.platform != "win32"
     answer: Callable[[bytes], Response]
+    page: Response | None = None
+    """What a browser gets at the root."""
 
     def __init__(self, port: int) -> None:
         try:
@@ -127,8 +129,17 @@ class _Connection(BaseHTTPRequestHandler):
         if body is None:
             self._send(_TOO_LARGE)
             return
+        if self.server.page and self._wants_page():
+            self._send(self.server.page)
+            return
         event = url_event(self.command, self.path, self.headers.items(), body)
         self._send(self.server.answer(event) if len(event) < REQUEST_BYTES else _TOO_LARGE)
+
+    def _wants_page(self) -> bool:
+        """Under any other host name, the request has come through a tunnel or a rebound domain."""
+        is_local = self.headers.get("Host", "").partition(":")[0] in ("127.0.0.1", "localhost")
+        is_root = self.command == "GET" and self.path.partition("?")[0] == "/"
+        return is_local and is_root and "text/html" in self.headers.get("Accept", "")
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _forward
 

@@ -3,7 +3,7 @@
 import json
 import posixpath
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from torchcdk.errors import SettingsError
+from torchcdk.spec import Assembly
 
 T = TypeVar("T")
 
@@ -18,6 +19,7 @@ OWN_CODE = (
     "needs its own Python code, which torchcdk never runs. If you trust it, load the model "
     "yourself in an `export` script, and give `handler` and `tokenizer` beside that."
 )
+_ACTIVATIONS = {"regression": "none", "multi_label_classification": "sigmoid"}
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 
 
@@ -26,6 +28,9 @@ class Config(BaseModel):
 
     architectures: list[str] | None = None
     model_type: str = ""
+    is_encoder_decoder: bool = False
+    pretrained_cfg: Any = None
+    """Only timm writes this."""
     auto_map: Any = None
     quantization_config: Any = None
     id2label: dict[int, str | int] | None = None
@@ -46,6 +51,11 @@ class Config(BaseModel):
         names = self.id2label or {}
         return tuple(str(names.get(n, f"LABEL_{n}")) for n in range(len(names) or self.num_labels))
 
+    @property
+    def activation(self) -> str | None:
+        """Where the way in which a classifier was trained settles it."""
+        return _ACTIVATIONS.get(self.problem_type or "")
+
 
 class Module(BaseModel):
     """An entry of sentence-transformers' modules.json."""
@@ -60,6 +70,18 @@ class Module(BaseModel):
 
 class _Shards(BaseModel):
     weight_map: dict[str, str]
+
+
+@dataclass(kw_only=True)
+class Taken:
+    """What a task makes of a repository."""
+
+    assembly: Assembly
+    keys: dict[str, Any] = field(default_factory=dict)
+    """Settings, as a user would write them."""
+    labels: tuple[str, ...] = ()
+    lines: list[str] = field(default_factory=list)
+    """What the build says of it, beyond the keys."""
 
 
 @dataclass(frozen=True)

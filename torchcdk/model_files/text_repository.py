@@ -1,12 +1,11 @@
 """What every text task takes from a repository: its tokenizer, its length and its prompts."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import BaseModel
 
-from torchcdk.model_files.repository import OWN_CODE, Repository
+from torchcdk.model_files.repository import OWN_CODE, Repository, Taken
 from torchcdk.spec import Assembly
 
 _VOCABULARIES = (
@@ -23,18 +22,6 @@ _OFFSET_POSITIONS = (
     *("roberta-prelayernorm", "xlm-roberta", "xlm-roberta-xl", "xmod"),
 )
 _NO_LIMIT = 1_000_000  # transformers writes 1e30 for a tokenizer that has none
-
-
-@dataclass(kw_only=True)
-class Taken:
-    """What a task makes of a repository."""
-
-    assembly: Assembly
-    keys: dict[str, Any] = field(default_factory=dict)
-    """Settings, as a user would write them."""
-    labels: tuple[str, ...] = ()
-    lines: list[str] = field(default_factory=list)
-    """What the build says of it, beyond the keys."""
 
 
 class LibraryConfig(BaseModel):

@@ -12,6 +12,7 @@ from torchcdk.reference.fit import Scores
 from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Preprocessor, Sample, Trial
 from torchcdk.reference.tensors import Outputs
+from torchcdk.spec import Input
 
 
 class NoReply(Exception):
@@ -21,8 +22,18 @@ class NoReply(Exception):
 @dataclass
 class Findings:
     scores: dict[str, Scores] = field(default_factory=dict)
+    notes: dict[str, str] = field(default_factory=dict)
+    """For the task's own C++."""
     lines: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Settled:
+    """What a model's own files say of its requests and replies."""
+
+    input: Input
+    labels: tuple[str, ...] = ()
 
 
 class Reference(Preprocessor, ABC):

@@ -35,6 +35,10 @@ UNLIKE = Distance(worst=math.inf, typical=math.inf, relative=math.inf)
 """Of a value in another shape, or of another kind."""
 
 
+def label_of(index: int, labels: Sequence[str]) -> str:
+    return labels[index] if 0 <= index < len(labels) else str(index)
+
+
 def _alike(error: float, agrees: bool | None = None) -> Distance:
     return Distance(worst=error, typical=error, relative=error, agrees=agrees)
 
@@ -91,7 +95,7 @@ def _classes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
         error = 0.0
         for one, at_rank in zip(row, ranked, strict=True):
             index, probability = one["index"], one["probability"]
-            if one["label"] != (labels[index] if index < len(labels) else str(index)):
+            if one["label"] != label_of(index, labels):
                 return UNLIKE
             own = right.get(index, at_rank)
             error = max(error, abs(probability - own), abs(probability - at_rank))

@@ -9,6 +9,7 @@ from PIL import Image
 
 from torchcdk.fitting.sizes import Role, Sizes, implied_sizes, named_shape, shape_at, variables
 from torchcdk.reference.generated import photo_file, resize, words
+from torchcdk.reference.photos import open_photo
 from torchcdk.reference.samples import Preprocessor, Sample, Value
 from torchcdk.reference.tensors import DTYPES
 from torchcdk.spec import Input
@@ -68,7 +69,7 @@ def _values(preprocessor: Preprocessor, field: Input, value: Value, seed: int) -
             "the longest text": words(value, longest + 1),
         }
     if isinstance(value, bytes):
-        width, height = preprocessor.photo(value).size if -1 in field.shape else (40, 30)
+        width, height = open_photo(value).size if -1 in field.shape else (40, 30)
         return {
             f"a {colour} picture": photo_file(Image.new("RGB", (width, height), colour))
             for colour in ("black", "white")

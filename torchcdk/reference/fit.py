@@ -63,6 +63,8 @@ class Fit(Frozen):
     most_tokens: int | None = None
     scores: dict[str, Scores] = Field(default_factory=dict)
     """For each reply field of classes."""
+    findings: dict[str, str] = Field(default_factory=dict)
+    """What only the task's own C++ reads."""
 
     @property
     def passes_through(self) -> bool:

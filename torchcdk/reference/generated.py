@@ -9,7 +9,8 @@ import torch
 from PIL import Image
 
 from torchcdk.fitting.sizes import Sizes, shape_at
-from torchcdk.reference.samples import Preprocessor, Sample, Value
+from torchcdk.reference.photos import open_photo
+from torchcdk.reference.samples import Sample, Value
 from torchcdk.reference.tensors import DTYPES
 from torchcdk.spec import Input, Spec
 
@@ -59,7 +60,7 @@ def resize(spec: Spec, sample: Sample, sizes: Sizes) -> list[Value]:
         elif isinstance(value, str):
             values.append(words(value, max(len(value.split()) * new[-1] // max(old[-1], 1), 1)))
         elif isinstance(value, bytes):
-            values.append(photo_file(Preprocessor.photo(value).resize((new[-1], new[-2]))))
+            values.append(photo_file(open_photo(value).resize((new[-1], new[-2]))))
         else:
             for axis, size in enumerate(new):
                 value = value.index_select(axis, torch.arange(size) % value.shape[axis])

@@ -1,21 +1,19 @@
 """Requests as the handler would read them: the values sent, and the tensors that they become."""
 
 import base64
-import io
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
 import torch
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from tokenizers import Tokenizer
 
 from torchcdk.errors import BuildError
 from torchcdk.fitting.sizes import Sizes, named_shape
 from torchcdk.reference.fit import Fit
+from torchcdk.reference.photos import Placement, open_photo, pixels, place
 from torchcdk.reference.probes import Kind
 from torchcdk.reference.tensors import DTYPES, Outputs, cause
 from torchcdk.reference.tokens import Tokens
@@ -24,7 +22,6 @@ from torchcdk.spec import Input, Spec
 Value = torch.Tensor | bytes | str
 """What a request holds for one input: numbers, an image file or a text."""
 
-_SIDEWAYS = (5, 6, 7, 8)
 _PADDING_TOKENS = ("[PAD]", "<pad>", "<|pad|>", "<|endoftext|>")
 
 
@@ -93,29 +90,21 @@ class Preprocessor:
             for name, size in zip(named_shape(field), decoded[0].shape, strict=True):
                 if isinstance(name, str):
                     sizes[name] = size
-            given += (_convert(field, tensor) for tensor in decoded)
+            given += (convert(field, tensor) for tensor in decoded)
         tensors = tuple(feed.make(given) for feed in self.fit.feeds)
         return Sample(self.spec.inputs, tuple(values), tuple(given), tensors, sizes)
 
-    @staticmethod
-    def photo(file: bytes, draft: int | tuple[int, int] | None = None) -> Image.Image:
-        """Upright, in RGB. A JPEG may be decoded smaller, down to the size `draft`."""
-        try:
-            stored = Image.open(io.BytesIO(file))
-            if draft:
-                height, width = (draft, draft) if isinstance(draft, int) else draft
-                is_sideways = stored.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
-                stored.draft(None, (height, width) if is_sideways else (width, height))
-            image = ImageOps.exif_transpose(stored)
-        except UnidentifiedImageError:
-            raise ValueError("it holds no image in a known format") from None
-        if image.mode.startswith("I"):  # Pillow would clip 16-bit grey; the handler scales it
-            image = Image.fromarray((np.array(image) >> 8).astype(np.uint8))
-        return image.convert("RGB")
+    def placement(self, sample: Sample) -> Placement:
+        """Of a request's one photo."""
+        [field], [file] = self.spec.inputs, sample.values
+        assert isinstance(file, bytes)
+        drafted, whole = open_photo(file, field), open_photo(file)
+        at = place((drafted.height, drafted.width), field)
+        return replace(at, photo=(whole.height, whole.width))
 
     def _decode(self, field: Input, value: Value) -> list[torch.Tensor]:
         if isinstance(value, bytes):
-            return [_pixels(field, self.photo(value, field.resize if field.draft else None))]
+            return [pixels(field, open_photo(value, field))]
         if isinstance(value, torch.Tensor):
             return [value.to(DTYPES[field.type])]
         self.tokenizer.enable_truncation(self.most_tokens)
@@ -151,28 +140,7 @@ def _encode(field: Input, value: Value) -> object:
     return torch.atleast_1d(value).tolist()
 
 
-def _pixels(field: Input, image: Image.Image) -> torch.Tensor:
-    """Resizes and crops as torchvision's Resize and CenterCrop do with a Pillow image."""
-    if field.channels == 1:
-        image = image.convert("L")
-    if isinstance(field.resize, int):
-        short = min(image.size)
-        width, height = (field.resize * side // short for side in image.size)
-        image = image.resize((width, height), Image.Resampling.BILINEAR)
-    elif field.resize:
-        image = image.resize((field.resize[1], field.resize[0]), Image.Resampling.BILINEAR)
-    if field.crop:
-        height, width = field.crop
-        left, top = _margin(image.width, width), _margin(image.height, height)
-        image = image.crop((left, top, left + width, top + height))
-    return torch.from_numpy(np.atleast_3d(np.array(image))).permute(2, 0, 1)[None].contiguous()
-
-
-def _margin(side: int, kept: int) -> int:
-    return round((side - kept) / 2) if side >= kept else -((kept - side) // 2)
-
-
-def _convert(field: Input, tensor: torch.Tensor) -> torch.Tensor:
+def convert(field: Input, tensor: torch.Tensor) -> torch.Tensor:
     if field.cast:
         tensor = tensor.to(DTYPES[field.cast])
     if field.divide is not None:

@@ -8,7 +8,7 @@ from torchcdk.model_files.formats import ModelFormat
 from torchcdk.settings.document import Mistake
 from torchcdk.settings.inputs import placed_inputs, unfit_keys
 from torchcdk.settings.outputs import placed_outputs
-from torchcdk.settings.schema import CommonKeys, ResultKeys, SettingsKeys
+from torchcdk.settings.schema import CommonKeys, InputKeys, ResultKeys, SettingsKeys
 from torchcdk.settings.source import source_format
 from torchcdk.spec import Spec
 from torchcdk.tasks import TASKS
@@ -26,13 +26,27 @@ def idle_keys(written: dict[str, Any], keys: SettingsKeys, spec: Spec) -> Iterat
     for place, given in placed_inputs(keys).items():
         for key in unfit_keys(given):
             yield Mistake((*place, key), f"This has no effect on `type: {given.type}`.")
-        if given.type == "image" and given.draft and not given.resize:
-            yield Mistake((*place, "draft"), "This has no effect without `resize`.")
+        if given.type == "image" and not spec.assembly:
+            for key, reason in _idle_for_an_image(given, settles=bool(TASKS[spec.task].settle)):
+                if key in given.model_fields_set and getattr(given, key):
+                    yield Mistake((*place, key), f"This has no effect {reason}.")
     for place, field in placed_outputs(keys).items():
         if isinstance(field, ResultKeys) and field.form:
             for key in ("item", "nested", "type"):
                 if getattr(field, key):
                     yield Mistake((*place, key), f"This has no effect on `form: {field.form}`.")
+
+
+def _idle_for_an_image(given: InputKeys, *, settles: bool) -> Iterator[tuple[str, str]]:
+    if not (given.resize or given.letterbox or settles):
+        yield "draft", "without `resize`"
+        if not given.max_size and given.size_divisor == 1:
+            yield "interpolation", "without `resize`"
+    if given.letterbox or isinstance(given.resize, list):
+        for key in ("max_size", "size_divisor"):
+            yield key, "where both sides are given"
+    if given.channels == 1:
+        yield "order", "on one channel"
 
 
 def _idle_at_the_top(spec: Spec) -> Iterator[tuple[str, str]]:

@@ -10,7 +10,10 @@ from torchcdk.tasks import TASKS
 
 Shape = tuple[int | str, ...]
 
-_IMAGE_KEYS = ("resize", "crop", "channels", "draft", "layout")
+_IMAGE_KEYS = (
+    *("resize", "crop", "max_size", "size_divisor", "letterbox", "interpolation", "rounding"),
+    *("order", "channels", "draft", "layout"),
+)
 _UNFIT_KEYS = {
     "image": ("columns",),
     "text": ("columns", "cast", "divide", "normalize", *_IMAGE_KEYS),
@@ -55,6 +58,15 @@ def resolve_inputs(settings: SettingsKeys, signature: list[Declared]) -> tuple[I
     return tuple(inputs.values())
 
 
+def written_steps(written: dict[str, Any]) -> tuple[str, ...]:
+    """The fields of a lone input that these settings give themselves."""
+    given = written.get("input") or {}
+    keys = set(given[0] if isinstance(given, list) else given) | ({"normalize"} & written.keys())
+    keys |= {"means", "stddevs"} if "normalize" in keys else set()
+    keys |= {"resize", "crop"} if "letterbox" in keys else set()
+    return tuple(sorted(keys & Input.model_fields.keys() - {"shape", "type"}))
+
+
 def _input(keys: InputKeys, shared: NormalizeKeys | None, place: Place) -> Input:
     encoding = keys.type if keys.type in _DECODED_TYPES else "list"
     keys = keys.model_copy(
@@ -64,6 +76,8 @@ def _input(keys: InputKeys, shared: NormalizeKeys | None, place: Place) -> Input
         shared = None
     if keys.divide == 0:
         raise Mistake((*place, "divide"), "Cannot divide by zero. Remove the key to divide by 1.")
+    if keys.letterbox and (keys.resize or keys.crop):
+        raise Mistake((*place, "letterbox"), "This takes the place of `resize` and `crop`.")
     if shared and keys.normalize:
         raise Mistake(("normalize",), "The input has its own `normalize`. Remove this.")
 
@@ -75,11 +89,9 @@ def _input(keys: InputKeys, shared: NormalizeKeys | None, place: Place) -> Input
         "columns": _columns(keys, (*place, "columns")),
         "cast": keys.cast,
         "divide": keys.divide,
-        "resize": keys.resize,
+        **{key: getattr(keys, key) for key in _IMAGE_KEYS},
         "crop": _pair(keys.crop),
-        "channels": keys.channels,
-        "draft": keys.draft,
-        "layout": keys.layout,
+        "letterbox": _pair(keys.letterbox),
         "argument": keys.argument,
     }
     if normalize := keys.normalize or shared:
@@ -120,7 +132,7 @@ def _decoded_shape(keys: InputKeys) -> Shape:
     if keys.type == "text":
         return (1, -1)
     resized = keys.resize if isinstance(keys.resize, list) else [-1, -1]
-    return (1, keys.channels, *(_pair(keys.crop) or resized))
+    return (1, keys.channels, *(_pair(keys.letterbox or keys.crop) or resized))
 
 
 def _columns(keys: InputKeys, place: Place) -> list[str]:

@@ -7,14 +7,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from torchcdk.model_files.labels import parse_labels
-from torchcdk.model_files.repository import Repository
-from torchcdk.model_files.text_repository import Taken
+from torchcdk.model_files.repository import Repository, Taken
 from torchcdk.settings.defaults import with_defaults
 from torchcdk.settings.dialects import modernize
 from torchcdk.settings.document import Document, Mistake, Place
 from torchcdk.settings.hub_address import HubAddress
 from torchcdk.settings.idle_keys import idle_keys
-from torchcdk.settings.inputs import resolve_inputs
+from torchcdk.settings.inputs import resolve_inputs, written_steps
 from torchcdk.settings.outputs import resolve_outputs
 from torchcdk.settings.paths import named_file, named_files, named_path
 from torchcdk.settings.repository import take
@@ -87,8 +86,9 @@ def _spec(document: Document, override: str | None, taken: Taken | None = None) 
         data = own | data | {"engine": data.get("engine") or "auto", "handler": own["handler"]}
     task = _task(data, source)
     keys = validate(_filled(data, task, signature))
-    _check_preset_statistics(keys, document.data)
-    _check_preset_crop(keys, document.data)
+    if not stand_in:
+        _check_preset_statistics(keys, document.data)
+        _check_preset_crop(keys, document.data)
     if keys.source and keys.export:
         raise Mistake(("export",), "`source` already gives the model. Keep only one of them.")
 
@@ -138,8 +138,13 @@ def _spec(document: Document, override: str | None, taken: Taken | None = None) 
     if TASKS[task].cpp and not _keeps_inputs(spec):
         spec = as_tensors(spec)
     if TASKS[spec.task].cpp and not TASKS[task].extends_tensors:
-        for key in {"input", "return"} & document.data.keys():
+        is_own = _keeps_inputs(spec) and spec.inputs[0].encoding == "image"
+        for key in ({"return"} if is_own else {"input", "return"}) & document.data.keys():
             raise Mistake((key,), f"`{task}` has its own request and reply. Remove this key.")
+    if TASKS[task].settle or (spec.assembly and spec.assembly.takes_images):
+        if not _keeps_inputs(spec):
+            raise Mistake(("input",), "This model takes one image. Remove the other inputs.")
+        spec = spec.model_copy(update={"written_steps": written_steps(document.data)})
     warnings = document.lines(*idle_keys(document.data, keys, spec))
     return spec.model_copy(update={"warnings": warnings})
 

@@ -11,8 +11,9 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
-from torchcdk.model_files.repository import OWN_CODE, Repository
-from torchcdk.model_files.text_repository import Taken, takes_text
+from torchcdk.model_files.image_repository import takes_images
+from torchcdk.model_files.repository import OWN_CODE, Repository, Taken
+from torchcdk.model_files.text_repository import takes_text
 from torchcdk.tasks import TASKS
 
 _MOST_LABELS_SHOWN = 10
@@ -68,15 +69,15 @@ def _check_is_plain(repository: Repository) -> None:
 
 
 def _handler(repository: Repository) -> str:
-    # A reader of images or sound would be asked whatever `takes_text` says.
     is_text = takes_text(repository)
+    kind = "image" if takes_images(repository) else "text" if is_text else None
     for task, reader in readers().items():
-        if is_text and reader.suits(repository):
+        if TASKS[task].defaults["input"]["type"] == kind and reader.suits(repository):
             return task
     config = repository.config
     what = f"a {config.architecture}" if config.architecture else "a model of no named architecture"
     way = "Save the model in an `export` script, and describe it with `input` and `return`."
-    if is_text and config.model_type:
+    if kind and config.model_type:
         way = "If it has one of these tasks, or its encoder alone will do, name that as `handler`."
     raise repository.refusal(
         f"holds {what}, whose task torchcdk lacks for a repository. It has "
@@ -92,7 +93,7 @@ def _summary(repository: Repository, taken: Taken, written: Mapping[str, Any]) -
         parts.append(
             f"labels: [{', '.join(taken.labels)}]" if few else f"{len(taken.labels)} labels"
         )
-    if not written.get("tokenizer"):
+    if not (written.get("tokenizer") or taken.assembly.takes_images):
         parts.append("its tokenizer")
     return f"From {repository.shown}: {', '.join(parts) or 'the model'}."
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Discriminator, Field, Strict, Tag, create_model
 
 from torchcdk.engines import ENGINES
-from torchcdk.spec import Activation, ElementType, Layout
+from torchcdk.spec import Activation, ElementType, Interpolation, Layout
 from torchcdk.tasks import HANDLERS, TASKS
 from torchcdk.tasks.task import Keys
 
@@ -56,6 +56,19 @@ class InputKeys(Keys):
     """An image's short side, or its `[height, width]`."""
     crop: Count | Pair | None = None
     """The side, or the `[height, width]`, kept about an image's centre after resizing."""
+    max_size: Count | None = None
+    """The most that an image's long side may be after resizing. Its shape is kept."""
+    size_divisor: Count = 1
+    """Rounds an image's resized sides down to multiples of this."""
+    letterbox: Count | Pair | None = None
+    """In place of `resize` and `crop`: the side, or the `[height, width]`, that an image is fitted
+    inside and padded to with grey."""
+    interpolation: Interpolation = "bilinear"
+    """Pillow's filter for resizing. `opencv` is bilinear with no antialiasing, as OpenCV's is."""
+    rounding: Literal["torchvision", "transformers"] = "torchvision"
+    """The library whose arithmetic places the `crop` and applies `max_size`."""
+    order: Literal["rgb", "bgr"] = "rgb"
+    """The order of an image's channels, which `normalize` then follows."""
     channels: Literal[1, 3] = 3
     """Whether an image is read as greyscale or as RGB."""
     draft: Flag = False

@@ -64,9 +64,9 @@ def _is_folder(source: Path, data: dict[str, Any]) -> bool:
         return source.is_dir()
     described = data.keys() & {"input", "return", "signature", "model_file"}
     is_file = re.fullmatch(r"\.[a-z]{2,}\d?", source.suffix.lower())  # not the 5 of "bge-v1.5"
-    return not (is_file or described or data.keys() >= {"handler", "tokenizer"}) and data.get(
-        "handler"
-    ) in (None, *readers())
+    handler = data.get("handler")
+    is_whole = handler == "image_classifier" or data.keys() >= {"handler", "tokenizer"}
+    return not (is_file or described or is_whole) and handler in (None, *readers())
 
 
 def archive_preset(data: dict[str, Any], source: Path | None) -> str | None:

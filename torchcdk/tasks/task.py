@@ -8,6 +8,9 @@ from pydantic import BaseModel, ConfigDict
 
 from torchcdk.spec import Spec
 
+PHOTO: dict[str, Any] = {"type": "image", "cast": "float", "divide": 255}
+IMAGENET = {"means": [0.485, 0.456, 0.406], "stddevs": [0.229, 0.224, 0.225]}
+
 
 class Keys(BaseModel):
     """Some keys of a settings file. Each one's docstring goes into the reference."""
@@ -30,6 +33,11 @@ class Task:
     with defaults."""
     reference: str = "torchcdk.tasks.tensors.reference:TensorsReference"
     """Its subclass of `torchcdk.reference.base.Reference`, which only the builder imports."""
+    settle: str | None = None
+    """A function that the builder calls with the settings, the model and its file, and that gives
+    a `Settled`: how the model takes its image, where the settings do not say."""
+    page_fields: tuple[tuple[str, str], ...] = ()
+    """The names and kinds of the controls on `serve`'s page, where the inputs do not show them."""
     reads_pairs: bool = False
     """Whether every request gives the tokenizer two texts."""
     extends_tensors: bool = False

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <dlfcn.h>
 #include <torch/csrc/inductor/aoti_package/model_package_loader.h>
 #include <torch/csrc/jit/runtime/graph_executor.h>
 #include <torch/csrc/jit/serialization/import.h>
@@ -48,6 +49,11 @@ class ScriptedModel {
  private:
   static torch::jit::Module load(const Manifest& manifest) {
     const auto file = manifest.verified(manifest.model.filename().string());
+    if (!manifest.operators.empty() &&
+        dlopen(manifest.verified(manifest.operators).c_str(), RTLD_NOW) == nullptr) {
+      throw Error(ErrorKind::init_error,
+                  std::string("Cannot load the model's operators: ") + dlerror());
+    }
     torch::jit::Module module = torch::jit::load(file.string(), at::kCPU);
     module.eval();
     return module;

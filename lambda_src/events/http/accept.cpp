@@ -18,6 +18,8 @@ std::string media_type_of(ReplyFormat format) {
       return "text/csv";
     case ReplyFormat::npy:
       return "application/x-npy";
+    case ReplyFormat::png:
+      return "image/png";
     case ReplyFormat::json:
       break;
   }

@@ -7,7 +7,7 @@
 
 namespace torchcdk {
 
-enum class ReplyFormat : std::uint8_t { json, json_lines, csv, npy };
+enum class ReplyFormat : std::uint8_t { json, json_lines, csv, npy, png };
 
 struct ReplyType {
   ReplyFormat format;

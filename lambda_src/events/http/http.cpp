@@ -4,6 +4,7 @@
 #include <format>
 
 #include "core/ascii.h"
+#include "core/base64.h"
 #include "core/environment.h"
 #include "events/http/accept.h"
 #include "events/http/event.h"
@@ -64,7 +65,11 @@ class Exchange {
   }
 
   HttpReply prediction(Endpoint endpoint, const Request& request) {
-    const auto type = negotiate(accept_, {json, csv, npy, json_lines});
+    context_.for_torchserve = endpoint == Endpoint::predictions;
+    const bool has_mask = handler_.has_task() && handler_.spec().outputs.at(0).name == "mask";
+    const auto type = has_mask ? negotiate(accept_, {json, png, json_lines})
+                               : negotiate(accept_, {json, csv, npy, json_lines});
+    if (type.format == png) context_.for_torchserve = false;
     Reply reply = predict(handler_, request, context_);
     if (endpoint == Endpoint::predictions && peer::was_cut(handler_.spec(), reply))
       reply.pop_back();
@@ -72,10 +77,15 @@ class Exchange {
     if (type.format == csv) {
       return {.content_type = "text/csv; charset=utf-8", .body = to_csv(reply.at(0), limit_)};
     }
+    if (type.format == png) {
+      return {.content_type = type.media_type,
+              .body = decode_base64(std::get<std::string>(reply.at(0).value)),
+              .binary = true};
+    }
     if (type.format == npy) {
       return {.content_type = type.media_type, .body = to_npy(reply.at(0), limit_), .binary = true};
     }
-    auto body = endpoint == Endpoint::predictions ? torchserve_prediction(reply, limit_)
+    auto body = endpoint == Endpoint::predictions ? torchserve_prediction(handler_, reply, limit_)
                                                   : to_json(reply, limit_);
     if (type.format == json_lines) body += '\n';
     return {.content_type = type.media_type, .body = std::move(body)};

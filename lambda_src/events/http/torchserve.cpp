@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "core/json_text.h"
 #include "handler/describe.h"
@@ -17,9 +18,32 @@ const Tensor& tensor_field(const Reply& reply, std::string_view name) {
   return std::get<Tensor>(field->value);
 }
 
+/// The JSON of one field's list, with no object around it.
+std::string bare_list(ReplyField field, std::size_t max_bytes) {
+  field.name.clear();
+  const auto object = to_json(Reply{std::move(field)}, max_bytes);
+  const auto list = object.find('[');
+  return object.substr(list, object.size() - list - 1);
+}
+
+ReplyRecords boxes_by_label(const ReplyRecords& detections) {
+  ReplyRecords records;
+  for (const Reply& found : detections) {
+    records.push_back({{std::get<std::string>(found.at(1).value), tensor_field(found, "box")},
+                       {"score", tensor_field(found, "score"), Form::item}});
+  }
+  return records;
+}
+
 }  // namespace
 
-std::string torchserve_prediction(const Reply& reply, std::size_t max_bytes) {
+std::string torchserve_prediction(const Handler& handler, const Reply& reply,
+                                  std::size_t max_bytes) {
+  const std::string_view first = handler.has_task() ? std::string_view(reply.at(0).name) : "";
+  if (first == "positions") return bare_list(reply.front(), max_bytes);
+  if (first == "detections") {
+    return bare_list({"", boxes_by_label(std::get<ReplyRecords>(reply.front().value))}, max_bytes);
+  }
   const auto* classes = reply.size() == 1 ? std::get_if<Classes>(&reply.front().value) : nullptr;
   if (classes == nullptr) return to_json(reply, max_bytes);
 
@@ -41,10 +65,7 @@ std::string torchserve_explanation(const Reply& explanation, std::size_t max_byt
   Shape shape(sizes.values<std::int64_t>().begin(), sizes.values<std::int64_t>().end());
   if (shape.size() > 1 && shape.front() == 1) shape.erase(shape.begin());
   const auto attributions = tensor_field(explanation, "attributions").reshaped(shape);
-
-  const auto object = to_json(Reply{{"attributions", attributions, Form::nested}}, max_bytes);
-  const auto list = object.find('[');
-  return object.substr(list, object.size() - list - 1);
+  return bare_list({"", attributions, Form::nested}, max_bytes);
 }
 
 std::string torchserve_model(const Handler& handler, std::string_view name) {

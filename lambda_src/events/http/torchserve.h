@@ -9,8 +9,10 @@
 // Replies in the shapes that TorchServe's clients expect.
 namespace torchcdk {
 
-/// `{label: probability}`, best first, for a classifier; any other reply as it always is.
-std::string torchserve_prediction(const Reply& reply, std::size_t max_bytes);
+/// `{label: probability}` for a classifier, `[{label: box, "score"}]` for a detector, and rows of
+/// `[class, probability]` for a segmenter. Any other reply is as it always is.
+std::string torchserve_prediction(const Handler& handler, const Reply& reply,
+                                  std::size_t max_bytes);
 
 /// The attributions alone, nested in the input's shape less its batch axis.
 std::string torchserve_explanation(const Reply& explanation, std::size_t max_bytes);

@@ -4,32 +4,63 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace torchcdk::image {
 namespace {
 
-/// Ties go to the even number, as with Python's `round` in torchvision's centre crop.
-std::int64_t rounded_half(std::int64_t value) {
-  const std::int64_t half = value / 2;
-  return half + (value % 2) * (half % 2);
+double reach_of(Interpolation filter) {
+  return filter == Interpolation::lanczos ? 3 : filter == Interpolation::bicubic ? 2 : 1;
+}
+
+double sinc(double x) {
+  return x == 0 ? 1 : std::sin(x * std::numbers::pi) / (x * std::numbers::pi);
+}
+
+double cubic(double x) {
+  if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
+  return x < 2 ? (((x - 5) * x + 8) * x - 4) * -0.5 : 0;
+}
+
+/// Pillow adds its step up pixel by pixel, and the sum's error decides the ties.
+std::vector<std::int64_t> nearest_sources(double step, Range outputs, std::int64_t stored) {
+  constexpr std::int64_t most_steps = 1 << 24;  // Pillow could not hold a longer image
+  std::int64_t output = outputs.first > most_steps ? outputs.first : 0;
+  double place = step * (static_cast<double>(output) + 0.5);
+  std::vector<std::int64_t> sources;
+  for (; output < outputs.end; ++output) {
+    if (output >= outputs.first) {
+      sources.push_back(std::min(static_cast<std::int64_t>(place), stored - 1));
+    }
+    place += step;
+  }
+  return sources;
 }
 
 }  // namespace
 
-Axis::Axis(std::int64_t stored, std::int64_t resized, std::int64_t cropped, bool reversed)
+Axis::Axis(std::int64_t stored, Extent extent, bool reversed, Interpolation filter)
     : stored_(stored),
-      resized_(resized),
+      resized_(extent.resized),
       reversed_(reversed),
-      outputs_(std::min(resized, cropped)),
-      skipped_(rounded_half(resized - outputs_)),
-      padding_((cropped - outputs_) / 2),
-      scale_(static_cast<float>(stored) / static_cast<double>(resized)),
-      support_(std::max(scale_, 1.0)) {}
+      filter_(filter),
+      outputs_(std::min(extent.resized, extent.input)),
+      skipped_(std::max<std::int64_t>(-extent.offset, 0)),
+      padding_(std::max<std::int64_t>(extent.offset, 0)),
+      scale_(static_cast<float>(stored) / static_cast<double>(resized_)),
+      stretch_(filter == Interpolation::opencv ? 1 : std::max(scale_, 1.0)),
+      support_(stretch_ * reach_of(filter)) {
+  if (filter == Interpolation::nearest && resizes()) {
+    nearest_ = nearest_sources(scale_, {skipped_, skipped_ + outputs_}, stored);
+  }
+}
 
 std::int64_t Axis::position(std::int64_t output) const { return padding_ + upright(output); }
 
 Range Axis::sources(std::int64_t output) const {
   if (!resizes()) return mirrored({skipped_ + upright(output), skipped_ + upright(output) + 1});
+  if (!nearest_.empty())
+    return mirrored({nearest_[upright(output)], nearest_[upright(output)] + 1});
   const double middle = centre(output);
   const auto first = static_cast<std::int64_t>(std::floor(middle - support_ + 0.5));
   const auto end = static_cast<std::int64_t>(std::floor(middle + support_ + 0.5));
@@ -40,15 +71,16 @@ Axis::Kernel Axis::kernel(std::int64_t output) const {
   Kernel kernel{.sources = sources(output), .centre = centre(output), .total = 0};
   const Range upright_sources = mirrored(kernel.sources);
   for (std::int64_t source = upright_sources.first; source < upright_sources.end; ++source) {
-    kernel.total += triangle(kernel.centre, source);
+    kernel.total += height(kernel.centre, source);
   }
   return kernel;
 }
 
-std::uint32_t Axis::weight(const Kernel& kernel, std::int64_t source) const {
+std::int32_t Axis::weight(const Kernel& kernel, std::int64_t source) const {
   if (kernel.total == 0) return 0;
-  const double height = triangle(kernel.centre, reversed_ ? stored_ - 1 - source : source);
-  return static_cast<std::uint32_t>(std::floor(0.5 + height / kernel.total * (1U << weight_bits)));
+  const double share =
+      height(kernel.centre, reversed_ ? stored_ - 1 - source : source) / kernel.total;
+  return static_cast<std::int32_t>(std::copysign(0.5, share) + share * (1U << weight_bits));
 }
 
 std::int64_t Axis::upright(std::int64_t output) const {
@@ -59,9 +91,18 @@ double Axis::centre(std::int64_t output) const {
   return (static_cast<double>(skipped_ + upright(output)) + 0.5) * scale_;
 }
 
-double Axis::triangle(double centre, std::int64_t upright_source) const {
-  const double distance = (static_cast<double>(upright_source) - centre + 0.5) * (1.0 / support_);
-  return std::max(0.0, 1.0 - std::abs(distance));
+double Axis::height(double centre, std::int64_t upright_source) const {
+  const double distance = (static_cast<double>(upright_source) - centre + 0.5) * (1.0 / stretch_);
+  switch (filter_) {
+    case Interpolation::bicubic:
+      return cubic(std::abs(distance));
+    case Interpolation::lanczos:
+      return -3 <= distance && distance < 3 ? sinc(distance) * sinc(distance / 3) : 0;
+    case Interpolation::nearest:
+      return 1;
+    default:
+      return std::max(0.0, 1.0 - std::abs(distance));
+  }
 }
 
 Range Axis::mirrored(Range sources) const {

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
+
+#include "inputs/image/decoder.h"
 
 namespace torchcdk::image {
 
@@ -21,14 +24,21 @@ struct Range {
 /// that the crop keeps are counted.
 class Axis {
  public:
-  /// The triangle of weights that makes one output.
+  /// The weights that makes one output.
   struct Kernel {
     Range sources;
     double centre;
     double total;
   };
 
-  Axis(std::int64_t stored, std::int64_t resized, std::int64_t cropped, bool reversed);
+  /// One axis of a Placement.
+  struct Extent {
+    std::int64_t resized;
+    std::int64_t input;
+    std::int64_t offset;
+  };
+
+  Axis(std::int64_t stored, Extent extent, bool reversed, Interpolation filter);
 
   [[nodiscard]] bool resizes() const { return stored_ != resized_; }
   [[nodiscard]] std::int64_t outputs() const { return outputs_; }
@@ -40,22 +50,25 @@ class Axis {
   [[nodiscard]] Range window() const { return {sources(0).first, sources(outputs_ - 1).end}; }
 
   [[nodiscard]] Kernel kernel(std::int64_t output) const;
-  [[nodiscard]] std::uint32_t weight(const Kernel& kernel, std::int64_t source) const;
+  [[nodiscard]] std::int32_t weight(const Kernel& kernel, std::int64_t source) const;
 
  private:
   [[nodiscard]] std::int64_t upright(std::int64_t output) const;
   [[nodiscard]] double centre(std::int64_t output) const;
-  [[nodiscard]] double triangle(double centre, std::int64_t upright_source) const;
+  [[nodiscard]] double height(double centre, std::int64_t upright_source) const;
   [[nodiscard]] Range mirrored(Range sources) const;
 
   std::int64_t stored_;
   std::int64_t resized_;
   bool reversed_;
+  Interpolation filter_;
   std::int64_t outputs_;
   std::int64_t skipped_;  ///< resized pixels before the crop
-  std::int64_t padding_;  ///< black pixels before the image, when it is smaller than the crop
+  std::int64_t padding_;  ///< pixels before the image, when it is smaller than the crop
   double scale_;
+  double stretch_;  ///< of the filter, which smooths an image as it reduces it
   double support_;
+  std::vector<std::int64_t> nearest_;  ///< with that filter, the source of each upright output
 };
 
 }  // namespace torchcdk::image

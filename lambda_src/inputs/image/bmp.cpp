@@ -129,7 +129,7 @@ void feed(const Header& header, const std::uint8_t* data, std::int64_t stride,
 
 }  // namespace
 
-Tensor read_bmp(std::string_view file, const ImageOptions& options) {
+DecodedImage read_bmp(std::string_view file, const ImageOptions& options) {
   const Header header = read_header(file);
   Resampler resampler(header.size, {.reverse_y = header.bottom_up}, options);
   const std::string_view data = slice(file, header.data_offset);
@@ -142,7 +142,7 @@ Tensor read_bmp(std::string_view file, const ImageOptions& options) {
     if (std::ssize(data) < (header.size.height - 1) * stride + row_bytes) throw truncated("BMP");
     feed(header, unsigned_data(data), stride, resampler);
   }
-  return resampler.tensor();
+  return resampler.image();
 }
 
 }  // namespace torchcdk::image

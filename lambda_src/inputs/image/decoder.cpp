@@ -36,7 +36,9 @@ std::string_view describe_foreign_file(std::string_view file) {
   return "data in no known image format";
 }
 
-Tensor read_image(std::string_view file, const ImageOptions& options) {
+}  // namespace
+
+DecodedImage ImageDecoder::read(std::string_view file) const {
   if (file.starts_with("\xFF\xD8\xFF")) return image::read_jpeg(file, options);
   if (file.starts_with("\x89PNG")) return image::read_png(file, options);
   if (file.starts_with("RIFF") && slice(file, 8, 4) == "WEBP") {
@@ -46,12 +48,6 @@ Tensor read_image(std::string_view file, const ImageOptions& options) {
   if (file.starts_with("BM")) return image::read_bmp(file, options);
   throw Error(ErrorKind::invalid_input, "Expected a JPEG, PNG, WebP, GIF or BMP image, but got " +
                                             std::string(describe_foreign_file(file)) + ".");
-}
-
-}  // namespace
-
-Decoder image_decoder(const ImageOptions& options) {
-  return [options](std::string_view file) { return Tensors{read_image(file, options)}; };
 }
 
 }  // namespace torchcdk

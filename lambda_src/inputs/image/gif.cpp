@@ -127,7 +127,7 @@ std::vector<std::uint8_t> read_canvas(GifFile& gif, ImageSize size) {
 
 }  // namespace
 
-Tensor read_gif(std::string_view file, const ImageOptions& options) {
+DecodedImage read_gif(std::string_view file, const ImageOptions& options) {
   GifFile gif(file);
   if (!gif.next_frame()) throw truncated("GIF");
   const GifImageDesc& frame = gif->Image;
@@ -146,7 +146,7 @@ Tensor read_gif(std::string_view file, const ImageOptions& options) {
     unpack_indices(&canvas[y * size.width], 8, palette, first_column, pixels);
     resampler.push(pixels);
   }
-  return resampler.tensor();
+  return resampler.image();
 }
 
 }  // namespace torchcdk::image

@@ -14,6 +14,7 @@
 
 #include "inputs/image/bytes.h"
 #include "inputs/image/formats.h"
+#include "inputs/image/placement.h"
 #include "inputs/image/refusals.h"
 #include "inputs/image/resampler.h"
 
@@ -74,6 +75,7 @@ unsigned draft_divisor(ImageSize upright, const ImageOptions& options) {
   ImageSize least = upright;
   if (const auto* side = std::get_if<std::int64_t>(&options.resize)) least = {*side, *side};
   if (const auto* both = std::get_if<ImageSize>(&options.resize)) least = *both;
+  if (options.letterbox) least = place(upright, options).resized;
   const auto spare = std::min(upright.height / least.height, upright.width / least.width);
   return std::bit_floor(static_cast<unsigned>(std::clamp<std::int64_t>(spare, 1, 8)));
 }
@@ -113,7 +115,7 @@ void feed(jpeg_decompress_struct& jpeg, bool can_skip, Resampler& resampler) {
 
 }  // namespace
 
-Tensor read_jpeg(std::string_view file, const ImageOptions& options) {
+DecodedImage read_jpeg(std::string_view file, const ImageOptions& options) {
   jpeg_error_mgr errors{};
   jpeg_progress_mgr progress{.progress_monitor = limit_scans};
   jpeg_decompress_struct jpeg{.err = jpeg_std_error(&errors)};
@@ -132,10 +134,10 @@ Tensor read_jpeg(std::string_view file, const ImageOptions& options) {
   require_pixels(stored);
   const Orientation orientation = orientation_of(jpeg);
   const bool lossless = jpeg.Ss != 0;  // in a first scan, only lossless coding sets it
+  const ImageSize upright = orientation.transpose ? ImageSize{stored.width, stored.height} : stored;
   if (options.draft && !lossless) {
     jpeg.scale_num = 1;
-    jpeg.scale_denom = draft_divisor(
-        orientation.transpose ? ImageSize{stored.width, stored.height} : stored, options);
+    jpeg.scale_denom = draft_divisor(upright, options);
   }
   jpeg.out_color_space = jpeg.num_components == 4 ? JCS_CMYK : JCS_EXT_RGBX;
   jpeg_calc_output_dimensions(&jpeg);
@@ -146,7 +148,9 @@ Tensor read_jpeg(std::string_view file, const ImageOptions& options) {
   jpeg_start_decompress(&jpeg);
   feed(jpeg, !several_scans && !lossless, resampler);
   jpeg_finish_decompress(&jpeg);
-  return resampler.tensor();
+  DecodedImage image = resampler.image();
+  image.placement.photo = upright;  // a draft is smaller
+  return image;
 }
 
 }  // namespace torchcdk::image

@@ -36,7 +36,7 @@ class VerticalPass {
  private:
   struct Blend {
     Axis::Kernel kernel;
-    std::vector<std::uint32_t> sums;
+    std::vector<std::int32_t> sums;
   };
 
   Blend& blend_of(std::int64_t output);

@@ -98,7 +98,7 @@ void feed(png_structp png, png_infop info, Resampler& resampler) {
 
 }  // namespace
 
-Tensor read_png(std::string_view file, const ImageOptions& options) {
+DecodedImage read_png(std::string_view file, const ImageOptions& options) {
   const PngHandles handles;
   const auto& [png, info] = handles;
   if (info == nullptr) throw std::bad_alloc();
@@ -112,7 +112,7 @@ Tensor read_png(std::string_view file, const ImageOptions& options) {
                       png_orientation(file), options);
   feed(png, info, resampler);
   png_read_end(png, nullptr);
-  return resampler.tensor();
+  return resampler.image();
 }
 
 }  // namespace torchcdk::image

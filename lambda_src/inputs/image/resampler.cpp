@@ -1,20 +1,16 @@
 #include "inputs/image/resampler.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "inputs/image/placement.h"
 #include "inputs/image/refusals.h"
 
 namespace torchcdk::image {
 namespace {
 
-/// As torchvision's Resize: with one number, that is the short side and the long one rounds down.
-ImageSize resized_size(ImageSize size, const ImageOptions& options) {
-  if (const auto* both = std::get_if<ImageSize>(&options.resize)) return *both;
-  const auto* side = std::get_if<std::int64_t>(&options.resize);
-  if (side == nullptr) return size;
-  if (size.width <= size.height) return {*side * size.height / size.width, *side};
-  return {*side, *side * size.width / size.height};
-}
+/// What YOLO was trained with.
+constexpr std::byte letterbox_grey{114};
 
 /// Pixels are rounded between the two passes, so the order shows in the result. Pillow resizes
 /// the width first, unless the height loses more than twice as many pixels.
@@ -26,43 +22,49 @@ bool resizes_width_first(ImageSize from, ImageSize to) {
 }  // namespace
 
 struct Resampler::Plan {
+  Placement placement;
   Axis x;
   Axis y;
-  bool transpose;
   bool horizontal_first;
-  Shape shape;
+  Tensor tensor;
 };
 
 Resampler::Plan Resampler::plan(ImageSize stored, Orientation orientation,
                                 const ImageOptions& options) {
   require_pixels(stored);
-  const auto turned = [&](ImageSize size) {
-    return orientation.transpose ? ImageSize{size.width, size.height} : size;
-  };
-  const ImageSize resized = resized_size(turned(stored), options);
-  const ImageSize cropped = options.crop.value_or(resized);
+  const Placement at =
+      place(orientation.transpose ? ImageSize{stored.width, stored.height} : stored, options);
+  Tensor tensor(DType::u8, {1, options.channels, at.input.height, at.input.width});
+  Axis::Extent x{at.resized.width, at.input.width, at.left};
+  Axis::Extent y{at.resized.height, at.input.height, at.top};
+  if (orientation.transpose) std::swap(x, y);
+  const bool width_first =
+      options.interpolation == Interpolation::opencv || resizes_width_first(at.photo, at.resized);
   return {
-      .x = {stored.width, turned(resized).width, turned(cropped).width, orientation.reverse_x},
-      .y = {stored.height, turned(resized).height, turned(cropped).height, orientation.reverse_y},
-      .transpose = orientation.transpose,
-      .horizontal_first = resizes_width_first(turned(stored), resized) != orientation.transpose,
-      .shape = {1, options.channels, cropped.height, cropped.width},
+      .placement = at,
+      .x = {stored.width, x, orientation.reverse_x, options.interpolation},
+      .y = {stored.height, y, orientation.reverse_y, options.interpolation},
+      .horizontal_first = width_first != orientation.transpose,
+      .tensor = std::move(tensor),
   };
 }
 
 Resampler::Resampler(ImageSize stored, Orientation orientation, const ImageOptions& options)
-    : Resampler(plan(stored, orientation, options)) {}
+    : Resampler(plan(stored, orientation, options), orientation.transpose, options) {}
 
-Resampler::Resampler(const Plan& plan)
-    : x_(plan.x),
+Resampler::Resampler(const Plan& plan, bool transpose, const ImageOptions& options)
+    : placement_(plan.placement),
+      x_(plan.x),
       y_(plan.y),
-      transpose_(plan.transpose),
+      transpose_(transpose),
+      bgr_(options.bgr),
       horizontal_first_(plan.horizontal_first),
-      tensor_(DType::u8, plan.shape),
+      tensor_(plan.tensor),
       horizontal_(x_),
       vertical_(y_, horizontal_first_ ? x_.outputs() : columns().size()) {
-  const bool padded = x_.outputs() * y_.outputs() < plan.shape[2] * plan.shape[3];
-  if (padded) std::ranges::fill(tensor_.bytes(), std::byte{0});
+  if (x_.outputs() * y_.outputs() < placement_.input.height * placement_.input.width) {
+    std::ranges::fill(tensor_.bytes(), options.letterbox ? letterbox_grey : std::byte{0});
+  }
 }
 
 std::vector<Pixel> Resampler::make_row() const {
@@ -86,7 +88,7 @@ void Resampler::store(std::span<const Pixel> row) {
   const std::int64_t step = (x_.position(1) - x_.position(0)) * x_stride;
   const std::int64_t width = std::ssize(row);
   for (std::int64_t channel = 0; channel < shape[1]; ++channel) {
-    const std::uint8_t* from = bytes_of(row.data()) + channel;
+    const std::uint8_t* from = bytes_of(row.data()) + (bgr_ ? shape[1] - 1 - channel : channel);
     std::uint8_t* to = &tensor_.values<std::uint8_t>()[channel * shape[2] * shape[3] + start];
     for (std::int64_t x = 0; x < width; ++x) to[x * step] = from[x * sizeof(Pixel)];
   }

@@ -30,17 +30,19 @@ class Resampler {
   /// Takes the `columns` of each of the `rows` in turn, and may overwrite them.
   void push(std::span<Pixel> row);
 
-  [[nodiscard]] const Tensor& tensor() const { return tensor_; }
+  [[nodiscard]] DecodedImage image() const { return {tensor_, placement_}; }
 
  private:
   struct Plan;
   static Plan plan(ImageSize stored, Orientation orientation, const ImageOptions& options);
-  explicit Resampler(const Plan& plan);
+  Resampler(const Plan& plan, bool transpose, const ImageOptions& options);
   void store(std::span<const Pixel> row);
 
+  Placement placement_;
   Axis x_;
   Axis y_;
   bool transpose_;
+  bool bgr_;
   bool horizontal_first_;
   Tensor tensor_;
   HorizontalPass horizontal_;

@@ -46,7 +46,7 @@ std::vector<Pixel> decode_first_frame(const WebPDemuxer& container, ImageSize si
 
 }  // namespace
 
-Tensor read_webp(std::string_view file, const ImageOptions& options) {
+DecodedImage read_webp(std::string_view file, const ImageOptions& options) {
   if (little_endian(file.substr(4, 4)) > file.size() - 8) throw truncated("WebP");
   const WebPData data{unsigned_data(file), file.size()};
   const Owner<WebPDemuxer> container(WebPDemux(&data), WebPDemuxDelete);
@@ -62,7 +62,7 @@ Tensor read_webp(std::string_view file, const ImageOptions& options) {
   for (std::int64_t y = rows.first; y < rows.end; ++y) {
     resampler.push(std::span(canvas).subspan(y * size.width + columns.first, columns.size()));
   }
-  return resampler.tensor();
+  return resampler.image();
 }
 
 }  // namespace torchcdk::image

@@ -8,12 +8,12 @@
 namespace torchcdk::image {
 namespace {
 
-std::uint8_t rounded(std::uint32_t sum) {
-  return static_cast<std::uint8_t>(std::min(sum >> weight_bits, 255U));
+std::uint8_t rounded(std::int32_t sum) {
+  return static_cast<std::uint8_t>(std::clamp(sum >> weight_bits, 0, 255));
 }
 
 void apply_taps_singly(const Taps& taps, std::span<const Pixel> row, std::span<Pixel> out) {
-  const std::uint32_t* weight = taps.weights.data();
+  const std::int32_t* weight = taps.weights.data();
   for (std::size_t i = 0; i < out.size(); ++i) {
     std::array sums{empty_sum, empty_sum, empty_sum};
     for (const Pixel pixel : row.subspan(taps.starts[i], taps.count)) {
@@ -32,7 +32,7 @@ void apply_taps_singly(const Taps& taps, std::span<const Pixel> row, std::span<P
   const __m256i spread = _mm256_setr_epi32(0, 0, 0, 0, 1, 1, 1, 1);
   const std::size_t count = taps.count;
   const std::uint32_t* starts = taps.starts.data();
-  const std::uint32_t* weights = taps.weights.data();
+  const std::int32_t* weights = taps.weights.data();
   for (std::size_t i = 0; i < out.size(); ++i, weights += count) {
     const Pixel* pixels = row.data() + starts[i];
     __m256i halves = _mm256_setzero_si256();
@@ -44,7 +44,7 @@ void apply_taps_singly(const Taps& taps, std::span<const Pixel> row, std::span<P
     }
     __m128i sum =
         _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
-    sum = _mm_srli_epi32(_mm_add_epi32(sum, _mm_set1_epi32(empty_sum)), weight_bits);
+    sum = _mm_srai_epi32(_mm_add_epi32(sum, _mm_set1_epi32(empty_sum)), weight_bits);
     sum = _mm_packs_epi32(sum, sum);
     _mm_storeu_si32(&out[i], _mm_packus_epi16(sum, sum));
   }
@@ -52,13 +52,13 @@ void apply_taps_singly(const Taps& taps, std::span<const Pixel> row, std::span<P
 
 // Clang cannot clone a function that a header has declared, so these two stay in this file.
 [[gnu::target_clones("avx2", "default")]] void add_row(std::span<const Pixel> row,
-                                                       std::uint32_t weight,
-                                                       std::span<std::uint32_t> sums) {
+                                                       std::int32_t weight,
+                                                       std::span<std::int32_t> sums) {
   const std::uint8_t* values = bytes_of(row.data());
   for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += values[i] * weight;
 }
 
-[[gnu::target_clones("avx2", "default")]] void drain_row(std::span<std::uint32_t> sums,
+[[gnu::target_clones("avx2", "default")]] void drain_row(std::span<std::int32_t> sums,
                                                          std::span<Pixel> out) {
   std::uint8_t* values = bytes_of(out.data());
   for (std::size_t i = 0; i < sums.size(); ++i) {
@@ -77,10 +77,10 @@ void apply_taps(const Taps& taps, std::span<const Pixel> row, std::span<Pixel> o
   }
 }
 
-void add_weighted(std::span<const Pixel> row, std::uint32_t weight, std::span<std::uint32_t> sums) {
+void add_weighted(std::span<const Pixel> row, std::int32_t weight, std::span<std::int32_t> sums) {
   add_row(row, weight, sums);
 }
 
-void drain_sums(std::span<std::uint32_t> sums, std::span<Pixel> out) { drain_row(sums, out); }
+void drain_sums(std::span<std::int32_t> sums, std::span<Pixel> out) { drain_row(sums, out); }
 
 }  // namespace torchcdk::image

@@ -16,10 +16,12 @@ TEXTS = ["The Cat sat on the mat.", "A b"]
 
 
 def load(folder, **keys):
-    from torchcdk.container.model.repository.pretrained import load_pretrained
+    from torchcdk.container.model.repository.pretrained import loading
+    from torchcdk.container.model.repository.text_model import load_text_model
 
     spec = read_repository(load_settings(keys, source=folder))
-    return load_pretrained(spec, folder, folder.with_name("shipped.json"))
+    with loading(spec):
+        return load_text_model(spec, folder, folder.with_name("shipped.json"))[0]
 
 
 def traced(folder, texts):
@@ -27,7 +29,7 @@ def traced(folder, texts):
     from torchcdk.container.model.repository.saving import WAYS
 
     model, file = load(folder), folder.with_name("model.pt")
-    WAYS["traced"][1](model, 24, file)
+    WAYS["traced"][1](model, file)
     tokenizer = Tokenizer.from_file(str(folder.with_name("shipped.json")))
     tokenizer.enable_padding()
     rows = [(row.ids, row.attention_mask, row.type_ids) for row in tokenizer.encode_batch(texts)]
@@ -98,7 +100,7 @@ def test_a_trace_that_fixes_the_length_is_not_taken(tmp_path):
     model = load(tiny(tmp_path / "model", "BertModel"))
     model.model.embeddings.register_forward_hook(lambda _, __, out: out / int(out.shape[1]))
     with pytest.raises(Unfaithful, match="answers otherwise"):
-        WAYS["traced"][1](model, 48, tmp_path / "model.pt")
+        WAYS["traced"][1](model, tmp_path / "model.pt")
 
 
 @pytest.mark.slow

@@ -20,7 +20,7 @@ class Swelling(torch.nn.Module):
     """Takes 8 bytes for each pair of its inputs."""
 
     def forward(self, x):
-        return (x.unsqueeze(1) * x.unsqueeze(2)).sin().mean((1, 2)).unsqueeze(1)
+        return (x.unsqueeze(1) * x.unsqueeze(2)).sin().mean(2).mean(1).unsqueeze(1)
 
 
 class Slow(torch.nn.Module):

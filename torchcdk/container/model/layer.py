@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
 from torchcdk.container.job import (
     CONVERSION,
@@ -22,6 +23,7 @@ from torchcdk.container.model.manifest import write_manifest
 from torchcdk.container.model.padding import padding_of
 from torchcdk.container.model.python_class import save_inputs, take_class_outputs
 from torchcdk.container.model.runner import Runner
+from torchcdk.container.model.settling import settle
 from torchcdk.container.model.shipment import Conversion, Order
 from torchcdk.container.model.study import Study, leave_to_handler, study_model
 from torchcdk.container.model.token_mask import token_mask
@@ -33,16 +35,23 @@ from torchcdk.reference.probes import Probe, Probes
 _LONGEST_PROBE = 6_000_000  # Lambda takes no larger request
 _SURE = 0.99
 
+J = TypeVar("J", bound=ModelJob)
+
 
 @contextmanager
-def _studied(job: ModelJob) -> Iterator[tuple[Runner, Study, Path]]:
+def _studied(job: J) -> Iterator[tuple[J, Runner, Study, Path]]:
+    """The job's settings may have gained what the model says of its input."""
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         original = open_model(job.spec, job.model, Path(scratch))
-        yield original, study_model(job, original), Path(scratch)
+        settled = settle(job, original)
+        job = job.model_copy(update={"spec": settled.spec})
+        study = study_model(job, original)
+        study.lines[:0], study.labels = settled.lines, settled.labels
+        yield job, original, study, Path(scratch)
 
 
 def write_class_inputs(job: ClassInputsJob, out: Path) -> None:
-    with _studied(job) as (original, study, _):
+    with _studied(job) as (_, original, study, _):
         save_inputs(study, original, out / "inputs.pt")
 
 
@@ -51,9 +60,11 @@ def build_layer(job: LayerJob, tree: Path, out: Path) -> LayerReport:
 
     A new conversion goes into `out` too, even if the build then stops.
     """
-    spec, origin = job.spec, Origin.of(job.model)
-    target = tree / PurePosixPath(spec.model).relative_to("/opt")
-    with _studied(job) as (original, study, scratch):
+    origin = Origin.of(job.model)
+    target = tree / PurePosixPath(job.spec.model).relative_to("/opt")
+    with _studied(job) as (job, original, study, scratch):
+        spec = job.spec
+        origin = origin.model_copy(update={"labels": origin.labels or study.labels})
         _study_replies(job, original, study, spec.labels or origin.labels)
         order = Order(
             spec=spec,
@@ -97,6 +108,7 @@ def build_layer(job: LayerJob, tree: Path, out: Path) -> LayerReport:
             *_doubts(job, study, probes),
         ),
         original=f"the class {origin.python_class}" if job.class_answers else "the original model",
+        inputs=spec.inputs,
         has_tuned_file=conversion.tuned is not None,
         model_error=verdict.parity.worst_error if verdict.parity else None,
         model_refusal=verdict.refusal,
@@ -130,7 +142,9 @@ def _study_replies(job: LayerJob, original: Runner, study: Study, labels: tuple[
             )
         return
     mask, lines = token_mask(job.spec, reference.fit, original, study.trials)
-    reference.fit = reference.fit.model_copy(update={"scores": findings.scores, "mask": mask})
+    reference.fit = reference.fit.model_copy(
+        update={"scores": findings.scores, "mask": mask, "findings": findings.notes}
+    )
     study.lines += findings.lines + lines
     study.warnings += findings.warnings
 

@@ -21,7 +21,7 @@ def write_manifest(
     fit, is_needed = _fit(job, order)
     folder = order.target.parent
     manifest: dict[str, object] = {
-        "version": 2 if is_needed else 1,
+        "version": 2 if is_needed or conversion.operators else 1,
         "name": job.name,
         "sha256": origin.sha256 or _sha256(order.source),
         "format": conversion.format,
@@ -37,6 +37,8 @@ def write_manifest(
             if path.is_file()
         },
     }
+    if conversion.operators:
+        manifest["operators"] = conversion.operators
     if fit:
         manifest["fit"] = fit
     order.beside("json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
@@ -52,7 +54,7 @@ def _fit(job: LayerJob, order: Order) -> tuple[dict[str, object] | None, bool]:
     if job.by_position or not order.trials:
         return None, False
     unusual = any(one.activation != "softmax" or one.classes == 1 for one in fit.scores.values())
-    is_needed = bool(not fit.passes_through or fit.mask or unusual)
+    is_needed = bool(not fit.passes_through or fit.mask or unusual or fit.findings)
     has_bounds = not job.custom_handler and any(feed.sizes for feed in fit.feeds)
     if fit.passes_through and not has_bounds:
         fit = fit.model_copy(update={"feeds": ()})

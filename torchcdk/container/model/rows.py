@@ -17,6 +17,7 @@ from torchcdk.reference.tensors import Outputs, Tensors
 _ROUNDING = 1e-4
 _MOST_SHAPES = 3
 _FULL_PASS = 256
+_LARGEST_INPUT = 1 << 19  # values; a larger one has a pass to itself in any case
 _SMALL_INPUT = 16  # values; 256 token ids can already cost seconds
 
 Item = tuple[Tensors, Outputs]
@@ -40,6 +41,7 @@ def _smallest(trials: Sequence[Trial]) -> list[Tensors]:
         tuple(tensor.shape for tensor in trial.sample.tensors): trial.sample.tensors
         for trial in reversed(trials)
         if len({tensor.shape[:1] for tensor in trial.sample.tensors}) == 1
+        and _size(trial.sample.tensors) <= _LARGEST_INPUT
         and all(tensor.dim() and tensor.numel() for tensor in trial.sample.tensors)
     }
     return sorted(by_shape.values(), key=_size)[:_MOST_SHAPES]

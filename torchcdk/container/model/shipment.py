@@ -63,5 +63,7 @@ class Conversion(Frozen):
     output_names: tuple[str, ...] = ()
     """For a model that could not be tried."""
     tuned: dict[str, str | bool] | None = None
+    operators: str | None = None
+    """The file of a library that the model needs beside libtorch."""
     lines: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()

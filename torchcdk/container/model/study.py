@@ -32,6 +32,8 @@ class Study:
     refused: list[tuple[Sample, str]] = field(default_factory=list)
     calibration: list[Tensors] = field(default_factory=list)
     steadiness: Steadiness = field(default_factory=Steadiness)
+    labels: tuple[str, ...] = ()
+    """Those in the model's own file."""
     lines: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 

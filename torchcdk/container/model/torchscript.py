@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from torchcdk.container.model import vision_operators
 from torchcdk.container.model.load_errors import load_error
 from torchcdk.container.model.module_runner import ModuleRunner
 from torchcdk.container.model.parity import Divergence, distance, own_size_error
@@ -96,6 +97,7 @@ def _parameter(formal: Any) -> Parameter:
 
 def load(path: Path) -> Any:
     try:
+        vision_operators.load_for(path)
         return torch.jit.load(path, map_location="cpu").eval()
     except Exception as error:
         raise load_error(path.name, error) from error
@@ -119,6 +121,7 @@ def convert_script(order: Order, original: ScriptRunner) -> Conversion:
         forms=(form,),
         advice="Save the model yourself, with torch.jit.script so that it keeps its branches",
         lines=lines,
+        operators=vision_operators.ship(order),
         rows_independent=order.is_steady
         and keeps_rows_apart(original, order.trials)
         and stacks_rightly(shipped, order.trials, original.rounding / 10),

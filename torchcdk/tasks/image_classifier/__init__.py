@@ -1,11 +1,11 @@
 """A photo in, its likeliest classes out, prepared as ImageNet's models were trained."""
 
-from torchcdk.tasks.task import Task
+from torchcdk.tasks.task import IMAGENET, PHOTO, Task
 
 TASK = Task(
     defaults={
-        "input": {"type": "image", "resize": 256, "crop": 224, "cast": "float", "divide": 255},
-        "normalize": {"means": [0.485, 0.456, 0.406], "stddevs": [0.229, 0.224, 0.225]},
+        "input": PHOTO | {"resize": 256, "crop": 224},
+        "normalize": IMAGENET,
         "return": [{"name": "classes", "form": "classes"}],
     }
 )

@@ -5,6 +5,7 @@ from torchcdk.tasks.task import Task
 TASK = Task(
     defaults={"input": {"name": "question", "type": "text"}, "return": [{"name": "answer"}]},
     uses=frozenset(),
+    page_fields=(("question", "text"), ("context", "text")),
     reads_pairs=True,
     cpp=lambda _: {},
     reference=f"{__name__}.reference:AnswerReference",

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from torchcdk.model_files.repository import Repository
-from torchcdk.model_files.text_repository import Taken, take_head
+from torchcdk.model_files.repository import Repository, Taken
+from torchcdk.model_files.text_repository import take_head
 
 
 def suits(repository: Repository) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from torchcdk.model_files.repository import Repository
-from torchcdk.model_files.text_repository import Taken, is_cross_encoder, take_head
+from torchcdk.model_files.repository import Repository, Taken
+from torchcdk.model_files.text_repository import is_cross_encoder, take_head
 
 
 def suits(repository: Repository) -> bool:
@@ -19,10 +19,6 @@ def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
     config = repository.config
     taken = take_head(repository, written, "AutoModelForSequenceClassification", "logits")
     taken.labels = config.labels
-    if config.problem_type == "regression":
-        taken.keys["activation"] = "none"
-    elif config.problem_type == "multi_label_classification" or len(config.labels) == 1:
-        taken.keys["activation"] = "sigmoid"
-    else:
-        taken.keys["activation"] = "softmax"
+    usual = "sigmoid" if len(config.labels) == 1 else "softmax"
+    taken.keys["activation"] = config.activation or usual
     return taken

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from torchcdk.model_files.repository import Module, Repository
-from torchcdk.model_files.text_repository import Taken, library_config, take_text
+from torchcdk.model_files.repository import Module, Repository, Taken
+from torchcdk.model_files.text_repository import library_config, take_text
 
 _Mode = Literal["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
 # Older releases wrote a flag for each mode, and joined the vectors in this order.

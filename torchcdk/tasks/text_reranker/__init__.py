@@ -5,6 +5,7 @@ from torchcdk.tasks.task import Task
 TASK = Task(
     defaults={"input": {"name": "query", "type": "text"}, "return": [{"name": "ranks"}]},
     uses=frozenset({"activation", "prompt"}),
+    page_fields=(("query", "text"), ("texts", "lines")),
     reads_pairs=True,
     cpp=lambda _: {},
     reference=f"{__name__}.reference:RerankerReference",

@@ -23,7 +23,8 @@ std::vector<int> resample(ImageSize size, Orientation orientation, const ImageOp
     }
     resampler.push(row);
   }
-  const auto values = resampler.tensor().values<std::uint8_t>();
+  const Tensor tensor = resampler.image().tensor;
+  const auto values = tensor.values<std::uint8_t>();
   return {values.begin(), values.end()};
 }
 
@@ -44,7 +45,8 @@ TEST_CASE("resizing along a file's own axes equals resizing the upright image") 
     const Orientation turn{(draw & 1U) != 0, (draw & 2U) != 0, (draw & 4U) != 0};
     const ImageSize stored{side(), side()};
     const ImageOptions options{.resize = ImageSize{side(), side()},
-                               .crop = ImageSize{side(), side()}};
+                               .crop = ImageSize{side(), side()},
+                               .interpolation = static_cast<Interpolation>(draw / 8 % 5)};
     const auto upright_texture = [&](auto y, auto x) {
       if (turn.transpose) std::swap(x, y);
       return texture(turn.reverse_y ? stored.height - 1 - y : y,

@@ -1,4 +1,4 @@
-"""Makes a layer from a Hugging Face repository, with transformers' own model as the original."""
+"""Makes a layer from a Hugging Face repository, with its own library's model as the original."""
 
 import hashlib
 import shutil
@@ -10,8 +10,10 @@ import torch
 
 from torchcdk.container.job import TOKENIZER, ClassInputsJob, LayerJob, LayerReport
 from torchcdk.container.model.layer import build_layer, write_class_inputs
-from torchcdk.container.model.repository.pretrained import Pretrained, load_pretrained
+from torchcdk.container.model.repository.image_model import load_image_model
+from torchcdk.container.model.repository.pretrained import Pretrained, loading
 from torchcdk.container.model.repository.saving import WAYS, Unfaithful
+from torchcdk.container.model.repository.text_model import load_text_model
 from torchcdk.engines import ENGINES
 from torchcdk.errors import BuildError, Misfit
 from torchcdk.model_files.origin import Origin
@@ -21,14 +23,18 @@ from torchcdk.reference.tensors import Tensors, cause
 def build_repository_layer(job: LayerJob, tree: Path, out: Path) -> LayerReport:
     """As `build_layer`. It also leaves the tokenizer in `out`, unless the settings name one."""
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        model = load_pretrained(job.spec, job.model, out / TOKENIZER)
-        spec = job.spec.model_copy(update={"tokenizer": job.spec.tokenizer or out / TOKENIZER})
+        assert job.spec.assembly
+        with loading(job.spec):
+            if job.spec.assembly.takes_images:
+                model, spec = load_image_model(job.spec, job.model)
+            else:
+                model, spec = load_text_model(job.spec, job.model, out / TOKENIZER)
         job = job.model_copy(update={"spec": spec})
         problems, refusal = [], None
         for way, (name, save) in WAYS.items():
             file = Path(folder, name)
             try:
-                save(model, spec.most_tokens, file)
+                save(model, file)
                 return _layer(job, model, way, file, tree, out)
             except Unfaithful as error:
                 problems.append(f"\n    {way}: {error}")
@@ -53,8 +59,10 @@ def _layer(
     weights = next(n for n in job.spec.assembly.files if n.endswith((".safetensors", ".bin")))
     with (job.model / weights).open("rb") as stream:
         sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
-    line = f"{model.name} was {way}."
-    Origin(sha256=sha256, python_class=model.name, lines=(line,)).save_beside(file)
+    lines = (*model.lines, f"{model.name} was {way}.")
+    Origin(sha256=sha256, python_class=model.name, labels=model.labels, lines=lines).save_beside(
+        file
+    )
     job = job.model_copy(update={"model": file})
     if not job.custom_handler:
         write_class_inputs(ClassInputsJob(spec=job.spec, model=file), file.parent)

@@ -1,5 +1,6 @@
-"""The ways to free a model of Python. Each must keep every length and batch, and the mask."""
+"""The ways to free a model of Python. Each must keep every size and batch, and a text's mask."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,31 +13,30 @@ from torchcdk.container.model.repository.pretrained import Pretrained
 from torchcdk.reference.tensors import cause
 
 _BOUND = 1e-4
-_LONGER = 131  # past the usual windows of local attention
 
 
 class Unfaithful(Exception):
     """The model cannot be saved in this way, or then answers otherwise."""
 
 
-def _trace(model: Pretrained, most_tokens: int, file: Path) -> None:
+def _trace(model: Pretrained, file: Path) -> None:
     with _trying():
-        traced = torch.jit.trace(model, _batch(model, 2, min(most_tokens, 9)), check_trace=False)
+        traced = torch.jit.trace(model, next(model.cases()), check_trace=False)
         with torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
-            _compare(model, traced, most_tokens)
+            _compare(model, traced)
         torch.jit.save(traced, file)
 
 
-def _export(model: Pretrained, most_tokens: int, file: Path) -> None:
+def _export(model: Pretrained, file: Path) -> None:
     with _trying():
-        example = _batch(model, 2, min(most_tokens, 9))
-        shapes = [dict.fromkeys((0, 1), torch.export.Dim.AUTO) for _ in example]
+        example = next(model.cases())
+        shapes = [dict.fromkeys(model.free_axes, torch.export.Dim.AUTO) for _ in example]
         program = torch.export.export(model, example, dynamic_shapes=shapes)
-        _compare(model, program.module(), most_tokens)
+        _compare(model, program.module())
         torch.export.save(program, file)
 
 
-WAYS: dict[str, tuple[str, Callable[[Pretrained, int, Path], None]]] = {
+WAYS: dict[str, tuple[str, Callable[[Pretrained, Path], None]]] = {
     "traced": ("model.pt", _trace),
     "exported": ("model.pt2", _export),
 }
@@ -51,24 +51,8 @@ def _trying() -> Iterator[None]:
         raise Unfaithful(cause(error)) from error
 
 
-def _batch(model: Pretrained, rows: int, length: int) -> tuple[torch.Tensor, ...]:
-    """All rows but the first are padded, since transformers may drop a mask that hides nothing."""
-    places = torch.arange(length).expand(rows, length)
-    mask = (places < length // torch.arange(1, rows + 1).unsqueeze(1)).long()
-    chance = torch.Generator().manual_seed(length)
-    ids = torch.randint(
-        model.vocabulary_size // 2, model.vocabulary_size, mask.shape, generator=chance
-    )
-    # Some classifiers read the state of the token that ends a text.
-    if isinstance(end := getattr(model.model.config, "eos_token_id", None), int):
-        ids = ids.masked_fill(places == mask.sum(1, keepdim=True) - 1, end)
-    types = (places >= length // 2) * (getattr(model.model.config, "type_vocab_size", 0) > 1)
-    return (ids, mask, types.long()) if model.takes_types else (ids, mask)
-
-
-def _compare(model: Pretrained, saved: Any, most_tokens: int) -> None:
-    for rows, length in ((1, 3), (3, 14), (1, _LONGER)):
-        inputs = _batch(model, rows, min(length, most_tokens))
+def _compare(model: Pretrained, saved: Any) -> None:
+    for inputs in itertools.islice(model.cases(), 1, None):
         try:
             expected = model.answer(inputs)
         except (IndexError, RuntimeError):
@@ -76,4 +60,4 @@ def _compare(model: Pretrained, saved: Any, most_tokens: int) -> None:
         for new, old in zip(pytree.tree_leaves(saved(*inputs)), expected, strict=True):
             bound = _BOUND * float(old.nan_to_num(0, 0, 0).abs().max())
             if new.shape != old.shape or not torch.allclose(new, old, 0, bound, equal_nan=True):
-                raise Unfaithful(f"it answers otherwise on {rows} by {inputs[0].shape[1]} tokens")
+                raise Unfaithful(f"it answers otherwise on the shape {list(inputs[0].shape)}")

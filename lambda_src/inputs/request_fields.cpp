@@ -1,0 +1,65 @@
+#include "inputs/request_fields.h"
+
+#include <string>
+
+#include "core/error.h"
+
+namespace torchcdk {
+namespace {
+
+[[noreturn]] void refuse_field(std::string_view name, Json value, std::string_view expected) {
+  throw Error(ErrorKind::invalid_input, "Field \"" + std::string(name) + "\": Got " +
+                                            std::string(kind_of(value)) + "; expected " +
+                                            std::string(expected) + ".");
+}
+
+}  // namespace
+
+RequestFields::RequestFields(const Request& request) {
+  if (const auto* json = std::get_if<Json>(&request)) object_ = *json;
+  if (const auto* instance = std::get_if<Instance>(&request)) object_ = instance->json;
+}
+
+RequestFields RequestFields::inside(std::string_view name) const {
+  return RequestFields(find(name));
+}
+
+std::optional<Json> RequestFields::find(std::string_view name) const {
+  return object_ ? member(*object_, name) : std::nullopt;
+}
+
+std::optional<std::string_view> RequestFields::text(std::string_view name) const {
+  const auto value = find(name);
+  if (value && !value->is_string()) refuse_field(name, *value, "a string");
+  return value ? std::optional(value->get_string().value_unsafe()) : std::nullopt;
+}
+
+std::string_view RequestFields::required_text(std::string_view name) const {
+  if (const auto found = text(name)) return *found;
+  throw Error(ErrorKind::invalid_json,
+              "Required field: \"" + std::string(name) + "\" was not provided.");
+}
+
+std::optional<bool> RequestFields::flag(std::string_view name) const {
+  const auto value = find(name);
+  if (value && !value->is_bool()) refuse_field(name, *value, "true or false");
+  return value ? std::optional(value->get_bool().value_unsafe()) : std::nullopt;
+}
+
+std::optional<std::size_t> RequestFields::count(std::string_view name) const {
+  const auto value = find(name);
+  if (!value) return std::nullopt;
+  const auto number = as_integer(*value);
+  if (number.value_or(0) < 1) refuse_field(name, *value, "an integer of 1 or more");
+  return static_cast<std::size_t>(*number);
+}
+
+std::optional<double> RequestFields::share(std::string_view name) const {
+  const auto value = find(name);
+  if (!value) return std::nullopt;
+  const double number = value->is_number() ? value->get_double().value_unsafe() : -1;
+  if (number < 0 || number > 1) refuse_field(name, *value, "a number from 0 to 1");
+  return number;
+}
+
+}  // namespace torchcdk

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tasks/task.h"
+
+namespace torchcdk {
+
+/// `{"data"}` gives `embedding`.
+TaskFunction image_embedder_task();
+
+}  // namespace torchcdk

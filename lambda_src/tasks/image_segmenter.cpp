@@ -1,0 +1,164 @@
+#include "tasks/image_segmenter.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "core/base64.h"
+#include "inputs/image/png_writer.h"
+#include "tasks/photos.h"
+
+namespace torchcdk {
+namespace {
+
+/// The two positions of the scores between which a pixel of the photo lies, along one axis.
+struct Between {
+  std::int64_t before;
+  std::int64_t after;
+  float weight;  ///< of `after`
+};
+
+std::vector<Between> positions(std::int64_t photo, double first, double extent,
+                               std::int64_t count) {
+  std::vector<Between> found(photo);
+  for (std::int64_t pixel = 0; pixel < photo; ++pixel) {
+    const double share =
+        first + extent * (static_cast<double>(pixel) + 0.5) / static_cast<double>(photo);
+    const double at =
+        std::clamp(share * static_cast<double>(count) - 0.5, 0.0, static_cast<double>(count - 1));
+    const auto before = static_cast<std::int64_t>(at);
+    found[pixel] = {before, std::min(before + 1, count - 1),
+                    static_cast<float>(at - std::floor(at))};
+  }
+  return found;
+}
+
+/// A model's scores, as [height, width, classes]. With one score, class 0 has a constant one.
+class ScoreMap {
+ public:
+  ScoreMap(const Tensor& planes, bool are_probabilities)
+      : height_(planes.shape()[2]),
+        width_(planes.shape()[3]),
+        classes_(std::max<std::int64_t>(planes.shape()[1], 2)),
+        are_probabilities_(are_probabilities),
+        scores_(height_ * width_ * classes_),
+        best_(height_ * width_) {
+    const auto given = planes.values<float>();
+    if (!std::ranges::all_of(given, [](float score) { return std::isfinite(score); })) {
+      throw Error(ErrorKind::model_error, "The model gave NaN or infinite scores.");
+    }
+    const std::int64_t count = std::ssize(best_);
+    for (std::int64_t at = 0; at < count; ++at) {
+      const auto own = std::span(scores_).subspan(at * classes_, classes_);
+      own.front() = are_probabilities ? 1 - given[at] : 0;
+      const auto rest = own.last(planes.shape()[1]);
+      for (std::size_t n = 0; n < rest.size(); ++n) rest[n] = given[n * count + at];
+      best_[at] = static_cast<std::uint16_t>(std::ranges::max_element(own) - own.begin());
+    }
+  }
+
+  [[nodiscard]] ImageSize size() const { return {height_, width_}; }
+  [[nodiscard]] std::int64_t classes() const { return classes_; }
+
+  /// Where one class wins at all four corners, it wins between them.
+  [[nodiscard]] std::uint16_t best_between(Between y, Between x) const {
+    const std::array at{y.before * width_ + x.before, y.before * width_ + x.after,
+                        y.after * width_ + x.before, y.after * width_ + x.after};
+    std::uint16_t best = best_[at[0]];
+    if (best == best_[at[1]] && best == best_[at[2]] && best == best_[at[3]]) return best;
+    float highest = -INFINITY;
+    for (std::int64_t n = 0; n < classes_; ++n) {
+      const auto along = [&](std::int64_t left, std::int64_t right) {
+        return (1 - x.weight) * scores_[left * classes_ + n] +
+               x.weight * scores_[right * classes_ + n];
+      };
+      const float score = (1 - y.weight) * along(at[0], at[1]) + y.weight * along(at[2], at[3]);
+      if (score <= highest) continue;
+      highest = score;
+      best = static_cast<std::uint16_t>(n);
+    }
+    return best;
+  }
+
+  /// [height, width, 2]. A large map's probabilities keep three digits, so that it fits a reply.
+  [[nodiscard]] Tensor classes_and_probabilities() const {
+    const bool is_large = best_.size() > 250'000;
+    Tensor pairs(DType::f32, {height_, width_, 2});
+    for (std::size_t at = 0; at < best_.size(); ++at) {
+      const auto own = std::span(scores_).subspan(at * classes_, classes_);
+      float total = 0;
+      for (const float score : own) total += std::exp(score - own[best_[at]]);
+      const float probability = are_probabilities_ ? own[best_[at]] : 1 / total;
+      pairs.values<float>()[2 * at] = best_[at];
+      pairs.values<float>()[2 * at + 1] =
+          is_large ? std::round(probability * 1000) / 1000 : probability;
+    }
+    return pairs;
+  }
+
+ private:
+  std::int64_t height_;
+  std::int64_t width_;
+  std::int64_t classes_;
+  bool are_probabilities_;
+  std::vector<float> scores_;
+  std::vector<std::uint16_t> best_;
+};
+
+ReplyRecords shares_of(const TaskService& service, const std::vector<std::int64_t>& counts) {
+  std::vector<std::int64_t> order(counts.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](std::int64_t n) { return counts[n]; });
+  const double total = std::accumulate(counts.begin(), counts.end(), 0.0);
+  ReplyRecords records;
+  for (const std::int64_t index : order) {
+    if (counts[index] == 0) break;
+    records.push_back(photos::class_record(service, index));
+    const double share = static_cast<double>(counts[index]) / total;
+    records.back().push_back(number_field("share", static_cast<float>(share)));
+  }
+  return records;
+}
+
+Reply mask_of(const TaskService& service, const ScoreMap& map, const Placement& at) {
+  const auto along = [&](std::int64_t ImageSize::* side, std::int64_t offset) {
+    const auto input = static_cast<double>(at.input.*side);
+    return positions(at.photo.*side, static_cast<double>(offset) / input,
+                     static_cast<double>(at.resized.*side) / input, map.size().*side);
+  };
+  const auto rows = along(&ImageSize::height, at.top);
+  const auto columns = along(&ImageSize::width, at.left);
+  std::vector<std::int64_t> counts(map.classes());
+  const auto fill = [&](std::int64_t y, std::span<std::uint16_t> row) {
+    for (std::size_t x = 0; x < row.size(); ++x) {
+      row[x] = map.best_between(rows[y], columns[x]);
+      ++counts[row[x]];
+    }
+  };
+  const std::string png = image::grey_png(at.photo, map.classes() > 256 ? 16 : 8, fill);
+  return {{"mask", encode_base64(png)}, {"classes", shares_of(service, counts)}};
+}
+
+}  // namespace
+
+TaskFunction image_segmenter_task() {
+  return [](const TaskService& service, const Request& request) {
+    const photos::Photo photo = photos::read(service, request);
+    const auto finish = [service, at = photo.placement](std::span<const ModelOutputs> rows) {
+      const Tensor planes = photos::output(service, rows.front(), "scores");
+      const Shape& shape = planes.shape();
+      if (shape.size() != 4 || shape[0] != 1 || shape[1] > UINT16_MAX || planes.size() == 0) {
+        throw Error(ErrorKind::model_error, "The model gave the shape " + to_string(shape) +
+                                                "; a segmenter needs [1, classes, height, width].");
+      }
+      const ScoreMap map(planes, photos::finding(service, "activation") == "none");
+      if (!service.for_torchserve) return mask_of(service, map, at);
+      return Reply{{"positions", map.classes_and_probabilities(), Form::nested}};
+    };
+    return PreparedRequest{{photo.inputs}, finish};
+  };
+}
+
+}  // namespace torchcdk

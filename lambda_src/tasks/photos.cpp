@@ -1,0 +1,45 @@
+#include "tasks/photos.h"
+
+#include <utility>
+
+#include "inputs/read.h"
+#include "outputs/fields.h"
+
+namespace torchcdk::photos {
+
+Photo read(const TaskService& service, const Request& request) {
+  Input input = service.inputs.front();
+  const auto* decoder = service.inputs.front().decoder.target<ImageDecoder>();
+  if (decoder == nullptr) {
+    throw Error(ErrorKind::model_error, "This task needs an input with an `image_decoder`.");
+  }
+  Photo photo;
+  input.decoder = [&](std::string_view file) {
+    DecodedImage image = decoder->read(file);
+    photo.placement = image.placement;
+    return Tensors{std::move(image.tensor)};
+  };
+  photo.inputs = read_inputs({&input, 1}, request);
+  return photo;
+}
+
+const std::string& finding(const TaskService& service, std::string_view key) {
+  const auto found = service.manifest.fit.findings.find(key);
+  if (found == service.manifest.fit.findings.end()) {
+    throw Error(ErrorKind::model_error,
+                "The layer was not built for this task. Build both from the same settings.");
+  }
+  return found->second;
+}
+
+Tensor output(const TaskService& service, const ModelOutputs& outputs, std::string_view role) {
+  return select_output(outputs, finding(service, role)).tensor.to(DType::f32);
+}
+
+Reply class_record(const TaskService& service, std::int64_t index) {
+  const bool is_named = index >= 0 && index < std::ssize(service.labels);
+  return {number_field("index", index),
+          {"label", is_named ? service.labels[index] : std::to_string(index)}};
+}
+
+}  // namespace torchcdk::photos

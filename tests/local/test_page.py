@@ -1,0 +1,141 @@
+"""`serve`'s page, in a real Chromium, on real functions."""
+
+import base64
+import json
+import subprocess
+from contextlib import ExitStack
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+from torch import nn
+
+from tests.support.skips import need
+from tests.tasks.photos import photo
+from tests.tasks.test_image_segmenter import Segmenter
+from tests.tasks.test_object_detector import ANCHORS, yolo_file
+from tests.tasks.text_models import Classifier, Encoder, text_settings
+from tools.browser import CHROMIUM, chromium, served
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+MARKUP = "</script><img src=x onerror=alert(1)>"
+DROP = """async (data) => {
+    const transfer = new DataTransfer();
+    const bytes = Uint8Array.from(atob(data), (letter) => letter.charCodeAt(0));
+    transfer.items.add(new File([bytes], "it's.png"));
+    document.dispatchEvent(new DragEvent("drop", {dataTransfer: transfer, cancelable: true}));
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need(bool(CHROMIUM), "this needs Chromium")
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def visit(browser, bench, workshop):
+    """Opens a model's page at a phone's width, and afterwards sees that it kept to itself."""
+    page, faults = browser.new_page(viewport={"width": 360, "height": 640}), []
+    page.on("pageerror", faults.append)
+    page.on("dialog", faults.append)
+    page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+    page.on(
+        "request",
+        lambda sent: "127.0.0.1" in sent.url or sent.url[:5] == "data:" or faults.append(sent.url),
+    )
+
+    def visit(settings, model):
+        spec = bench.spec(f"{settings}\nname: {json.dumps(MARKUP)}", model)
+        text = spec.path.read_text() + f"\nsource: {spec.source.name}"
+        page.goto(stack.enter_context(served(workshop.build_file(bench.write("page.yaml", text)))))
+        expect(page.locator("h1")).to_have_text(MARKUP)
+        return page
+
+    with ExitStack() as stack:
+        yield visit
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        page.close()
+    assert not faults
+
+
+def curl_agrees(page, folder):
+    expect(page.get_by_role("status")).to_contain_text("in the function")
+    command = page.locator("#curl").text_content()
+    output = subprocess.check_output(["sh", "-c", command], cwd=folder, stderr=subprocess.DEVNULL)
+    return json.loads(output) == json.loads(page.locator("#reply").text_content())
+
+
+def test_a_dropped_photo_gets_its_boxes(visit, bench):
+    model = yolo_file(bench, ANCHORS.T, names=str([MARKUP, "dog", "owl"]))
+    page, file = visit("handler: object_detector", model), photo(64, 128, orientation=6)
+    bench.write("it's.png", file)
+    page.evaluate(DROP, base64.b64encode(file).decode())
+    expect(page.locator("li span:first-child")).to_have_text([MARKUP, "dog", "owl"])
+    image, box = (page.locator(part).last.bounding_box() for part in ("figure img", ".box"))
+    place = box["x"] - image["x"], box["y"] - image["y"], box["width"], box["height"]
+    assert place == pytest.approx((20, 18, 40, 20), abs=0.5)
+    assert curl_agrees(page, bench.folder)
+
+    page.get_by_label("threshold").fill("0.95")
+    page.keyboard.press("Enter")
+    expect(page.locator("#result")).to_have_text("Nothing was found.")
+    assert curl_agrees(page, bench.folder)
+
+    page.set_input_files("input[type=file]", bench.write("notes.png", "no photo"))
+    expect(page.get_by_role("alert")).to_contain_text("no known image format")
+    expect(page.locator("#result")).to_be_empty()
+    assert httpx.get(page.url).status_code == 405
+    elsewhere = {"Accept": "text/html", "Host": "example.test"}
+    assert httpx.get(page.url, headers=elsewhere).status_code == 405
+
+
+def test_a_mask_has_the_colours_of_its_bars(visit, bench):
+    page = visit("handler: image_segmenter\nengine: onnxruntime", Segmenter(5, 32))
+    page.set_input_files("input[type=file]", bench.write("a.png", photo(900, 600)))
+    expect(page.locator("canvas")).to_be_visible()
+    painted, bars = page.evaluate(
+        """() => {
+        const pen = document.querySelector("canvas").getContext("2d");
+        const {data} = pen.getImageData(0, 0, 900, 600), colours = new Set();
+        for (let n = 0; n < data.length; n += 4) {
+            colours.add(`rgb(${data.slice(n, n + 3).join(", ")})`);
+        }
+        const bars = [...document.querySelectorAll(".bar")];
+        return [[...colours], bars.map((bar) => getComputedStyle(bar).backgroundColor)];
+    }"""
+    )
+    assert sorted(painted) == sorted(bars)
+    assert len(bars) > 1
+
+
+def test_a_text_is_typed_and_its_entities_marked_by_keyboard(visit, bench):
+    bench.write("labels.txt", f"B-{MARKUP}")
+    page = visit(text_settings(bench, "token_classifier", labels="labels.txt"), Encoder(1))
+    page.keyboard.press("Tab")
+    page.keyboard.type("🙂 good <b>")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("mark").nth(1)).to_have_text(f"good{MARKUP} 100.0%")
+    assert curl_agrees(page, bench.folder)
+
+
+def test_ranks_name_their_texts(visit, bench):
+    page = visit(text_settings(bench, "text_reranker"), Classifier(1))
+    page.get_by_label("query").fill("a film")
+    page.get_by_label("texts").fill("good\n\nit's bad")
+    page.keyboard.press("Control+Enter")
+    assert curl_agrees(page, bench.folder)
+    ranks = json.loads(page.locator("#reply").text_content())["ranks"]
+    expected = [["good", "it's bad"][one["index"]] for one in ranks]
+    expect(page.locator("li span:first-child")).to_have_text(expected)
+
+
+def test_a_row_is_filled_in_and_its_classes_are_bars(visit):
+    text = "input: {type: float, columns: [age, income]}\nreturn: [{name: c, form: classes}]"
+    page = visit(f"{text}\nengine: onnxruntime", nn.Identity())
+    page.get_by_label("age").fill("0")
+    page.get_by_label("income").fill("1.0986")
+    page.get_by_role("button").click()
+    expect(page.locator("li")).to_have_text(["175.0%", "025.0%"])

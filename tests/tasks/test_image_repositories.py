@@ -1,0 +1,131 @@
+"""Image repositories by name, against their own library: tiny random ones, and the real ones."""
+
+import numpy as np
+import pytest
+import torch
+
+from tests.support.builder_python import run_in_builder
+from tests.support.repositories import configs
+from tests.support.workshop import BUILDER
+from tests.tasks.own_libraries import own_answers
+from tests.tasks.photos import photo, request, rows
+from tests.tasks.test_image_segmenter import levels
+from torchcdk.build import BuildOptions, build_package, read_repository
+from torchcdk.cli.sources import pinned
+from torchcdk.errors import SettingsError
+from torchcdk.settings import load_settings
+
+TINY = """
+    import sys, timm, torch, transformers as t
+
+    root = sys.argv[1]
+    torch.manual_seed(0)
+    model = timm.create_model("test_resnet", num_classes=4)
+    timm.models.save_for_hf(model, f"{root}/timm", safe_serialization=True)
+    backbone = t.ResNetConfig(embedding_size=8, hidden_sizes=[8, 8], depths=[1, 1])
+    detr = t.DetrForObjectDetection(t.DetrConfig(
+        backbone_config=backbone, d_model=16, encoder_layers=1, decoder_layers=1, num_queries=5,
+        encoder_ffn_dim=16, decoder_ffn_dim=16, num_labels=3, init_std=0.7,
+    ))
+    segformer = t.SegformerForSemanticSegmentation(t.SegformerConfig(
+        num_encoder_blocks=1, depths=[1], sr_ratios=[2], hidden_sizes=[8], patch_sizes=[7],
+        strides=[4], num_attention_heads=[1], mlp_ratios=[1], decoder_hidden_size=8, num_labels=3,
+    ))
+    dino = t.Dinov2Model(t.Dinov2Config(
+        hidden_size=16, num_hidden_layers=1, num_attention_heads=2, image_size=56, patch_size=14,
+    ))
+    sides = {"shortest_edge": 48, "longest_edge": 67}
+    for name, model, processor in (
+        ("ForObjectDetection", detr, t.DetrImageProcessorPil(size=sides)),
+        ("ForSemanticSegmentation", segformer, t.SegformerImageProcessorPil(size=32)),
+        ("embedder", dino, t.BitImageProcessorPil(size=33, crop_size=28)),
+    ):
+        model.save_pretrained(f"{root}/{name}")
+        processor.save_pretrained(f"{root}/{name}")
+    print("null")
+"""
+
+
+def compare(workshop, task, source, folder, files, *, any_size=False):
+    expected = own_answers(task, folder, files)
+    spec = load_settings({"top_k": 4} if task == "timm" else {}, source=source)
+    package = build_package(spec, BuildOptions(builder=BUILDER, any_size=any_size))
+    assert package.spec.engine == "onnxruntime"
+    with workshop.start(package) as function:
+        replies = [function.invoke(request(file.read_bytes()), 120).json() for file in files]
+    for reply, right in zip(replies, expected, strict=True):
+        if task == "ForObjectDetection":
+            found, right = (np.array(one).reshape(-1, 6) for one in (rows(reply), right))
+            np.testing.assert_allclose(found[:, :2], right[:, :2], atol=0.002)
+            np.testing.assert_allclose(found[:, 2:], right[:, 2:], atol=1)
+        elif task == "ForSemanticSegmentation":
+            assert (levels(reply["mask"]) != right).mean() < 0.002
+        elif task:
+            assert reply["classes"][0]["index"] == np.argmax(right)
+            for one in reply["classes"]:
+                assert one["probability"] == pytest.approx(right[one["index"]], abs=0.002)
+        else:
+            assert (
+                torch.cosine_similarity(*map(torch.tensor, (reply["embedding"], right)), 0) > 0.9999
+            )
+    assert any(expected)
+    return replies
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    run_in_builder(TINY, root := tmp_path_factory.mktemp("tiny"))
+    for name, file in {"a": photo(151, 100), "b": photo(90, 70, 1, orientation=6)}.items():
+        (root / f"{name}.png").write_bytes(file)
+    return root
+
+
+@pytest.mark.parametrize("task", ["timm", "ForObjectDetection", "ForSemanticSegmentation", ""])
+def test_a_fine_tuned_folder(workshop, tiny, task):
+    folder = tiny / (task or "embedder")
+    compare(workshop, task, folder, folder, sorted(tiny.glob("*.png")))
+
+
+@pytest.mark.parametrize(
+    "name", ["ConvNext", "Detr", "MobileViT", "Yolos", "CLIP", "EfficientNet", "Levit", "ViT"]
+)
+def test_each_processors_own_rules_are_found(bench, name):
+    """`taken_input` compares its keys with the processor itself, pixel for pixel."""
+    import transformers
+
+    from torchcdk.container.model.repository.processor import of_transformers, taken_input
+
+    processor = of_transformers(getattr(transformers, f"{name}ImageProcessorPil")())
+    spec = bench.spec("handler: image_classifier")
+    assert taken_input(processor, spec).order == ("bgr" if name == "MobileViT" else "rgb")
+    written = spec.model_copy(update={"written_steps": ("crop",)})
+    assert taken_input(processor, written).shape == (1, 3, 224, 224)
+
+
+def test_a_folder_with_no_processor_is_refused(tmp_path):
+    spec = load_settings({"handler": "image_classifier"}, source=configs(tmp_path))
+    with pytest.raises(SettingsError, match=r"has no preprocessor_config\.json"):
+        read_repository(spec)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "task"),
+    [
+        ("timm/resnet50.a1_in1k", "timm"),
+        ("microsoft/resnet-50", "ForImageClassification"),
+        ("google/vit-base-patch16-224", "ForImageClassification"),
+        ("facebook/dinov2-small", ""),
+        ("facebook/detr-resnet-50", "ForObjectDetection"),
+    ],
+)
+def test_a_real_model(workshop, shared_data, name, task):
+    from huggingface_hub import snapshot_download
+
+    folder = snapshot_download(name, allow_patterns=["*.json", "*.safetensors"])
+    names = ("torchserve/kitten.jpg", "torchserve/persons.jpg", "exif-orientation/Landscape_6.jpg")
+    files = [shared_data / one for one in names]
+    source = pinned(f"hf://{name}")
+    kitten = compare(workshop, task, source, folder, files, any_size="vit" in name)[0]
+    if task:
+        assert "cat" in kitten.get("classes", kitten.get("detections"))[0]["label"]

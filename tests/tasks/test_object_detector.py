@@ -1,0 +1,172 @@
+import json
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from PIL import Image
+from torch import nn
+
+from tests.support.builder_python import run_in_builder
+from tests.support.layers import archive, onnx_file
+from tests.tasks.photos import photo, post, request, rows, upright
+from torchcdk.cli import main
+from torchcdk.errors import BuildError
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+TEXT = "handler: object_detector\nengine: onnxruntime\n"
+# In a 64x64 input: centre, size and three scores. The second box is nearly the first.
+ANCHORS = torch.tensor(
+    [
+        [20, 30, 20, 10, 0.9, 0.1, 0],
+        [21, 30, 20, 10, 0.8, 0.1, 0],
+        [21, 30, 20, 10, 0.1, 0.7, 0],
+        [60, 40, 16, 24, 0, 0.1, 0.6],
+        *[[8 + n, 32, 4, 4, 0.001 * n + 0.01, 0, 0] for n in range(20)],
+    ]
+)
+# A 128x64 photo is halved, under 16 rows of padding. The last box is cut at the photo's edge.
+FOUND = [[0, 0.9, 20, 18, 60, 38], [1, 0.7, 22, 18, 62, 38], [2, 0.6, 104, 24, 128, 64]]
+
+
+class Fixed(nn.Module):
+    def __init__(self, table):
+        super().__init__()
+        self.register_buffer("table", table[None].contiguous())
+
+    def forward(self, images):
+        return self.table + images.mean() * 0
+
+
+def yolo_file(bench, table, **notes):
+    file = onnx_file(bench, Fixed(table), (torch.ones(1, 3, 64, 64),), ["images"])
+    onnx.helper.set_model_props(model := onnx.load(file), notes)
+    onnx.save(model, file)
+    return file
+
+
+def final_rows():
+    kept = ANCHORS[[0, 2, 3]]
+    corners = torch.cat([kept[:, :2] - kept[:, 2:4] / 2, kept[:, :2] + kept[:, 2:4] / 2], 1)
+    best = kept[:, 4:].max(1, keepdim=True)
+    return torch.cat([torch.cat([corners, *best], 1), torch.zeros(5, 6)])
+
+
+LAYOUTS = {
+    "YOLO's: a box": ANCHORS.T,
+    "YOLOv5's": torch.cat([ANCHORS[:, :4], torch.full((24, 1), 0.9), ANCHORS[:, 4:] / 0.9], 1),
+    "suppression done": final_rows(),
+}
+
+
+@pytest.mark.parametrize("family", LAYOUTS)
+def test_each_layout_of_yolo_needs_no_other_key(bench, workshop, family):
+    file = yolo_file(bench, LAYOUTS[family], names="{0: 'cat', 1: 'dog', 2: 'owl'}")
+    package = workshop.build(TEXT, file)
+    said = "\n".join(package.report.lines)
+    assert family in said
+    assert "letterbox: [64, 64]" in said
+    wide, sideways = photo(128, 64), photo(64, 128, orientation=6)
+    batch = [request(wide), request(sideways), request(wide, threshold=0.95), request(b"no")]
+    with workshop.start(package) as function:
+        *found, empty, bad = function.invoke({"instances": batch}).json()["predictions"]
+        refusal = function.invoke(request(wide, threshold=50)).json()
+        served = json.loads(function.invoke(post("/predictions/m", wide)).json()["body"])
+    for reply in found:
+        np.testing.assert_allclose(rows(reply), FOUND, atol=1e-4)
+        assert [one["label"] for one in reply["detections"]] == ["cat", "dog", "owl"]
+    assert empty == {"detections": []}
+    assert bad["error"]["type"] == "InvalidInput"
+    assert "a number from 0 to 1" in refusal["errorMessage"]
+    assert served[0] == {"cat": [20, 18, 60, 38], "score": pytest.approx(0.9)}
+
+
+def test_the_boxes_are_drawn_on_the_upright_photo(bench, workshop, capsys):
+    settings = workshop.settings(TEXT, yolo_file(bench, ANCHORS.T))
+    file, target = bench.write("a.png", photo(640, 1280, orientation=6)), bench.folder / "out.png"
+    assert main(["invoke", str(settings), str(file), "--draw", str(target)]) == 0
+    changed = (np.array(Image.open(target)) != np.array(upright(file.read_bytes()))).any(2)
+    assert changed[379, 200:600].all()
+    assert not changed[300, 240:580].any()
+    assert main(["invoke", str(settings), str(file), "--draw", "out.pdf"]) == 1
+    assert "End it in .png" in capsys.readouterr().err
+
+
+def test_a_yolo_that_is_no_upright_detector_is_refused(bench):
+    with pytest.raises(BuildError, match="Ultralytics' OBB model"):
+        bench.build(TEXT, yolo_file(bench, ANCHORS.T, task="obb", head="OBB"))
+    with pytest.raises(BuildError, match="no detector's that torchcdk knows"):
+        bench.build(TEXT, yolo_file(bench, ANCHORS - 30))
+    bench.write("labels.txt", "a\nb")
+    with pytest.raises(BuildError, match="3 classes, but there are 2 labels"):
+        bench.build(TEXT + "labels: labels.txt", yolo_file(bench, ANCHORS.T))
+
+
+class Queries(nn.Module):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.head = nn.Linear(3, 6 * 8).requires_grad_(False)
+
+    def forward(self, pixels):
+        logits, boxes = (self.head(pixels.mean((2, 3))) * 4).reshape(-1, 6, 8).split(4, 2)
+        return logits, boxes.sigmoid()
+
+
+@pytest.mark.parametrize("labels", ["abc", "abcd"])
+def test_the_labels_tell_detrs_softmax_from_a_sigmoid(bench, labels):
+    bench.write("labels.txt", "\n".join(labels))
+    checked = bench.checked(TEXT + "labels: labels.txt", model := Queries())
+    assert "Give its `normalize`" in checked.text
+    pixels = torch.tensor(np.array(upright(photo()))).permute(2, 0, 1)[None] / 255
+    [logits], [boxes] = model(pixels)
+    scores = logits.sigmoid() if len(labels) == 4 else logits.softmax(1)[:, :3]
+    query, index = divmod(int(scores.argmax()), len(labels))
+    x, y, width, height = (boxes[query] * torch.tensor([150, 100] * 2)).tolist()
+    expected = [index, scores.max(), x - width / 2, y - height / 2, x + width / 2, y + height / 2]
+    np.testing.assert_allclose(rows(checked.ask(request(photo())))[0], expected, atol=1e-3)
+
+
+def test_the_check_sees_a_missing_box(bench):
+    file = yolo_file(bench, ANCHORS.T)
+    with pytest.raises(BuildError, match='does not answer as the original model does, in "detect'):
+        bench.checked(TEXT, file, edit_main=lambda main: main.replace("= 0.5", "= 0.65"))
+
+
+TORCHVISION = """
+    import json, sys, torch
+    from PIL import Image, ImageOps
+    from torchvision.models.detection import FasterRCNN, anchor_utils
+    from torchvision.ops import MultiScaleRoIAlign
+    from torchvision.transforms.functional import to_tensor
+
+    torch.manual_seed(0)
+    backbone = torch.nn.Sequential(torch.nn.Conv2d(3, 8, 8, 8), torch.nn.ReLU())
+    backbone.out_channels = 8
+    model = FasterRCNN(
+        backbone, 3, min_size=64, max_size=96, rpn_post_nms_top_n_test=20,
+        rpn_anchor_generator=anchor_utils.AnchorGenerator(((16, 32),), ((1.0,),)),
+        box_roi_pool=MultiScaleRoIAlign(["0"], 2, 2),
+    ).eval()
+    model.roi_heads.box_predictor.cls_score.weight.data *= 10
+    model.roi_heads.box_predictor.cls_score.bias.data[0] = -5
+    torch.jit.script(model).save(sys.argv[1])
+    [found] = model([to_tensor(ImageOps.exif_transpose(Image.open(sys.argv[2])))])
+    parts = found["labels"][:, None], found["scores"][:, None], found["boxes"]
+    print(json.dumps(torch.cat(parts, 1)[found["scores"] >= 0.5].tolist()))
+"""
+
+
+def test_a_torchserve_archive_of_torchvisions_needs_only_its_name(bench, workshop):
+    file, model = bench.write("a.png", photo(orientation=6)), bench.folder / "rcnn.pt"
+    expected = run_in_builder(TORCHVISION, model, file)
+    names = json.dumps({"object_type_names": ["__background__", "cat", "dog"]})
+    members = {"rcnn.pt": model.read_bytes(), "index_to_name.json": names}
+    mar = archive(members, serializedFile="rcnn.pt", handler="object_detector")
+    package = workshop.build("name: rcnn", bench.write("rcnn.mar", mar))
+    assert "torchvision's: lists" in "".join(package.report.lines)
+    with workshop.start(package) as function:
+        reply = function.invoke(request(file.read_bytes())).json()
+    assert len(expected) > 1
+    np.testing.assert_allclose(rows(reply), expected, atol=1e-2)
+    assert {one["label"] for one in reply["detections"]} <= {"cat", "dog"}

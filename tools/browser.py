@@ -1,0 +1,33 @@
+"""`serve`'s page in a real Chromium, for the tests and the README's screenshot."""
+
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from playwright.sync_api import Browser, sync_playwright
+
+from torchcdk.build.options import Package
+from torchcdk.local import LocalFunction
+from torchcdk.local.page import page
+from torchcdk.local.serve import LocalServer, Supervisor
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@contextmanager
+def served(package: Package) -> Iterator[str]:
+    """Gives the page's address."""
+    with LocalServer(0) as server, Supervisor(lambda: LocalFunction.of(package)) as supervisor:
+        server.page = page(package.spec, needs_key=False)
+        threading.Thread(target=server.serve, args=(supervisor,), daemon=True).start()
+        try:
+            yield server.url
+        finally:
+            server.shutdown()

@@ -1,0 +1,62 @@
+"""The page that `serve` shows a browser: a form for the model's request, and its reply drawn."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from string import Template
+
+from torchcdk.local.url_event import Response
+from torchcdk.spec import Spec
+from torchcdk.tasks import TASKS
+
+_KINDS = {"image": "photo", "text": "text", "base64": "file", "list": "json"}
+
+
+def page(spec: Spec, *, needs_key: bool) -> Response:
+    """One document, whose policy lets it load nothing and call only its own address."""
+    html, style, script = (
+        Path(__file__).with_name(f"page.{kind}").read_text("utf-8")
+        for kind in ("html", "css", "js")
+    )
+    source = spec.source or Path(spec.remote_source or "model")
+    model = {
+        "name": spec.name or source.stem,
+        "task": spec.task,
+        "fields": list(_fields(spec)),
+        "needsKey": needs_key,
+    }
+    data = json.dumps(model).replace("<", "\\u003c")
+    policy = (
+        f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; "
+        "img-src blob: data:; connect-src 'self'; form-action 'none'; frame-ancestors 'none'"
+    )
+    return Response(
+        200,
+        Template(html).substitute(style=style, script=script, model=data).encode(),
+        {
+            "Content-Type": "text/html; charset=utf-8",
+            "Content-Security-Policy": policy,
+            "Cache-Control": "no-store",
+        },
+    )
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _fields(spec: Spec) -> Iterator[dict[str, object]]:
+    if own := TASKS[spec.task].page_fields:
+        yield from ({"name": name, "kind": kind} for name, kind in own)
+        return
+    for given in spec.inputs:
+        if given.columns and len(spec.inputs) == 1:
+            yield from ({"name": column, "kind": "number"} for column in given.columns)
+            continue
+        yield {"name": given.name, "kind": _KINDS[given.encoding], "shape": given.shape}
+    sizes = (size for given in spec.inputs for size in given.shape if isinstance(size, str))
+    yield from ({"name": size, "kind": "number"} for size in dict.fromkeys(sizes))
+    if "threshold" in spec.task_keys:
+        yield {"name": "threshold", "kind": "number", "value": spec.task_keys["threshold"]}

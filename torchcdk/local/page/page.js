@@ -1,0 +1,284 @@
+// Text reaches the document only as text nodes, never as markup.
+const byId = (id) => document.getElementById(id);
+const model = JSON.parse(byId("model").textContent);
+const form = document.querySelector("form");
+const LONGEST_SHOWN = 20_000;
+
+function element(tag, properties = {}, ...children) {
+  const { style, ...rest } = properties;
+  const made = Object.assign(document.createElement(tag), rest);
+  Object.assign(made.style, style);
+  made.append(...children);
+  return made;
+}
+
+// The form
+
+const isFile = (field) => field.kind === "photo" || field.kind === "file";
+const HINTS = {
+  photo: "Choose a photo, or drop one on this page.",
+  lines: "One on each line.",
+  text: "Ctrl+Enter runs it.",
+};
+
+function addField(field) {
+  let hint = HINTS[field.kind] ?? "";
+  if (isFile(field)) {
+    const accept = field.kind === "photo" ? "image/*" : "";
+    field.control = element("input", { type: "file", accept, required: true });
+    field.control.addEventListener("change", () => form.requestSubmit());
+  } else if (field.kind === "number") {
+    const value = field.value ?? "";
+    field.control = element("input", { type: "number", step: "any", value, required: true });
+  } else if (field.kind === "cell" || field.kind === "key") {
+    field.control = element("input", { type: field.kind === "key" ? "password" : "text" });
+    hint = field.hint ?? "";
+  } else {
+    field.control = element("textarea", { rows: 4, required: true });
+    if (field.kind === "json") hint = `A JSON list, of the shape [${field.shape.join(", ")}].`;
+  }
+  byId("fields").append(element("label", {}, field.name, element("small", {}, hint), field.control));
+  return field;
+}
+
+function base64Of(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result.split(",").pop());
+    reader.onerror = () => reject(new Error(`${file.name} cannot be read.`));
+    reader.readAsDataURL(file);
+  });
+}
+
+async function valueOf({ name, kind, control }) {
+  if (control.files) return base64Of(control.files[0]);
+  if (kind === "number") return control.valueAsNumber;
+  if (kind === "lines") return control.value.split("\n").filter((line) => line.trim());
+  if (kind !== "json") return control.value;
+  try {
+    return JSON.parse(control.value);
+  } catch (error) {
+    throw new Error(`"${name}" is not JSON: ${error.message}`);
+  }
+}
+
+// The same call as curl
+
+const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+
+function curlFor(request) {
+  const files = model.fields.filter(isFile);
+  const start = `curl ${location.origin}/` + (key ? ' -H "Authorization: Bearer $KEY"' : "");
+  const isUsual = (field) => isFile(field) || request[field.name] === field.value;
+  if (files.length === 1 && model.fields.every(isUsual)) {
+    return `${start} --data-binary ${quoted(`@${files[0].control.files[0].name}`)}`;
+  }
+  const json = `${start} -H 'Content-Type: application/json' --data-binary`;
+  if (!files.length) return `${json} ${quoted(JSON.stringify(request))}`;
+  // A file is too long for an argument, so the body is piped.
+  const steps = model.fields.map(({ name, control }, place) => {
+    const opening = `${place ? "," : "{"}${JSON.stringify(name)}:`;
+    if (!control.files) return `printf %s ${quoted(opening + JSON.stringify(request[name]))}`;
+    const encoded = `base64 < ${quoted(control.files[0].name)} | tr -d '\\n'`;
+    return `printf %s ${quoted(`${opening}"`)}; ${encoded}; printf '"'`;
+  });
+  return `{ ${steps.join("; ")}; printf '}'; } |\n  ${json} @-`;
+}
+
+// The reply
+
+const percent = (share) => `${(share * 100).toFixed(1)}%`;
+const colourOf = (index) => `hsl(${(index * 137.5) % 360} 85% 65%)`;
+const shortened = (text) => (text.length > LONGEST_SHOWN ? `${text.slice(0, LONGEST_SHOWN)}…` : text);
+
+function bars(rows) {
+  const items = rows.map(([label, share, colour]) => {
+    const width = percent(Math.min(Math.max(share, 0), 1));
+    const bar = element("div", { className: "bar", style: { width, background: colour ?? "" } });
+    const figure = share < 0 || share > 1 ? share.toPrecision(4) : percent(share);
+    return element("li", {}, element("span", {}, label), element("span", {}, figure), bar);
+  });
+  return element("ol", {}, ...items);
+}
+
+async function loaded(src, alt = "") {
+  const image = element("img", { src, alt });
+  await image.decode();
+  return image;
+}
+
+async function photoFigure() {
+  const file = model.fields.find((field) => field.kind === "photo")?.control.files[0];
+  if (!file) return null;
+  const address = URL.createObjectURL(file);
+  try {
+    return element("figure", {}, await loaded(address, file.name));
+  } finally {
+    URL.revokeObjectURL(address);
+  }
+}
+
+function drawBoxes(figure, detections) {
+  const { naturalWidth, naturalHeight } = figure.firstChild;
+  for (const { index, label, box } of [...detections].reverse()) {
+    const [left, top, right, bottom] = box.map((at, n) => at / (n % 2 ? naturalHeight : naturalWidth));
+    const style = {
+      left: percent(left),
+      top: percent(top),
+      width: percent(right - left),
+      height: percent(bottom - top),
+      borderColor: colourOf(index),
+    };
+    const caption = element("span", { style: { background: colourOf(index) } }, label);
+    figure.append(element("div", { className: "box", ariaHidden: "true", style }, caption));
+  }
+}
+
+async function drawMask(figure, reply) {
+  // A browser reads only the high byte of a 16-bit mask.
+  if (atob(reply.mask.slice(0, 36)).charCodeAt(24) === 16) {
+    return figure.after(element("p", {}, "For over 256 classes, see the mask with `invoke --draw`."));
+  }
+  const mask = await loaded(`data:image/png;base64,${reply.mask}`);
+  const scale = Math.min(1, 1200 / Math.max(mask.width, mask.height));
+  const [width, height] = [mask.width, mask.height].map((side) => Math.ceil(side * scale));
+  const pen = element("canvas", { width, height }).getContext("2d", { willReadFrequently: true });
+  const colours = [];
+  for (const { index } of reply.classes) {
+    pen.fillStyle = colourOf(index);
+    pen.fillRect(0, 0, 1, 1);
+    colours[index] = pen.getImageData(0, 0, 1, 1).data;
+  }
+  pen.imageSmoothingEnabled = false;
+  pen.drawImage(mask, 0, 0, width, height);
+  const pixels = pen.getImageData(0, 0, width, height);
+  for (let at = 0; at < pixels.data.length; at += 4) {
+    pixels.data.set(colours[pixels.data[at]] ?? [0, 0, 0, 0], at);
+  }
+  pen.putImageData(pixels, 0, 0);
+  figure.append(pen.canvas);
+}
+
+function marked(text, stretches) {
+  const letters = [...text]; // offsets count code points
+  const kinds = [...new Set(stretches.map(({ label }) => label))];
+  const paragraph = element("p", { className: "marked" });
+  let done = 0;
+  for (const { start, end, label, score } of stretches) {
+    const style = { background: colourOf(kinds.indexOf(label) + 1) };
+    const words = letters.slice(Math.max(start, done), end).join("");
+    const mark = element("mark", { style }, words, element("b", {}, `${label} ${percent(score)}`));
+    paragraph.append(letters.slice(done, start).join(""), mark);
+    done = Math.max(done, end);
+  }
+  paragraph.append(letters.slice(done).join(""));
+  return paragraph;
+}
+
+const isClasses = (value) => Array.isArray(value) && value[0]?.probability !== undefined;
+
+const VIEWS = {
+  async object_detector({ detections }, request, figure) {
+    drawBoxes(figure, detections);
+    if (!detections.length) return [element("p", {}, "Nothing was found.")];
+    return [bars(detections.map((one) => [one.label, one.score, colourOf(one.index)]))];
+  },
+  async image_segmenter(reply, request, figure) {
+    await drawMask(figure, reply);
+    return [bars(reply.classes.map((one) => [one.label, one.share, colourOf(one.index)]))];
+  },
+  token_classifier({ entities }, request) {
+    const text = marked(request[model.fields[0].name], entities);
+    return entities.length ? [text] : [text, element("p", {}, "Nothing was found.")];
+  },
+  question_answerer: (reply, request) => [marked(request.context, [{ ...reply, label: "answer" }])],
+  text_reranker: ({ ranks }, { texts }) => [bars(ranks.map((one) => [texts[one.index], one.score]))],
+};
+
+function plainView(reply) {
+  return Object.entries(reply).flatMap(([name, value]) => {
+    if (name === "truncated") return [];
+    if (isClasses(value)) return [bars(value.map((one) => [one.label, one.probability]))];
+    const count = Array.isArray(value) ? ` (${value.length} values)` : "";
+    const text = element("pre", { tabIndex: 0 }, shortened(JSON.stringify(value)));
+    return [element("h2", {}, name + count), text];
+  });
+}
+
+async function viewOf(reply, request) {
+  const holder = element("div");
+  const figure = await photoFigure();
+  if (figure) holder.append(figure);
+  holder.append(...(await (VIEWS[model.task] ?? plainView)(reply, request, figure)));
+  if (reply.truncated) holder.append(element("p", {}, "The text was cut to the model's length."));
+  return holder;
+}
+
+// The call
+
+async function post(request) {
+  const headers = { "Content-Type": "application/json" };
+  if (key) headers.Authorization = `Bearer ${key.control.value}`;
+  const start = performance.now();
+  const response = await fetch("/", { method: "POST", headers, body: JSON.stringify(request) }).catch(
+    () => Promise.reject(new Error("The server does not answer. Is `torchcdk serve` still running?")),
+  );
+  const reply = await response.json();
+  if (!response.ok) throw new Error(reply.error?.message ?? reply.errorMessage ?? response.statusText);
+  const inside = /total;dur=([\d.]+)/.exec(response.headers.get("Server-Timing"));
+  const whole = `Answered in ${Math.round(performance.now() - start)} ms`;
+  return [reply, inside ? `${whole}, of which ${Number(inside[1]).toFixed(1)} in the function.` : whole];
+}
+
+let newest = 0;
+
+async function run() {
+  const turn = ++newest;
+  byId("error").textContent = "";
+  byId("status").textContent = "Running…";
+  byId("result").ariaBusy = "true";
+  try {
+    const values = await Promise.all(model.fields.map(valueOf));
+    const request = Object.fromEntries(model.fields.map(({ name }, n) => [name, values[n]]));
+    const [reply, time] = await post(request);
+    const view = await viewOf(reply, request);
+    if (turn !== newest) return;
+    byId("result").replaceChildren(view);
+    byId("status").textContent = time;
+    byId("curl").textContent = curlFor(request);
+    byId("reply").textContent = shortened(JSON.stringify(reply, null, 2));
+    byId("call").hidden = false;
+  } catch (error) {
+    if (turn !== newest) return;
+    byId("result").replaceChildren();
+    byId("status").textContent = "";
+    byId("error").textContent = error.message;
+    byId("call").hidden = true;
+  }
+  byId("result").ariaBusy = "false";
+}
+
+document.title = `${model.name} · torchcdk`;
+document.querySelector("h1").textContent = model.name;
+byId("task").textContent = `${model.task.replace("_", " ")}, running on this machine`;
+model.fields.forEach(addField);
+const key = model.needsKey ? addField({ name: "Bearer key", kind: "key" }) : null;
+
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  run();
+});
+form.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
+});
+
+const dropTarget = model.fields.find(isFile)?.control;
+for (const name of dropTarget ? ["dragover", "dragleave", "drop"] : []) {
+  document.addEventListener(name, (event) => {
+    event.preventDefault();
+    form.classList.toggle("dropping", name === "dragover");
+    if (name !== "drop" || !event.dataTransfer.files.length) return;
+    dropTarget.files = event.dataTransfer.files;
+    form.requestSubmit();
+  });
+}

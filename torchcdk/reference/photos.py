@@ -1,0 +1,103 @@
+"""A photo as Pillow prepares it, with the sizes that each library would give it."""
+
+import io
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from torchcdk.spec import Input
+
+Size = tuple[int, int]
+"""Height and width."""
+
+_SIDEWAYS = (5, 6, 7, 8)
+_LETTERBOX_GREY = 114
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where the upright photo lies in the model's input."""
+
+    photo: Size
+    resized: Size
+    input: Size
+    corner: Size
+    """Of the resized photo. It is negative where that is cropped."""
+
+
+def open_photo(file: bytes, field: Input | None = None) -> Image.Image:
+    """Upright, in RGB. For a `field` with `draft`, a JPEG may be decoded smaller."""
+    try:
+        stored = Image.open(io.BytesIO(file))
+        if field and field.draft and (field.resize or field.letterbox):
+            step = -1 if stored.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS else 1
+            height, width = stored.size[::-step]
+            least = field.resize or place((height, width), field).resized
+            height, width = (least, least) if isinstance(least, int) else least
+            stored.draft(None, (width, height) if step == 1 else (height, width))
+        image = ImageOps.exif_transpose(stored)
+    except UnidentifiedImageError:
+        raise ValueError("it holds no image in a known format") from None
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey; the handler scales it
+        image = Image.fromarray((np.array(image) >> 8).astype(np.uint8))
+    return image.convert("RGB")
+
+
+def pixels(field: Input, image: Image.Image) -> torch.Tensor:
+    if field.channels == 1:
+        image = image.convert("L")
+    at = place((image.height, image.width), field)
+    if field.interpolation == "opencv":
+        image = Image.fromarray(_blend(_blend(np.array(image), 1, at.resized[1]), 0, at.resized[0]))
+    else:
+        image = image.resize(at.resized[::-1], Image.Resampling[field.interpolation.upper()])
+    fill = (_LETTERBOX_GREY if field.letterbox else 0,) * field.channels
+    (canvas := Image.new(image.mode, at.input[::-1], fill)).paste(image, at.corner[::-1])
+    planes = torch.from_numpy(np.atleast_3d(np.array(canvas))).permute(2, 0, 1)
+    return (planes.flip(0) if field.order == "bgr" else planes)[None].contiguous()
+
+
+def place(photo: Size, field: Input) -> Placement:
+    resized = _resized(photo, field)
+    whole = field.letterbox or field.crop or resized
+
+    def start(spare: int) -> int:
+        if field.rounding == "transformers" and not field.letterbox:
+            return -(-spare // 2)
+        return spare // 2 if spare > 0 else round(spare / 2)
+
+    return Placement(
+        photo, resized, whole, (start(whole[0] - resized[0]), start(whole[1] - resized[1]))
+    )
+
+
+def _resized(photo: Size, field: Input) -> Size:
+    if field.letterbox:
+        ratio = min(box / side for box, side in zip(field.letterbox, photo, strict=True))
+        return max(round(photo[0] * ratio), 1), max(round(photo[1] * ratio), 1)
+    if isinstance(field.resize, tuple):
+        return field.resize
+    short, long = sorted(photo)
+    side, most = field.resize or short, field.max_size
+    sides = side, side * long // short
+    if most and field.rounding == "torchvision" and sides[1] > most:
+        sides = most * side // sides[1], most
+    elif most and field.rounding == "transformers" and long / short * side > most:
+        exact = most * short / long
+        sides = (
+            (short, long) if round(exact) == short else (round(exact), int(exact * long / short))
+        )
+    short, long = (max(one - one % field.size_divisor, field.size_divisor) for one in sides)
+    return (long, short) if photo[1] <= photo[0] else (short, long)
+
+
+def _blend(levels: np.ndarray, axis: int, size: int) -> np.ndarray:
+    """Between the two nearest pixels, however far the image shrinks."""
+    last = levels.shape[axis] - 1
+    places = ((np.arange(size) + 0.5) * (last + 1) / size - 0.5).clip(0, last)
+    before = places.astype(int)
+    weights = (places - before).reshape(-1, *[1] * (levels.ndim - 1 - axis))
+    one, other = (levels.take(at, axis) for at in (before, (before + 1).clip(max=last)))
+    return np.asarray(one * (1 - weights) + other * weights + 0.5, np.uint8)

@@ -1,0 +1,14 @@
+"""A photo in, the class of each of its pixels out."""
+
+from torchcdk.tasks.task import IMAGENET, PHOTO, Task
+
+TASK = Task(
+    defaults={
+        "input": PHOTO | {"resize": 520},
+        "normalize": IMAGENET,
+        "return": [{"name": "mask"}],
+    },
+    uses=frozenset({"labels"}),
+    cpp=lambda _: {},
+    reference=f"{__name__}.reference:SegmenterReference",
+)

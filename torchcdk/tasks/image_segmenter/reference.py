@@ -1,0 +1,84 @@
+import base64
+from collections.abc import Callable, Sequence
+
+import torch
+from PIL import Image
+from torch.nn import functional
+
+from torchcdk.errors import Misfit
+from torchcdk.reference.activation import are_probabilities
+from torchcdk.reference.base import Findings, NoReply, Reference
+from torchcdk.reference.generated import photo_file
+from torchcdk.reference.photos import Placement
+from torchcdk.reference.probes import Expected
+from torchcdk.reference.samples import Sample, Trial
+from torchcdk.reference.tensors import Outputs, describe
+
+_NEAR_TIE = 0.001  # of the scores' own range
+_SCORES_AT_ONCE = 1 << 24
+
+
+class SegmenterReference(Reference):
+    def study(
+        self, trials: Sequence[Trial], labels: Sequence[str], is_bounded: Callable[[str], bool]
+    ) -> Findings:
+        outputs = trials[0].outputs
+        maps = [name for name, one in outputs.items() if one.dim() == 4 and one.is_floating_point()]
+        if not maps or self.fit.feeds[0].channels_last:
+            raise Misfit(
+                "A segmenter takes its channels first, and gives scores as [1, classes, height, "
+                f"width]. The model gives {describe(list(outputs.values()))}."
+            )
+        self._name = "out" if "out" in maps else maps[0]
+        scores = outputs[self._name][0]
+        count = max(len(scores), 2)
+        if len(labels) not in (0, count):
+            raise Misfit(
+                f"The mask has {count} classes, but there are {len(labels)} labels. Give `labels` "
+                "one name for each class, the background included."
+            )
+        self._as_given = are_probabilities(scores.flatten(1).T, lambda: is_bounded(self._name))
+        activation = "none" if self._as_given else "softmax"
+        findings = Findings(notes={"scores": self._name, "activation": activation})
+        findings.lines.append(f'The mask has {count} classes, from the output "{self._name}".')
+        if self.spec.inputs[0].crop:
+            findings.warnings.append(
+                "The model does not see what `crop` cuts off, so the mask repeats its edge there."
+            )
+        return findings
+
+    def reply(self, sample: Sample, rows: Sequence[Outputs]) -> list[Expected]:
+        scores = rows[0][self._name].float()
+        if not scores.isfinite().all():
+            raise NoReply("its scores are NaN or infinite")
+        if scores.shape[1] == 1:
+            scores = torch.cat([1 - scores if self._as_given else scores * 0, scores], 1)
+        best, margins = _best_classes(scores, self.placement(sample))
+        unsure = margins <= _NEAR_TIE * (scores.max() - scores.min())
+        value = {"mask": _png(best.to(torch.uint16)), "unsure": _png(unsure)}
+        measure = f"{__package__}.distance:MASK"
+        return [Expected(name="mask", fields=("mask", "classes"), measure=measure, value=value)]
+
+    def sources(self, name: str, outputs: Outputs) -> list[str]:
+        return [self._name]
+
+
+def _best_classes(scores: torch.Tensor, at: Placement) -> tuple[torch.Tensor, torch.Tensor]:
+    """For each pixel of the photo, with its lead over the next class."""
+    ys, xs = (
+        (((torch.arange(photo) + 0.5).double() * resized / photo + start) / whole * 2 - 1).float()
+        for photo, resized, whole, start in zip(
+            at.photo, at.resized, at.input, at.corner, strict=True
+        )
+    )
+    classes, margins = [], []
+    for some in ys.split(max(_SCORES_AT_ONCE // len(xs) // scores.shape[1], 1)):
+        grid = torch.stack(torch.meshgrid(xs, some, indexing="xy"), -1)[None]
+        top = functional.grid_sample(scores, grid, "bilinear", "border", False)[0].topk(2, 0)
+        classes.append(top.indices[0])
+        margins.append(top.values[0] - top.values[1])
+    return torch.cat(classes), torch.cat(margins)
+
+
+def _png(levels: torch.Tensor) -> str:
+    return base64.b64encode(photo_file(Image.fromarray(levels.numpy()))).decode()

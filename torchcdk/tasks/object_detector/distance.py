@@ -1,0 +1,69 @@
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from torchcdk.reference.distances import UNLIKE, Distance, Measure, label_of
+
+NEAR_TIE = 0.001
+"""Of a score's own size."""
+_SAME_OBJECT = 0.5
+
+
+def overlaps(box: Any, others: Any) -> Any:
+    """Intersection over union, for arrays or tensors of corners."""
+    sides = others[:, 2:].clip(max=box[2:]) - others[:, :2].clip(min=box[:2])
+    shared = sides.clip(min=0).prod(1)
+    areas = (others[:, 2:] - others[:, :2]).prod(1) + (box[2:] - box[:2]).prod()
+    return shared / (areas - shared)
+
+
+def _table(detections: Any) -> np.ndarray:
+    return np.array([[*one["box"], one["score"], one["index"]] for one in detections]).reshape(
+        -1, 6
+    )
+
+
+def _gaps(rows: np.ndarray, among: np.ndarray, side: float) -> np.ndarray:
+    """From each row to the nearest of its class, in its score and as a share of the photo."""
+    scale = np.array([side, side, side, side, 1])
+    gaps = (np.abs(among[among[:, 5] == row[5], :5] - row[:5]) / scale for row in rows)
+    return np.array([gap.max(1).min(initial=1) for gap in gaps])
+
+
+def _tied(scores: np.ndarray) -> np.ndarray:
+    return (np.abs(scores[:, None] - scores) <= NEAR_TIE * scores).sum(1) > 1
+
+
+def _boxes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
+    """`expected` is a reply, or else the rows that are `sure`, and those that `maybe` join them."""
+    is_ordered = all(one["score"] >= after["score"] for one, after in pairwise(got))
+    if not is_ordered or any(one["label"] != label_of(one["index"], labels) for one in got):
+        return UNLIKE
+    found = _table(got)
+    if not isinstance(expected, dict):
+        table = _table(expected)
+        side = table[:, :4].max(initial=1)
+        expected = {"sure": table, "maybe": [], "chose_itself": True, "side": side}
+    right, maybe = (np.array(expected[key]).reshape(-1, 6) for key in ("sure", "maybe"))
+
+    missing = _gaps(right, found, expected["side"])
+    extra = _gaps(found, np.concatenate([right, maybe]), expected["side"])
+    if expected["chose_itself"]:
+        # The boxes that lost a near tie inside the model cannot be seen, so each missing box that
+        # had one excuses an extra.
+        lost = (missing > NEAR_TIE) & _tied(right[:, 4])
+        if lost.sum() * 2 <= len(right) or _tied(right[:, 4]).all():
+            missing, extra = missing[~lost], np.sort(extra)[: max(len(extra) - lost.sum(), 0)]
+    worst = float(max(missing.max(initial=0), extra.max(initial=0)))
+    with np.errstate(invalid="ignore"):
+        same = sum(
+            (overlaps(row[:4], found[found[:, 5] == row[5], :4]) > _SAME_OBJECT).any()
+            for row in right
+        )
+    either = max(len(right), len(found))
+    return Distance(worst=worst, typical=1 - same / either if either else 0, relative=worst)
+
+
+BOXES = Measure(_boxes, int8_limit=None)

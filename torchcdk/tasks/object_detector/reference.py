@@ -1,0 +1,125 @@
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from torchcdk.errors import Misfit
+from torchcdk.reference.base import Findings, NoReply, Reference
+from torchcdk.reference.generated import photo_file
+from torchcdk.reference.photos import Placement
+from torchcdk.reference.probes import Expected
+from torchcdk.reference.samples import Sample, Trial
+from torchcdk.reference.tensors import Outputs
+from torchcdk.tasks.object_detector.distance import NEAR_TIE, overlaps
+from torchcdk.tasks.object_detector.families import family_of
+
+_MOST_CANDIDATES = 30_000
+_SHAKES = 4
+
+
+class DetectorReference(Reference):
+    def more_requests(self) -> Iterator[Sample]:
+        """Made-up photos seldom hold an object, so one request asks for the faintest too."""
+        colours = torch.randint(256, (9, 14, 3), generator=torch.Generator()).byte()
+        sample = self.sample([photo_file(Image.fromarray(colours.numpy()).resize((333, 250)))])
+        request = json.dumps(json.loads(sample.request) | {"threshold": 0})
+        yield replace(sample, written=request, label="a photo with `threshold` at 0")
+
+    def study(
+        self, trials: Sequence[Trial], labels: Sequence[str], is_bounded: Callable[[str], bool]
+    ) -> Findings:
+        outputs = trials[0].outputs
+        self._family = family = family_of(outputs, len(labels), self.spec.outputs[0].activation)
+        spare = family.name == "detr"  # a list of labels may end with "no object"
+        if family.classes and len(labels) not in (0, family.classes, family.classes + spare):
+            raise Misfit(
+                f"The model's outputs are {family.title}. It has {family.classes} classes, but "
+                f"there are {len(labels)} labels. Give `labels` one name for each class."
+            )
+        notes = {"family": family.name, "classes": str(family.classes), **family.roles}
+        findings = Findings(notes=notes, lines=[f"The detector's outputs are {family.title}."])
+        is_detr = family.name.startswith("detr")
+        if is_detr and not (self.spec.assembly or "means" in self.spec.written_steps):
+            findings.warnings.append(
+                "The model gets pixels from 0 to 1, and most of DETR's family were trained on "
+                "others. Give its `normalize` and `input.resize`, or write `normalize: null`."
+            )
+        if self.spec.outputs[0].activation and not is_detr:
+            findings.warnings.append("`activation` has no effect: the model gives its own scores.")
+        if self.spec.task_keys["iou"] is not None and not family.suppression:
+            findings.warnings.append("`iou` has no effect: the model chooses its own boxes.")
+        boxes = family.candidates(outputs)[0].abs()
+        if not is_detr and boxes.numel() and 0 < boxes.max() < 2:
+            findings.warnings.append("The model's boxes are taken for pixels, but all are under 2.")
+        return findings
+
+    def reply(self, sample: Sample, rows: Sequence[Outputs]) -> list[Expected]:
+        request, at = json.loads(sample.request), self.placement(sample)
+        asked = request.get("threshold", request.get("parameters", {}).get("threshold"))
+        threshold = self.spec.task_keys["threshold"] if asked is None else asked
+        boxes, scores, classes = self._family.candidates(rows[0])
+        near = ~(scores < threshold * (1 - NEAR_TIE))
+        boxes, scores, classes = boxes[near], scores[near], classes[near]
+        if not (boxes.isfinite().all() and scores.isfinite().all()):
+            raise NoReply("its scores or boxes are NaN or infinite")
+        most = rows[0][self._family.roles["boxes"]].shape[1] if self._is_detr else _MOST_CANDIDATES
+
+        # What stays when all the scores and the overlap are shaken is no near tie.
+        chance = torch.Generator()
+        shakes = [torch.zeros(()), torch.ones(()), -torch.ones(())]
+        shakes += [torch.rand(len(scores), generator=chance) * 2 - 1 for _ in range(_SHAKES)]
+        choices = [
+            set(self._chosen(boxes, scores, classes, shake * NEAR_TIE, threshold, most))
+            for shake in shakes
+        ]
+        sure = set.intersection(*choices)
+        maybe = range(len(scores)) if sure != set.union(*choices) else ()
+        table = torch.cat([self._in_photo(boxes, at), scores[:, None], classes[:, None]], 1)
+        value = {
+            "sure": table[sorted(sure)].tolist(),
+            "maybe": table[list(maybe)].tolist(),
+            "chose_itself": not (self._is_detr or self._family.suppression),
+            "side": max(at.photo),
+        }
+        return [Expected(name="detections", measure=f"{__package__}.distance:BOXES", value=value)]
+
+    def sources(self, name: str, outputs: Outputs) -> list[str]:
+        return list(self._family.roles.values())
+
+    @property
+    def _is_detr(self) -> bool:
+        return self._family.name.startswith("detr")
+
+    def _chosen(
+        self, boxes: Tensor, scores: Tensor, classes: Tensor, shake: Tensor, least: float, most: int
+    ) -> Iterator[int]:
+        scores = scores * (1 + shake)
+        order = scores.argsort(descending=True, stable=True)[:most]
+        order = order[scores[order] >= least]
+        if not self._family.suppression:
+            yield from order.tolist()
+            return
+        usual, most = self._family.suppression
+        iou = usual if self.spec.task_keys["iou"] is None else self.spec.task_keys["iou"]
+        iou += 0 if shake.dim() else float(shake)
+        for _ in range(most):
+            if not len(order):
+                return
+            best, order = order[0], order[1:]
+            yield int(best)
+            covered = (overlaps(boxes[best], boxes[order]) > iou) & (
+                classes[order] == classes[best]
+            )
+            order = order[~covered]
+
+    def _in_photo(self, boxes: Tensor, at: Placement) -> Tensor:
+        photo, resized, whole, corner = (
+            torch.tensor(pair[::-1] * 2).double()
+            for pair in (at.photo, at.resized, at.input, at.corner)
+        )
+        if self._is_detr:
+            return (boxes * whole - corner) * photo / resized
+        return ((boxes - corner) * photo / resized).clamp(photo * 0, photo)

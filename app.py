@@ -24,6 +24,7 @@ STACKS: dict[str, tuple[Callable[..., Stack], str]] = {
     "reranker": (ModelStack, "reranker"),
     "entities": (ModelStack, "entities"),
     "detector": (BucketStack, "detector"),
+    "churn": (BulkStack, "churn"),
     "http": (HttpStack, "resnet18"),
     "queue": (QueueStack, "resnet18"),
     "bucket": (BucketStack, "resnet18"),

@@ -6,3 +6,5 @@ ADD function.tar /var/task/
 ADD layer.tar /opt/
 WORKDIR /var/task
 ENTRYPOINT ["/var/task/bootstrap"]
+# The function keeps no connection or random state across a snapshot, so it needs no hooks.
+LABEL com.amazonaws.lambda.feature.snapstart="Allow"

@@ -21,6 +21,7 @@ Schema = dict[str, Any]
 _SECTIONS = {
     "Top level": "SettingsKeys",
     "`input`": "InputKeys",
+    "An entry of `columns`, for a table task": "ColumnKeys",
     "`normalize`": "NormalizeKeys",
     "`return.result`, and each entry of a `return` list": "ResultKeys",
 }

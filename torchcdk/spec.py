@@ -10,11 +10,39 @@ ElementType = Literal["bool", "byte", "char", "short", "int", "long", "half", "f
 Encoding = Literal["list", "base64", "image", "text"]
 Interpolation = Literal["bilinear", "bicubic", "lanczos", "nearest", "opencv"]
 Layout = Literal["nchw", "nhwc"]
-Form = Literal["flat", "nested", "item", "classes", "embedding"]
+Form = Literal["flat", "nested", "item", "classes", "embedding", "prediction"]
+Category = bool | int | float | str | None
 
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="constants")
+
+
+class Column(Frozen):
+    """One column of a table task, and how it becomes a part of an input."""
+
+    name: str
+    fill: Category = None
+    mean: float = 0
+    stddev: float = 1
+    categories: tuple[Category, ...] = ()
+    """None stands for a missing value."""
+    encode: Literal["one_hot", "index"] = "one_hot"
+    unknown: Literal["error", "ignore"] = "error"
+    drop: Category = None
+
+    @property
+    def is_one_hot(self) -> bool:
+        return bool(self.categories) and self.encode == "one_hot"
+
+    @property
+    def encoded(self) -> list[Category]:
+        """The categories that have a place in the input."""
+        return [one for one in self.categories if self.drop is None or one != self.drop]
+
+    @property
+    def width(self) -> int:
+        return len(self.encoded) if self.is_one_hot else 1
 
 
 class Input(Frozen):
@@ -30,6 +58,8 @@ class Input(Frozen):
     shape: tuple[int | str, ...]
     """Each a size, -1 or a request field's name. Filled in for images and text too."""
     columns: tuple[str, ...] = ()
+    features: tuple[Column, ...] = ()
+    """The `columns` of a table task, in place of those above."""
     cast: ElementType | None = None
     divide: float | None = None
     means: tuple[float, ...] = ()
@@ -164,6 +194,10 @@ class Spec(Frozen):
     def most_tokens(self) -> int:
         """The model itself may take fewer."""
         return self.max_length or 512
+
+    @property
+    def is_table(self) -> bool:
+        return bool(self.inputs[0].features)
 
     @property
     def has_finite_inputs(self) -> bool:

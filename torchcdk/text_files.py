@@ -1,19 +1,10 @@
 """Reads text and JSON files as any editor or shell may have saved them."""
 
-import codecs
 import json
 from pathlib import Path
 from typing import Any
 
 from torchcdk.errors import SettingsError
-
-# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_bytes(path: Path) -> bytes:
@@ -23,9 +14,15 @@ def read_bytes(path: Path) -> bytes:
         raise SettingsError(f"{path}: cannot be read: {error.strerror}.") from None
 
 
-def decode(data: bytes, origin: object) -> str:
-    """UTF-8, or what a byte order mark says. `origin` names the file in errors."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
+def decode(data: bytes, origin: object, *, unmarked: bool = False) -> str:
+    """UTF-8, or what a byte order mark says. `origin` names the file in errors.
+
+    Args:
+        unmarked: Also take UTF-16 and UTF-32 with no mark, as JSON's own rule tells them.
+    """
+    encoding = json.detect_encoding(data)
+    if encoding.endswith(("-le", "-be")) and not unmarked:
+        encoding = "utf-8"
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:

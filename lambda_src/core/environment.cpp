@@ -1,8 +1,6 @@
 #include "core/environment.h"
 
-#include <algorithm>
 #include <cerrno>
-#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -57,15 +55,6 @@ std::string read_file(const std::filesystem::path& path) {
                 "Cannot read " + path.string() + ": " + std::strerror(errno));
   }
   return bytes;
-}
-
-void log_line(std::string_view line) {
-  // CloudWatch starts a new entry at each line break, so one inside a message could forge an entry.
-  std::string entry(line);
-  std::ranges::replace_if(entry, [](char c) { return c == '\n' || c == '\r'; }, ' ');
-  entry += '\n';
-  std::fwrite(entry.data(), 1, entry.size(), stdout);
-  std::fflush(stdout);
 }
 
 }  // namespace torchcdk

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/log.h"  // hand-edited handlers find `log_line` here
+
 namespace torchcdk {
 
 /// An environment variable, or nothing if it is unset or empty.
@@ -28,8 +30,5 @@ std::string optional_asset(std::string_view name);
 
 /// Throws `init_error` with the path and the cause.
 std::string read_file(const std::filesystem::path& path);
-
-/// Writes one line to the function's log.
-void log_line(std::string_view line);
 
 }  // namespace torchcdk

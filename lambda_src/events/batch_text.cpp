@@ -16,11 +16,14 @@ std::size_t wrapped_size(std::string_view text) {
 
 }  // namespace
 
-void BatchText::add(const Outcome& outcome) {
+void BatchText::add(const Outcome& outcome, std::string_view members) {
   const auto* error = std::get_if<Error>(&outcome);
-  if (error == nullptr) return add(to_json(outcome, max_bytes_));
+  const auto object =
+      error == nullptr ? to_json(outcome, max_bytes_) : Error(error->kind(), "").to_json();
+  text_.append("{").append(members);
+  add(std::string_view(object).substr(1));
+  if (error == nullptr) return;
   constexpr std::string_view ending = R"("}})";
-  add(Error(error->kind(), "").to_json());
   if (distinct_bytes_ > max_bytes_) return;
   const std::string quoted = json_string(error->what());
   const auto [message, is_first] = messages_.insert(quoted.substr(1, quoted.size() - 2));

@@ -18,7 +18,8 @@ class BatchText {
       : text_(opening), max_bytes_(max_bytes) {}
 
   /// Both throw `too_large` once even a text with no messages would be too long.
-  void add(const Outcome& outcome);
+  /// `members`, each with a comma after it, go first in the outcome's object.
+  void add(const Outcome& outcome, std::string_view members = {});
   void add(std::string_view punctuation);
 
   std::string finish() &&;

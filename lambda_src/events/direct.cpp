@@ -4,21 +4,24 @@
 #include <utility>
 
 #include "events/batch_text.h"
+#include "events/table_batch.h"
 #include "handler/describe.h"
 #include "handler/explain.h"
+#include "inputs/table/table_json.h"
 
 namespace torchcdk {
-namespace {
 
-std::string answer_instances(Handler& handler, Json batch, Context& context, std::size_t max_bytes,
-                             const ErrorWatcher& watcher) {
-  const Json instances = *member(batch, "instances");
-  const auto columns = member(batch, "columns");
+std::string answer_instances(Handler& handler, Json instances, std::optional<Json> columns,
+                             Context& context, std::size_t max_bytes, const ErrorWatcher& watcher) {
   simdjson::dom::array list;
   if (instances.get(list) != simdjson::SUCCESS) {
     throw Error(ErrorKind::invalid_input, "Field \"instances\": Got " +
                                               std::string(kind_of(instances)) +
                                               "; expected a list of requests.");
+  }
+  if (const auto& table = handler.spec().table) {
+    return answer_rows(handler, rows_of_list(*table, list, columns), TableForm::json, context,
+                       max_bytes, watcher);
   }
   // The list has no random access, and an index of it would take more memory than its text.
   auto item = list.begin();
@@ -29,8 +32,6 @@ std::string answer_instances(Handler& handler, Json batch, Context& context, std
   };
   return answer_batch(handler, length_of(list), source, context, max_bytes, watcher);
 }
-
-}  // namespace
 
 std::string answer_batch(Handler& handler, std::size_t count, const RequestSource& source,
                          Context& context, std::size_t max_bytes, const ErrorWatcher& watcher) {
@@ -49,10 +50,15 @@ std::string answer_batch(Handler& handler, std::size_t count, const RequestSourc
 
 Action action_of(const Spec& spec, Json request) {
   const auto is_input = [&](std::string_view name) {
+    if (spec.table) return std::ranges::count(spec.table->names(), name) > 0;
     return std::ranges::find(spec.inputs, name, &Input::name) != spec.inputs.end();
   };
   const auto action = is_input("action") ? std::nullopt : string_member(request, "action");
   if (action == "explain") return Action::explain;
+  if (spec.table) {
+    if (table_in(*spec.table, request)) return Action::batch;
+    return action == "describe" ? Action::describe : Action::predict;
+  }
   const auto has = [&](std::string_view name) { return member(request, name).has_value(); };
   const auto is_given = [&](const Input& input) {
     return has(input.name) || (spec.inputs.size() == 1 && !input.columns.empty() &&
@@ -67,11 +73,21 @@ std::string answer_direct(Handler& handler, Json request, Context& context, std:
                           const ErrorWatcher& watcher) {
   const Action action = action_of(handler.spec(), request);
   if (action == Action::describe) return describe(handler);
-  if (action == Action::batch) {
-    return answer_instances(handler, request, context, max_bytes, watcher);
+  if (action == Action::batch && handler.spec().table) {
+    const TableRows rows = [&] {
+      const StageTimer timer(context.preprocess);
+      return rows_of_json(*handler.spec().table, request);
+    }();
+    return answer_rows(handler, rows, TableForm::json, context, max_bytes, watcher);
   }
-  const Reply reply = action == Action::explain ? explain(handler, request, context)
-                                                : predict(handler, request, context);
+  if (action == Action::batch) {
+    return answer_instances(handler, *member(request, "instances"), member(request, "columns"),
+                            context, max_bytes, watcher);
+  }
+  if (action == Action::explain) {
+    return explanation_text(explain(handler, request, context), max_bytes);
+  }
+  const Reply reply = predict(handler, request, context);
   const StageTimer timer(context.postprocess);
   return to_json(reply, max_bytes);
 }

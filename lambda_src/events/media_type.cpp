@@ -21,6 +21,7 @@ bool is_one_of(std::string_view type, std::initializer_list<std::string_view> ty
 
 /// With several inputs only JSON can tell them apart, so there is no sole encoding.
 std::optional<Encoding> sole_encoding(const Spec& spec) {
+  if (spec.table) return Encoding::list;
   if (spec.inputs.size() != 1) return std::nullopt;
   return spec.inputs.front().encoding;
 }
@@ -32,7 +33,7 @@ std::optional<Encoding> sole_encoding(const Spec& spec) {
   if (encoding == Encoding::text) offered = "text/plain, text/csv, " + offered;
   if (encoding == Encoding::base64) offered = "application/octet-stream, " + offered;
   if (encoding == Encoding::list || encoding == Encoding::base64) {
-    offered = "text/csv, application/x-npy, " + offered;
+    offered = (spec.table ? "text/csv, " : "text/csv, application/x-npy, ") + offered;
   }
   throw Error(ErrorKind::unsupported_media_type,
               "This model does not take the body's content type. Send " + offered + ".");
@@ -141,7 +142,7 @@ PayloadFormat payload_format(const Spec& spec, std::string_view bytes,
   const auto format = named_format(spec, bytes, bare_type(content_type));
   const auto encoding = sole_encoding(spec);
   const bool numbers = encoding == Encoding::list || encoding == Encoding::base64;
-  if (format == PayloadFormat::npy && !numbers) refuse_media_type(spec);
+  if (format == PayloadFormat::npy && (!numbers || spec.table)) refuse_media_type(spec);
   if (format == PayloadFormat::csv && !numbers && encoding != Encoding::text)
     refuse_media_type(spec);
   return format;

@@ -3,25 +3,15 @@
 #include <utility>
 
 #include "core/ascii.h"
-#include "core/limits.h"
 #include "events/batch_text.h"
+#include "events/record_limit.h"
 #include "handler/predict.h"
 #include "inputs/table/npy.h"
+#include "inputs/table/table_json.h"
 #include "inputs/table/utf8.h"
 
 namespace torchcdk {
 namespace {
-
-/// A short line or row takes many times its text, so the size of a body is not bound enough.
-template <class Record>
-void add_record(std::vector<Record>& records, Record record) {
-  const std::size_t most = limits::tensor_bytes() / sizeof(Record) / 2;
-  if (records.size() == most) {
-    throw Error(ErrorKind::too_large, "The batch has more than " + std::to_string(most) +
-                                          " items. Split it, or score it with a bulk job.");
-  }
-  records.push_back(std::move(record));
-}
 
 std::vector<std::string_view> filled_lines(std::string_view text) {
   std::vector<std::string_view> lines;
@@ -49,9 +39,14 @@ Payload::Payload(const Spec& spec, std::string_view bytes, std::string_view cont
     case PayloadFormat::json_lines:
       lines_ = filled_lines(as_utf8(bytes, "", converted_));
       has_records_ = true;
+      if (spec.table) read_table_lines(*spec.table);
       break;
     case PayloadFormat::csv:
-      read_table(spec.inputs.front(), text());
+      if (spec.table) {
+        table_ = rows_of_csv(*spec.table, text());
+      } else {
+        read_table(spec.inputs.front(), text());
+      }
       break;
     case PayloadFormat::npy:
       whole_ = read_npy(bytes, spec.inputs.front().type);
@@ -63,17 +58,31 @@ Payload::Payload(const Spec& spec, std::string_view bytes, std::string_view cont
       whole_ = RawBytes{bytes};
       break;
   }
+  if (table_) has_records_ = true;
   if (has_records_) action_ = Action::batch;
 }
 
 void Payload::read_json(const Spec& spec, std::string_view text) {
-  const Json root = document_.emplace(text).root();
-  if (spec.inputs.size() == 1 && (root.is_array() || root.is_string())) {
+  const Json root =
+      document_.emplace(spec.table ? table_document(text) : JsonDocument(text)).root();
+  if (!spec.table && spec.inputs.size() == 1 &&
+      (root.is_array() || root.is_string() ||
+       (spec.inputs[0].shape.empty() && !root.is_object()))) {
     whole_ = Instance{root};
     return;
   }
   whole_ = root;
   action_ = action_of(spec, root);
+}
+
+void Payload::read_table_lines(const Table& table) {
+  TableRows rows;
+  for (const auto line : lines_) add_record(rows, row_of_line(table, line));
+  table_ = std::move(rows);
+}
+
+TableRows Payload::take_rows(const Table& table) {
+  return table_ ? std::move(*table_) : rows_of_json(table, document_.value().root());
 }
 
 void Payload::read_table(const Input& input, std::string_view bytes) {
@@ -109,6 +118,10 @@ std::string answer_records(Handler& handler, Payload& payload, Context& context,
 
 std::string answer_payload(Handler& handler, Payload& payload, Context& context,
                            std::size_t max_bytes, const ErrorWatcher& watcher) {
+  if (payload.has_records() && handler.spec().table) {
+    return answer_rows(handler, payload.take_rows(*handler.spec().table), TableForm::json, context,
+                       max_bytes, watcher);
+  }
   if (payload.has_records()) {
     const auto source = [&](std::size_t index) { return payload.record(index); };
     return answer_batch(handler, payload.size(), source, context, max_bytes, watcher);

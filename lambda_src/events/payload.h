@@ -11,13 +11,14 @@
 #include "core/json.h"
 #include "events/direct.h"
 #include "events/media_type.h"
+#include "events/table_batch.h"
 #include "handler/handler.h"
 #include "inputs/table/csv.h"
 
 namespace torchcdk {
 
 /// An HTTP body or a stored object, read as one request or as a batch of them.
-/// JSON Lines is a batch, and so is CSV for a text model; CSV of numbers is one tensor.
+/// JSON Lines is a batch, and so is CSV for a text model or a table task. Other CSV is one tensor.
 class Payload {
  public:
   /// `bytes` must outlive the payload. Throws Error if it is unreadable as a whole.
@@ -35,9 +36,12 @@ class Payload {
   [[nodiscard]] Request request() const { return whole_.value(); }
   /// Throws Error for a bad line or row, which spoils no other.
   [[nodiscard]] HeldRequest record(std::size_t index) const;
+  /// In place of those, for a table task: its rows, or its one row. Call it once.
+  TableRows take_rows(const Table& table);
 
  private:
   void read_json(const Spec& spec, std::string_view text);
+  void read_table_lines(const Table& table);
   void read_table(const Input& input, std::string_view bytes);
 
   Action action_ = Action::predict;
@@ -47,6 +51,7 @@ class Payload {
   std::optional<Request> whole_;
   std::vector<std::string_view> lines_;
   std::vector<CsvRow> rows_;
+  std::optional<TableRows> table_;
 };
 
 /// The JSON reply to a payload of any action, at most `max_bytes` long. Throws only Error.

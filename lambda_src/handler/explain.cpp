@@ -1,6 +1,7 @@
 #include "handler/explain.h"
 
 #include <algorithm>
+#include <array>
 #include <format>
 #include <numeric>
 #include <optional>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "handler/quadrature.h"
+#include "inputs/request_fields.h"
 #include "outputs/fields.h"
 
 namespace torchcdk {
@@ -21,11 +23,23 @@ constexpr Milliseconds time_to_give_up{100};
   throw Error(ErrorKind::invalid_input, message);
 }
 
-std::optional<std::int64_t> integer_field(const Request& request, std::string_view name,
-                                          std::int64_t least, std::int64_t most) {
-  std::optional<Json> field;
-  if (const auto* json = std::get_if<Json>(&request)) field = member(*json, name);
-  if (const auto* item = std::get_if<Instance>(&request)) field = member(item->json, name);
+/// The one item of `instances`, or else the request itself.
+Request explained(const Spec& spec, const Request& request) {
+  const auto* batch = std::get_if<Json>(&request);
+  const auto items = batch == nullptr ? std::nullopt : member(*batch, "instances");
+  const auto is_given = [&](const Input& input) { return member(*batch, input.name).has_value(); };
+  if (!items || !items->is_array() || std::ranges::any_of(spec.inputs, is_given)) return request;
+  const simdjson::dom::array list(*items);
+  if (list.size() != 1) cannot_explain("An explanation takes one request, not a batch.");
+  return Instance{*list.begin(), member(*batch, "columns")};
+}
+
+/// It may stand in the item, or beside `instances`.
+std::optional<std::int64_t> integer_field(const std::array<Request, 2>& request,
+                                          std::string_view name, std::int64_t least,
+                                          std::int64_t most) {
+  auto field = RequestFields(request[0]).find(name);
+  if (!field) field = RequestFields(request[1]).find(name);
   if (!field) return std::nullopt;
   const auto value = as_integer(*field);
   if (!value || *value < least || *value > most) {
@@ -110,7 +124,7 @@ Tensor tensor_of(DType type, const std::vector<T>& values) {
   return tensor;
 }
 
-Reply attribute(Handler& handler, const Request& request, const Tensors& inputs,
+Reply attribute(Handler& handler, const std::array<Request, 2>& request, const Tensors& inputs,
                 const Context& context) {
   Tensors floating;
   std::ranges::copy_if(inputs, std::back_inserter(floating), is_floating, &Tensor::type);
@@ -147,14 +161,25 @@ Reply explain(Handler& handler, const Request& request, Context& context) try {
   }
   if (!handler.spec().explain)
     cannot_explain("Explain is off. Add `explain: true` to the settings.");
+  const Request item = explained(handler.spec(), request);
   const Tensors inputs = [&] {
     const StageTimer timer(context.preprocess);
-    return handler.preprocess(request);
+    return handler.preprocess(item);
   }();
   const StageTimer timer(context.inference);
-  return attribute(handler, request, inputs, context);
+  return attribute(handler, {item, request}, inputs, context);
 } catch (...) {
   throw current_error();
+}
+
+std::string explanation_text(const Reply& fields, std::size_t max_bytes) try {
+  return to_json(fields, max_bytes);
+} catch (const Error&) {
+  throw Error(ErrorKind::too_large,
+              std::format("The explanation is larger than the limit of {} bytes, since it has a "
+                          "number for each of the input's values. Explain a smaller input, or "
+                          "send the request through a queue, which stores its results in S3.",
+                          max_bytes));
 }
 
 }  // namespace torchcdk

@@ -7,6 +7,8 @@
 #include "core/environment.h"
 #include "engines/fitted.h"
 #include "engines/threads.h"
+#include "inputs/table/table_json.h"
+#include "outputs/table_text.h"
 #include "tasks/tensors.h"
 
 namespace torchcdk {
@@ -71,11 +73,18 @@ PreparedRequest Handler::prepare_request(const Request& request, bool for_torchs
     return task_(service, request);
   }
   Tensors inputs = preprocess(request);
-  return {{inputs}, [this, inputs](auto outputs) { return postprocess(inputs, outputs.front()); }};
+  // A batch has read its rows already, and keeps their columns itself, for its errors too.
+  const bool keeps = spec_.table && !std::holds_alternative<Tensor>(request);
+  Reply kept = keeps ? kept_fields(*spec_.table, row_of(*spec_.table, request)) : Reply{};
+  return {{inputs}, [this, inputs, kept = std::move(kept)](auto outputs) {
+            Reply reply = postprocess(inputs, outputs.front());
+            reply.insert(reply.end(), kept.begin(), kept.end());
+            return reply;
+          }};
 }
 
 TaskService Handler::task_service() const {
-  return {spec_.inputs, spec_.outputs, labels_, manifest_, *engine_};
+  return {spec_.inputs, spec_.outputs, labels_, manifest_, *engine_, spec_.table.get()};
 }
 
 }  // namespace torchcdk

@@ -59,7 +59,9 @@ std::string summary(const std::string& request_id, const std::vector<OperatorCos
                      fs::exists(trace) ? json_string(trace.string()) : "null", operators);
 }
 
-void log_failure() { log_line(std::string("The profiler failed: ") + current_error().what()); }
+void log_failure() {
+  log_line(std::string("The profiler failed: ") + current_error().what(), LogLevel::warn);
+}
 
 }  // namespace
 
@@ -79,7 +81,7 @@ RequestProfile::~RequestProfile() {
   try {
     const std::vector<OperatorCost> costs = engine_->finish_profile(trace_);
     prune_traces(trace_);
-    if (!costs.empty()) log_line(summary(context_->request_id, costs, trace_));
+    if (!costs.empty()) log_object(summary(context_->request_id, costs, trace_), LogLevel::always);
   } catch (...) {
     log_failure();
   }

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "engines/engine.h"
 #include "inputs/input.h"
+#include "inputs/table/table.h"
 #include "outputs/output.h"
 #include "storage/object_store.h"
 
@@ -21,6 +23,7 @@ struct Spec {
   bool explain = false;
   bool metrics = true;
   StoreFactory store = nullptr;
+  std::shared_ptr<const Table> table;  ///< of a table task, which reads its rows by this
 };
 
 }  // namespace torchcdk

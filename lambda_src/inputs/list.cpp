@@ -73,6 +73,7 @@ class ListReader {
       : input_(&input), order_(order), shape_(tensor.shape()), values_(tensor.values<T>()) {}
 
   void read(Json value, std::size_t axis) {
+    if (shape_.empty()) return store(value, nullptr);
     const bool innermost = axis + 1 == shape_.size();
     if (innermost && value.is_object() && std::ssize(input_->columns) == shape_[axis]) {
       read_row(value);
@@ -162,7 +163,7 @@ class ListReader {
 
   /// The first `depth` indices of the next value, such as "entry [2][0]".
   [[nodiscard]] std::string place(std::size_t depth) const {
-    if (depth == 0) return "the row";
+    if (depth == 0) return shape_.empty() ? "the top" : "the row";
     std::string indices;
     std::size_t rest = next_;
     for (std::size_t axis = shape_.size(); axis-- > 0;) {

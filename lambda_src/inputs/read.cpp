@@ -56,7 +56,8 @@ Tensors from_json(const Input& input, Json value, const std::optional<ColumnOrde
     return from_bytes(input, decode_base64(text), shapes);
   }
   const bool is_row = value.is_object() && !input.columns.empty();
-  if (!value.is_array() && !is_row) throw field_error(input, "is not list type.");
+  const bool is_scalar = input.shape.empty() && !value.is_object() && !value.is_string();
+  if (!value.is_array() && !is_row && !is_scalar) throw field_error(input, "is not list type.");
   const Tensor tensor = read_list(value, input, order);
   if (is_row || tensor.shape().size() > 1) {
     return {tensor.reshaped(shapes.fit_nested(input, tensor.shape()))};

@@ -8,19 +8,6 @@
 namespace torchcdk {
 namespace {
 
-/// A spreadsheet would run `=1+1` even in quotes, but does no harm with `-1` or a lone `+`.
-bool is_formula(std::string_view text) {
-  if (text.size() < 2 || text.find_first_of("=+-@\t\r") != 0) return false;
-  return text.find_first_of("+-") != 0 ||
-         text.find_first_not_of("0123456789.", 1) != std::string_view::npos;
-}
-
-void append_csv_text(std::string& out, std::string_view text) {
-  out += is_formula(text) ? "\"'" : "\"";
-  for (const char c : text) out.append(c == '"' ? 2 : 1, c);
-  out += '"';
-}
-
 std::string csv_of(const Tensor& tensor, std::size_t max_bytes) {
   std::string out;
   if (tensor.size() == 0) return out;
@@ -87,6 +74,18 @@ std::string csv_of(const std::string& text, std::size_t max_bytes) {
 }
 
 }  // namespace
+
+bool is_formula(std::string_view text) {
+  if (text.size() < 2 || text.find_first_of("=+-@\t\r") != 0) return false;
+  return text.find_first_of("+-") != 0 ||
+         text.find_first_not_of("0123456789.", 1) != std::string_view::npos;
+}
+
+void append_csv_text(std::string& out, std::string_view text) {
+  out += is_formula(text) ? "\"'" : "\"";
+  for (const char c : text) out.append(c == '"' ? 2 : 1, c);
+  out += '"';
+}
 
 std::string to_csv(const ReplyField& field, std::size_t max_bytes) {
   if (const auto table = table_of(field)) return csv_of(*table, max_bytes);

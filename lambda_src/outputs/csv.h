@@ -2,10 +2,16 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 
 #include "outputs/reply.h"
 
 namespace torchcdk {
+
+/// A spreadsheet would run `=1+1` even in quotes, but does no harm with `-1` or a lone `+`.
+bool is_formula(std::string_view text);
+/// In quotes, and after a `'` if it is a formula.
+void append_csv_text(std::string& out, std::string_view text);
 
 /// A tensor gives a row for each entry of its first axis; records give a header and a row each.
 /// Throws `too_large` as soon as the text is past `max_bytes`.

@@ -77,7 +77,9 @@ ReplyField make_field(const Output& output, const ModelOutputs& outputs, Engine&
                                             "\" has `item: true`, but its shape is " +
                                             to_string(tensor.shape()) + ", not one element.");
   }
-  return {output.name, converted(tensor, output), output.form};
+  Form form = output.form;
+  if (form == Form::prediction) form = tensor.size() == 1 ? Form::item : Form::flat;
+  return {output.name, converted(tensor, output), form};
 }
 
 }  // namespace torchcdk

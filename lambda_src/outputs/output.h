@@ -12,11 +12,13 @@
 namespace torchcdk {
 
 enum class Form : std::uint8_t {
-  flat,       ///< a list in row-major order
-  nested,     ///< lists in the tensor's shape
-  item,       ///< the one element
-  classes,    ///< the activation, then the `top_k` best
-  embedding,  ///< pooled over tokens, then of unit length
+  flat,        ///< a list in row-major order
+  nested,      ///< lists in the tensor's shape
+  item,        ///< the one element
+  classes,     ///< the activation, then the `top_k` best
+  embedding,   ///< pooled over tokens, then of unit length
+  prediction,  ///< the one element, or a flat list of several
+  json,        ///< of a text that is JSON already
 };
 
 enum class Pooling : std::uint8_t { mean, cls };

@@ -36,7 +36,7 @@ class ReplyWriter {
       if (const auto table = table_of(field)) {
         write_axes(table->shape, 0, [&](std::size_t i) { write_object(table->records.at(i)); });
       } else if (const auto* text = std::get_if<std::string>(&field.value)) {
-        out_ += json_string(*text);
+        out_ += field.form == Form::json ? *text : json_string(*text);
       } else {
         write(std::get<Tensor>(field.value), field.form);
       }

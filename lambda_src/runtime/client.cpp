@@ -28,7 +28,7 @@ bool accepted(const ApiResponse& response, const std::string& path) {
   const std::string message = "The Runtime API answered " + std::to_string(response.status) +
                               " to " + path + ": " + response.body.substr(0, 500);
   if (response.status == 500) throw std::runtime_error(message);
-  log_line(message);
+  log_line(message, LogLevel::error);
   return false;
 }
 
@@ -45,8 +45,10 @@ std::string headers_for(const Invocation& invocation) {
   return "Lambda-Runtime-Invocation-Id: " + invocation.invocation_id + "\r\n";
 }
 
+/// Lambda takes only Runtime.Reason or Function.Reason here, and records any other as Unknown.
 std::string header_for(const Error& error) {
-  return "Lambda-Runtime-Function-Error-Type: " + std::string(error.type()) + "\r\n";
+  const std::string category = error.type().starts_with("Runtime.") ? "" : "Function.";
+  return "Lambda-Runtime-Function-Error-Type: " + category + std::string(error.type()) + "\r\n";
 }
 
 std::string body_for(const Error& error) {
@@ -96,11 +98,11 @@ void RuntimeClient::post_init_error(const Error& error) {
 
 int report_failed_start() {
   const Error error(ErrorKind::init_error, current_error().what());
-  log_line(std::string("The function cannot start. ") + error.what());
+  log_line(std::string("The function cannot start. ") + error.what(), LogLevel::error);
   try {
     RuntimeClient().post_init_error(error);
   } catch (const std::exception& lost) {
-    log_line(lost.what());
+    log_line(lost.what(), LogLevel::error);
   }
   return EXIT_FAILURE;
 }

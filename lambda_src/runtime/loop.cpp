@@ -38,7 +38,8 @@ std::variant<std::string, Error> answer(Handler& handler, Dispatcher& dispatcher
   Dispatcher dispatcher(handler);
   const bool log_metrics = switched_on("TORCHCDK_METRICS", handler.spec().metrics);
   // No caller waits for an instance that was started ahead of time.
-  if (variable("AWS_LAMBDA_INITIALIZATION_TYPE") == "provisioned-concurrency") init.reset();
+  const auto start_type = variable("AWS_LAMBDA_INITIALIZATION_TYPE");
+  if (start_type == "provisioned-concurrency" || start_type == "snap-start") init.reset();
   while (true) {
     Invocation invocation = client.next();
     export_trace_id(invocation.trace_id);
@@ -47,13 +48,13 @@ std::variant<std::string, Error> answer(Handler& handler, Dispatcher& dispatcher
     const Milliseconds took = std::chrono::steady_clock::now() - start;
 
     if (const auto* error = std::get_if<Error>(&result)) {
-      log_line(invocation.context.request_id + " " + error->to_json());
+      log_object(error->to_json(), LogLevel::error, invocation.context.request_id);
       client.post_error(invocation, *error);
     } else {
       client.post_reply(invocation, std::get<std::string>(result));
     }
     // After the reply, which the caller is waiting for; Lambda freezes us only at the next `next`.
-    if (log_metrics) log_line(metrics_line(invocation.context, took, init));
+    if (log_metrics) log_object(metrics_line(invocation.context, took, init), LogLevel::always);
     init.reset();
   }
 }
@@ -71,7 +72,7 @@ int run(const std::function<std::unique_ptr<Handler>()>& make_handler) {
   try {
     serve(*handler, std::chrono::steady_clock::now() - start);
   } catch (const std::exception& error) {
-    log_line(error.what());
+    log_line(error.what(), LogLevel::error);
     return EXIT_FAILURE;
   }
 }

@@ -14,20 +14,12 @@ namespace {
 
 constexpr std::uint32_t max_connections = 32;
 constexpr std::uint32_t connect_timeout_ms = 3000;
+constexpr std::uint64_t credentials_kept_ms = 600'000;
 constexpr std::size_t max_retries = 4;
 constexpr std::uint32_t backoff_step_ms = 50;
 
 using Credentials = AwsHandle<aws_credentials_provider, aws_credentials_provider_release>;
 using TlsContext = AwsHandle<aws_tls_ctx, aws_tls_ctx_release>;
-
-Credentials environment_credentials(aws_allocator* allocator) {
-  if (!variable("AWS_ACCESS_KEY_ID") || !variable("AWS_SECRET_ACCESS_KEY")) {
-    throw Error(ErrorKind::storage_error,
-                "S3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, which are not set.");
-  }
-  const aws_credentials_provider_environment_options options{};
-  return Credentials(checked(aws_credentials_provider_new_environment(allocator, &options)));
-}
 
 /// Trusts the system's authorities, or as AWS's other clients do, those in AWS_CA_BUNDLE.
 TlsContext tls_context(aws_allocator* allocator) {
@@ -41,13 +33,32 @@ TlsContext tls_context(aws_allocator* allocator) {
   return TlsContext(checked(aws_tls_client_ctx_new(allocator, &options)));
 }
 
+/// With SnapStart, Lambda gives an address to ask, since keys would expire inside the snapshot.
+Credentials environment_credentials(aws_allocator* allocator, aws_client_bootstrap* bootstrap) {
+  if (variable("AWS_ACCESS_KEY_ID") && variable("AWS_SECRET_ACCESS_KEY")) {
+    const aws_credentials_provider_environment_options options{};
+    return Credentials(checked(aws_credentials_provider_new_environment(allocator, &options)));
+  }
+  if (!variable("AWS_CONTAINER_CREDENTIALS_FULL_URI")) {
+    throw Error(ErrorKind::storage_error,
+                "S3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, which are not set.");
+  }
+  const TlsContext tls = tls_context(allocator);
+  const aws_credentials_provider_ecs_environment_options asking{.bootstrap = bootstrap,
+                                                                .tls_ctx = tls.get()};
+  const Credentials source(
+      checked(aws_credentials_provider_new_ecs_from_environment(allocator, &asking)));
+  const aws_credentials_provider_cached_options keeping{
+      .source = source.get(), .refresh_time_in_milliseconds = credentials_kept_ms};
+  return Credentials(checked(aws_credentials_provider_new_cached(allocator, &keeping)));
+}
+
 }  // namespace
 
 // The client takes its own reference to each part, so these handles can end with the function.
 S3Client make_s3_client(const std::string& region, bool secure) {
   aws_allocator* allocator = aws_default_allocator();
   aws_s3_library_init(allocator);
-  const Credentials credentials = environment_credentials(allocator);
 
   const AwsHandle<aws_event_loop_group, aws_event_loop_group_release> loop(
       checked(aws_event_loop_group_new_default(allocator, 1, nullptr)));
@@ -64,6 +75,7 @@ S3Client make_s3_client(const std::string& region, bool secure) {
   const AwsHandle<aws_retry_strategy, aws_retry_strategy_release> retries(
       checked(aws_retry_strategy_new_exponential_backoff(allocator, &retrying)));
 
+  const Credentials credentials = environment_credentials(allocator, bootstrap.get());
   aws_signing_config_aws signing{.config_type = AWS_SIGNING_CONFIG_AWS};
   aws_s3_init_default_signing_config(&signing, cursor_of(region), credentials.get());
 

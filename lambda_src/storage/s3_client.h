@@ -10,7 +10,8 @@ namespace torchcdk {
 
 using S3Client = AwsHandle<aws_s3_client, aws_s3_client_release>;
 
-/// A client that signs with the keys in the environment and never asks a metadata service.
+/// A client that signs with the keys that the environment holds or points to. It never asks the
+/// instance metadata service.
 /// It retries throttling, server errors and dropped connections. Throws `storage_error`.
 S3Client make_s3_client(const std::string& region, bool secure);
 

@@ -8,6 +8,7 @@
 #include "engines/engine.h"
 #include "inputs/input.h"
 #include "inputs/request.h"
+#include "inputs/table/table.h"
 #include "outputs/reply.h"
 
 namespace torchcdk {
@@ -19,6 +20,7 @@ struct TaskService {
   std::span<const std::string> labels;
   const Manifest& manifest;
   Engine& engine;
+  const Table* table = nullptr;
   bool for_torchserve = false;  ///< whether the request came by its `/predictions/NAME`
 };
 

@@ -17,7 +17,7 @@ SCRIPT = """
         print(json.dumps([model(prepare(one)[None])[0].softmax(0).tolist() for one in photos]))
         sys.exit()
     processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")
-    model = getattr(transformers, f"AutoModel{task}").from_pretrained(folder).eval()
+    model = getattr(transformers, f"AutoModel{task}").from_pretrained(folder, use_kernels=False)
 
     def answer(photo):
         result, sizes = model(**processor(photo, return_tensors="pt")), [photo.size[::-1]]

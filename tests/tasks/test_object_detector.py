@@ -150,8 +150,8 @@ TORCHVISION = """
     ).eval()
     model.roi_heads.box_predictor.cls_score.weight.data *= 10
     model.roi_heads.box_predictor.cls_score.bias.data[0] = -5
-    torch.jit.script(model).save(sys.argv[1])
-    [found] = model([to_tensor(ImageOps.exif_transpose(Image.open(sys.argv[2])))])
+    (scripted := torch.jit.script(model)).save(sys.argv[1])
+    _, [found] = scripted([to_tensor(ImageOps.exif_transpose(Image.open(sys.argv[2])))])
     parts = found["labels"][:, None], found["scores"][:, None], found["boxes"]
     print(json.dumps(torch.cat(parts, 1)[found["scores"] >= 0.5].tolist()))
 """

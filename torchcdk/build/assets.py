@@ -17,7 +17,7 @@ def function_assets(spec: Spec, *, custom_handler: bool) -> Tree:
     def make() -> Tree:
         return generate_assets(spec, plain_tokenizer=custom_handler)
 
-    if not spec.tokenizer:
+    if spec.is_table or not spec.tokenizer:
         return make()
     inputs = content_hash(spec.tokenizer), spec.task, spec.most_tokens, spec.labels, custom_handler
     entry = cached(

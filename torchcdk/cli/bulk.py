@@ -33,6 +33,7 @@ def register(subparsers: Subparsers) -> None:
     parser.add_argument(
         "--name", type=_job_name, help="names the job and its results' folder (default: the time)"
     )
+    parser.add_argument("--csv", action="store_true", help="write a table task's results as CSV")
     parser.add_argument(
         "--no-wait", action="store_true", help="print the job's ARN and leave it to run"
     )
@@ -44,11 +45,12 @@ def run(options: argparse.Namespace) -> None:
     from botocore.exceptions import BotoCoreError, ClientError
 
     name = options.name or f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{uuid.uuid4().hex[:6]}"
+    request = options.source | ({"accept": "text/csv"} if options.csv else {})
     try:
         session = boto3.Session(region_name=options.state_machine.split(":")[3])
         states = session.client("stepfunctions")
         job = states.start_execution(
-            stateMachineArn=options.state_machine, name=name, input=json.dumps(options.source)
+            stateMachineArn=options.state_machine, name=name, input=json.dumps(request)
         )["executionArn"]
         if options.no_wait:
             print(job)

@@ -19,7 +19,7 @@ from torchcdk.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from torchcdk.spec import Encoding
+    from torchcdk.local.requests import Kind
 
 Replies = Iterator[tuple[bytes, bool]]
 """Each reply's JSON, and whether it is an error."""
@@ -40,7 +40,7 @@ def register(subparsers: Subparsers) -> None:
         type=str,
         nargs="+",
         metavar="INPUT",
-        help="a request file, an image, a text file, JSON, plain text, or - for standard input",
+        help="a request file, an image, a text file, a table, JSON, plain text, or - for standard input",
     )
     parser.add_argument("--function", metavar="NAME", help="call this deployed function")
     add_source(parser)
@@ -69,9 +69,13 @@ def run(options: argparse.Namespace) -> int:
             options.parser.error("--draw takes one photo")
         check_target(options.draw)
 
+    from torchcdk.local.requests import Lines
+
     status = 0
     requests, replies = _deployed(options) if options.function else _local(options)
     for (body, failed), request in zip(replies, requests, strict=True):
+        if isinstance(request, Lines) and not failed:
+            body = request.with_faults(body)
         # A line break in JSON is only ever spacing. Bytes pass whatever the console's encoding.
         sys.stdout.buffer.write(b" ".join(body.splitlines()) + b"\n")
         sys.stdout.buffer.flush()
@@ -90,7 +94,7 @@ def _draw(request: bytes, reply: bytes, target: Path) -> None:
     note(f"Wrote {target}")
 
 
-def _requests(arguments: list[str], field: str, encoding: "Encoding | None") -> list[bytes]:
+def _requests(arguments: list[str], field: str, encoding: "Kind | None") -> list[bytes]:
     from torchcdk.local.requests import request_for, request_from_file
 
     return [
@@ -105,10 +109,11 @@ def _local(options: argparse.Namespace) -> tuple[list[bytes], Replies]:
     from torchcdk.build import build_package, read_repository
     from torchcdk.cli.sources import load_arguments
     from torchcdk.local import LocalFunction
+    from torchcdk.local.requests import first_input
 
     settings, *arguments = options.inputs
     spec = read_repository(load_arguments(settings, options.source))
-    requests = _requests(arguments, spec.inputs[0].name, spec.inputs[0].encoding)
+    requests = _requests(arguments, *first_input(spec))
     package = build_package(spec, build_options(options, any_size=True))
 
     def replies() -> Replies:
@@ -123,7 +128,11 @@ def _local(options: argparse.Namespace) -> tuple[list[bytes], Replies]:
 
 
 def _deployed(options: argparse.Namespace) -> tuple[list[bytes], Replies]:
-    requests = _requests(options.inputs, "data", None)  # `data` stands in for any single input
+    requests = [
+        request  # `data` stands in for any single input
+        for one in options.inputs
+        for request in _requests([one], "data", "table" if one.lower().endswith(".csv") else None)
+    ]
     return requests, call_deployed(options.function, requests, options.log)
 
 

@@ -1,6 +1,6 @@
 """A Spec as the C++ `Spec` of lambda_src/handler/spec.h. What is at its default is left out."""
 
-from torchcdk.codegen.assets import LABELS, TOKENIZER
+from torchcdk.codegen.assets import LABELS, TABLE, TOKENIZER
 from torchcdk.codegen.literals import Braces, Code, dtype, expression
 from torchcdk.spec import Argument, Input, Operation, Output, Spec
 
@@ -22,6 +22,7 @@ def declaration(spec: Spec, *, s3_client: bool, editable: bool) -> Braces:
         "explain": spec.explain or None,
         "metrics": None if spec.metrics else False,
         "store": Code("s3_store") if s3_client else None,
+        "table": Code(f'load_table(asset_path("{TABLE}"))') if spec.is_table else None,
     }
     return Braces("", fields)
 

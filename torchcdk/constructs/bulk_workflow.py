@@ -104,6 +104,7 @@ class BulkWorkflow:
             "plan": named(self.results / WORK_FOLDER, "plan.jsonl"),
             "errors": named(self.results / WORK_FOLDER, "errors/"),
             "rows_per_batch": self.rows_per_batch,
+            "request.$": "$",  # which may hold `accept`
         }
         return {"Type": "Pass", "Parameters": {"job": job, "progress": {}}, "Next": then}
 

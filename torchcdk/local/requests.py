@@ -5,23 +5,49 @@ import json
 import os
 import re
 from pathlib import Path
+from typing import Literal
+
+from pydantic_core import from_json
 
 from torchcdk.errors import SettingsError, TorchCdkError
-from torchcdk.spec import Encoding
+from torchcdk.spec import Encoding, Spec
 from torchcdk.text_files import decode, read_bytes
+
+Kind = Encoding | Literal["table"]
 
 _FILE_NAME = re.compile(r"\S*\.(jsonl?|txt|csv|npy|jpe?g|png|webp|gif|bmp|bin)", re.IGNORECASE)
 _REQUEST_START = re.compile(r'\s*\{\s*["}]')
 _TEXT_SUFFIXES = (".json", ".jsonl", ".txt")
 _WANTED = {
     "text": "takes text. Give a text file that is saved as UTF-8, or the text itself.",
+    "table": "takes a table. Save it as CSV UTF-8, or give JSON.",
     "list": "takes a JSON list of numbers. For image files, set `type: image` under `input`.",
 }
 
 
-def request_for(
-    argument: str | Path, field: str = "data", encoding: Encoding | None = None
-) -> bytes:
+class Lines(bytes):
+    """The request that holds a JSON Lines file's good lines."""
+
+    faults: dict[int, str]
+    """Why each of the others is not JSON, by its place in the batch."""
+
+    def with_faults(self, reply: bytes) -> bytes:
+        """The batch's reply, with an error in the place of each line that was not sent."""
+        if not self.faults:
+            return reply
+        items = json.loads(reply)["predictions"]
+        for place, message in self.faults.items():
+            items.insert(place, {"error": {"type": "InvalidJSON", "message": message}})
+        return json.dumps(
+            {"predictions": items}, separators=(",", ":"), ensure_ascii=False
+        ).encode()
+
+
+def first_input(spec: Spec) -> tuple[str, Kind]:
+    return spec.inputs[0].name, "table" if spec.is_table else spec.inputs[0].encoding
+
+
+def request_for(argument: str | Path, field: str = "data", encoding: Kind | None = None) -> bytes:
     """A request that gives `argument` to the input `field`, whose `encoding` may be unknown.
 
     A Path is a file. A str is a file if there is one of that name, or else JSON or plain text.
@@ -32,8 +58,8 @@ def request_for(
     text = os.fsencode(argument).decode(errors="replace")
     if _REQUEST_START.match(text):
         return text.encode()
-    if _is_list(text, encoding):
-        return _with_field(field, text)
+    if _is_list(text, encoding) or (encoding == "list" and re.fullmatch(r"-?\d+(\.\d+)?", text)):
+        return _with_field("data" if encoding == "table" else field, text)
     if encoding not in (None, "text") and text.lstrip().startswith("{"):
         raise TorchCdkError(
             f"{text[:200]} is not JSON, whose names stand in double quotes. If the shell removed "
@@ -46,10 +72,10 @@ def request_for(
     return _with_field(field, json.dumps(text, ensure_ascii=False))
 
 
-def request_from_file(data: bytes, path: Path, field: str, encoding: Encoding | None) -> bytes:
+def request_from_file(data: bytes, path: Path, field: str, encoding: Kind | None) -> bytes:
     """JSON is passed on as it is written, so that the function is the one to judge it."""
     suffix = path.suffix.lower()
-    if suffix in (".csv", ".npy"):
+    if suffix == ".npy" or (suffix == ".csv" and encoding != "table"):
         raise TorchCdkError(
             f"{path}: CSV and NPY travel over HTTP. Post the file to `torchcdk serve`."
         )
@@ -65,8 +91,12 @@ def request_from_file(data: bytes, path: Path, field: str, encoding: Encoding | 
         return _with_base64(field, data)
 
     if suffix == ".jsonl":
-        lines = [line for line in re.split(r"[\r\n]", text) if line.strip()]
-        return _with_field("instances", f"[{','.join(lines)}]")
+        return _batch_of_lines(text, allows_nan=encoding == "table")
+    if encoding == "table":
+        is_json = suffix not in (".csv", ".tsv") and text.lstrip().startswith(("{", "["))
+        return (
+            text.encode() if is_json else _with_field("csv", json.dumps(text, ensure_ascii=False))
+        )
     if suffix == ".json" or encoding == "list":
         is_value = text.lstrip().startswith(("[", '"'))
         return _with_field(field, text) if is_value else text.encode()
@@ -81,10 +111,26 @@ def request_from_file(data: bytes, path: Path, field: str, encoding: Encoding | 
     return _with_field(field, json.dumps(text, ensure_ascii=False))
 
 
-def _is_list(text: str, encoding: Encoding | None) -> bool:
+def _batch_of_lines(text: str, *, allows_nan: bool) -> Lines:
+    good: list[str] = []
+    faults: dict[int, str] = {}
+    for number, line in enumerate(re.split(r"\r\n|[\r\n]", text), start=1):
+        try:
+            if line.strip():
+                from_json(line, allow_inf_nan=allows_nan and "Infinity" not in line)
+                good.append(line)
+        except ValueError as error:
+            cause = str(error).replace("line 1 ", "")
+            faults[len(good) + len(faults)] = f"Line {number} is not JSON: {cause}."
+    request = Lines(_with_field("instances", f"[{','.join(good)}]"))
+    request.faults = faults
+    return request
+
+
+def _is_list(text: str, encoding: Kind | None) -> bool:
     """Where the input's kind is unknown, only what parses is taken for a list."""
     if encoding is not None:
-        return encoding == "list" and text.lstrip().startswith("[")
+        return encoding in ("list", "table") and text.lstrip().startswith("[")
     try:
         return isinstance(json.loads(text), list)
     except (ValueError, RecursionError):

@@ -14,6 +14,7 @@ from ruamel.yaml.error import YAMLError
 
 from torchcdk.errors import SettingsError
 from torchcdk.model_files.labels import parse_labels
+from torchcdk.text_files import decode
 
 _MANIFEST = "MAR-INF/MANIFEST.json"
 _LABELS = "index_to_name.json"
@@ -74,11 +75,7 @@ def _bytes(archive: zipfile.ZipFile, name: str, path: Path) -> bytes:
 
 
 def _text(archive: zipfile.ZipFile, name: str, path: Path) -> str:
-    data = _bytes(archive, name, path)
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError:
-        raise SettingsError(f"{name} in {path} is not UTF-8 text. Save it as UTF-8.") from None
+    return decode(_bytes(archive, name, path), f"{name} in {path}", unmarked=True)
 
 
 def _model_section(text: str, path: Path) -> dict[str, str]:

@@ -15,13 +15,18 @@ from torchcdk.errors import BuildError
 from torchcdk.reference.samples import Sample, Value
 from torchcdk.reference.tensors import DTYPES, cause
 from torchcdk.spec import Input, Spec
+from torchcdk.text_files import decode
 
 
-def read_examples(spec: Spec, read: Callable[[dict[str, Any]], Sample]) -> list[Sample]:
+def read_examples(
+    spec: Spec,
+    read: Callable[[dict[str, Any]], Sample],
+    requests_in: Callable[[Spec, Path], Iterator[dict[str, Any]]] | None = None,
+) -> list[Sample]:
     samples = []
     for path in spec.examples:
         try:
-            requests = list(_requests(spec, path))
+            requests = list((requests_in or _requests)(spec, path))
             for number, request in enumerate(requests, start=1):
                 label = f"the example {path.name}" + f" (request {number})" * (len(requests) > 1)
                 samples.append(replace(read(request), label=label, kind="example", is_example=True))
@@ -54,7 +59,7 @@ def _requests(spec: Spec, path: Path) -> Iterator[dict[str, Any]]:
         yield {first.name: base64.b64encode(data).decode()}
     elif lone == "text":
         # As `invoke` sends it: an editor's line ends are no part of the text.
-        text = data.decode(json.detect_encoding(data))
+        text = decode(data, path.name, unmarked=True)
         yield {first.name: text.replace("\r\n", "\n").rstrip("\n")}
     else:
         raise ValueError("it must be a JSON object with the input fields")

@@ -79,6 +79,8 @@ def _values(preprocessor: Preprocessor, field: Input, value: Value, seed: int) -
         normal = torch.randn(value.shape, generator=generator, dtype=torch.float64)
         return {label: make(normal).round(decimals=6) for label, make in _FLOATS.items()}
     if dtype is torch.bool or "mask" in field.name.lower():
+        if not value.dim():
+            return {"the opposite flag": (value == 0).to(dtype)}
         first_half = torch.arange(value.shape[-1]) * 2 < value.shape[-1]
         return {"a mask that is half zeros": first_half.expand(value.shape).to(dtype)}
     small = torch.randint(16, value.shape, generator=generator)

@@ -98,6 +98,8 @@ def _blend(levels: np.ndarray, axis: int, size: int) -> np.ndarray:
     last = levels.shape[axis] - 1
     places = ((np.arange(size) + 0.5) * (last + 1) / size - 0.5).clip(0, last)
     before = places.astype(int)
-    weights = (places - before).reshape(-1, *[1] * (levels.ndim - 1 - axis))
     one, other = (levels.take(at, axis) for at in (before, (before + 1).clip(max=last)))
-    return np.asarray(one * (1 - weights) + other * weights + 0.5, np.uint8)
+    share = (places - before).reshape(-1, *[1] * (levels.ndim - 1 - axis))
+    # In Pillow's fixed point, which decides the many exact ties.
+    near, far = (np.floor(weight * 2**22 + 0.5) for weight in (1 - share, share))
+    return np.asarray((one * near + other * far) / 2**22 + 0.5, np.uint8)

@@ -18,6 +18,7 @@ from torchcdk.reference.probes import Kind
 from torchcdk.reference.tensors import DTYPES, Outputs, cause
 from torchcdk.reference.tokens import Tokens
 from torchcdk.spec import Input, Spec
+from torchcdk.text_files import read_text
 
 Value = torch.Tensor | bytes | str
 """What a request holds for one input: numbers, an image file or a text."""
@@ -122,7 +123,7 @@ class Preprocessor:
 def _read_tokenizer(path: Path) -> tuple[Tokenizer, int]:
     """With the id that it pads with."""
     try:
-        tokenizer = Tokenizer.from_str(path.read_text(encoding="utf-8-sig"))
+        tokenizer = Tokenizer.from_str(read_text(path))
     except Exception as error:
         raise BuildError(f"The tokenizer file cannot be read: {cause(error)}.") from error
     ids = [(tokenizer.padding or {}).get("pad_id"), *map(tokenizer.token_to_id, _PADDING_TOKENS)]
@@ -137,7 +138,7 @@ def _encode(field: Input, value: Value) -> object:
         return base64.b64encode(value).decode()
     if field.encoding == "base64":
         return base64.b64encode(value.byte().numpy().tobytes()).decode()
-    return torch.atleast_1d(value).tolist()
+    return value.tolist()
 
 
 def convert(field: Input, tensor: torch.Tensor) -> torch.Tensor:

@@ -15,6 +15,10 @@ def with_defaults(data: dict[str, Any], name: str) -> dict[str, Any]:
         return filled
     given = data.get("input") or {}
     inputs = given if isinstance(given, list) else [given]
+    if TASKS[name].reads_rows and len(inputs) > 1:
+        own = [preset["input"] | {"name": f"input_{n}"} for n in range(len(inputs))]
+        pairs = zip(own, inputs, strict=True)
+        return filled | {"input": [a | b if isinstance(b, dict) else b for a, b in pairs]}
     if len(inputs) != 1 or not isinstance(inputs[0], dict):
         return {"return": preset.get("return")} | data
 

@@ -3,8 +3,9 @@
 from typing import Any
 
 from torchcdk.settings.document import Mistake, Place
-from torchcdk.settings.schema import InputKeys, NormalizeKeys, SettingsKeys
+from torchcdk.settings.schema import ColumnKeys, InputKeys, NormalizeKeys, SettingsKeys
 from torchcdk.settings.signature import Declared, check_signature
+from torchcdk.settings.table import table_input
 from torchcdk.spec import Input
 from torchcdk.tasks import TASKS
 
@@ -46,6 +47,12 @@ def resolve_inputs(settings: SettingsKeys, signature: list[Declared]) -> tuple[I
     if settings.normalize and len(given) > 1:
         raise Mistake(("normalize",), "There are several inputs. Move this into the one it is for.")
 
+    if TASKS[settings.handler or "tensors"].reads_rows:
+        if settings.normalize:
+            raise Mistake(("normalize",), "In a table, each column has its `mean` and `stddev`.")
+        rows = {place: table_input(keys, place) for place, keys in given.items()}
+        _check_names(rows)
+        return tuple(rows.values())
     inputs = {place: _input(keys, settings.normalize, place) for place, keys in given.items()}
     if settings.prompt and "prompt" in TASKS[settings.handler or "tensors"].uses:
         texts = {place: one for place, one in inputs.items() if one.encoding == "text"}
@@ -136,7 +143,15 @@ def _decoded_shape(keys: InputKeys) -> Shape:
 
 
 def _columns(keys: InputKeys, place: Place) -> list[str]:
+    for index, entry in enumerate(keys.columns or ()):
+        if isinstance(entry, ColumnKeys):
+            raise Mistake(
+                (*place, index),
+                "A column has keys only with `handler: table_classifier` or `table_regressor`.",
+            )
     names = [str(name) for name in keys.columns or ()]
+    if names and keys.shape == []:
+        raise Mistake(place, "With `shape: []` the input is one number, so it has no columns.")
     if len(set(names)) < len(names):
         index = next(index for index, name in enumerate(names) if name in names[:index])
         raise Mistake((*place, index), f"The column `{names[index]}` is named twice.")

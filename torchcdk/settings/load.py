@@ -20,6 +20,7 @@ from torchcdk.settings.repository import take
 from torchcdk.settings.schema import InputKeys, SettingsKeys
 from torchcdk.settings.signature import Declared, read_signature, with_signature
 from torchcdk.settings.source import archive_preset, check_pin, choose_engine, stand_in_task
+from torchcdk.settings.table import kept_columns, table_output
 from torchcdk.settings.validation import validate
 from torchcdk.spec import Spec
 from torchcdk.tasks import HANDLERS, TASKS, as_tensors
@@ -130,6 +131,10 @@ def _spec(document: Document, override: str | None, taken: Taken | None = None) 
     )
     if spec.unread:
         return spec
+    if TASKS[task].reads_rows:
+        output = table_output(spec.outputs, keys)
+        kept = {"keep": kept_columns(spec.task_keys["keep"], output)}
+        spec = spec.model_copy(update={"outputs": (output,), "task_keys": kept})
     if not (keys.tokenizer or taken) and any(given.encoding == "text" for given in spec.inputs):
         raise Mistake(
             ("handler",) if keys.handler else ("input",),

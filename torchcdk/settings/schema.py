@@ -35,17 +35,37 @@ class NormalizeKeys(Keys):
     """Then divided by, in the same way."""
 
 
+class ColumnKeys(Keys):
+    name: Text | int
+    """As a header or a row's key has it, in any letter case."""
+    fill: bool | int | float | str | None = None
+    """What stands in for a missing value. Without it, such a row is an error."""
+    mean: float = 0
+    """Subtracted from the number."""
+    stddev: float = 1
+    """Then divided by."""
+    categories: Annotated[list[bool | int | float | str | None], Field(min_length=1)] | None = None
+    """The values that the column may hold, in the model's order. `null` is a missing one."""
+    encode: Literal["one_hot", "index"] = "one_hot"
+    """A category as a 1 among zeros, or as its place in `categories`, counted from 0."""
+    unknown: Literal["error", "ignore"] = "error"
+    """`ignore` gives any other value all zeros, or the index -1."""
+    drop: bool | int | float | str | None = None
+    """A category that has no place among the zeros, as with scikit-learn's `drop`."""
+
+
 class InputKeys(Keys):
     name: Text = "data"
     """The request's field."""
     type: InputType
     """`base64` is the raw bytes of a uint8 tensor, `image` an image file in base64 and `text` a
     string. The others are lists, flat or nested; `byte` is uint8 and `char` int8."""
-    shape: Annotated[list[int | Text], Field(min_length=1)] | None = None
+    shape: list[int | Text] | None = None
     """Each entry a size, -1 for any size, or the name of an integer field of the request. Needed
-    but for images, text and `columns`."""
-    columns: Annotated[list[Text | int], Field(min_length=1)] | None = None
-    """Names for the last axis, so that a row may be an object, or CSV with a header."""
+    but for images, text and `columns`. `[]` is one number."""
+    columns: Annotated[list[Text | int | ColumnKeys], Field(min_length=1)] | None = None
+    """Names for the last axis, so that a row may be an object, or CSV with a header. For a table
+    task, an entry may have keys."""
     cast: ElementType | None = None
     """The type that the values are converted to."""
     divide: float | None = None

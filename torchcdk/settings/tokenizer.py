@@ -63,7 +63,7 @@ def check_tokenizer(path: Path, max_length: int | None = 512, *, pair: bool = Fa
 
 def _read(path: Path) -> Node:
     try:
-        document = json.loads(path.read_bytes().decode("utf-8-sig"), parse_float=_float)
+        document = json.loads(path.read_bytes(), parse_float=_float)
     except OSError as cause:
         raise RefusalError(f"cannot be read: {cause.strerror}.") from None
     except ValueError:

@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from torchcdk.settings.document import Mistake, Place, nearest
 from torchcdk.settings.schema import (
+    ColumnKeys,
     InputKeys,
     NormalizeKeys,
     OutputKeys,
@@ -22,6 +23,7 @@ from torchcdk.tasks.task import Keys
 _SECTIONS: dict[str, type[Keys]] = {
     "": SettingsKeys,
     "input": InputKeys,
+    "input.columns": ColumnKeys,
     "normalize": NormalizeKeys,
     "return": ReturnKeys,
     "return.result": ResultKeys,
@@ -95,7 +97,8 @@ def _message(place: Place, errors: list[ErrorDetails]) -> str:
     if errors[0]["type"] == "extra_forbidden":
         return _unknown_key(place)
     if errors[0]["type"] == "missing":
-        return "This key is needed. Add it, such as `type: float` or `type: image`."
+        example = "`name: age`" if place[-1] == "name" else "`type: float` or `type: image`"
+        return f"This key is needed. Add it, such as {example}."
     telling = [error for error in errors if not error["type"].endswith("_type")] or errors
     expected = " or ".join(dict.fromkeys(map(_expected, telling)))
     value = errors[0]["input"]
@@ -135,6 +138,8 @@ def _unknown_key(place: Place) -> str:
     homes = [name for name, section in _SECTIONS.items() if key in _keys(section)]
     homes.sort(key=lambda name: name.split(".")[:1] != parents[:1])  # the nearest first
     guess = _guess(str(key), known)
+    if "columns" in parents and key in ("std", "stddevs", "scale", "means"):
+        return f"Unknown key. Did you mean `{'mean' if key == 'means' else 'stddev'}`?"
     if homes and not (guess and key in _OTHER_NAMES):
         home = f"under `{homes[0]}`" if homes[0] else "at the top level, with no indent"
         return f"Unknown key here. It belongs {home}."

@@ -20,6 +20,11 @@ class Keys(BaseModel):
     )
 
 
+class TableKeys(Keys):
+    keep: list[str | int] | str | None = None
+    """For a table task: the columns that are copied into each row's reply, such as an id."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Task:
     defaults: Mapping[str, Any] = field(default_factory=dict)
@@ -38,6 +43,8 @@ class Task:
     a `Settled`: how the model takes its image, where the settings do not say."""
     page_fields: tuple[tuple[str, str], ...] = ()
     """The names and kinds of the controls on `serve`'s page, where the inputs do not show them."""
+    reads_rows: bool = False
+    """Whether a request is a row of a table, which the inputs' `columns` describe."""
     reads_pairs: bool = False
     """Whether every request gives the tokenizer two texts."""
     extends_tensors: bool = False

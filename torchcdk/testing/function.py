@@ -7,7 +7,7 @@ from typing import Any
 from torchcdk.build import build_package, read_repository
 from torchcdk.build.options import BuilderOptions, BuildOptions, Bundling, Packaging
 from torchcdk.local import LocalFunction
-from torchcdk.local.requests import request_for
+from torchcdk.local.requests import first_input, request_for
 from torchcdk.settings import Spec, load_settings
 
 
@@ -38,5 +38,4 @@ def local_function(
 def example_requests(settings: str | Path | Mapping[str, Any] | Spec) -> list[tuple[str, bytes]]:
     """Each of the settings' `examples`: its file's name, and the request that it makes."""
     spec = read_repository(settings if isinstance(settings, Spec) else load_settings(settings))
-    field = spec.inputs[0]
-    return [(file.name, request_for(file, field.name, field.encoding)) for file in spec.examples]
+    return [(file.name, request_for(file, *first_input(spec))) for file in spec.examples]

@@ -8,7 +8,7 @@ from torchcdk.build import build_package, read_repository
 from torchcdk.build.options import BuildOptions, Package
 from torchcdk.build.progress import note, step
 from torchcdk.errors import TorchCdkError
-from torchcdk.local.requests import request_for
+from torchcdk.local.requests import first_input, request_for
 from torchcdk.settings import Spec
 from torchcdk.tune.candidates import CANDIDATES, INT8, Candidate
 from torchcdk.tune.choice import choose
@@ -78,10 +78,9 @@ def _build(spec: Spec, options: BuildOptions) -> Package:
 
 
 def _requests(spec: Spec, packages: list[Package]) -> list[bytes]:
-    field = spec.inputs[0]
     examples = spec.examples[:_MOST_EXAMPLES]
     if examples:
-        return [request_for(path, field.name, field.encoding) for path in examples]
+        return [request_for(path, *first_input(spec)) for path in examples]
     for package in packages:
         if package.report.probe:
             return [package.report.probe.encode()]

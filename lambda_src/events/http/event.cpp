@@ -72,6 +72,12 @@ std::string_view HttpEvent::method() const {
   return (http ? string_member(*http, "method") : string_member(event_, "httpMethod")).value_or("");
 }
 
+bool HttpEvent::was_matched_by_name() const {
+  const auto route =
+      string_member(event_, "resource").value_or(string_member(event_, "routeKey").value_or(""));
+  return route.find('/') != std::string_view::npos && !route.ends_with("+}");
+}
+
 std::vector<std::string_view> HttpEvent::paths() const {
   const auto http = member(context_, "http");
   const auto path = string_member(event_, "rawPath")

@@ -24,6 +24,10 @@ class HttpEvent {
   explicit HttpEvent(Json event);
 
   [[nodiscard]] std::string_view method() const;
+  /// PUT counts, since TorchServe's users type `curl -T`.
+  [[nodiscard]] bool posts() const { return method() == "POST" || method() == "PUT"; }
+  /// Whether API Gateway has a route of this very path, as opposed to a proxy or a default one.
+  [[nodiscard]] bool was_matched_by_name() const;
   /// The path as the client may have meant it, likeliest first: a gateway can put a stage, a
   /// base path or a parent resource before it.
   [[nodiscard]] std::vector<std::string_view> paths() const;

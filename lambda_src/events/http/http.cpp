@@ -5,11 +5,12 @@
 
 #include "core/ascii.h"
 #include "core/base64.h"
-#include "core/environment.h"
+#include "core/log.h"
 #include "events/http/accept.h"
 #include "events/http/event.h"
 #include "events/http/form.h"
 #include "events/http/keys.h"
+#include "events/http/kserve.h"
 #include "events/http/peers.h"
 #include "events/http/routes.h"
 #include "events/http/tei.h"
@@ -26,7 +27,7 @@ namespace {
 
 HttpReply error_response(const Error& error, Dialect dialect) {
   // Lambda counts this invocation as a success, so the log is where its owner finds the cause.
-  if (error.http_status() >= 500) log_line(error.to_json());
+  if (error.http_status() >= 500) log_object(error.to_json(), LogLevel::error);
   auto response = error_reply(error, dialect);
   if (error.kind() == ErrorKind::unauthorized) {
     response.headers.emplace_back("WWW-Authenticate", "Bearer");
@@ -45,6 +46,11 @@ class Exchange {
 
   HttpReply answer(Endpoint endpoint, Payload& payload) {
     if (endpoint == Endpoint::explanations) return explanation(payload);
+    const bool scores = payload.action() == Action::predict || payload.action() == Action::batch;
+    if (handler_.spec().table && scores) {
+      const auto type = negotiate(accept_, {json, csv, json_lines});
+      if (type.format == csv || payload.action() == Action::batch) return rows(payload, type);
+    }
     if (payload.action() == Action::predict) return prediction(endpoint, payload.request());
     const auto type =
         payload.has_records() ? negotiate(accept_, {json, json_lines}) : negotiate(accept_, {json});
@@ -56,8 +62,22 @@ class Exchange {
  private:
   using enum ReplyFormat;
 
+  HttpReply rows(Payload& payload, const ReplyType& type) {
+    const TableRows rows = [&] {
+      const StageTimer timer(context_.preprocess);
+      return payload.take_rows(*handler_.spec().table);
+    }();
+    const auto* error = rows.empty() ? nullptr : std::get_if<Error>(&rows.front().values);
+    if (error != nullptr && payload.action() == Action::predict) throw *error;
+    const TableForm form = type.format == csv    ? TableForm::csv
+                           : type.format == json ? TableForm::json
+                                                 : TableForm::json_lines;
+    return {.content_type = type.format == csv ? "text/csv; charset=utf-8" : type.media_type,
+            .body = answer_rows(handler_, rows, form, context_, limit_)};
+  }
+
   HttpReply explanation(Payload& payload) {
-    if (payload.action() == Action::batch) {
+    if (payload.has_records()) {
       throw Error(ErrorKind::invalid_input, "An explanation takes one request, not a batch.");
     }
     negotiate(accept_, {json});
@@ -120,10 +140,11 @@ HttpReply respond(Handler& handler, const HttpEvent& event, std::optional<HttpRo
                   Context& context) {
   const bool is_health_check =
       route && event.method() == "GET" &&
-      (route->endpoint == Endpoint::ping || route->endpoint == Endpoint::tei_health);
+      (route->endpoint == Endpoint::ping || route->endpoint == Endpoint::tei_health ||
+       route->endpoint == Endpoint::kserve_ready);
   check_key(event, is_health_check);
   if (!route) throw no_such_route();
-  if (event.method() != route->method) {
+  if ((event.posts() ? "POST" : event.method()) != route->method) {
     const std::string allowed(route->method);
     auto response = error_response(
         {ErrorKind::method_not_allowed, "This path takes only " + allowed + "."}, route->dialect);
@@ -140,6 +161,7 @@ HttpReply respond(Handler& handler, const HttpEvent& event, std::optional<HttpRo
     case Endpoint::tei_info:
       return {.body = tei::info(handler)};
     default:
+      if (!event.posts()) return {.body = kserve::status(handler, *route)};
       return post(handler, event, *route, context);
   }
 }
@@ -168,7 +190,7 @@ std::string answer_http(Handler& handler, Json event, Context& context) {
     response.headers.emplace_back("Server-Timing", server_timing(context, total));
     return http.wrap(response);
   };
-  auto route = find_route(http.paths());
+  auto route = find_route(http);
   try {
     auto reply = wrap(respond(handler, http, route, context));
     check_reply_size(reply.size(), http.reply_limit());  // escaping and base64 count too

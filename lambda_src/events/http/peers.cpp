@@ -4,10 +4,12 @@
 #include <array>
 
 #include "events/http/cohere.h"
+#include "events/http/kserve.h"
 #include "events/http/openai.h"
 #include "events/http/pipeline.h"
 #include "events/http/tei.h"
 #include "events/media_type.h"
+#include "inputs/table/table_json.h"
 
 namespace torchcdk {
 namespace {
@@ -26,12 +28,18 @@ bool is_hub_client(const Spec& spec, const HttpEvent& event) {
          bare_type(event.header("content-type")) == "application/json";
 }
 
-std::string adapted(Endpoint endpoint, const peer::Call& call) {
+std::string adapted(const HttpRoute& route, const peer::Call& call) {
   if (!call.body.is_object()) {
     throw Error(ErrorKind::invalid_input,
                 "The body is " + std::string(kind_of(call.body)) + "; expected a JSON object.");
   }
-  switch (endpoint) {
+  switch (route.endpoint) {
+    case Endpoint::kserve_predict:
+      return kserve::predict(call);
+    case Endpoint::kserve_explain:
+      return kserve::explain(call);
+    case Endpoint::kserve_infer:
+      return kserve::infer(call, route.model);
     case Endpoint::openai_embeddings:
       return openai::embeddings(call);
     case Endpoint::cohere_v1_rerank:
@@ -58,10 +66,20 @@ std::optional<std::string> answer_peer(Handler& handler, const HttpEvent& event,
   if (route.dialect == Dialect::own && !(is_root && is_hub_client(spec, event)))
     return std::nullopt;
 
+  if (route.dialect == Dialect::kserve &&
+      !event.header("inference-header-content-length").empty()) {
+    throw Error(ErrorKind::unsupported_media_type,
+                "Only JSON is read here. Set each input with binary_data=False.");
+  }
+  // An API's owner may have chosen a peer's path for our own requests.
+  const bool is_shared = route.endpoint == Endpoint::tei_predict ||
+                         (event.was_matched_by_name() && route.dialect != Dialect::kserve);
   const auto type = bare_type(event.header("content-type"));
   const bool is_own_body = type == "text/csv" || type.starts_with("image/") ||
-                           type.starts_with("multipart/") || type == "application/x-npy";
-  if (route.endpoint == Endpoint::tei_predict && is_own_body) {
+                           type.starts_with("multipart/") || type == "application/x-npy" ||
+                           type == "application/octet-stream" || is_json_lines_type(type);
+  const bool has_no_peer = event.was_matched_by_name() && peer::task_of(spec) == peer::Task::other;
+  if (is_shared && (is_own_body || has_no_peer || spec.table)) {
     route = {Endpoint::invocations, route.method};
     return std::nullopt;
   }
@@ -69,17 +87,17 @@ std::optional<std::string> answer_peer(Handler& handler, const HttpEvent& event,
   const auto document = [&] {
     const StageTimer timer(context.preprocess);
     std::string storage;
-    return JsonDocument(event.body(storage));
+    return spec.table ? table_document(event.body(storage)) : JsonDocument(event.body(storage));
   }();
   const Json body = document.root();
   if (is_root) {
     if (!member(body, "inputs") || has_own_fields(spec, body)) return std::nullopt;
     route = {Endpoint::pipeline, route.method, "", Dialect::tei};
-  } else if (route.endpoint == Endpoint::tei_predict && has_own_fields(spec, body)) {
+  } else if (is_shared && has_own_fields(spec, body) && !member(body, "documents")) {
     route = {Endpoint::invocations, route.method};
     return std::nullopt;
   }
-  return adapted(route.endpoint, {handler, body, context, event.reply_limit()});
+  return adapted(route, {handler, body, context, event.reply_limit()});
 }
 
 HttpReply error_reply(const Error& error, Dialect dialect) {
@@ -90,6 +108,8 @@ HttpReply error_reply(const Error& error, Dialect dialect) {
       return cohere::error_reply(error);
     case Dialect::tei:
       return tei::error_reply(error);
+    case Dialect::kserve:
+      return kserve::error_reply(error);
     case Dialect::own:
       break;
   }

@@ -1,7 +1,9 @@
 #include "events/http/routes.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
+#include <vector>
 
 #include "core/ascii.h"
 
@@ -19,6 +21,10 @@ constexpr auto peer_routes = std::to_array<PathRoute>({
     {"info", {Endpoint::tei_info, "GET", "", Dialect::tei}},
     {"health", {Endpoint::tei_health, "GET", "", Dialect::tei}},
     {"pipeline", {Endpoint::pipeline, "POST", "", Dialect::tei}},
+    {"v1/models", {Endpoint::kserve_models, "GET", "", Dialect::kserve}},
+    {"v2", {Endpoint::kserve_server, "GET", "", Dialect::kserve}},
+    {"v2/health/live", {Endpoint::kserve_ready, "GET", "", Dialect::kserve}},
+    {"v2/health/ready", {Endpoint::kserve_ready, "GET", "", Dialect::kserve}},
 });
 
 std::string_view without_slashes(std::string_view path) {
@@ -43,9 +49,29 @@ std::optional<HttpRoute> route_of(std::string_view path) {
   return std::nullopt;
 }
 
-}  // namespace
+std::optional<HttpRoute> kserve_route(std::string_view path) {
+  const auto version = take_until(path, '/');
+  if (take_until(path, '/') != "models") return std::nullopt;
+  const auto model = take_until(path, version == "v1" ? ':' : '/');
+  const auto route = [&](Endpoint endpoint, std::string_view method) {
+    return HttpRoute{endpoint, method, model, Dialect::kserve};
+  };
+  if (model.empty() || model.find('/') != std::string_view::npos) return std::nullopt;
+  if (version == "v1" && path.empty()) return route(Endpoint::kserve_ready, "GET");
+  if (version == "v1" && path == "predict") return route(Endpoint::kserve_predict, "POST");
+  if (version == "v1" && path == "explain") return route(Endpoint::kserve_explain, "POST");
+  if (version != "v2") return std::nullopt;
+  if (path.starts_with("versions/")) {
+    take_until(path, '/');
+    take_until(path, '/');
+  }
+  if (path.empty()) return route(Endpoint::kserve_metadata, "GET");
+  if (path == "ready") return route(Endpoint::kserve_ready, "GET");
+  if (path == "infer") return route(Endpoint::kserve_infer, "POST");
+  return std::nullopt;
+}
 
-std::optional<HttpRoute> find_route(std::span<const std::string_view> paths) {
+std::optional<HttpRoute> listed_route(const std::vector<std::string_view>& paths) {
   // Our own routes come first, so that an API whose base path is /predict still has its root.
   for (const auto path : paths) {
     if (const auto route = route_of(without_slashes(path))) return route;
@@ -54,8 +80,30 @@ std::optional<HttpRoute> find_route(std::span<const std::string_view> paths) {
     for (const auto& [name, route] : peer_routes) {
       if (name == without_slashes(path)) return route;
     }
+    if (const auto route = kserve_route(without_slashes(path))) return route;
   }
   return std::nullopt;
+}
+
+/// Given an address that ends in a slash, `curl -T` adds the file's name.
+bool names_a_file(std::string_view path) {
+  path = without_slashes(path);
+  return path.find('/') == std::string_view::npos && path.find('.') != std::string_view::npos;
+}
+
+}  // namespace
+
+std::optional<HttpRoute> find_route(const HttpEvent& event) {
+  constexpr HttpRoute root{Endpoint::invocations, "POST"};
+  const auto paths = event.paths();
+  const auto route = listed_route(paths);
+  if (!route) {
+    const bool is_upload = event.method() == "PUT" && std::ranges::any_of(paths, names_a_file);
+    return event.was_matched_by_name() || is_upload ? std::optional(root) : std::nullopt;
+  }
+  // An API's own POST /v1/models/churn only looks like the path of a model's description.
+  const bool is_lookalike = !route->model.empty() && route->method == "GET" && event.posts();
+  return is_lookalike && event.was_matched_by_name() ? root : route;
 }
 
 Error no_such_route() {
@@ -63,7 +111,7 @@ Error no_such_route() {
           "No such path. There are POST /, /invocations, /predictions/NAME and "
           "/explanations/NAME, and GET /ping and /models/NAME. For text models there are also POST "
           "/v1/embeddings, /embed, /predict, /pipeline, /rerank, /v1/rerank and /v2/rerank, and "
-          "GET /info and /health."};
+          "GET /info and /health. KServe's routes are under /v1/models and /v2."};
 }
 
 }  // namespace torchcdk

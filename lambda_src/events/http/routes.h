@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string_view>
 
 #include "core/error.h"
+#include "events/http/event.h"
 
 namespace torchcdk {
 
@@ -24,20 +24,26 @@ enum class Endpoint : std::uint8_t {
   tei_info,
   tei_health,
   pipeline,
+  kserve_predict,
+  kserve_explain,
+  kserve_infer,
+  kserve_ready,
+  kserve_server,
+  kserve_models,
+  kserve_metadata,
 };
 
 /// Whose shape an error takes. `tei` is text-embeddings-inference's.
-enum class Dialect : std::uint8_t { own, openai, cohere, tei };
+enum class Dialect : std::uint8_t { own, openai, cohere, tei, kserve };
 
 struct HttpRoute {
   Endpoint endpoint;
   std::string_view method;
-  std::string_view model;  ///< the NAME of TorchServe's paths
+  std::string_view model;  ///< the NAME of TorchServe's and KServe's paths
   Dialect dialect = Dialect::own;
 };
 
-/// The route of the first path that has one.
-std::optional<HttpRoute> find_route(std::span<const std::string_view> paths);
+std::optional<HttpRoute> find_route(const HttpEvent& event);
 
 /// The `not_found` error, which lists the routes.
 Error no_such_route();

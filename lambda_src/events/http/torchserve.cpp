@@ -6,6 +6,7 @@
 
 #include "core/json_text.h"
 #include "handler/describe.h"
+#include "handler/explain.h"
 
 namespace torchcdk {
 namespace {
@@ -18,12 +19,13 @@ const Tensor& tensor_field(const Reply& reply, std::string_view name) {
   return std::get<Tensor>(field->value);
 }
 
-/// The JSON of one field's list, with no object around it.
-std::string bare_list(ReplyField field, std::size_t max_bytes) {
+/// The JSON of one field's value, with no object around it.
+std::string bare_list(ReplyField field, std::size_t max_bytes,
+                      std::string (*write)(const Reply&, std::size_t) = to_json) {
   field.name.clear();
-  const auto object = to_json(Reply{std::move(field)}, max_bytes);
-  const auto list = object.find('[');
-  return object.substr(list, object.size() - list - 1);
+  const auto object = write(Reply{std::move(field)}, max_bytes);
+  const auto value = object.find(':') + 1;
+  return object.substr(value, object.size() - value - 1);
 }
 
 ReplyRecords boxes_by_label(const ReplyRecords& detections) {
@@ -65,7 +67,7 @@ std::string torchserve_explanation(const Reply& explanation, std::size_t max_byt
   Shape shape(sizes.values<std::int64_t>().begin(), sizes.values<std::int64_t>().end());
   if (shape.size() > 1 && shape.front() == 1) shape.erase(shape.begin());
   const auto attributions = tensor_field(explanation, "attributions").reshaped(shape);
-  return bare_list({"", attributions, Form::nested}, max_bytes);
+  return bare_list({"", attributions, Form::nested}, max_bytes, explanation_text);
 }
 
 std::string torchserve_model(const Handler& handler, std::string_view name) {

@@ -1,8 +1,8 @@
 #include "events/stored/bucket.h"
 
 #include "core/ascii.h"
-#include "core/environment.h"
 #include "core/json_text.h"
+#include "core/log.h"
 #include "events/stored/fields.h"
 #include "events/stored/objects.h"
 
@@ -21,9 +21,10 @@ std::vector<ListedObject> new_objects(Json event, const Routes& routes) {
         {text_field(object_field(s3, "bucket"), "name"), form_decoded(text_field(object, "key"))},
         count_field(object, "size")};
     if (routes.is_result(listed.location)) {
-      log_line(R"({"level":"WARN","message":"Skipped an object that lies among this function's )"
-               R"(own results.","object":)" +
-               json_string(listed.location.uri()) + "}");
+      log_object(R"({"level":"WARN","message":"Skipped an object that lies among this function's )"
+                 R"(own results.","object":)" +
+                     json_string(listed.location.uri()) + "}",
+                 LogLevel::warn);
     } else if (!listed.is_folder()) {
       objects.push_back(std::move(listed));
     }

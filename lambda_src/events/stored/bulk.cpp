@@ -47,7 +47,7 @@ class Step {
   Step(const Work& work, Json event)
       : work_(&work),
         job_(object_field(event, "job")),
-        batch_(read_batch(work, location_field(job_, "source"), list_field(event, "items"))),
+        batch_(read_batch(work, job_, list_field(event, "items"))),
         progress_(progress_of(object_field(event, "progress"))),
         first_(progress_.done) {
     if (first_ > batch_->size()) {
@@ -59,7 +59,7 @@ class Step {
     const std::size_t left = batch_->size() - first_;
     try {
       batch_->answer(first_, progress_.singly ? std::min<std::size_t>(left, 1) : left,
-                     [this](std::size_t, const Answer& answer) { take(answer); });
+                     [this](const std::string& line, const Error* error) { take(line, error); });
     } catch (const Error&) {
       if (progress_.done == first_) throw;
     }
@@ -68,7 +68,7 @@ class Step {
 
   std::string recover(Json failure) {
     if (progress_.singly && first_ < batch_->size()) {
-      add(Error(ErrorKind::model_error, failure_message(failure)));
+      add(batch_->line(first_, {ErrorKind::model_error, failure_message(failure)}), true);
     }
     progress_.singly = true;
     return finish();
@@ -76,22 +76,15 @@ class Step {
 
  private:
   /// Throws to leave this input and the rest to the next step.
-  void take(const Answer& answer) {
-    const auto* error = std::get_if<Error>(&answer);
+  void take(const std::string& line, const Error* error) {
     if (error != nullptr && is_transient(*error)) throw *error;
     if (part_.size() > max_object_bytes()) throw Error(ErrorKind::too_large, "The part is full.");
-    add(answer);
+    add(line, error != nullptr);
   }
 
-  void add(const Answer& answer) {
-    part_ += "{" + batch_->label(progress_.done) + ",";
-    if (const auto* error = std::get_if<Error>(&answer)) {
-      part_ += error->to_json().substr(1);
-      ++progress_.errors;
-    } else {
-      part_ += R"("result":)" + std::get<std::string>(answer) + "}";
-    }
-    part_ += '\n';
+  void add(const std::string& line, bool failed) {
+    part_ += line;
+    progress_.errors += failed ? 1 : 0;
     ++progress_.done;
   }
 
@@ -101,10 +94,12 @@ class Step {
         std::format(R"({{"done":{},"errors":{},"singly":{},"finished":{}}})", progress_.done,
                     progress_.errors, progress_.singly, finished);
     if (!part_.empty()) {
-      const auto name = std::format("part-{:012}.jsonl", batch_->position(first_));
-      work_->store.put_one(
-          {location_field(job_, "results") + name, std::move(part_), "application/jsonlines"},
-          work_->deadline);
+      const std::string header = batch_->csv_header();
+      const auto name =
+          std::format("part-{:012}.{}", batch_->position(first_), header.empty() ? "jsonl" : "csv");
+      work_->store.put_one({location_field(job_, "results") + name, header + part_,
+                            header.empty() ? "application/jsonlines" : "text/csv"},
+                           work_->deadline);
     }
     // `torchcdk bulk` adds these up, and so need not read the results.
     if (finished && progress_.errors > 0) {
@@ -132,6 +127,7 @@ bool is_bulk_event(Json event) {
 std::string answer_bulk(const Work& work, Json event) {
   const std::string step = text_field(event, "torchcdk_bulk");
   if (step == "plan") {
+    wants_csv(work.handler.spec(), object_field(event, "job"));  // to refuse it before any work
     return plan_file(work, object_field(event, "job"), object_field(event, "progress"));
   }
   if (step == "score") return Step(work, event).score();

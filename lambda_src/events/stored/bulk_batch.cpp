@@ -1,18 +1,46 @@
 #include "events/stored/bulk_batch.h"
 
+#include <algorithm>
+#include <iterator>
+#include <optional>
 #include <vector>
 
 #include "core/ascii.h"
 #include "core/json_text.h"
+#include "events/media_type.h"
 #include "events/stored/answers.h"
 #include "events/stored/fields.h"
 #include "events/stored/objects.h"
 #include "events/stored/slices.h"
+#include "events/table_batch.h"
 #include "handler/predict.h"
 #include "inputs/table/csv.h"
+#include "inputs/table/table_csv.h"
+#include "outputs/table_text.h"
 
 namespace torchcdk {
 namespace {
+
+/// `label` holds the JSON members that name the input, each with a comma after it.
+std::string result_line(const std::string& label, const Answer& answer) {
+  if (const auto* error = std::get_if<Error>(&answer)) {
+    return "{" + label + error->to_json().substr(1) + "\n";
+  }
+  return "{" + label + R"("result":)" + std::get<std::string>(answer) + "}\n";
+}
+
+std::string row_label(std::uint64_t number) { return R"("row":)" + std::to_string(number) + ","; }
+
+std::string download_range(const Work& work, const Download& range) {
+  return work.store.get_one(range, work.context.deadline).bytes;
+}
+
+/// Calls `take` with the number and the text of each line that is not blank.
+void each_line(std::string_view text, std::uint64_t number, const auto& take) {
+  for (; !text.empty(); ++number) {
+    if (const std::string_view line = trimmed(take_line(text)); !line.empty()) take(number, line);
+  }
+}
 
 class ObjectBatch final : public Batch {
  public:
@@ -30,14 +58,21 @@ class ObjectBatch final : public Batch {
   [[nodiscard]] std::uint64_t position(std::size_t index) const override {
     return positions_.at(index);
   }
-  [[nodiscard]] std::string label(std::size_t index) const override {
-    return R"("key":)" + json_string(objects_[index].location.key);
+  [[nodiscard]] std::string line(std::size_t index, const Error& error) const override {
+    return result_line(label(index), error);
   }
-  void answer(std::size_t first, std::size_t count, const AnswerSink& sink) override {
-    answer_objects(*work_, std::span(objects_).subspan(first, count), sink);
+  void answer(std::size_t first, std::size_t count, const LineSink& sink) override {
+    answer_objects(*work_, std::span(objects_).subspan(first, count),
+                   [&](std::size_t index, const Answer& answer) {
+                     sink(result_line(label(first + index), answer), std::get_if<Error>(&answer));
+                   });
   }
 
  private:
+  [[nodiscard]] std::string label(std::size_t index) const {
+    return R"("key":)" + json_string(objects_[index].location.key) + ",";
+  }
+
   const Work* work_;
   std::vector<ListedObject> objects_;
   std::vector<std::uint64_t> positions_;
@@ -46,11 +81,14 @@ class ObjectBatch final : public Batch {
 class RowBatch final : public Batch {
  public:
   RowBatch(const Work& work, const Location& file, const Slice& slice)
-      : work_(&work), text_(download({file, slice.offset, slice.length, slice.etag})) {
+      : work_(&work), text_(download_range(work, {file, slice.offset, slice.length, slice.etag})) {
     if (is_csv_file(file)) {
-      read_table(download({file, 0, file_head_bytes, slice.etag}), slice.row);
+      read_table(download_range(work, {file, 0, file_head_bytes, slice.etag}), slice.row);
     } else {
-      read_lines(slice.row);
+      each_line(text_, slice.row, [&](std::uint64_t number, std::string_view line) {
+        numbers_.push_back(number);
+        lines_.push_back(line);
+      });
     }
   }
 
@@ -58,26 +96,23 @@ class RowBatch final : public Batch {
   [[nodiscard]] std::uint64_t position(std::size_t index) const override {
     return numbers_.at(index);
   }
-  [[nodiscard]] std::string label(std::size_t index) const override {
-    return R"("row":)" + std::to_string(numbers_[index]);
+  [[nodiscard]] std::string line(std::size_t index, const Error& error) const override {
+    return result_line(row_label(numbers_[index]), error);
   }
 
-  void answer(std::size_t first, std::size_t count, const AnswerSink& sink) override {
+  void answer(std::size_t first, std::size_t count, const LineSink& sink) override {
     const auto request = [&](std::size_t index) -> HeldRequest {
       if (!rows_.empty()) return rows_[first + index].request();
       return HeldRequest(JsonDocument(lines_[first + index]));
     };
     const auto pass_on = [&](std::size_t index, const Outcome& outcome) {
-      sink(index, to_answer(outcome));
+      const Answer answer = to_answer(outcome);
+      sink(result_line(row_label(numbers_[first + index]), answer), std::get_if<Error>(&answer));
     };
     predict_batch(work_->handler, count, request, pass_on, work_->context);
   }
 
  private:
-  [[nodiscard]] std::string download(const Download& range) const {
-    return work_->store.get_one(range, work_->context.deadline).bytes;
-  }
-
   void read_table(std::string_view head, std::uint64_t first_row) {
     CsvReader reader(work_->handler.spec().inputs.front(), [this](CsvRow row) {
       numbers_.push_back(row.number);
@@ -88,15 +123,6 @@ class RowBatch final : public Batch {
     reader.finish();
   }
 
-  void read_lines(std::uint64_t number) {
-    for (std::string_view rest = text_; !rest.empty(); ++number) {
-      const std::string_view line = trimmed(take_line(rest));
-      if (line.empty()) continue;
-      numbers_.push_back(number);
-      lines_.push_back(line);
-    }
-  }
-
   const Work* work_;
   std::string text_;
   std::vector<std::uint64_t> numbers_;
@@ -104,16 +130,83 @@ class RowBatch final : public Batch {
   std::vector<CsvRow> rows_;
 };
 
+/// The rows of a table task, whose results hold their kept columns.
+class TableBatch final : public Batch {
+ public:
+  TableBatch(const Work& work, const Location& file, const Slice& slice, bool as_csv)
+      : work_(&work), table_(work.handler.spec().table.get()) {
+    if (as_csv) csv_.emplace(*table_, work.handler.spec().outputs.at(0), work.handler.manifest());
+    const auto text = download_range(work, {file, slice.offset, slice.length, slice.etag});
+    if (!is_csv_file(file)) {
+      each_line(text, slice.row, [&](std::uint64_t number, std::string_view line) {
+        rows_.emplace_back(row_of_line(*table_, line)).number = number;
+      });
+      return;
+    }
+    const auto start = download_range(work, {file, 0, file_head_bytes, slice.etag});
+    const auto head = whole_lines(start);
+    TableFile reader(*table_, head);
+    reader.observe(head.substr(reader.offset()));
+    reader.read(text, slice.row, [&](TableRow row) { rows_.push_back(std::move(row)); });
+  }
+
+  [[nodiscard]] std::size_t size() const override { return rows_.size(); }
+  [[nodiscard]] std::uint64_t position(std::size_t index) const override {
+    return rows_.at(index).number;
+  }
+  [[nodiscard]] std::string line(std::size_t index, const Error& error) const override {
+    return line_of(rows_[index], error);
+  }
+  [[nodiscard]] std::string csv_header() const override { return csv_ ? csv_->header() : ""; }
+
+  void answer(std::size_t first, std::size_t count, const LineSink& sink) override {
+    const auto pass_on = [&](std::size_t index, const Outcome& outcome) {
+      sink(line_of(rows_[first + index], outcome), std::get_if<Error>(&outcome));
+    };
+    predict_rows(work_->handler, std::span(rows_).subspan(first, count), pass_on, work_->context);
+  }
+
+ private:
+  [[nodiscard]] std::string line_of(const TableRow& row, Outcome outcome) const {
+    if (csv_) return csv_->line(row, outcome);
+    auto* reply = std::get_if<Reply>(&outcome);
+    if (reply == nullptr) {
+      return result_line(row_label(row.number) + kept_members(*table_, row), to_answer(outcome));
+    }
+    std::ranges::move(kept_fields(*table_, row), std::back_inserter(*reply));
+    return result_line(row_label(row.number), to_answer(outcome));
+  }
+
+  const Work* work_;
+  const Table* table_;
+  TableRows rows_;
+  std::optional<TableCsv> csv_;
+};
+
 }  // namespace
 
-std::unique_ptr<Batch> read_batch(const Work& work, const Location& source,
-                                  simdjson::dom::array items) {
-  if (items.size() == 1) {
-    if (const auto slice = member(*items.begin(), "slice")) {
-      return std::make_unique<RowBatch>(work, source, Slice::from_json(*slice));
-    }
+bool wants_csv(const Spec& spec, Json job) {
+  const auto request = member(job, "request");
+  const auto accept = request ? string_member(*request, "accept") : std::nullopt;
+  if (!accept || is_json_lines_type(bare_type(*accept))) return false;
+  const std::string key = location_field(job, "source").key;
+  if (bare_type(*accept) == "text/csv" && spec.table && !key.empty() && !key.ends_with('/')) {
+    return true;
   }
-  return std::make_unique<ObjectBatch>(work, source.bucket, items);
+  throw Error(ErrorKind::invalid_input,
+              "A job's \"accept\" is application/jsonlines, or text/csv for one file that a "
+              "table_classifier or a table_regressor scores.");
+}
+
+std::unique_ptr<Batch> read_batch(const Work& work, Json job, simdjson::dom::array items) {
+  const Location source = location_field(job, "source");
+  const bool as_csv = wants_csv(work.handler.spec(), job);
+  const auto slice = items.size() == 1 ? member(*items.begin(), "slice") : std::nullopt;
+  if (!slice) return std::make_unique<ObjectBatch>(work, source.bucket, items);
+  if (work.handler.spec().table) {
+    return std::make_unique<TableBatch>(work, source, Slice::from_json(*slice), as_csv);
+  }
+  return std::make_unique<RowBatch>(work, source, Slice::from_json(*slice));
 }
 
 }  // namespace torchcdk

@@ -4,8 +4,9 @@
 #include <set>
 
 #include "core/ascii.h"
-#include "core/environment.h"
 #include "core/json_text.h"
+#include "core/log.h"
+#include "events/envelopes.h"
 #include "events/stored/answers.h"
 #include "events/stored/bucket.h"
 #include "events/stored/fields.h"
@@ -19,6 +20,7 @@ struct Message {
   std::string_view body;
   std::uint64_t attempt = 1;
   std::string_view group;
+  std::optional<std::string> enclosed;  ///< what SNS or EventBridge put in the body
 };
 
 Message message_of(Json record) {
@@ -28,12 +30,14 @@ Message message_of(Json record) {
     message.attempt = parse_number<std::uint64_t>(count).value_or(1);
     message.group = string_member(*attributes, "MessageGroupId").value_or("");
   }
+  message.enclosed = enclosed_request(message.body);
   return message;
 }
 
 void answer_messages(const Work& work, std::span<const Message> messages, const AnswerSink& sink) {
   const auto source = [&](std::size_t index) {
-    return Body{messages[index].body, "application/json"};
+    const Message& message = messages[index];
+    return message.enclosed ? Body{*message.enclosed, ""} : Body{message.body, "application/json"};
   };
   answer_bodies(work, messages.size(), source, sink);
 }
@@ -91,7 +95,9 @@ Failures answer_by_route(const Work& work, std::span<const Message> messages, co
   if (route.source) {
     std::vector<std::string_view> events;
     events.reserve(messages.size());
-    for (const Message& message : messages) events.push_back(message.body);
+    for (const Message& message : messages) {
+      events.push_back(message.enclosed ? *message.enclosed : message.body);
+    }
     return answer_notifications(work, events, routes, &route);
   }
   return route.queue.ends_with(".fifo") ? answer_in_order(work, messages, route)
@@ -99,10 +105,12 @@ Failures answer_by_route(const Work& work, std::span<const Message> messages, co
 }
 
 void log_failure(const Message& message, const Error& error) {
-  log_line(std::format(
-      R"({{"level":"ERROR","messageId":{},"attempt":{},"errorType":{},"errorMessage":{}}})",
-      json_string(message.id), message.attempt, json_string(error.type()),
-      json_string(error.what())));
+  log_object(
+      std::format(
+          R"({{"level":"ERROR","messageId":{},"attempt":{},"errorType":{},"errorMessage":{}}})",
+          json_string(message.id), message.attempt, json_string(error.type()),
+          json_string(error.what())),
+      LogLevel::error);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "events/stored/fields.h"
 #include "events/stored/objects.h"
 #include "inputs/table/csv_layout.h"
+#include "inputs/table/table_csv.h"
 #include "inputs/table/utf8.h"
 
 namespace torchcdk {
@@ -25,6 +26,10 @@ Slice Slice::from_json(Json json) {
 std::string Slice::to_json() const {
   return std::format(R"({{"offset":{},"length":{},"row":{},"etag":{}}})", offset, length, row,
                      json_string(etag));
+}
+
+std::string_view whole_lines(std::string_view head) {
+  return head.size() < file_head_bytes ? head : head.substr(0, head.find_last_of("\r\n") + 1);
 }
 
 bool is_csv_file(const Location& file) {
@@ -48,7 +53,14 @@ Slicer::Slicer(const Spec& spec, const Location& file, std::string_view head,
   start_.offset = head.size() - text.size();
   if (!is_csv) return;
   payload_format(spec, head, "text/csv");  // refuses a model that takes no table
-  skip_preamble(spec.inputs.front(), text);
+  if (!spec.table) {
+    skip_preamble(spec.inputs.front(), text);
+    return;
+  }
+  const TableFile table(*spec.table, whole_lines(head));
+  delimiter_ = table.delimiter();
+  start_.offset = table.offset();
+  start_.row = table.first_row();
 }
 
 void Slicer::skip_preamble(const Input& input, std::string_view text) {

@@ -17,6 +17,9 @@ namespace torchcdk {
 /// How much of a file's start is read to learn its form.
 inline constexpr std::size_t file_head_bytes = std::size_t{512} * 1024;
 
+/// A file's head without the line that it ends inside.
+std::string_view whole_lines(std::string_view head);
+
 /// Some whole rows of a file.
 struct Slice {
   std::uint64_t offset = 0;

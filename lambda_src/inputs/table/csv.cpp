@@ -16,18 +16,6 @@ Error row_error(const CsvRecord& record, const std::string& rest) {
   return {ErrorKind::invalid_input, "CSV row " + std::to_string(record.number) + rest + "."};
 }
 
-void refuse_binary(std::string_view head) {
-  if (head.starts_with("PK\x03\x04") || head.starts_with("\xD0\xCF\x11\xE0")) {
-    throw Error(ErrorKind::invalid_input, "The file is a workbook or a zip. Save it as CSV.");
-  }
-  if (head.starts_with("\x1F\x8B")) {
-    throw Error(ErrorKind::invalid_input, "The CSV file is compressed. Send it unpacked.");
-  }
-  if (head.find('\0') != std::string_view::npos) {
-    throw Error(ErrorKind::invalid_input, "The CSV file holds zero bytes. Save it as UTF-8.");
-  }
-}
-
 }  // namespace
 
 Request CsvRow::request() const {

@@ -100,18 +100,28 @@ std::optional<CsvRecord> first_record(std::string_view head, char delimiter) {
   return first;
 }
 
-/// Excel's way to name the delimiter. Excel does not count that line as a row.
-std::optional<char> take_declared_delimiter(std::string& head) {
+}  // namespace
+
+void refuse_binary(std::string_view head) {
+  if (head.starts_with("PK\x03\x04") || head.starts_with("\xD0\xCF\x11\xE0")) {
+    throw Error(ErrorKind::invalid_input, "The file is a workbook or a zip. Save it as CSV.");
+  }
+  if (head.starts_with("\x1F\x8B")) {
+    throw Error(ErrorKind::invalid_input, "The CSV file is compressed. Send it unpacked.");
+  }
+  if (head.find('\0') != std::string_view::npos) {
+    throw Error(ErrorKind::invalid_input, "The CSV file holds zero bytes. Save it as UTF-8.");
+  }
+}
+
+std::optional<char> take_declared_delimiter(std::string_view& head) {
   const std::size_t quotes = head.starts_with('"') ? 1 : 0;
   const std::size_t at = quotes + 4;
   if (head.size() <= at || lower_case(head.substr(quotes, 4)) != "sep=") return std::nullopt;
   const char delimiter = head[at];
-  head.erase(0, head.find_first_of("\r\n"));
-  head.erase(0, head.starts_with("\r\n") ? 2 : 1);
+  take_line(head);
   return delimiter;
 }
-
-}  // namespace
 
 std::vector<std::vector<std::size_t>> find_names(const CsvRecord& header,
                                                  const std::vector<std::string>& names) {
@@ -137,7 +147,11 @@ std::vector<std::vector<std::size_t>> find_names(const CsvRecord& header,
 }
 
 char find_delimiter(std::string& head, const Input& input) {
-  if (const auto declared = take_declared_delimiter(head)) return *declared;
+  std::string_view rest = head;
+  if (const auto declared = take_declared_delimiter(rest)) {
+    head.erase(0, head.size() - rest.size());
+    return *declared;
+  }
   // The comma comes last, since it may also be the decimal mark.
   std::optional<char> splitting;
   for (const char delimiter : {'\t', ';', '|', ','}) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,12 @@ struct CsvLayout {
   std::size_t width = 0;             ///< cells in a row
   std::vector<std::size_t> sources;  ///< the cell of each value, in the model's order
 };
+
+/// Throws `invalid_input` if the file that begins with `head` is a workbook, or is not text.
+void refuse_binary(std::string_view head);
+
+/// Removes a leading `sep=;` line, which is Excel's way to name the delimiter and counts as no row.
+std::optional<char> take_declared_delimiter(std::string_view& head);
 
 /// The delimiter of the file that begins with `head`. Removes a leading `sep=;` line there.
 char find_delimiter(std::string& head, const Input& input);

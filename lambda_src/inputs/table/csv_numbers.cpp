@@ -43,6 +43,27 @@ std::optional<char> doubtful_mark(std::string_view cell) {
   return doubtful ? std::optional(cell[mark]) : std::nullopt;
 }
 
+/// Reads `1,234.5` if `separator` is the comma, and `1.234,5` if it is the point.
+std::optional<Number> parse_grouped(std::string_view cell, char separator) {
+  const auto start = cell.find_first_of("0123456789");
+  auto at = cell.find_first_not_of("0123456789", start);
+  if (at == std::string_view::npos || at - start > 3 || cell[start] == '0') return std::nullopt;
+  std::string plain(cell.substr(0, at));
+  for (; at + 4 <= cell.size() && cell[at] == separator; at += 4) {
+    if (!std::ranges::all_of(cell.substr(at + 1, 3), is_digit)) return std::nullopt;
+    plain += cell.substr(at + 1, 3);
+  }
+  const auto rest = cell.substr(at);
+  if (!rest.empty() && rest[0] != (separator == ',' ? '.' : ',')) return std::nullopt;
+  return parse_cell(plain.append(rest));
+}
+
+[[noreturn]] void refuse_doubtful(char mark) {
+  refuse_cell(std::string("has a '") + mark +
+              "' that may mark decimals or thousands; save the file with commas between cells, "
+              "decimal points and no thousands separators");
+}
+
 bool is_missing(std::string_view cell) {
   const std::initializer_list<std::string_view> marks = {"na", "n/a", "#n/a", "null", "none"};
   const bool formula_error = cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?'));
@@ -70,15 +91,31 @@ Number CsvNumbers::read(std::string_view cell, DType type) const {
     // Semicolons come from the very places that write a thousand as 1.000.
     const bool decimal =
         *mark == ',' ? saw_comma_ && !saw_point_ : !saw_comma_ && (saw_point_ || delimiter_ != ';');
-    if (!decimal) {
-      refuse_cell(std::string("has a '") + *mark +
-                  "' that may mark decimals or thousands; save the file with commas between cells, "
-                  "decimal points and no thousands separators");
-    }
+    if (!decimal) refuse_doubtful(*mark);
   }
   const auto* real = std::get_if<double>(&*number);
   if (real != nullptr && !is_floating(type) && std::abs(*real) >= 0x1p53) refuse_cell(misfit(type));
   return *number;
+}
+
+void CsvNumbers::observe_grouped(std::string_view cell) {
+  observe(cell);
+  if (cell.find_first_of(".,") == cell.find_last_of(".,")) return;
+  saw_point_ |= parse_grouped(cell, ',').has_value();
+  saw_comma_ |= parse_grouped(cell, '.').has_value();
+}
+
+double CsvNumbers::read_grouped(std::string_view cell) const {
+  auto number = parse_cell(cell);
+  if (!number) number = parse_grouped(cell, ',');
+  if (!number) number = parse_grouped(cell, '.');
+  if (!number) refuse_cell("is not a plain number; leave out units and signs of currency");
+  if (const auto mark = doubtful_mark(cell)) {
+    const bool goes_unsaid = *mark == '.' && delimiter_ == ',' && !saw_comma_;
+    if (saw_point_ == saw_comma_ && !goes_unsaid) refuse_doubtful(*mark);
+    if (*mark != (saw_comma_ ? ',' : '.')) number = parse_grouped(cell, *mark).value_or(*number);
+  }
+  return std::visit([](auto value) { return static_cast<double>(value); }, *number);
 }
 
 bool is_csv_value(std::string_view cell) { return parse_cell(cell) || is_missing(cell); }

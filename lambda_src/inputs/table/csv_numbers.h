@@ -17,6 +17,11 @@ class CsvNumbers {
   /// TRUE and FALSE are 1 and 0. Throws `invalid_input` with a cause such as "is empty".
   [[nodiscard]] Number read(std::string_view cell, DType type) const;
 
+  /// The same two for a table task, whose numbers may have their thousands grouped. There `1.234`
+  /// needs no other cell's word only between commas.
+  void observe_grouped(std::string_view cell);
+  [[nodiscard]] double read_grouped(std::string_view cell) const;
+
  private:
   char delimiter_;
   bool saw_point_ = false;

@@ -14,13 +14,15 @@ std::string_view CsvRecord::raw(std::size_t index) const {
   return std::string_view(text).substr(begin, ends[index] - begin);
 }
 
-std::string_view CsvRecord::cell(std::size_t index) const {
+std::string_view without_spaces(std::string_view text) {
   constexpr std::string_view no_break_space = "\xC2\xA0";
-  auto cell = trimmed(raw(index));
-  while (cell.starts_with(no_break_space)) cell = trimmed(cell.substr(2));
-  while (cell.ends_with(no_break_space)) cell = trimmed(cell.substr(0, cell.size() - 2));
-  return cell;
+  text = trimmed(text);
+  while (text.starts_with(no_break_space)) text = trimmed(text.substr(2));
+  while (text.ends_with(no_break_space)) text = trimmed(text.substr(0, text.size() - 2));
+  return text;
 }
+
+std::string_view CsvRecord::cell(std::size_t index) const { return without_spaces(raw(index)); }
 
 std::size_t CsvRecord::width() const {
   std::size_t count = ends.size();

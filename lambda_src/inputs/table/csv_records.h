@@ -9,6 +9,9 @@
 
 namespace torchcdk {
 
+/// Takes off no-break spaces too.
+std::string_view without_spaces(std::string_view text);
+
 /// One row of a CSV file, with its quoting undone.
 struct CsvRecord {
   std::size_t number = 1;  ///< as a spreadsheet counts, blank rows included

@@ -25,6 +25,10 @@ bool fits(From value) {
 
 }  // namespace
 
+bool fits_type(double value, DType type) {
+  return visit_dtype(type, [&]<class To>(To) { return fits<To>(value); });
+}
+
 bool store(Number number, const Tensor& tensor, std::size_t index) {
   return visit_dtype(tensor.type(), [&]<class To>(To) {
     return std::visit(

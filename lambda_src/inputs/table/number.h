@@ -12,6 +12,9 @@ namespace torchcdk {
 /// A value read from a file, in a type wide enough to hold it exactly.
 using Number = std::variant<std::int64_t, std::uint64_t, double>;
 
+/// Whether the type holds the value without wrapping, truncating or overflowing.
+bool fits_type(double value, DType type);
+
 /// Sets one element, or gives false if the tensor's type would wrap, truncate or overflow.
 [[nodiscard]] bool store(Number number, const Tensor& tensor, std::size_t index);
 

@@ -2,6 +2,7 @@
 
 #include <simdutf.h>
 
+#include <cstring>
 #include <utility>
 
 #include "core/ascii.h"
@@ -12,16 +13,15 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr auto utf8_mark = "\xEF\xBB\xBF"sv;
-constexpr auto little_mark = "\xFF\xFE"sv;
-constexpr auto big_mark = "\xFE\xFF"sv;
+simdutf::encoding_type marked_encoding(std::string_view bytes) {
+  return simdutf::BOM::check_bom(bytes.data(), bytes.size());
+}
 
 std::string from_utf16(std::u16string_view units) {
   std::string text(simdutf::utf8_length_from_utf16(units.data(), units.size()), '\0');
-  if (!simdutf::validate_utf16(units.data(), units.size())) {
+  if (simdutf::convert_utf16_to_utf8(units.data(), units.size(), text.data()) != text.size()) {
     throw Error(ErrorKind::invalid_input, "The text is not valid UTF-16. Save it as UTF-8.");
   }
-  text.resize(simdutf::convert_valid_utf16_to_utf8(units.data(), units.size(), text.data()));
   return text;
 }
 
@@ -37,25 +37,21 @@ std::string Utf8Stream::convert(std::string_view piece, bool last) {
 }
 
 void Utf8Stream::read_mark() {
-  if (pending_.starts_with("\xFF\xFE\0\0"sv) || pending_.starts_with("\0\0\xFE\xFF"sv)) {
+  const auto encoding = marked_encoding(pending_);
+  if (encoding == simdutf::UTF32_LE || encoding == simdutf::UTF32_BE) {
     throw Error(ErrorKind::invalid_input, "The text is UTF-32. Save it as UTF-8.");
   }
   source_ = Source::utf8;
-  if (pending_.starts_with(little_mark)) source_ = Source::utf16_little;
-  if (pending_.starts_with(big_mark)) source_ = Source::utf16_big;
-  if (source_ != Source::utf8) {
-    pending_.erase(0, little_mark.size());
-  } else if (pending_.starts_with(utf8_mark)) {
-    pending_.erase(0, utf8_mark.size());
-  }
+  if (encoding == simdutf::UTF16_LE) source_ = Source::utf16_little;
+  if (encoding == simdutf::UTF16_BE) source_ = Source::utf16_big;
+  pending_.erase(0, simdutf::BOM::bom_byte_size(encoding));
 }
 
 std::string Utf8Stream::convert_utf16(bool last) {
-  const std::size_t high = source_ == Source::utf16_little ? 1 : 0;
   std::u16string units(pending_.size() / 2, u'\0');
-  for (std::size_t i = 0; i < units.size(); ++i) {
-    units[i] = static_cast<char16_t>(static_cast<unsigned char>(pending_[2 * i + high]) * 256 +
-                                     static_cast<unsigned char>(pending_[2 * i + 1 - high]));
+  std::memcpy(units.data(), pending_.data(), 2 * units.size());
+  if (source_ == Source::utf16_big) {
+    simdutf::change_endianness_utf16(units.data(), units.size(), units.data());
   }
   if (!last) units.resize(simdutf::trim_partial_utf16(units.data(), units.size()));
   pending_.erase(0, 2 * units.size());
@@ -66,9 +62,10 @@ std::string Utf8Stream::convert_utf16(bool last) {
 }
 
 std::string_view without_utf8_mark(std::string_view text) {
-  return text.substr(text.starts_with(utf8_mark) ? utf8_mark.size() : 0);
+  return text.substr(marked_encoding(text) == simdutf::UTF8 ? 3 : 0);
 }
 
+// simdutf has only Latin-1, and iconv's tables are files that Lambda's image may lack.
 std::string from_windows_1252(std::string_view bytes) {
   constexpr auto from_0x80 = u"€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8DŽ\x8F\x90‘’“”•–—˜™š›œ\x9DžŸ"sv;
   static_assert(from_0x80.size() == 32);
@@ -80,14 +77,15 @@ std::string from_windows_1252(std::string_view bytes) {
 }
 
 std::string_view as_utf8(std::string_view bytes, std::string_view charset, std::string& storage) {
-  if (bytes.starts_with(utf8_mark)) return without_utf8_mark(bytes);
-  if (bytes.starts_with(little_mark) || bytes.starts_with(big_mark)) {
+  const auto encoding = marked_encoding(bytes);
+  if (encoding == simdutf::UTF8) return without_utf8_mark(bytes);
+  if (encoding != simdutf::unspecified && encoding != simdutf::UTF32_BE) {
     return storage = Utf8Stream().convert(bytes, true);
   }
   const auto name = lower_case(charset);
   if (name.starts_with("utf-16")) {
     Utf8Stream stream;
-    stream.convert(name == "utf-16be" ? big_mark : little_mark, false);
+    stream.convert(name == "utf-16be" ? "\xFE\xFF" : "\xFF\xFE", false);
     return storage = stream.convert(bytes, true);
   }
   // Some clients name Latin-1 whatever they send, and a gateway may have converted the text.

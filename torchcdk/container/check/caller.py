@@ -77,14 +77,11 @@ class Caller:
         if isinstance(reply, Failure):
             return reply
         return [
-            Failure(**item["error"]) if _is_error(item) else item for item in reply["predictions"]
+            Failure(**item["error"]) if isinstance(item.get("error"), dict) else item
+            for item in reply["predictions"]
         ]
 
     def _close(self) -> None:
         if self._function:
             self._function.close()
             self._function = None
-
-
-def _is_error(item: dict[str, Any]) -> bool:
-    return list(item) == ["error"] and isinstance(item["error"], dict)

@@ -51,6 +51,11 @@ def _fields(spec: Spec) -> Iterator[dict[str, object]]:
     if own := TASKS[spec.task].page_fields:
         yield from ({"name": name, "kind": kind} for name, kind in own)
         return
+    if spec.is_table:
+        for name, column in {c.name: c for given in spec.inputs for c in given.features}.items():
+            some = ", ".join(str(one) for one in column.categories[:8] if one is not None)
+            yield {"name": name, "kind": "cell", "hint": some + "…" * (len(column.categories) > 8)}
+        return
     for given in spec.inputs:
         if given.columns and len(spec.inputs) == 1:
             yield from ({"name": column, "kind": "number"} for column in given.columns)

@@ -200,4 +200,6 @@ def _converted(field: Output, tensor: torch.Tensor) -> torch.Tensor:
 
 
 def _shape(field: Output, tensor: torch.Tensor) -> tuple[int, ...]:
+    if field.form == "prediction" and tensor.numel() == 1:
+        return ()
     return {"item": (), "nested": tuple(tensor.shape)}.get(field.form, (tensor.numel(),))

@@ -1,0 +1,223 @@
+#include "events/http/kserve_tensors.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/json_text.h"
+#include "core/limits.h"
+#include "outputs/records.h"
+
+namespace torchcdk::kserve {
+namespace {
+
+[[noreturn]] void refuse_tensors(const std::string& message) {
+  throw Error(ErrorKind::invalid_input, message);
+}
+
+struct Given {
+  std::string name;
+  Shape shape;
+  std::vector<Json> values;
+};
+
+void gather(Json data, std::vector<Json>& values) {
+  if (!data.is_array()) return values.push_back(data);
+  for (const Json entry : simdjson::dom::array(data)) gather(entry, values);
+}
+
+Given given_tensor(Json input) {
+  const auto shape = member(input, "shape");
+  const auto data = member(input, "data");
+  Given given{std::string(string_member(input, "name").value_or(""))};
+  const auto subject = "The input " + json_string(given.name);
+  if (!data || !shape || !shape->is_array()) {
+    refuse_tensors(subject + " needs a \"shape\" and its \"data\".");
+  }
+  gather(*data, given.values);
+  for (const Json size : simdjson::dom::array(*shape)) {
+    given.shape.push_back(as_integer(size).value_or(0));
+  }
+  if (given.shape == Shape{-1}) given.shape = {std::ssize(given.values)};  // TorchServe's way
+  if (given.shape.size() > limits::json_depth / 4 ||
+      std::ranges::any_of(given.shape, [](auto size) { return size < 1; }) ||
+      element_count(given.shape) != given.values.size()) {
+    refuse_tensors(subject + " has " + std::to_string(given.values.size()) +
+                   " values, which do not fill its \"shape\".");
+  }
+  return given;
+}
+
+void append_nested(std::string& out, std::span<const Json> values,
+                   std::span<const std::int64_t> shape) {
+  if (shape.empty()) {
+    out += simdjson::minify(values.front());
+    return;
+  }
+  const std::size_t each = values.size() / static_cast<std::size_t>(shape.front());
+  for (std::size_t at = 0; at < values.size(); at += each) {
+    out += at == 0 ? '[' : ',';
+    append_nested(out, values.subspan(at, each), shape.subspan(1));
+  }
+  out += ']';
+}
+
+const Input* input_for(const Spec& spec, const Given& given) {
+  const auto found = std::ranges::find(spec.inputs, given.name, &Input::name);
+  return spec.table || found == spec.inputs.end() ? nullptr : &*found;
+}
+
+/// Whether the tensor's first axis counts requests.
+bool holds_items(const Spec& spec, const Given& given) {
+  const Input* input = input_for(spec, given);
+  if (given.shape.empty()) return false;
+  if (input == nullptr || input->encoding != Encoding::list) return true;
+  return given.shape.front() > 1 && given.shape.size() == input->shape.size() &&
+         input->shape.front() == Dimension(1);
+}
+
+struct Flat {
+  std::string name;
+  std::string_view datatype;
+  Shape shape;
+  std::string data;  ///< with a comma after each value
+};
+
+void append_values(Flat& flat, const ReplyField& field) {
+  if (const auto* text = std::get_if<std::string>(&field.value)) {
+    flat.datatype = "BYTES";
+    flat.data += json_string(*text) + ',';
+    return;
+  }
+  const auto& tensor = std::get<Tensor>(field.value);
+  flat.datatype = datatype_of(tensor.type());
+  for (std::size_t i = 0; i < tensor.size(); ++i) {
+    append_element(flat.data, tensor, i);
+    flat.data += ',';
+  }
+}
+
+Shape own_shape(const ReplyField& field) {
+  const auto* tensor = std::get_if<Tensor>(&field.value);
+  return tensor == nullptr ? Shape{} : tensor->shape();
+}
+
+void add_flats(std::vector<Flat>& flats, const ReplyField& field, bool is_item) {
+  const auto table = table_of(field);
+  if (!table) {
+    Flat& flat = flats.emplace_back(field.name, "", own_shape(field));
+    if (is_item && !flat.shape.empty() && flat.shape.front() == 1) {
+      flat.shape.erase(flat.shape.begin());
+    }
+    return append_values(flat, field);
+  }
+  for (std::size_t i = 0; !table->records.empty() && i < table->records.front().size(); ++i) {
+    const ReplyField& first = table->records.front()[i];
+    Flat& flat = flats.emplace_back(field.name + "." + first.name, "", table->shape);
+    if (!is_item && std::holds_alternative<Classes>(field.value)) {
+      flat.shape.insert(flat.shape.begin(), 1);
+    }
+    if (first.form != Form::item) {
+      std::ranges::copy(own_shape(first), std::back_inserter(flat.shape));
+    }
+    for (const Reply& record : table->records) append_values(flat, record[i]);
+  }
+}
+
+std::vector<Flat> stacked_flats(const Spec& spec, std::span<const Reply> replies, bool are_items,
+                                std::size_t max_bytes) {
+  std::vector<Flat> all;
+  for (const Reply& reply : replies) {
+    std::vector<Flat> flats;
+    for (const auto& field : std::span(reply).first(spec.table ? 1 : reply.size())) {
+      if (field.name != "truncated") add_flats(flats, field, are_items);
+    }
+    if (&reply == replies.data()) {
+      all = std::move(flats);
+    } else if (std::ranges::equal(all, flats, {}, &Flat::shape, &Flat::shape)) {
+      for (std::size_t i = 0; i < all.size(); ++i) all[i].data += flats[i].data;
+    } else {
+      refuse_tensors("The items' answers differ in size, so no tensor holds them. Send one.");
+    }
+    for (const Flat& flat : all) check_reply_size(flat.data.size(), max_bytes);
+  }
+  for (Flat& flat : all) {
+    if (are_items) flat.shape.insert(flat.shape.begin(), std::ssize(replies));
+  }
+  return all;
+}
+
+std::vector<Flat> chosen_flats(const std::vector<Flat>& flats, simdjson::dom::array wanted) {
+  std::vector<Flat> chosen;
+  for (const Json output : wanted) {
+    const auto name = string_member(output, "name").value_or("");
+    const auto found = std::ranges::find(flats, name, &Flat::name);
+    if (found == flats.end() || chosen.size() == flats.size()) {
+      std::string names;
+      for (const Flat& flat : flats) names += (names.empty() ? "" : ", ") + flat.name;
+      refuse_tensors("\"outputs\" may name each of these once: " + names + ".");
+    }
+    chosen.push_back(*found);
+  }
+  return chosen;
+}
+
+}  // namespace
+
+std::string_view datatype_of(DType type) {
+  constexpr std::array names{"BOOL",  "UINT8", "INT8", "INT16", "INT32",
+                             "INT64", "FP16",  "FP32", "FP64"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
+Requests requests_of(const Spec& spec, Json body) {
+  const auto inputs = member(body, "inputs");
+  if (!inputs || !inputs->is_array() || simdjson::dom::array(*inputs).size() == 0) {
+    refuse_tensors("Expected \"inputs\" to be a list of tensors.");
+  }
+  std::vector<Given> tensors;
+  for (const Json input : simdjson::dom::array(*inputs)) tensors.push_back(given_tensor(input));
+  Given& first = tensors.front();
+  const bool is_matrix = spec.table && tensors.size() == 1 && spec.table->needed() > 1;
+  if (is_matrix && first.shape.size() == 1) first.shape.insert(first.shape.begin(), 1);
+  if (is_matrix) first.name = "data";
+  if (!spec.table && tensors.size() == 1 && spec.inputs.size() == 1) {
+    first.name = spec.inputs.front().name;
+  }
+
+  Requests requests{.are_items = std::ranges::all_of(tensors, [&](const Given& given) {
+                      return holds_items(spec, given) && given.shape[0] == first.shape.at(0);
+                    })};
+  const auto count = static_cast<std::size_t>(requests.are_items ? first.shape.front() : 1);
+  for (std::size_t item = 0; item < count; ++item) {
+    std::string& text = requests.texts.emplace_back();
+    for (const Given& given : tensors) {
+      const std::size_t each = given.values.size() / count;
+      const Input* input = input_for(spec, given);
+      auto shape = std::span(given.shape).subspan(requests.are_items ? 1 : 0);
+      if (each == 1 && (input == nullptr || input->encoding != Encoding::list)) shape = {};
+      text += (text.empty() ? "{" : ",") + json_string(given.name) + ":";
+      append_nested(text, std::span(given.values).subspan(item * each, each), shape);
+    }
+    text += '}';
+  }
+  return requests;
+}
+
+std::string outputs_of(const Spec& spec, std::span<const Reply> replies, bool are_items,
+                       std::optional<Json> wanted, std::size_t max_bytes) {
+  auto flats = stacked_flats(spec, replies, are_items, max_bytes);
+  if (wanted && wanted->is_array() && simdjson::dom::array(*wanted).size() > 0) {
+    flats = chosen_flats(flats, simdjson::dom::array(*wanted));
+  }
+  std::string out;
+  for (Flat& flat : flats) {
+    if (!flat.data.empty()) flat.data.pop_back();
+    out += std::string(out.empty() ? "" : ",") + R"({"name":)" + json_string(flat.name) +
+           R"(,"datatype":)" + json_string(flat.datatype) + R"(,"shape":)" + to_string(flat.shape) +
+           R"(,"data":[)" + flat.data + "]}";
+  }
+  return "[" + out + "]";
+}
+
+}  // namespace torchcdk::kserve

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "events/direct.h"
+#include "inputs/table/table.h"
+
+// The rows of a table task, answered as one batch.
+namespace torchcdk {
+
+using TableRows = std::vector<TableRow>;
+
+enum class TableForm : std::uint8_t { json, json_lines, csv };
+
+/// Each throws Error if the table is unreadable as a whole, or too long to hold.
+TableRows rows_of_json(const Table& table, Json request);
+TableRows rows_of_list(const Table& table, simdjson::dom::array list, std::optional<Json> columns);
+TableRows rows_of_csv(const Table& table, std::string_view text);
+/// A line that is not JSON becomes a row with that error.
+TableRow row_of_line(const Table& table, std::string_view line);
+
+/// As `predict_batch` does. The outcomes hold nothing of what is kept.
+void predict_rows(Handler& handler, std::span<const TableRow> rows, const OutcomeSink& sink,
+                  Context& context);
+
+/// The reply, at most `max_bytes` long. Throws only Error.
+std::string answer_rows(Handler& handler, std::span<const TableRow> rows, TableForm form,
+                        Context& context, std::size_t max_bytes, const ErrorWatcher& watcher = {});
+
+}  // namespace torchcdk

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/error.h"
+#include "core/json.h"
+#include "core/tensor.h"
+#include "inputs/table/csv_numbers.h"
+
+namespace torchcdk {
+
+/// One value of a row: absent, from JSON, or the text of a CSV cell.
+using Cell = std::variant<std::monostate, Json, std::string_view>;
+
+/// A value that goes into the reply as it came.
+struct KeptValue {
+  std::string text = "null";
+  bool is_json = true;  ///< else it is a string's own text
+};
+
+/// A row that has been read. It views nothing.
+struct TableRow {
+  /// One double for each of the settings' columns, where a category is its index.
+  std::variant<Tensor, Error> values;
+  std::vector<KeptValue> kept;
+  std::size_t number = 0;  ///< in a CSV file, as a spreadsheet counts
+};
+
+/// The columns of a table task, and how each becomes a part of the model's inputs.
+class Table {
+ public:
+  /// Takes what torchcdk/codegen/table_file.py writes.
+  explicit Table(std::string_view json);
+
+  /// Each name once: first those that the model needs, and then those that are only kept.
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  [[nodiscard]] std::size_t needed() const { return needed_; }
+  /// Places in `names`.
+  [[nodiscard]] const std::vector<std::size_t>& kept() const { return kept_; }
+  [[nodiscard]] const std::vector<std::size_t>& numeric() const { return numeric_; }
+  [[nodiscard]] bool is_category(std::size_t name, std::string_view text) const;
+
+  /// `cells` has one for each name.
+  [[nodiscard]] TableRow read(std::span<const Cell> cells, const CsvNumbers& numbers) const;
+  /// The model's inputs for a row's values.
+  [[nodiscard]] Tensors inputs(const Tensor& values) const;
+
+ private:
+  using Spellings = std::map<std::string, double, std::less<>>;
+  struct Column {
+    std::size_t name = 0;
+    DType type = DType::f32;
+    std::optional<double> fill;
+    double mean = 0;
+    double stddev = 1;
+    Spellings exact;  ///< of the categories; empty for a number
+    Spellings folded;
+    std::map<double, double> numbered;
+    bool ignores_unknown = false;
+    bool is_one_hot = false;
+    std::size_t width = 1;
+  };
+  struct Argument {
+    DType type;
+    Shape shape;
+    std::size_t columns;
+  };
+
+  static Column column_of(Json json, DType type);
+  static std::optional<double> category(const Column& column, std::string_view text);
+  static std::optional<double> index_of(const Column& column, const Cell& cell);
+  static double value_of(const Column& column, const Cell& cell, const CsvNumbers& numbers);
+
+  std::vector<std::string> names_;
+  std::size_t needed_ = 0;
+  std::vector<std::size_t> kept_;
+  std::vector<std::size_t> numeric_;
+  std::vector<Column> columns_;
+  std::vector<Argument> arguments_;
+};
+
+std::shared_ptr<const Table> load_table(const std::filesystem::path& file);
+
+}  // namespace torchcdk

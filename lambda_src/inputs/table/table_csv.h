@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "inputs/table/table_header.h"
+#include "inputs/table/table_json.h"
+
+namespace torchcdk {
+
+/// Reads a table task's CSV file, whole or a stretch at a time.
+class TableFile {
+ public:
+  /// Finds the delimiter and the header, below any title, in the file's first whole lines of
+  /// UTF-8. Throws `invalid_input` if the table's columns are not there.
+  TableFile(const Table& table, std::string_view head);
+
+  [[nodiscard]] char delimiter() const { return delimiter_; }
+  /// Where the rows of data begin: in bytes, and as a spreadsheet counts.
+  [[nodiscard]] std::size_t offset() const { return offset_; }
+  [[nodiscard]] std::size_t first_row() const { return first_row_; }
+
+  /// Learns the decimal mark from rows of data.
+  void observe(std::string_view rows);
+  void read(std::string_view rows, std::size_t first_row, const RowSink& sink);
+
+ private:
+  void search(std::string_view head, std::size_t start, char delimiter);
+  [[nodiscard]] bool is_data(const CsvRecord& record) const;
+
+  const Table* table_;
+  char delimiter_ = ',';
+  std::size_t offset_ = 0;
+  std::size_t first_row_ = 0;
+  std::size_t best_ = 0;  ///< how many names the best header has, and 1 more; 1 for none
+  TableHeader header_;
+  CsvNumbers numbers_{','};
+};
+
+/// Reads a whole file of UTF-8.
+void read_csv_rows(const Table& table, std::string_view text, const RowSink& sink);
+
+}  // namespace torchcdk

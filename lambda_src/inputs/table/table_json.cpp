@@ -1,0 +1,163 @@
+#include "inputs/table/table_json.h"
+
+#include <algorithm>
+#include <numeric>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "inputs/table/csv_layout.h"
+#include "inputs/table/table_header.h"
+
+namespace torchcdk {
+namespace {
+
+/// A number in a JSON string follows JSON's own decimal point.
+const CsvNumbers& quoted_numbers() {
+  static const CsvNumbers numbers(',');
+  return numbers;
+}
+
+void add_name(CsvRecord& header, std::string_view name) {
+  header.text += name;
+  header.ends.push_back(header.text.size());
+}
+
+TableRow refused_row(const Table& table, const std::string& message) {
+  return {Error(ErrorKind::invalid_input, message), std::vector<KeptValue>(table.kept().size())};
+}
+
+/// Reads one row after another, and matches names again only when they change.
+class JsonRows {
+ public:
+  JsonRows(const Table& table, std::optional<Json> columns) : table_(&table) {
+    if (!columns) return;
+    if (!columns->is_array()) {
+      throw Error(ErrorKind::invalid_input, "The request's \"columns\" are not a list of names.");
+    }
+    CsvRecord header;
+    for (const Json name : simdjson::dom::array(*columns)) {
+      add_name(header, name.is_string() ? std::string(name) : simdjson::minify(name));
+    }
+    listed_ = TableHeader(table, header);
+    listed_.require(table, "The request's \"columns\" have");
+  }
+
+  TableRow read(Json row) {
+    values_.clear();
+    try {
+      const TableHeader& header = row.is_object() ? take_object(row) : take_list(row);
+      header.pick(cells_, [&](std::size_t place) { return values_[place]; });
+    } catch (const Error& error) {
+      return refused_row(*table_, error.what());
+    }
+    return table_->read(cells_, quoted_numbers());
+  }
+
+ private:
+  const TableHeader& take_object(Json row) {
+    CsvRecord keys;
+    for (const auto [key, value] : simdjson::dom::object(row)) {
+      add_name(keys, key);
+      values_.push_back(value);
+    }
+    if (keyed_.places.empty() || keys.text != keys_.text || keys.ends != keys_.ends) {
+      keyed_ = TableHeader(*table_, keys);
+      keys_ = std::move(keys);
+    }
+    keyed_.refuse_repeats(*table_, "The row has");
+    // With a `fill` for each column, any object at all would otherwise get an answer.
+    if (!values_.empty() && keyed_.found() == 0) keyed_.require(*table_, "The row has");
+    return keyed_;
+  }
+
+  const TableHeader& take_list(Json row) {
+    if (!row.is_array()) {
+      throw Error(ErrorKind::invalid_input, "The row is " + std::string(kind_of(row)) +
+                                                "; expected an object with a key for each column.");
+    }
+    if (listed_.places.empty()) listed_ = TableHeader(*table_);
+    for (const Json value : simdjson::dom::array(row)) values_.push_back(value);
+    if (values_.size() != listed_.width) {
+      throw Error(ErrorKind::invalid_input, "The row has " + std::to_string(values_.size()) +
+                                                " values, but there are " +
+                                                std::to_string(listed_.width) + " columns.");
+    }
+    return listed_;
+  }
+
+  const Table* table_;
+  TableHeader listed_;
+  TableHeader keyed_;
+  CsvRecord keys_;
+  std::vector<Json> values_;
+  std::vector<Cell> cells_;
+};
+
+/// The member `key`, unless that is a column's name.
+std::optional<Json> wrapper(const Table& table, Json request, std::string_view key) {
+  const auto value = member(request, key);
+  const bool is_cell = value && !value->is_array() && !value->is_object() &&
+                       std::ranges::find(table.names(), key) != table.names().end();
+  return is_cell ? std::nullopt : value;
+}
+
+}  // namespace
+
+JsonDocument table_document(std::string_view text) {
+  if (text.find("NaN") == std::string_view::npos) return JsonDocument(text);
+  std::string mended;
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (!quoted && text.substr(at).starts_with("NaN")) {
+      mended += "null";
+      at += 2;
+      continue;
+    }
+    mended += text[at];
+    if (text[at] == '"') quoted = !quoted;
+    if (text[at] == '\\' && at + 1 < text.size()) mended += text[++at];
+  }
+  return JsonDocument(mended);
+}
+
+TableRow row_of(const Table& table, const Request& request) {
+  if (const auto* values = std::get_if<Tensor>(&request)) return {*values};
+  if (std::holds_alternative<RawBytes>(request)) {
+    throw Error(ErrorKind::unsupported_media_type, "Got raw bytes; expected a row as JSON.");
+  }
+  const auto* item = std::get_if<Instance>(&request);
+  Json row = item == nullptr ? std::get<Json>(request) : item->json;
+  const auto columns = item == nullptr ? member(row, "columns") : item->columns;
+  for (const auto* key : {"data", "inputs", "body"}) {
+    const auto inner = member(row, key);
+    if (inner && (inner->is_object() || inner->is_array())) row = *inner;
+  }
+  return JsonRows(table, row.is_array() ? columns : std::nullopt).read(row);
+}
+
+std::optional<Json> table_in(const Table& table, Json request) {
+  const auto holds_rows = [](Json value) {
+    Json first;
+    return value.is_array() &&
+           (value.at(0).get(first) != simdjson::SUCCESS || first.is_array() || first.is_object());
+  };
+  if (request.is_array()) return holds_rows(request) ? std::optional(request) : std::nullopt;
+  if (const auto rows = wrapper(table, request, "instances"); rows && rows->is_array()) return rows;
+  for (const auto* key : {"data", "inputs"}) {
+    if (const auto rows = member(request, key); rows && holds_rows(*rows)) return rows;
+  }
+  const auto file = wrapper(table, request, "csv");
+  return file && file->is_string() ? file : std::nullopt;
+}
+
+void read_json_rows(const Table& table, simdjson::dom::array rows, std::optional<Json> columns,
+                    const RowSink& sink) {
+  JsonRows reader(table, columns);
+  for (const Json row : rows) {
+    const auto inner = member(row, "data");
+    sink(reader.read(inner && (inner->is_object() || inner->is_array()) ? *inner : row));
+  }
+}
+
+}  // namespace torchcdk

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from torchcdk.constructs.queue import QueueInference as QueueInference
     from torchcdk.constructs.rollout import Canary as Canary
     from torchcdk.constructs.rollout import Rollout as Rollout
+    from torchcdk.starter.sklearn_columns import columns_from_sklearn as columns_from_sklearn
 else:
     _MODULES = {
         "BucketInference": "bucket",
@@ -33,9 +34,11 @@ else:
         "Rollout": "rollout",
         "TorchFunction": "function",
     }
-    __all__ = list(_MODULES)
+    __all__ = [*_MODULES, "columns_from_sklearn"]
 
     def __getattr__(name: str) -> object:
+        if name == "columns_from_sklearn":
+            return getattr(import_module("torchcdk.starter.sklearn_columns"), name)
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"torchcdk.constructs.{_MODULES[name]}"), name)

@@ -40,7 +40,7 @@ def register(subparsers: Subparsers) -> None:
         type=str,
         nargs="+",
         metavar="INPUT",
-        help="a request file, an image, a text file, a table, JSON, plain text, or - for standard input",
+        help="a request file, an image, a text or CSV file, JSON, text, or - for standard input",
     )
     parser.add_argument("--function", metavar="NAME", help="call this deployed function")
     add_source(parser)

@@ -17,6 +17,7 @@ COMMANDS = (
     "invoke",
     "serve",
     "key",
+    "columns",
     "tune",
     "bulk",
     "smoke",

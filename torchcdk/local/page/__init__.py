@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from string import Template
 
@@ -47,7 +47,7 @@ def _hash(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-def _fields(spec: Spec) -> Iterator[dict[str, object]]:
+def _fields(spec: Spec) -> Iterator[Mapping[str, object]]:
     if own := TASKS[spec.task].page_fields:
         yield from ({"name": name, "kind": kind} for name, kind in own)
         return

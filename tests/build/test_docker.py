@@ -20,10 +20,13 @@ def with_docker(docker, monkeypatch):
         monkeypatch.setenv(name, value)
 
 
+@pytest.mark.parametrize(
+    "engine", ["onnxruntime", pytest.param("libtorch", marks=pytest.mark.slow)]
+)
 def test_docker_builds_what_the_host_builds_and_runs_it(
-    workshop, with_docker, tmp_path, monkeypatch, capsys
+    workshop, with_docker, tmp_path, monkeypatch, capsys, engine
 ):
-    settings = workshop.settings(TABLE, Table())
+    settings = workshop.settings(f"{TABLE}engine: {engine}", Table())
     on_host = workshop.build_file(settings)
     (cache := tmp_path / "my cache, too").mkdir()
     subprocess.run(["cp", "-r", "--reflink=auto", cache_dir() / "downloads", cache], check=True)

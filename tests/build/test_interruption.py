@@ -49,7 +49,7 @@ def test_a_stopped_build_stops_its_compiler(tmp_path):
 
 
 def test_a_killed_builds_compiler_keeps_the_next_build_waiting(tmp_path):
-    lock = Path(Builder(BUILDER).prefix).parent / "work/compile-pinned/.lock"
+    lock = Path(Builder(BUILDER).prefix).parent / "work/cmake-pinned/.lock"
     with stuck_build(tmp_path) as (build, _):
         os.killpg(build.pid, signal.SIGKILL)
         build.wait()

@@ -202,3 +202,23 @@ def test_a_size_outside_an_exported_programs_bounds_is_that_items_error(bench):
     assert "at least 9" in short["error"]["message"]
     assert "at most 40" in long["error"]["message"]
     assert not checked.warnings
+
+
+class Tempered(nn.Module):
+    def forward(self, scores, temperature):
+        return (scores / (temperature.abs() + 1)).softmax(-1) * (temperature.dim() + 1)
+
+
+def test_an_empty_shape_is_one_number(workshop):
+    settings = """
+        engine: onnxruntime
+        input:
+          - {name: scores, type: float, shape: [1, 2]}
+          - {name: temperature, type: float, shape: []}
+        return: {output: {}}
+    """
+    expected = pytest.approx(torch.tensor([0.5, 1.5]).softmax(0).tolist())
+    with workshop.start(workshop.build(settings, Tempered())) as function:
+        replies = [function.invoke({"scores": [1, 3], "temperature": t}) for t in (1, [1], [1, 2])]
+    assert [one.json() for one in replies[:2]] == [{"output": expected}] * 2
+    assert "Got 2 values" in replies[2].json()["errorMessage"]

@@ -150,6 +150,8 @@ def test_a_failed_start_is_posted_to_init_error(folder):
         assert process.wait(60) == 1
     assert call == "POST init/error"
     error = json.loads(body)
-    assert error["errorType"] == headers["Lambda-Runtime-Function-Error-Type"]
+    assert (
+        error["errorType"] == headers["Lambda-Runtime-Function-Error-Type"] == "Runtime.InitError"
+    )
     assert "model.ptc is missing" in error["errorMessage"]
     assert error["stackTrace"] == []

@@ -38,7 +38,7 @@ class Order:
         for feed in self.fit.feeds:
             [field] = (field for field in self.spec.inputs if field.name == feed.name)
             shape = [size if isinstance(size, int) else -1 for size in field.shape]
-            shape[-1] = feed.length or shape[-1]
+            shape[-1:] = [feed.length] if feed.length else shape[-1:]
             shapes.append([shape[n] for n in (0, 2, 3, 1)] if feed.channels_last else shape)
         return shapes
 

@@ -1,14 +1,18 @@
 """The real binary, on the services' documented events, against an S3 that misbehaves."""
 
+import io
 import json
 import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import quote_plus
 
+import pandas as pd
 import pytest
 import trustme
 
-from tests.lambda_src.events.stored.faulty_s3 import FaultyS3
+from tests.lambda_src.events.stored.faulty_s3 import KEYS, FaultyS3
 from tests.lambda_src.events.stored.scoring import reply, request, row
+from tests.tasks.customers import build, customers, fitted_pipeline, probabilities
 
 QUEUE = "arn:aws:sqs:eu-west-1:123456789012:requests"
 ROUTES = [
@@ -169,3 +173,66 @@ def test_missing_keys_are_named_and_direct_calls_still_work(workshop, scoring_pa
     with workshop.start(scoring_package, env=s3.env | {"AWS_ACCESS_KEY_ID": ""}) as function:
         assert "AWS_ACCESS_KEY_ID" in notify(function, "a").json()["errorMessage"]
         assert function.invoke(request(1).encode()).json() == reply(1)
+
+
+def test_sns_and_eventbridge_may_fill_the_queue(function, s3):
+    bodies = [
+        {"Type": "Notification", "TopicArn": "topic", "Message": request(0)},
+        {"source": "shop", "detail-type": "Order", "detail": json.loads(request(1))},
+    ]
+    queue = {"eventSource": "aws:sqs", "eventSourceARN": QUEUE}
+    records = [{"messageId": str(n), "body": json.dumps(b), **queue} for n, b in enumerate(bodies)]
+    assert function.invoke({"Records": records}).json() == {"batchItemFailures": []}
+    assert [json.loads(s3.objects[f"out/messages/{n}.json"]) for n in (0, 1)] == [
+        reply(0),
+        reply(1),
+    ]
+
+
+def test_under_snapstart_the_keys_are_asked_for(workshop, scoring_package, s3):
+    class Keys(BaseHTTPRequestHandler):
+        def do_GET(self):
+            assert self.headers["Authorization"] == "secret"
+            keys = {"AccessKeyId": KEYS.access_key, "SecretAccessKey": KEYS.secret_key}
+            body = json.dumps(keys | {"Token": KEYS.token, "Expiration": "2100-01-01T00:00:00Z"})
+            self.wfile.write(
+                f"HTTP/1.1 200 OK\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+            )
+
+    with HTTPServer(("127.0.0.1", 0), Keys) as keys:
+        threading.Thread(target=keys.handle_request, daemon=True).start()
+        env = s3.env | {
+            "AWS_ACCESS_KEY_ID": "",
+            "AWS_CONTAINER_CREDENTIALS_FULL_URI": f"http://127.0.0.1:{keys.server_port}/keys",
+            "AWS_CONTAINER_AUTHORIZATION_TOKEN": "secret",
+        }
+        with workshop.start(scoring_package, env=env) as function:
+            assert send(function, 3) == send(function, 1) == []
+    assert json.loads(s3.objects["out/messages/2.json"]) == reply(2)
+
+
+@pytest.mark.parametrize("accept", ["text/csv", "application/jsonlines"])
+def test_a_bulk_job_scores_a_table(workshop, s3, accept):
+    pipeline, table = fitted_pipeline(), customers(25)
+    text = "Our customers\n\n" + table.to_csv(index=False, sep=";", decimal=",") + "bad;;;;;;\n"
+    s3.objects["in/a.csv"] = text.encode("utf-8-sig")
+    job = {key: {"bucket": "out", "key": f"{key}/"} for key in ("results", "errors", "plan")}
+    job |= {"source": {"bucket": "in", "key": "a.csv"}, "rows_per_batch": 10}
+    event = {"job": job | {"request": {"accept": accept}}, "progress": {}}
+    with workshop.start(build(workshop, pipeline), env=s3.env) as function:
+        assert function.invoke(event | {"torchcdk_bulk": "plan"}).json()["batches"] == 3
+        for line in s3.objects["out/plan/"].splitlines():
+            function.invoke(
+                event | {"torchcdk_bulk": "score", "items": [{"slice": json.loads(line)}]}
+            )
+    parts = [body for key, body in sorted(s3.objects.items()) if key.startswith("out/results/")]
+    expected = pipeline.predict_proba(table)
+    if accept == "text/csv":
+        found = pd.concat(pd.read_csv(io.BytesIO(part), dtype={"id": str}) for part in parts)
+        assert list(found["id"]) == [*table["id"], "bad"]
+        assert list(found["probability"])[:-1] == pytest.approx(expected.max(1), abs=1e-5)
+        assert found["error"].iloc[-1].startswith("Row 29: ")
+    else:
+        *good, bad = map(json.loads, b"".join(parts).splitlines())
+        assert probabilities(one["result"] for one in good) == pytest.approx(expected, abs=1e-5)
+        assert (good[7]["result"]["id"], bad["row"], bad["id"]) == ("007", 29, "bad")

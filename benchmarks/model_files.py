@@ -23,16 +23,22 @@ class Mean(nn.Module):
         return values.float().mean()
 
 
-def save(model: nn.Module, example: torch.Tensor, stem: Path) -> None:
+def save(model: nn.Module, example: torch.Tensor, stem: Path, *, rows: bool = False) -> None:
     scripted: Any = torch.jit.script(model.eval())
     scripted.save(stem.with_suffix(".pt"))
-    torch.onnx.export(model, (example,), stem.with_suffix(".onnx"), dynamo=False)
+    names: Any = {
+        "input_names": ["input"],
+        "dynamic_axes": {"input": {0: "rows"}} if rows else None,
+    }
+    torch.onnx.export(model, (example,), stem.with_suffix(".onnx"), dynamo=False, **names)
 
 
 def write_all(folder: Path) -> None:
     torch.manual_seed(0)
     layers = [nn.Linear(TABLE_COLUMNS, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU()]
-    save(nn.Sequential(*layers, nn.Linear(64, 3)), torch.zeros(1, TABLE_COLUMNS), folder / "table")
+    scorer, row = nn.Sequential(*layers, nn.Linear(64, 3)), torch.zeros(1, TABLE_COLUMNS)
+    save(scorer, row, folder / "table")
+    save(scorer, row, folder / "table-rows", rows=True)
     save(Mean(), torch.zeros(8), folder / "mean")
     save(pretrained(), torch.zeros(1, 3, 224, 224), folder / "resnet18")
 

@@ -21,8 +21,8 @@ double milliseconds_of(const auto& step) {
 }
 
 /// The decoder resizes rows as they come, so resizing is timed alone and taken off its time.
-void resize_blank_rows() {
-  image::Resampler resampler({720, 720}, {}, imagenet);
+void resize_blank_rows(ImageSize size, const ImageOptions& options) {
+  image::Resampler resampler(size, {}, options);
   auto row = resampler.make_row();
   for (std::int64_t y = 0; y < resampler.rows().size(); ++y) resampler.push(row);
 }
@@ -38,9 +38,14 @@ class StageProbe : public Handler {
     std::string file;
     Tensors pixels;
     times_.clear();
+    if (member(json, "bicubic")) {
+      const ImageOptions options{.resize = ImageSize{224, 224},
+                                 .interpolation = Interpolation::bicubic};
+      note("bicubic", milliseconds_of([&] { resize_blank_rows({720, 720}, options); }));
+    }
     note("parse JSON", milliseconds_of([&] { const JsonDocument document(text); }));
     note("base64", milliseconds_of([&] { file = decode_base64(*string_member(json, "data")); }));
-    const double resize = milliseconds_of(resize_blank_rows);
+    const double resize = milliseconds_of([] { resize_blank_rows({720, 720}, imagenet); });
     note("decode JPEG", milliseconds_of([&] { pixels = input.decoder(file); }) - resize);
     note("resize and crop", resize);
     note("normalize", milliseconds_of([&] { pixels = {scale(pixels.front(), input)}; }));

@@ -9,6 +9,7 @@ from benchmarks.bench import Bench
 from benchmarks.race import Contender, started
 from benchmarks.report import Report, Target, table
 from benchmarks.workloads.photo import classifiers
+from benchmarks.workloads.rows import csv_request, row_scorer
 from benchmarks.workloads.tables import scorer
 from benchmarks.workloads.tensors import list_reader
 from benchmarks.workloads.text import distilbert
@@ -62,6 +63,7 @@ def growth(bench: Bench) -> Report:
         ("`float` list, 0.6 MB", floats, 67_000, lambda n: payloads.numbers(n, whole=False)),
         ("CSV, 2,000 rows", floats, 2000, csv_event),
         ("batch, 2,000 rows", rows_scorer, 2000, payloads.batch),
+        ("table with categories, 10,000 rows", row_scorer(bench), 10_000, csv_request),
         ("photo, 1.2 megapixels", images, 400, lambda n: payloads.photo(3000, n)),
         ("image 8 wide, 6,000 high", images, 6000, lambda n: payloads.photo(8, n)),
         ("image 6,000 wide, 8 high", images, 6000, lambda n: payloads.photo(n, 8)),

@@ -1,13 +1,17 @@
 """Where the time goes, on both engines."""
 
+import json
 import tempfile
 from pathlib import Path
 from statistics import median
+from time import perf_counter
+
+from PIL import Image
 
 from benchmarks import payloads
 from benchmarks.bench import ROOT, Bench
 from benchmarks.race import Contender, started
-from benchmarks.report import Report, table
+from benchmarks.report import Report, Target, table
 from benchmarks.workloads.photo import classifiers
 
 
@@ -30,13 +34,16 @@ def start_stages(function: Contender, payload: bytes) -> dict[str, float]:
     }
 
 
-def input_stages(bench: Bench, payload: bytes) -> dict[str, float]:
+def stage_probe(bench: Bench) -> Contender:
     """These are the same code on both engines, and one handler times them apart."""
     settings = bench.settings(
         handler="image_classifier", source="resnet18.pt", engine="onnxruntime"
     )
-    probe = bench.native("probe", settings, handler=ROOT / "benchmarks" / "stage_probe")
-    with started(probe) as running:
+    return bench.native("probe", settings, handler=ROOT / "benchmarks" / "stage_probe")
+
+
+def input_stages(bench: Bench, payload: bytes) -> dict[str, float]:
+    with started(stage_probe(bench)) as running:
         return medians([running.call(payload)[0] for _ in range(bench.rounds(21))], "warm: ")
 
 
@@ -70,3 +77,18 @@ def stages(bench: Bench) -> Report:
     )
     rows = [(name, libtorch[name], onnx[name]) for name in libtorch]
     return Report([table(("stage", "libtorch, ms", "onnxruntime, ms"), rows)])
+
+
+def bicubic(bench: Bench) -> Report:
+    payload = json.dumps(json.loads(payloads.photo(720, 720)) | {"bicubic": True}).encode()
+    photo, turns = payloads.portrait().resize((720, 720)), []
+    with started(stage_probe(bench)) as running:
+        for _ in range(bench.rounds(49)):
+            own, start = running.call(payload)[0]["bicubic"], perf_counter()
+            photo.resize((224, 224), Image.Resampling.BICUBIC)
+            turns.append({"Pillow": (perf_counter() - start) * 1000, "torchcdk": own})
+    times = medians(turns)
+    return Report(
+        [table(("bicubic, from 720 to 224 pixels a side", "ms"), times.items())],
+        [Target("over Pillow's", times["torchcdk"] / times["Pillow"], 0.5)],
+    )

@@ -11,7 +11,6 @@
 namespace torchcdk {
 namespace {
 
-constexpr std::size_t most_rows_in_pass = 256;  // the build has tried no more
 constexpr Milliseconds batch_reply_time{100};
 constexpr Milliseconds error_reply_time{50};
 constexpr Milliseconds item_error_time{0.002};

@@ -10,6 +10,8 @@
 
 namespace torchcdk {
 
+inline constexpr std::size_t most_rows_in_pass = 256;  // the build has tried no more
+
 /// Runs the forward passes of one invocation, within its memory and its time.
 class Passes {
  public:

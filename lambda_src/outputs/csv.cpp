@@ -76,7 +76,7 @@ std::string csv_of(const std::string& text, std::size_t max_bytes) {
 }  // namespace
 
 bool is_formula(std::string_view text) {
-  if (text.size() < 2 || text.find_first_of("=+-@\t\r") != 0) return false;
+  if (text.size() < 2 || text.substr(0, 1).find_first_of("=+-@\t\r") != 0) return false;
   return text.find_first_of("+-") != 0 ||
          text.find_first_not_of("0123456789.", 1) != std::string_view::npos;
 }

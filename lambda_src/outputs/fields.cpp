@@ -41,7 +41,8 @@ ReplyField classes_field(const Output& output, const Tensor& scores,
   const bool has_rows = shape.size() > 1 || (shape.size() == 1 && output.one_score);
   if (!has_rows || shape.front() <= 1) return {output.name, best(scores)};
   ClassRows rows;
-  for (std::int64_t row = 0; row < shape.front(); ++row) rows.push_back(best(scores.rows(row, 1)));
+  const Tensor wide = scores.to(DType::f64);
+  for (std::int64_t row = 0; row < shape.front(); ++row) rows.push_back(best(wide.rows(row, 1)));
   return {output.name, std::move(rows)};
 }
 

@@ -75,6 +75,7 @@ Classes best_classes(const Tensor& scores, std::size_t top_k, std::span<const st
     return ranked[a] != ranked[b] ? ranked[a] > ranked[b] : a < b;
   });
   Classes classes;
+  classes.reserve(best.size());
   for (const std::size_t index : best) {
     classes.push_back({static_cast<std::int64_t>(index),
                        index < labels.size() ? labels[index] : std::to_string(index),

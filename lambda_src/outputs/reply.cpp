@@ -10,7 +10,7 @@ namespace {
 
 class ReplyWriter {
  public:
-  explicit ReplyWriter(std::size_t max_bytes) : max_bytes_(max_bytes) {}
+  explicit ReplyWriter(std::size_t max_bytes) : max_bytes_(max_bytes) { out_.reserve(256); }
 
   std::string write(const Reply& reply) {
     write_object(reply);
@@ -33,13 +33,26 @@ class ReplyWriter {
     list("{}", fields.size(), [&](std::size_t index) {
       const auto& field = fields[index];
       out_ += json_string(field.name) + ":";
-      if (const auto table = table_of(field)) {
+      if (const auto* classes = std::get_if<Classes>(&field.value)) {
+        write(*classes);
+      } else if (const auto table = table_of(field)) {
         write_axes(table->shape, 0, [&](std::size_t i) { write_object(table->records.at(i)); });
       } else if (const auto* text = std::get_if<std::string>(&field.value)) {
         out_ += field.form == Form::json ? *text : json_string(*text);
       } else {
         write(std::get<Tensor>(field.value), field.form);
       }
+    });
+  }
+
+  /// As their records would be written, at a tenth of the cost.
+  void write(const Classes& classes) {
+    list("[]", classes.size(), [&](std::size_t index) {
+      const auto& [place, label, probability] = classes[index];
+      out_.append(R"({"index":)").append(std::to_string(place)).append(R"(,"label":)");
+      out_.append(json_string(label)).append(R"(,"probability":)");
+      append_number(out_, probability);
+      out_ += '}';
     });
   }
 

@@ -1,5 +1,7 @@
 #include "outputs/table_text.h"
 
+#include <algorithm>
+
 #include "core/ascii.h"
 #include "core/json_text.h"
 #include "outputs/csv.h"
@@ -9,8 +11,8 @@ namespace {
 
 /// In quotes only where it must be, so that a line reads as its request did.
 void append_cell(std::string& out, std::string_view text) {
-  if (text.find_first_of(",;\"\r\n\t") == std::string_view::npos && trimmed(text) == text &&
-      !is_formula(text)) {
+  const auto splits = [](unsigned char c) { return c < ' ' || c == ',' || c == ';' || c == '"'; };
+  if (std::ranges::none_of(text, splits) && trimmed(text) == text && !is_formula(text)) {
     out += text;
   } else {
     append_csv_text(out, text);

@@ -106,6 +106,9 @@ void CsvNumbers::observe_grouped(std::string_view cell) {
 }
 
 double CsvNumbers::read_grouped(std::string_view cell) const {
+  if (cell.size() < 5 || cell[cell.size() - 4] != '.') {
+    if (const auto plain = parse_number<double>(cell)) return *plain;
+  }
   auto number = parse_cell(cell);
   if (!number) number = parse_grouped(cell, ',');
   if (!number) number = parse_grouped(cell, '.');

@@ -16,6 +16,8 @@ std::string_view CsvRecord::raw(std::size_t index) const {
 
 std::string_view without_spaces(std::string_view text) {
   constexpr std::string_view no_break_space = "\xC2\xA0";
+  const auto is_ink = [](unsigned char c) { return c > ' ' && c < 0x80; };
+  if (text.empty() || (is_ink(text.front()) && is_ink(text.back()))) return text;
   text = trimmed(text);
   while (text.starts_with(no_break_space)) text = trimmed(text.substr(2));
   while (text.ends_with(no_break_space)) text = trimmed(text.substr(0, text.size() - 2));

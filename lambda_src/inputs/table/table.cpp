@@ -176,20 +176,40 @@ TableRow Table::read(std::span<const Cell> cells, const CsvNumbers& numbers) con
 }
 
 Tensors Table::inputs(const Tensor& values) const {
-  Tensors tensors;
-  std::size_t next = 0;
+  const std::array<std::span<const double>, 1> rows{values.values<double>()};
+  return inputs(rows);
+}
+
+std::size_t Table::stacked_width() const {
+  std::size_t width = 0;
   for (const Argument& argument : arguments_) {
-    const Tensor& tensor = tensors.emplace_back(argument.type, argument.shape);
+    if (argument.shape.empty() || argument.shape.front() != 1) return 0;
+    width += element_count(argument.shape);
+  }
+  return width;
+}
+
+Tensors Table::inputs(std::span<const std::span<const double>> rows) const {
+  Tensors tensors;
+  std::size_t first = 0;
+  for (const Argument& argument : arguments_) {
+    Shape shape = argument.shape;
+    if (!shape.empty()) shape.front() *= std::ssize(rows);
+    const Tensor& tensor = tensors.emplace_back(argument.type, std::move(shape));
+    std::ranges::fill(tensor.bytes(), std::byte{});
     visit_dtype(argument.type, [&]<class T>(T) {
-      auto out = tensor.values<T>().begin();
-      for (const std::size_t end = next + argument.columns; next < end; ++next) {
-        const double value = values.values<double>()[next];
-        const Column& column = columns_[next];
-        std::fill_n(out, column.width, column.is_one_hot ? T{} : static_cast<T>(value));
-        if (column.is_one_hot && value >= 0) out[static_cast<std::ptrdiff_t>(value)] = T{1};
-        out += static_cast<std::ptrdiff_t>(column.width);
+      T* out = tensor.values<T>().data();
+      for (const auto row : rows) {
+        for (std::size_t i = first; i < first + argument.columns; out += columns_[i++].width) {
+          if (!columns_[i].is_one_hot) {
+            *out = static_cast<T>(row[i]);
+          } else if (row[i] >= 0) {
+            out[static_cast<std::size_t>(row[i])] = T{1};
+          }
+        }
       }
     });
+    first += argument.columns;
   }
   return tensors;
 }

@@ -53,6 +53,10 @@ class Table {
   [[nodiscard]] TableRow read(std::span<const Cell> cells, const CsvNumbers& numbers) const;
   /// The model's inputs for a row's values.
   [[nodiscard]] Tensors inputs(const Tensor& values) const;
+  /// How many values a row gives the model, if each input's first axis counts rows; else 0.
+  [[nodiscard]] std::size_t stacked_width() const;
+  /// The same for several rows, stacked on that axis.
+  [[nodiscard]] Tensors inputs(std::span<const std::span<const double>> rows) const;
 
  private:
   using Spellings = std::map<std::string, double, std::less<>>;

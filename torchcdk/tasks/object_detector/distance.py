@@ -33,7 +33,7 @@ def _gaps(rows: np.ndarray, among: np.ndarray, side: float) -> np.ndarray:
 
 
 def _tied(scores: np.ndarray) -> np.ndarray:
-    return (np.abs(scores[:, None] - scores) <= NEAR_TIE * scores).sum(1) > 1
+    return np.asarray((np.abs(scores[:, None] - scores) <= NEAR_TIE * scores).sum(1) > 1)
 
 
 def _boxes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:

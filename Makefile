@@ -6,6 +6,9 @@ export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.venv/bin:$(PATH)
 TORCH := torch==2.13.0
 PYTEST := $(PYTHON) -m pytest --numprocesses 2 --dist loadfile
 FUZZ_SECONDS := 30
+ifeq ($(shell uname -sm),Linux x86_64)
+MXNET := .tools/mxnet/.ready
+endif
 
 .PHONY: help demo test test-all test-cpp lint format bench fuzz pins screenshot
 
@@ -15,10 +18,10 @@ help: ## List the targets
 demo: cdk-tools ## Deploy ResNet-18 to a local emulator and label a photo
 	$(PYTHON) -m tools.demo
 
-test: test-cpp cdk-tools .venv/.dev ## Run the tests
+test: test-cpp cdk-tools .venv/.dev $(MXNET) ## Run the tests
 	$(PYTEST)
 
-test-all: test-cpp fuzz cdk-tools .venv/.dev ## Run the long ones too: big models, soak, fuzzing
+test-all: test-cpp fuzz cdk-tools .venv/.dev $(MXNET) ## Run the long ones too: big models, soak, fuzzing
 	$(PYTEST) -m ""
 
 test-cpp: .venv/.ready ## Run the C++ unit tests under the sanitizers
@@ -61,6 +64,12 @@ endif
 
 .venv/.dev: .venv/.ready requirements-dev.txt
 	$(PYTHON) -m pip install --quiet --requirement requirements-dev.txt
+	touch $@
+
+# The tests compare with real MXNet. It needs an older NumPy than the rest, so it lies apart.
+.tools/mxnet/.ready: | .venv/.ready
+	$(PYTHON) -m pip install --quiet --upgrade --no-deps --target $(@D) --only-binary :all: \
+		--python-version 3.11 mxnet==1.9.1 numpy==1.23.5
 	touch $@
 
 # GCC has no libFuzzer.

@@ -159,10 +159,18 @@ class Spec(Frozen):
     """An s3:// or pinned hf:// address. The build fetches it, and then sets `source`."""
     export: Path | None = None
     model_file: Path | None = None
+    has_model_fn: bool = False
+    """`model_file` is a SageMaker script, whose `model_fn` loads the folder `source`."""
+    bundle: str | None = Field(None, exclude=True)
+    """For messages: the archive or checkpoint that the settings name. Once that has been read,
+    `source` is the model from it."""
+    original: str | None = None
+    """What the check compares with, where that is not the user's own model."""
     assembly: Assembly | None = None
     """For a `source` that is a repository, once that has been read."""
     unread: bool = False
-    """The `source` is a repository that has not been read, so the task is a stand-in."""
+    """The `source` is a repository or a bundle that has not been read, so the task is a
+    stand-in."""
     mapping: dict[str, Any] | None = Field(None, exclude=True)
     """The settings as they were given, if no file holds them."""
     engine: str = "libtorch"

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from torchcdk.build.bundle import folder_key
 from torchcdk.build.cache import entry_folder, scratch_folder
 from torchcdk.build.files import content_hash, sha256_of
 from torchcdk.build.fingerprint import fingerprint
@@ -90,6 +91,8 @@ def cached_model(spec: Spec, *, rebuild: bool, by_position: bool = False) -> Cac
         existing(spec.model_file, "model_file", spec)
     if spec.remote_source:
         source = _remote(spec, spec.remote_source)
+    elif spec.source and spec.has_model_fn:
+        source = _model_dir(spec, spec.source)
     elif spec.source:
         source = _local(spec, existing(spec.source, "source", spec))
     else:
@@ -145,6 +148,20 @@ def _local(spec: Spec, path: Path) -> _Source:
     def key() -> str:
         return key_of("file", [sha256_of(file) for file in (path, *external_data(path))])
 
+    first, opener = _watched(spec, path, key)
+    return _Source(
+        key=first, name=model_name(path), open=opener, may_need_class=needs_class(spec, path)
+    )
+
+
+def _model_dir(spec: Spec, folder: Path) -> _Source:
+    key, opener = _watched(spec, folder, lambda: folder_key(folder))
+    return _Source(key=key, name="model", open=opener, may_need_class=True)
+
+
+def _watched(spec: Spec, path: Path, key: Callable[[], str]) -> tuple[str, Opener]:
+    """The key now, and an opener that fails if it has changed since."""
+
     @contextmanager
     def unchanged() -> Iterator[Path]:
         yield path
@@ -152,9 +169,7 @@ def _local(spec: Spec, path: Path) -> _Source:
             raise _changed(spec)
 
     first = key()
-    return _Source(
-        key=first, name=model_name(path), open=unchanged, may_need_class=needs_class(spec, path)
-    )
+    return first, unchanged
 
 
 def _remote(spec: Spec, address: str) -> _Source:

@@ -8,7 +8,8 @@ _NEEDS_CLASS = (
     "`model_file`, or save the model with torch.export.save or torch.jit.save."
 )
 _FORMATS = (
-    "Give TorchScript, a .pt2, an .onnx file, a TorchServe .mar, or weights with `model_file`."
+    "Give TorchScript, a .pt2, an .onnx file, a TorchServe .mar, a SageMaker model.tar.gz, an "
+    "MXNet NAME-symbol.json, or weights with `model_file`."
 )
 _ADVICE = {
     ModelFormat.CHECKPOINT: _NEEDS_CLASS,
@@ -19,9 +20,9 @@ _ADVICE = {
         "build compiles it for Lambda."
     ),
     ModelFormat.LFS_POINTER: "The model itself was never downloaded. Run `git lfs pull`.",
-    ModelFormat.MXNET: "Convert it with mxnet.onnx.export_model, and give the .onnx file.",
+    ModelFormat.MXNET: "Give it as `source`, from this machine or in a .tar.gz at an address.",
     ModelFormat.ORT: "It may be tied to another release or CPU. Give the .onnx file it came from.",
-    ModelFormat.TARBALL: "Unpack it, and give the model file inside.",
+    ModelFormat.TARBALL: "Give it as `source`. At an address, its name must end in .tar.gz.",
     ModelFormat.DAMAGED_ZIP: "It may have been cut short. Download or save the model again.",
     ModelFormat.EMPTY: "Download or save the model again.",
 }

@@ -42,6 +42,7 @@ class EagerJob(Frozen):
     spec: Spec
     model_file: Path
     weights: Path
+    """Or the folder that a `model_fn` is given."""
     by_position: bool = False
     work: Conversion | ClassRun
 

@@ -11,18 +11,18 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from torchcdk.build.bundle import folder_key, is_torchserve
 from torchcdk.build.files import sha256_of
 from torchcdk.build.model_refusals import refusal
 from torchcdk.build.model_scripts import ClassRun, Conversion, EagerJob, run_eager, run_export
 from torchcdk.errors import BuildError
 from torchcdk.model_files.archive import read_archive
+from torchcdk.model_files.bundle import files_in, unwrapped
 from torchcdk.model_files.extraction import extract, stays_inside
-from torchcdk.model_files.formats import ModelFormat, detect_format
+from torchcdk.model_files.formats import SERVED, WEIGHTS, ModelFormat, detect_format
 from torchcdk.model_files.origin import Origin
+from torchcdk.model_files.tarball import untar, zip_folder
 from torchcdk.spec import Spec
-
-_SERVED = (ModelFormat.TORCHSCRIPT, ModelFormat.EXPORTED, ModelFormat.AOTINDUCTOR, ModelFormat.ONNX)
-_WEIGHTS = (ModelFormat.CHECKPOINT, ModelFormat.SAFETENSORS)
 
 # A protobuf entry with the key "location", then the value's length as a varint.
 _LOCATION = re.compile(rb"\x0a\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x07])")
@@ -33,6 +33,7 @@ class Parts:
     """What a source holds, once an archive is opened."""
 
     file: Path
+    """Or the folder that a `model_fn` is given."""
     shown: str
     """The file, as messages name it."""
     model_file: Path | None
@@ -50,7 +51,7 @@ def needs_class(spec: Spec, source: Path) -> bool:
     found = detect_format(source)
     if found is ModelFormat.ARCHIVE:
         return bool(spec.model_file or read_archive(source).model_file)
-    return found in _WEIGHTS and bool(spec.model_file)
+    return found in WEIGHTS and bool(spec.model_file)
 
 
 def prepare_model(spec: Spec, folder: Path) -> tuple[Path, str]:
@@ -58,7 +59,7 @@ def prepare_model(spec: Spec, folder: Path) -> tuple[Path, str]:
     with tempfile.TemporaryDirectory(prefix="torchcdk-") as temporary:
         scratch = Path(temporary)
         if spec.source:
-            source = existing(spec.source, "source", spec)
+            source = spec.source if spec.has_model_fn else existing(spec.source, "source", spec)
         else:
             source = run_export(export_script(spec), scratch)
         name = spec.name or (model_name(source) if spec.source else "model")
@@ -68,7 +69,7 @@ def prepare_model(spec: Spec, folder: Path) -> tuple[Path, str]:
 def export_model(spec: Spec, folder: Path, scratch: Path) -> Path:
     """Runs the export script, and puts what it wrote in `folder`."""
     written = run_export(export_script(spec), scratch)
-    if (found := detect_format(written)) not in (*_SERVED, *_WEIGHTS, ModelFormat.ARCHIVE):
+    if (found := detect_format(written)) not in (*SERVED, *WEIGHTS, ModelFormat.ARCHIVE):
         raise refusal(_shown(spec, written), found)
     _copy(written, folder)
     return folder / written.name
@@ -79,22 +80,28 @@ def place_model(
 ) -> Path:
     """Puts the model that `source` holds in `folder`, with its origin and the files it needs."""
     parts = unpack(spec, source, scratch)
-    found, model = detect_format(parts.file), folder / parts.file.name
-    if found in _SERVED:
+    found = ModelFormat.CHECKPOINT if spec.has_model_fn else detect_format(parts.file)
+    model = folder / parts.file.name
+    if found in SERVED:
         _copy(parts.file, folder)
         origin = Origin()
-    elif found in _WEIGHTS and parts.model_file:
+    elif found in WEIGHTS and parts.model_file:
         work = Conversion(model=model.absolute(), compiled=parts.compiled)
         origin = run_eager(eager_job(spec, parts, work, by_position=by_position), scratch)
     else:
         raise refusal(parts.shown, found)
-    known = {"sha256": sha256_of(source), "labels": parts.labels}
+    digest = folder_key(source) if spec.has_model_fn else sha256_of(source)
+    known = {"sha256": digest, "labels": parts.labels}
     origin.model_copy(update=known).save_beside(model)
     return model
 
 
 def unpack(spec: Spec, source: Path, scratch: Path) -> Parts:
     shown, model_file = _shown(spec, source), spec.model_file
+    if spec.has_model_fn:
+        return _model_dir(spec, source, scratch / "model")
+    if detect_format(source) is ModelFormat.TARBALL:
+        source = _as_zip(source, scratch, shown)
     if detect_format(source) is not ModelFormat.ARCHIVE:
         return Parts(file=source, shown=shown, model_file=model_file)
     archive, unpacked = read_archive(source), scratch / "archive"
@@ -108,6 +115,27 @@ def unpack(spec: Spec, source: Path, scratch: Path) -> Parts:
         compiled=archive.compile,
         labels=archive.labels,
     )
+
+
+def _model_dir(spec: Spec, source: Path, copy: Path) -> Parts:
+    """A `model_fn` may write in its folder, so it gets a copy."""
+    copy.mkdir()
+    for name in files_in(source):
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source / name, copy / name)
+    script = spec.model_file
+    if script and script.is_relative_to(source):
+        script = copy / script.relative_to(source)
+    return Parts(file=copy, shown=_shown(spec, source), model_file=script)
+
+
+def _as_zip(source: Path, scratch: Path, shown: str) -> Path:
+    """A .mar at an address shows only once it is downloaded that it is a tar.gz."""
+    untar(source, scratch / "tar", shown)
+    if not is_torchserve(folder := unwrapped(scratch / "tar")):
+        raise refusal(shown, ModelFormat.TARBALL)
+    zip_folder(folder, scratch / "tar.zip")
+    return scratch / "tar.zip"
 
 
 def eager_job(
@@ -125,7 +153,7 @@ def eager_job(
 
 def _shown(spec: Spec, source: Path) -> str:
     if spec.remote_source or spec.source:
-        return spec.remote_source or str(source)
+        return spec.bundle or spec.remote_source or str(source)
     return f"The file that {spec.export} wrote"
 
 

@@ -5,9 +5,11 @@ import json
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from torchcdk.build.bundle import open_bundle
 from torchcdk.build.cache import cached, scratch_folder
 from torchcdk.build.files import content_hash
 from torchcdk.build.progress import note, step
@@ -15,23 +17,34 @@ from torchcdk.build.sources import key_of
 from torchcdk.model_files.extraction import stays_inside
 from torchcdk.model_files.repository import Repository
 from torchcdk.settings.hub_address import HubAddress
-from torchcdk.settings.load import with_repository
+from torchcdk.settings.load import with_bundle, with_repository, written_keys
 from torchcdk.spec import Spec
 
 
 def read_repository(spec: Spec) -> Spec:
-    """Fills in what the spec's repository says, if it has one, and tells what was taken."""
+    """Fills in what the spec's repository or bundle says, and tells what was taken."""
     if not spec.unread:
         return spec
-    if address := HubAddress.parse(spec.remote_source):
-        repository = _on_hub(address)
+    if spec.bundle:
+        spec, lines = _read_bundle(spec, spec.bundle)
+    elif address := HubAddress.parse(spec.remote_source):
+        spec, lines = with_repository(spec, _on_hub(address))
     else:
         assert spec.source
-        repository = Repository.in_folder(spec.source)
-    spec, lines = with_repository(spec, repository)
+        spec, lines = with_repository(spec, Repository.in_folder(spec.source))
     for line in lines:
         note(line)
     return spec
+
+
+def _read_bundle(spec: Spec, shown: str) -> tuple[Spec, list[str]]:
+    contents = open_bundle(spec, written_keys(spec))
+    if contents.is_repository:
+        repository = replace(Repository.in_folder(contents.source), shown=shown)
+        read, lines = with_repository(spec, repository, contents)
+    else:
+        read, lines = with_bundle(spec, contents), list(contents.lines)
+    return read.model_copy(update={"bundle": shown}), lines
 
 
 def repository_key(spec: Spec) -> str:

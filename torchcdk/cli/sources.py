@@ -1,10 +1,11 @@
-"""Settings as a command takes them: there, a repository may stand for them, and needs no pin."""
+"""Settings as a command takes them: a repository or a bundle may stand for them, with no pin."""
 
 import json
 from pathlib import Path
 
 from torchcdk.build.progress import note
 from torchcdk.errors import SettingsError
+from torchcdk.model_files.bundle import is_bundle
 from torchcdk.settings import Spec, load_settings
 from torchcdk.settings.hub_address import HubAddress
 
@@ -19,7 +20,7 @@ def pinned(source: str) -> str:
 
 
 def load_arguments(settings: str, source: str | None) -> Spec:
-    """`settings` is a file, a repository, its folder, or the keys themselves as a JSON object."""
+    """`settings` is a file, a repository, a bundle, or the keys themselves as a JSON object."""
     source = source and pinned(source)
     if settings.startswith("{") and settings.endswith("}"):
         try:
@@ -27,12 +28,13 @@ def load_arguments(settings: str, source: str | None) -> Spec:
         except ValueError as error:
             raise SettingsError(f"SETTINGS is not valid JSON: {error}.") from None
         return load_settings(keys, source=source)
-    if not settings.startswith("hf://") and not _holds_model(Path(settings)):
+    if not settings.startswith(("hf://", "s3://")) and not _holds_model(Path(settings)):
         return load_settings(Path(settings), source=source)
     if source:
         raise SettingsError(f"{settings} is the model already. Drop --source, or give settings.")
     return load_settings({}, source=pinned(settings))
 
 
-def _holds_model(folder: Path) -> bool:
-    return any(any(folder.glob(name)) for name in ("*config.json", "*/config.json", "modules.json"))
+def _holds_model(path: Path) -> bool:
+    configs = ("*config.json", "*/config.json", "modules.json")
+    return is_bundle(path) or any(any(path.glob(name)) for name in configs)

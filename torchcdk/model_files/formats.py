@@ -16,19 +16,24 @@ class ModelFormat(Enum):
     ARCHIVE = "a TorchServe archive"
     CHECKPOINT = "a PyTorch checkpoint"
     SAFETENSORS = "a safetensors file"
+    MXNET = "an MXNet checkpoint"
+    TARBALL = "a gzip archive"
 
     # Recognised only so that they can be refused by name.
     SHARED_LIBRARY = "a bare shared library"
     LFS_POINTER = "a Git LFS pointer"
-    MXNET = "an MXNet checkpoint"
     ORT = "a model in ONNX Runtime's own format"
-    TARBALL = "a gzip archive"
     DAMAGED_ZIP = "a damaged zip archive"
     EMPTY = "empty"
     UNKNOWN = "not a model in any known format"
 
 
+SERVED = (ModelFormat.TORCHSCRIPT, ModelFormat.EXPORTED, ModelFormat.AOTINDUCTOR, ModelFormat.ONNX)
+"""What the builder takes as it is."""
+WEIGHTS = (ModelFormat.CHECKPOINT, ModelFormat.SAFETENSORS)
+
 _HEAD_BYTES = 512
+_ZIP = b"PK\x03\x04"
 
 # The first match wins. safetensors opens with a length, which can look like any short signature.
 _SIGNATURES = (
@@ -47,6 +52,7 @@ _SIGNATURES = (
 _ZIP_MEMBERS = (
     (r"[^/]*-symbol\.json", ModelFormat.MXNET),
     (r"MAR-INF/MANIFEST\.json", ModelFormat.ARCHIVE),
+    (r"[^/]*/[^/]*-symbol\.json", ModelFormat.MXNET),
     (r"([^/]*/)?data/aotinductor/.+", ModelFormat.AOTINDUCTOR),
     (r"([^/]*/)?(models/[^/]+|serialized_exported_program)\.json", ModelFormat.EXPORTED),
     (r"[^/]*/constants\.pkl", ModelFormat.TORCHSCRIPT),
@@ -60,10 +66,15 @@ def detect_format(path: Path) -> ModelFormat:
         head = file.read(_HEAD_BYTES)
     if not head:
         return ModelFormat.EMPTY
-    if head.startswith(b"PK\x03\x04"):
+    if head.startswith(_ZIP):
         return _zip_format(path)
     matches = (found for pattern, found in _SIGNATURES if re.match(pattern, head, re.DOTALL))
     return next(matches, ModelFormat.UNKNOWN)
+
+
+def is_zip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_ZIP)) == _ZIP
 
 
 def _zip_format(path: Path) -> ModelFormat:

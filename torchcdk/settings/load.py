@@ -6,8 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from torchcdk.model_files.bundle import Contents
 from torchcdk.model_files.labels import parse_labels
 from torchcdk.model_files.repository import Repository, Taken
+from torchcdk.settings.bundle import names_bundle, stand_in_keys, with_contents
 from torchcdk.settings.defaults import with_defaults
 from torchcdk.settings.dialects import modernize
 from torchcdk.settings.document import Document, Mistake, Place
@@ -32,7 +34,7 @@ def load_settings(
 ) -> Spec:
     """Raises SettingsError with the file, the line and the likely fix. The model need not exist.
 
-    A repository is not read, and its spec says so.
+    A repository or a bundle is not read, and its spec says so.
 
     Args:
         path: A settings file, or its keys, whose paths are then relative to the current folder.
@@ -52,13 +54,34 @@ def load_settings(
     return spec
 
 
-def with_repository(spec: Spec, repository: Repository) -> tuple[Spec, list[str]]:
-    """An unread spec with what its repository says, and the lines that tell of that."""
+def with_repository(
+    spec: Spec, repository: Repository, contents: Contents | None = None
+) -> tuple[Spec, list[str]]:
+    """An unread spec with what its repository says, and the lines that tell of that.
+
+    Args:
+        contents: Those of the bundle that held the repository, if one did.
+    """
     document = Document(spec.path, spec.mapping)
     with _reporting(document):
         modernize(document)
         taken = take(repository, document.data)
-        return _spec(document, spec.remote_source or str(spec.source), taken), taken.lines
+        source = str(contents.source if contents else spec.remote_source or spec.source)
+        return _spec(document, source, taken, contents), taken.lines
+
+
+def with_bundle(spec: Spec, contents: Contents) -> Spec:
+    """An unread spec with what its bundle holds."""
+    document = Document(spec.path, spec.mapping)
+    with _reporting(document):
+        modernize(document)
+        return _spec(document, str(contents.source), contents=contents)
+
+
+def written_keys(spec: Spec) -> dict[str, Any]:
+    document = Document(spec.path, spec.mapping)
+    modernize(document)
+    return document.data
 
 
 @contextmanager
@@ -71,16 +94,25 @@ def _reporting(document: Document) -> Iterator[None]:
         raise document.report(*(e for e in group.exceptions if isinstance(e, Mistake))) from None
 
 
-def _spec(document: Document, override: str | None, taken: Taken | None = None) -> Spec:
+def _spec(
+    document: Document,
+    override: str | None,
+    taken: Taken | None = None,
+    contents: Contents | None = None,
+) -> Spec:
     folder = document.path.absolute().parent
     named = override or document.data.get("source")
     hub = HubAddress.parse(named)
     remote_source = check_pin(hub, is_key=not override) if hub else _address(named, ("source",))
     source = None if remote_source else named_path(Path.cwd() if override else folder, named)
-    signature_file = named_file(folder, document.data.get("signature"), ("signature",))
+    data = with_contents(document.data, contents) if contents else document.data
+    signature_file = named_file(folder, data.get("signature"), ("signature",))
     signature = read_signature(signature_file) if signature_file else []
-    stand_in = stand_in_task(document.data, source, on_hub=bool(hub))
-    data = document.data
+    is_unopened = not (hub or taken or contents) and names_bundle(data, source, remote_source)
+    if is_unopened:
+        data, signature = stand_in_keys(data), []
+    is_bundled = is_unopened or (contents and not taken)
+    stand_in = None if is_bundled else stand_in_task(data, source, on_hub=bool(hub))
     if stand_in:
         own = {"name": hub.name.rpartition("/")[2] if hub else Path(str(source)).name}
         own |= taken.keys if taken else {"handler": stand_in}
@@ -88,12 +120,14 @@ def _spec(document: Document, override: str | None, taken: Taken | None = None) 
     task = _task(data, source)
     keys = validate(_filled(data, task, signature))
     if not stand_in:
-        _check_preset_statistics(keys, document.data)
-        _check_preset_crop(keys, document.data)
+        _check_preset_statistics(keys, data)
+        _check_preset_crop(keys, data)
     if keys.source and keys.export:
         raise Mistake(("export",), "`source` already gives the model. Keep only one of them.")
 
     labels = named_file(folder, keys.labels, ("labels",))
+    own_labels = taken.labels if taken else contents.labels if contents else ()
+    model_fn = contents.model_fn if contents else None
     remote_tokenizer = _address(keys.tokenizer, ("tokenizer",))
     examples = [keys.examples] if isinstance(keys.examples, str) else keys.examples or []
     spec = Spec(
@@ -105,9 +139,12 @@ def _spec(document: Document, override: str | None, taken: Taken | None = None) 
         source=source,
         remote_source=remote_source,
         export=None if override else named_file(folder, keys.export, ("export",)),
-        model_file=named_file(folder, keys.model_file, ("model_file",)),
+        model_file=model_fn or named_file(folder, keys.model_file, ("model_file",)),
+        has_model_fn=bool(model_fn),
+        bundle=(remote_source or str(source)) if is_unopened else None,
+        original=contents.original if contents else None,
         assembly=taken.assembly if taken else None,
-        unread=bool(stand_in and not taken),
+        unread=is_unopened or bool(stand_in and not taken),
         mapping=document.mapping,
         engine=choose_engine(keys, source, remote_source),
         auto_engine=keys.engine == "auto",
@@ -124,7 +161,7 @@ def _spec(document: Document, override: str | None, taken: Taken | None = None) 
         tolerance=keys.tolerance,
         inputs=resolve_inputs(keys, signature),
         outputs=resolve_outputs(keys),
-        labels=parse_labels(read_text(labels), labels) if labels else taken.labels if taken else (),
+        labels=parse_labels(read_text(labels), labels) if labels else own_labels,
         tokenizer=None if remote_tokenizer else named_path(folder, keys.tokenizer),
         remote_tokenizer=remote_tokenizer,
         max_length=keys.max_length,
@@ -149,9 +186,11 @@ def _spec(document: Document, override: str | None, taken: Taken | None = None) 
     if TASKS[task].settle or (spec.assembly and spec.assembly.takes_images):
         if not _keeps_inputs(spec):
             raise Mistake(("input",), "This model takes one image. Remove the other inputs.")
-        spec = spec.model_copy(update={"written_steps": written_steps(document.data)})
+        spec = spec.model_copy(
+            update={"written_steps": written_steps(document.data if taken else data)}
+        )
     warnings = document.lines(*idle_keys(document.data, keys, spec))
-    return spec.model_copy(update={"warnings": warnings})
+    return spec.model_copy(update={"warnings": warnings + (contents.warnings if contents else ())})
 
 
 def _keeps_inputs(spec: Spec) -> bool:

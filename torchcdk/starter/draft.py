@@ -6,24 +6,19 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from torchcdk.build.bundle import open_bundle
 from torchcdk.build.model_refusals import refusal
 from torchcdk.build.repository import read_repository
 from torchcdk.errors import TorchCdkError
 from torchcdk.model_files.archive import read_archive
-from torchcdk.model_files.formats import ModelFormat, detect_format
+from torchcdk.model_files.bundle import Contents, files_in
+from torchcdk.model_files.formats import SERVED, WEIGHTS, ModelFormat, detect_format
 from torchcdk.settings import load_settings
+from torchcdk.settings.bundle import names_bundle
 from torchcdk.settings.hub_address import HubAddress
 from torchcdk.starter.inspection import ModelInput, declared_inputs, guessed_inputs
 from torchcdk.tasks import HANDLERS
 
-_WEIGHTS = (ModelFormat.CHECKPOINT, ModelFormat.SAFETENSORS)
-_WHOLE = (
-    ModelFormat.TORCHSCRIPT,
-    ModelFormat.EXPORTED,
-    ModelFormat.AOTINDUCTOR,
-    ModelFormat.ONNX,
-    ModelFormat.ARCHIVE,
-)
 _ENGINE = [
     "# ONNX Runtime if the model passes its checks there, and else libtorch.",
     "engine: auto",
@@ -41,16 +36,20 @@ class Draft:
 def draft_settings(source: Path | str, model_file: Path | None, folder: Path) -> Draft:
     """For a settings file in `folder`. The model stays where it is."""
     model = Path(source)
+    address = str(source) if re.match(r"\w{2,}://", str(source)) else None
+    written = {"model_file": str(model_file)} if model_file else {}
+    if not HubAddress.parse(source) and names_bundle(written, None if address else model, address):
+        return _bundle(str(source), model_file, folder)
     if HubAddress.parse(source) or (model.is_dir() and not model_file):
         return _repository(str(source), model_file, folder)
     _check_files(model, model_file)
     found = detect_format(model)
-    if found in _WEIGHTS and not model_file:
+    if found in WEIGHTS and not model_file:
         raise TorchCdkError(
             f"{model} is {found.value}: weights with no class. Add --model-file FILE.py, the "
             "Python file that defines the model."
         )
-    if found not in _WEIGHTS + _WHOLE:
+    if found not in (*WEIGHTS, *SERVED, ModelFormat.ARCHIVE):
         raise refusal(str(model), found)
 
     lines = [f"source: {_path(model, folder)}"]
@@ -70,6 +69,42 @@ def _repository(source: str, model_file: Path | None, folder: Path) -> Draft:
     ]
     advice = f"The repository's task is {spec.task}. If it is too large, add `quantize: int8`."
     return Draft("\n".join([*lines, *_ENGINE, ""]), advice)
+
+
+def _bundle(source: str, model_file: Path | None, folder: Path) -> Draft:
+    if model_file:
+        _check_files(Path(source), model_file)
+    spec = load_settings({"model_file": model_file} if model_file else {}, source=source)
+    contents = open_bundle(spec, {})
+    lines = [f"source: {spec.remote_source or _path(Path(source), folder)}"]
+    if model_file:
+        lines.append(f"model_file: {_path(model_file, folder)}")
+    keys, advice = _bundle_keys(contents, folder)
+    if contents.model_fn:
+        advice += (
+            " The build runs model_fn, so add torch and its other imports to requirements.txt."
+        )
+    text = "\n".join([*lines, *keys, *_ENGINE, ""])
+    return Draft(text, " ".join([*contents.lines, advice, *contents.warnings]))
+
+
+def _bundle_keys(contents: Contents, folder: Path) -> tuple[list[str], str]:
+    is_whole = contents.photo or (contents.signature and not contents.python_handler)
+    if contents.is_repository or is_whole:
+        return [], "Its own files give the task and the rest."
+    model = contents.source
+    if contents.model_fn:
+        files = (model / name for name in files_in(model))
+        models = [file for file in files if detect_format(file) in (*SERVED, *WEIGHTS)]
+        model = models[0] if len(models) == 1 else contents.model_fn
+    keys, advice = _keys(model, detect_format(model), folder)
+    if any(key.startswith("tokenizer:") for key in keys):  # which would lie in the cache
+        keys = [key for key in keys if not key.startswith("tokenizer:")]
+        advice = "It seems to take text."
+        advice += "" if contents.tokenizer else " Name its tokenizer.json in `tokenizer`."
+    if contents.python_handler:
+        advice += f" The settings must do what {contents.python_handler} did."
+    return keys, advice
 
 
 def _check_files(model: Path, model_file: Path | None) -> None:

@@ -1,6 +1,5 @@
 """Telling model files apart, and refusing those that cannot be served."""
 
-import gzip
 import io
 import json
 import subprocess
@@ -51,11 +50,7 @@ REFUSED = {
     "old state_dict": (saved(WEIGHTS, _use_new_zipfile_serialization=False), "checkpoint"),
     "safetensors": (save(WEIGHTS), "a safetensors file.*`model_file`"),
     "lfs": (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "git lfs pull"),
-    "mxnet params": (b"\x12\x01" + bytes(30), r"MXNet checkpoint.*\.onnx"),
-    "mxnet symbol": (b'{\n  "nodes": [], "arg_nodes": []}', "MXNet checkpoint"),
-    "mxnet archive": (zipped({"MAR-INF/MANIFEST.json": "{}", "a-symbol.json": "{}"}), "MXNet"),
     "bare library": (b"\x7fELF\x02\x01\x01" + bytes(30), "shared library.*torch.export.save"),
-    "tarball": (gzip.compress(b"model"), "gzip archive. Unpack"),
     "cut short": (saved(WEIGHTS)[:200], "damaged zip.*cut short"),
     "empty": (b"", "is empty"),
     "web page": (b"<!DOCTYPE html>", "not a model in any known format"),

@@ -21,13 +21,17 @@ def do(job: EagerJob) -> Origin:
     from torchcdk.build.eager.checkpoint import read_weights
     from torchcdk.build.eager.conversion import save_without_python
     from torchcdk.build.eager.model_class import instantiate
+    from torchcdk.build.eager.model_fn import call_model_fn
     from torchcdk.build.eager.reference import answer_cases
 
     doubts: list[str] = []
-    weights = read_weights(job.weights, doubts.append)
+    weights = None if job.spec.has_model_fn else read_weights(job.weights, doubts.append)
     os.chdir(job.model_file.parent)
     torch.manual_seed(0)  # What the class draws and the weights lack must be alike in every run.
-    model = instantiate(job.model_file, weights, job.weights.name, doubts.append)
+    if weights is None:
+        model = call_model_fn(job.model_file, job.weights)
+    else:
+        model = instantiate(job.model_file, weights, job.weights.name, doubts.append)
     if isinstance(job.work, ClassRun):
         answer_cases(job, job.work, model)
         return Origin()

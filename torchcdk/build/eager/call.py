@@ -120,6 +120,16 @@ def _arguments(model: torch.nn.Module, inputs: Sequence[Input]) -> list[Argument
 
 
 def _parameters(model: torch.nn.Module) -> list[Parameter]:
+    if schema := getattr(model.forward, "schema", None):  # TorchScript, which a `model_fn` loaded
+        return [
+            Parameter(
+                _identifier(one.name),
+                Parameter.KEYWORD_ONLY if one.kwarg_only else Parameter.POSITIONAL_OR_KEYWORD,
+                default=one.default_value if one.has_default_value() else Parameter.empty,
+                annotation=str(one.type),
+            )
+            for one in schema.arguments[1:]
+        ]
     return list(inspect.signature(model.forward).parameters.values())
 
 

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
+from types import ModuleType
 
 import torch
 
@@ -53,13 +54,18 @@ def instantiate(
     )
 
 
-def _classes(model_file: Path) -> list[type[torch.nn.Module]]:
+def import_file(model_file: Path) -> ModuleType:
     sys.path.insert(0, str(model_file.parent))
     loader = importlib.machinery.SourceFileLoader(_MODULE_NAME, str(model_file))
     found = importlib.util.spec_from_loader(_MODULE_NAME, loader)
     assert found is not None
     module = sys.modules[_MODULE_NAME] = importlib.util.module_from_spec(found)
     loader.exec_module(module)
+    return module
+
+
+def _classes(model_file: Path) -> list[type[torch.nn.Module]]:
+    module = import_file(model_file)
     classes = [
         value
         for value in vars(module).values()

@@ -21,7 +21,12 @@ from torchcdk.container.model.expectations import expectations
 from torchcdk.container.model.formats import convert, open_model
 from torchcdk.container.model.manifest import write_manifest
 from torchcdk.container.model.padding import padding_of
-from torchcdk.container.model.python_class import save_inputs, take_class_outputs
+from torchcdk.container.model.python_class import (
+    ClassAnswers,
+    save_inputs,
+    saved_answers,
+    take_class_outputs,
+)
 from torchcdk.container.model.runner import Runner
 from torchcdk.container.model.settling import settle
 from torchcdk.container.model.shipment import Conversion, Order
@@ -55,10 +60,13 @@ def write_class_inputs(job: ClassInputsJob, out: Path) -> None:
         save_inputs(study, original, out / "inputs.pt")
 
 
-def build_layer(job: LayerJob, tree: Path, out: Path) -> LayerReport:
+def build_layer(
+    job: LayerJob, tree: Path, out: Path, ask_class: ClassAnswers | None = None
+) -> LayerReport:
     """Writes the layer, as it will lie under /opt, into `tree`, and the check's probes into `out`.
 
-    A new conversion goes into `out` too, even if the build then stops.
+    A new conversion goes into `out` too, even if the build then stops. `ask_class` takes the place
+    of the files in `job.class_answers`, where the class can run in this process.
     """
     origin = Origin.of(job.model)
     target = tree / PurePosixPath(job.spec.model).relative_to("/opt")
@@ -80,7 +88,7 @@ def build_layer(job: LayerJob, tree: Path, out: Path) -> LayerReport:
         pads = conversion.rows_independent and not job.custom_handler
         padding = padding_of(study, original) if pads else None
         if job.class_answers:
-            take_class_outputs(study, job.class_answers)
+            take_class_outputs(study, ask_class or saved_answers(job.class_answers))
         verdict = compare_forms(job, order, conversion, original)
         probes = (
             [] if job.custom_handler else expectations(study, verdict.outputs, original.rounding)
@@ -107,13 +115,21 @@ def build_layer(job: LayerJob, tree: Path, out: Path) -> LayerReport:
             *conversion.warnings,
             *_doubts(job, study, probes),
         ),
-        original=f"the class {origin.python_class}" if job.class_answers else "the original model",
+        original=_original(job, origin),
         inputs=spec.inputs,
         has_tuned_file=conversion.tuned is not None,
         model_error=verdict.parity.worst_error if verdict.parity else None,
         model_refusal=verdict.refusal,
         probe=_first_answered(study, probes),
     )
+
+
+def _original(job: LayerJob, origin: Origin) -> str:
+    if not job.class_answers:
+        return job.spec.original or "the original model"
+    if job.spec.has_model_fn:
+        return f"the {origin.python_class} that model_fn returns"
+    return f"the class {origin.python_class}"
 
 
 def _first_answered(study: Study, probes: list[Probe]) -> str | None:

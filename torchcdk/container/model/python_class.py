@@ -1,6 +1,7 @@
 """Makes the user's Python class the original, by way of the host, which alone can run it."""
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -11,20 +12,27 @@ from torchcdk.errors import Misfit
 from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import Outputs, Tensors, describe, flatten
 
+ClassAnswers = Callable[[Tensors], list[torch.Tensor] | str | None]
+"""Gives the class's outputs, why it raised, or None if it was not asked."""
+
 
 def save_inputs(study: Study, model: Runner, target: Path) -> None:
     names = [model.parameters[feed.position].name for feed in study.reference.fit.feeds]
     torch.save([dict(zip(names, one.tensors, strict=True)) for one in study.samples], target)
 
 
-def take_class_outputs(study: Study, folder: Path) -> None:
-    """Puts the Python class's answers in place of those of the model that was made from it."""
+def saved_answers(folder: Path) -> ClassAnswers:
     inputs, outputs = (torch.load(folder / name) for name in ("inputs.pt", "outputs.pt"))
     answers = dict(zip((_digest(list(case.values())) for case in inputs), outputs, strict=True))
+    return lambda tensors: answers.get(_digest(tensors))
+
+
+def take_class_outputs(study: Study, answers: ClassAnswers) -> None:
+    """Puts the Python class's answers in place of those of the model that was made from it."""
     names = list(study.trials[0].outputs)
 
     def answer(sample: Sample, saved: Outputs | str) -> Outputs | str:
-        found = answers.get(_digest(sample.tensors))
+        found = answers(sample.tensors)
         if found is None or isinstance(found, str):
             return found or saved
         keys = names if isinstance(saved, str) else list(saved)

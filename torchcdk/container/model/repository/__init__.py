@@ -4,12 +4,13 @@ import hashlib
 import shutil
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 import torch
 
-from torchcdk.container.job import TOKENIZER, ClassInputsJob, LayerJob, LayerReport
-from torchcdk.container.model.layer import build_layer, write_class_inputs
+from torchcdk.container.job import TOKENIZER, LayerJob, LayerReport
+from torchcdk.container.model.layer import build_layer
 from torchcdk.container.model.repository.image_model import load_image_model
 from torchcdk.container.model.repository.pretrained import Pretrained, loading
 from torchcdk.container.model.repository.saving import WAYS, Unfaithful
@@ -65,16 +66,12 @@ def _layer(
     )
     job = job.model_copy(update={"model": file})
     if not job.custom_handler:
-        write_class_inputs(ClassInputsJob(spec=job.spec, model=file), file.parent)
-        cases = torch.load(file.with_name("inputs.pt"))
-        answers = [_answer(model, list(case.values())) for case in cases]
-        torch.save(answers, file.with_name("outputs.pt"))
         job = job.model_copy(update={"class_answers": file.parent})
-    return build_layer(job, tree, out)
+    return build_layer(job, tree, out, partial(_answer, model))
 
 
 def _answer(model: Pretrained, inputs: Tensors) -> list[torch.Tensor] | str:
     try:
-        return model.answer(inputs)
+        return model.answer([tensor.clone() for tensor in inputs])
     except Exception as error:
         return cause(error)

@@ -63,7 +63,7 @@ def conda_lines() -> list[str]:
         by_name[r.name.normalized] for r in rattler.PackageRecord.sort_topologically([*records])
     ]
     found = rattler.Gateway().query(
-        ["conda-forge"], [TARGET.conda_platform], [TORCHVISION], recursive=False
+        ["conda-forge"], [rattler.Subdir(TARGET.conda_platform)], [TORCHVISION], recursive=False
     )
     ordered.append(max(asyncio.run(found)[0], key=lambda one: (one.version, one.build_number)))
     return [f"{r.subdir}/{r.file_name} {(r.sha256 or b'').hex()}" for r in ordered]

@@ -76,7 +76,8 @@ def rows(bench: Bench) -> Report:
     for reply, accept in (("JSON", "application/json"), ("CSV", "text/csv")):
         request = csv_request(ROWS, accept)
         with started(python) as first, started(ours) as second:
-            if not agree(*(_parsed(one.call(request)[0]["body"]) for one in (first, second)), 1e-4):
+            expected, found = (_parsed(one.call(request)[0]["body"]) for one in (first, second))
+            if not agree(expected, found, 1e-4):
                 raise UnfairRaceError(f"{ours.name} answers otherwise than {python.name}.")
             turns = [
                 (first.call(request)[1], second.call(request)[1]) for _ in range(bench.rounds(21))

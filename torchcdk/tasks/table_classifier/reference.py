@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from torchcdk.errors import Misfit
+from torchcdk.fitting.sizes import shape_at
 from torchcdk.reference.base import Findings
 from torchcdk.reference.examples import read_examples
 from torchcdk.reference.probes import Expected
@@ -27,7 +28,9 @@ class TableReference(TensorsReference):
 
     def read(self, request: Row) -> Sample:
         values = [
-            torch.tensor(encode(given.features, request), dtype=torch.float64).reshape(given.shape)
+            torch.tensor(encode(given.features, request), dtype=torch.float64).reshape(
+                shape_at(given, {})
+            )
             for given in self.spec.inputs
         ]
         for given, tensor in zip(self.spec.inputs, values, strict=True):

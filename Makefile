@@ -68,7 +68,7 @@ endif
 
 # The tests compare with real MXNet. It needs an older NumPy than the rest, so it lies apart.
 .tools/mxnet/.ready: | .venv/.ready
-	$(PYTHON) -m pip install --quiet --upgrade --no-deps --target $(@D) --only-binary :all: \
+	$(PYTHON) -m pip install --quiet --upgrade --target $(@D) --only-binary :all: \
 		--python-version 3.11 mxnet==1.9.1 numpy==1.23.5
 	touch $@
 

@@ -36,5 +36,7 @@ def load_arguments(settings: str, source: str | None) -> Spec:
 
 
 def _holds_model(path: Path) -> bool:
+    if path.is_fifo():  # which can be read only once
+        return False
     configs = ("*config.json", "*/config.json", "modules.json")
     return is_bundle(path) or any(any(path.glob(name)) for name in configs)

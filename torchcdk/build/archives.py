@@ -8,6 +8,7 @@ import sys
 import zipfile
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from torchcdk.build import pins
@@ -58,17 +59,31 @@ def fetch_wheels() -> list[Path]:
 
 
 def fetch_torch(version: str) -> Path:
-    pattern = f"torch-{version}+cpu-*.whl"
-    for wheel in _downloads().glob(pattern):
-        if _is_sound(wheel):
-            return wheel
-        wheel.unlink()
+    """The pinned release must have its hash. Another, asked for by the user, need only be whole."""
+
+    def kept() -> Path | None:
+        for wheel in _downloads().glob(f"torch-{version}+cpu-*.whl"):
+            if version == pins.TORCH_VERSION:
+                if sha256_of(wheel) == pins.TORCH_WHEEL.sha256:
+                    return wheel
+            elif _is_sound(wheel):
+                return wheel
+            wheel.unlink()
+        return None
+
+    if wheel := kept():
+        return wheel
     with step(f"Downloading PyTorch {version}"):
-        try:
+        with suppress(BuildError):
             _pip_download(f"torch=={version}+cpu")
-        except BuildError:
+        if not (wheel := kept()):
             _pip_download(f"torch=={version}+cpu", "--index-url", TORCH_CPU_INDEX)
-    return next(_downloads().glob(pattern))
+    if not (wheel := wheel or kept()):
+        raise BuildError(
+            f"pip gave a wheel of torch {version} that is damaged, or is not the pinned one. "
+            "Check its index and any proxy, and try again."
+        )
+    return wheel
 
 
 def fetch_aws_lambda_sources() -> Path:

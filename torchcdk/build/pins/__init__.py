@@ -31,6 +31,12 @@ class Pin:
         return self.name.rpartition("/")[2]
 
 
+TORCH_WHEEL = Pin(
+    f"torch-{TORCH_VERSION}+cpu-cp311-cp311-manylinux_2_28_{TARGET.machine}.whl",
+    "6746dbcbeb526eb61330b76b41ff1b4eb848951103a892eeb080dfa2b264667b",
+)
+"""Changed by hand with TORCH_VERSION, to the hash that PyTorch's CPU index gives."""
+
 AWS_LAMBDA_SOURCES = Pin(
     "awslambdaric-4.2.3.tar.gz", "b0e687a1b6a0ef7169c19bde57e7b63086b9e66f8a461fb8c38db6810436cb23"
 )

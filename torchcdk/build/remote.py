@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
+from torchcdk.build.followed import is_followed
 from torchcdk.build.progress import step
 from torchcdk.errors import BuildError
 from torchcdk.spec import Spec
@@ -37,6 +38,11 @@ def file_name(address: str) -> str:
 
 
 def _fetch(address: str, folder: Path) -> Path:
+    if is_followed(address) or address.endswith(("?versionId=", "?versionId=null")):
+        raise BuildError(
+            f"{address} is not pinned, so a cached build would miss a new upload. Give an s3:// "
+            "address that ends with ?versionId=ID; `torchcdk refresh` prints one."
+        )
     folder.mkdir()
     file = folder / file_name(address)
     download = _from_s3 if address.startswith("s3://") else _from_hub
@@ -52,19 +58,23 @@ def _from_s3(address: str, file: Path) -> None:
 
     place, _, version = address.removeprefix("s3://").partition("?versionId=")
     bucket, _, key = place.partition("/")
-    if version in ("", "null"):
-        raise BuildError(
-            f"{address} is not pinned, so a cached build would miss a new upload. Turn on the "
-            "bucket's versioning and end the address with ?versionId=ID; `aws s3api head-object` "
-            "shows the ID."
-        )
+    version, _, etag = version.partition("&etag=")
     try:
-        boto3.client("s3").download_file(bucket, key, str(file), {"VersionId": version})
+        client = boto3.client("s3")
+        if etag:
+            with file.open("wb") as target:
+                body = client.get_object(Bucket=bucket, Key=key, IfMatch=f'"{etag}"')["Body"]
+                shutil.copyfileobj(body, target)
+        else:
+            client.download_file(bucket, key, str(file), {"VersionId": version})
     except (Boto3Error, BotoCoreError, ClientError) as error:
-        raise BuildError(
-            f"Cannot download {address}: {error}. Check the address, and that your AWS "
-            "credentials allow s3:GetObjectVersion on it."
-        ) from None
+        advice = (
+            "If the object was overwritten, `torchcdk refresh` takes the new one; a bucket with "
+            "versioning would keep both. Else check that your AWS credentials allow s3:GetObject"
+            if etag
+            else "Check the address, and that your AWS credentials allow s3:GetObjectVersion"
+        )
+        raise BuildError(f"Cannot download {address}: {error}. {advice} on it.") from None
 
 
 def _from_hub(address: str, file: Path) -> None:

@@ -21,6 +21,7 @@ COMMANDS = (
     "tune",
     "bulk",
     "smoke",
+    "refresh",
     "settings",
     "template",
     "build",

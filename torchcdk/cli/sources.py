@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from torchcdk.build.lookups import load_pinned
 from torchcdk.build.progress import note
 from torchcdk.errors import SettingsError
 from torchcdk.model_files.bundle import is_bundle
@@ -27,9 +28,9 @@ def load_arguments(settings: str, source: str | None) -> Spec:
             keys = json.loads(settings)
         except ValueError as error:
             raise SettingsError(f"SETTINGS is not valid JSON: {error}.") from None
-        return load_settings(keys, source=source)
+        return load_pinned(keys, source)
     if not settings.startswith(("hf://", "s3://")) and not _holds_model(Path(settings)):
-        return load_settings(Path(settings), source=source)
+        return load_pinned(Path(settings), source)
     if source:
         raise SettingsError(f"{settings} is the model already. Drop --source, or give settings.")
     return load_settings({}, source=pinned(settings))

@@ -240,12 +240,14 @@ def _check_preset_crop(keys: SettingsKeys, written: dict[str, Any]) -> None:
 def _address(name: object, place: Place) -> str | None:
     if not isinstance(name, str) or not re.match(r"\w{2,}://", name):
         return None
+    if place == ("source",) and re.fullmatch("(ssm|sagemaker)://.+", name):
+        return name
     if not re.fullmatch(r"s3://[^/]+/.+|hf://[^@]+@[0-9a-f]{40}/.+", name):
         raise Mistake(
             place,
             "An address is s3://BUCKET/KEY, or hf://REPOSITORY@COMMIT/FILE with all 40 digits of "
             "the commit, so that what it names cannot change. A `source` with no /FILE is the "
-            "whole repository.",
+            "whole repository, and a `source` may also follow ssm://NAME or sagemaker://GROUP.",
         )
     return name
 

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from torchcdk.build import build_package, read_repository
+from torchcdk.build.lookups import load_pinned
 from torchcdk.build.options import BuilderOptions, BuildOptions, Bundling, Packaging
 from torchcdk.local import LocalFunction
 from torchcdk.local.requests import first_input, request_for
-from torchcdk.settings import Spec, load_settings
+from torchcdk.settings import Spec
 
 
 def local_function(
@@ -31,11 +32,11 @@ def local_function(
         handler_dir=Path(handler_dir).resolve() if handler_dir else None,
         s3_client=s3_client,
     )
-    built = build_package(load_settings(settings or {}, source=source), options)
+    built = build_package(load_pinned(settings or {}, source), options)
     return LocalFunction.of(built, env=dict(env or {}), bundling=bundling)
 
 
 def example_requests(settings: str | Path | Mapping[str, Any] | Spec) -> list[tuple[str, bytes]]:
     """Each of the settings' `examples`: its file's name, and the request that it makes."""
-    spec = read_repository(settings if isinstance(settings, Spec) else load_settings(settings))
+    spec = read_repository(settings if isinstance(settings, Spec) else load_pinned(settings))
     return [(file.name, request_for(file, *first_input(spec))) for file in spec.examples]

@@ -1,0 +1,36 @@
+"""`torchcdk refresh`: moves the recorded address of each followed `source` to its newest model."""
+
+import argparse
+
+from torchcdk.cli.options import Subparsers, add_command
+
+
+def register(subparsers: Subparsers) -> None:
+    parser = add_command(
+        subparsers, "refresh", "record the newest model of each followed source in cdk.context.json"
+    )
+    parser.add_argument(
+        "sources",
+        nargs="*",
+        metavar="SOURCE",
+        help="s3://BUCKET/KEY, ssm://NAME or sagemaker://GROUP (default: all that are recorded)",
+    )
+    parser.set_defaults(run=run, parser=parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    from torchcdk.build.followed import is_followed
+    from torchcdk.build.lookups import CONTEXT_FILE, recorded_sources, refresh
+    from torchcdk.build.progress import note
+
+    for source in options.sources:
+        if not is_followed(source):
+            options.parser.error(
+                f"{source} cannot be followed. Give s3://BUCKET/KEY with no version id, "
+                "ssm://NAME or sagemaker://GROUP"
+            )
+    sources = options.sources or recorded_sources()
+    if not sources:
+        note(f"{CONTEXT_FILE.absolute()} records no source. The next synth looks each one up.")
+    for source in sources:
+        refresh(source)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from torchcdk.constructs.bulk import BulkInference as BulkInference
     from torchcdk.constructs.dashboard import InferenceDashboard as InferenceDashboard
     from torchcdk.constructs.function import TorchFunction as TorchFunction
+    from torchcdk.constructs.github import GitHubRoles as GitHubRoles
     from torchcdk.constructs.http import InferenceHttpApi as InferenceHttpApi
     from torchcdk.constructs.http import InferenceRestApi as InferenceRestApi
     from torchcdk.constructs.http import InferenceUrl as InferenceUrl
@@ -19,12 +20,14 @@ if TYPE_CHECKING:
     from torchcdk.constructs.queue import QueueInference as QueueInference
     from torchcdk.constructs.rollout import Canary as Canary
     from torchcdk.constructs.rollout import Rollout as Rollout
+    from torchcdk.constructs.rollout import Split as Split
     from torchcdk.starter.sklearn_columns import columns_from_sklearn as columns_from_sklearn
 else:
     _MODULES = {
         "BucketInference": "bucket",
         "BulkInference": "bulk",
         "Canary": "rollout",
+        "GitHubRoles": "github",
         "InferenceDashboard": "dashboard",
         "InferenceHttpApi": "http",
         "InferenceRestApi": "http",
@@ -32,6 +35,7 @@ else:
         "ModelPipeline": "pipeline",
         "QueueInference": "queue",
         "Rollout": "rollout",
+        "Split": "rollout",
         "TorchFunction": "function",
     }
     __all__ = [*_MODULES, "columns_from_sklearn"]

@@ -6,12 +6,12 @@ They are patterns, since the ids of cdk-nag's IAM findings hold hashed logical i
 NAG = [
     # (construct path, rule, reason)
     (
-        r"torchcdk-(queue|bucket|bulk|pipeline)/.*",
+        r"torchcdk-(queue|bucket|detector|bulk|pipeline)/.*",
         r"S1",
         "Access logs need a bucket of the account's own choosing. The front doors take yours.",
     ),
     (
-        r"torchcdk-(queue|bucket|bulk)/(FunctionRole|Jobs/StateMachine/Role)/.*",
+        r"torchcdk-(queue|bucket|detector|bulk)/(FunctionRole|Jobs/StateMachine/Role)/.*",
         r"IAM5\[Resource::<\w+(Inputs|Results)\w+\.Arn>/[\w/]*\*\]",
         "The keys under the door's own prefixes are known only at run time.",
     ),
@@ -31,7 +31,7 @@ NAG = [
         "Step Functions keeps each job's history, and logs or traces would need `Resource: *`.",
     ),
     (
-        r"torchcdk-bucket/BucketNotificationsHandler\w+/Role/.*",
+        r"torchcdk-(bucket|detector)/BucketNotificationsHandler\w+/Role/.*",
         r"IAM4\[.*/AWSLambdaBasicExecutionRole\]",
         "CDK's own function, which runs only during a deployment.",
     ),

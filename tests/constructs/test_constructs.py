@@ -21,11 +21,14 @@ from torchcdk import (
     InferenceUrl,
     ModelPipeline,
     Rollout,
+    Split,
     TorchFunction,
 )
 from torchcdk.build.files import read_tree, write_tree
 from torchcdk.errors import TorchCdkError
 from torchcdk.testing import masked_template, offline_app
+
+SNAP_START = lambda_.SnapStartConf.ON_PUBLISHED_VERSIONS
 
 
 @pytest.fixture(autouse=True)
@@ -53,8 +56,9 @@ def test_importing_the_package_loads_no_cdk():
 
 
 def test_defaults(stack, function):
-    made = function(stack)
+    made = function(stack, memory_size=None)
     declared = only(stack, "AWS::Lambda::Function")
+    assert declared["Architectures"] == ["x86_64"]
     assert (declared["Runtime"], declared["Handler"]) == ("provided.al2023", "bootstrap")
     assert (declared["MemorySize"], declared["Timeout"]) == (1769, 30)
     assert declared["Layers"] == [stack.resolve(made.model_layer.layer_version_arn)]
@@ -87,7 +91,7 @@ def test_takes_the_options_of_a_function(stack, function):
     )
     declared = only(stack, "AWS::Lambda::Function")
     assert declared["Role"] == stack.resolve(role.role_arn)
-    assert (declared["Timeout"], declared["Environment"]) == (60, {"Variables": {"A": "b"}})
+    assert (declared["Timeout"], declared["Environment"]["Variables"]["A"]) == (60, "b")
     assert arn in declared["Layers"]
     assert len(declared["Layers"]) == 2
     assert only(stack, "AWS::Logs::LogGroup")["RetentionInDays"] == 1
@@ -114,9 +118,24 @@ def test_an_image_has_no_layer(stack, function):
         ({"package": "tar"}, "one of zip, image"),
         ({"bundling": "podman"}, "one of auto, docker, local"),
         ({"handler_dir": "absent"}, "not a folder"),
+        ({"snap_start": SNAP_START}, 'no SnapStart for a native zip. Pass package="image"'),
         (
-            {"package": "image", "snap_start": lambda_.SnapStartConf.ON_PUBLISHED_VERSIONS},
-            "SnapStart is not supported",
+            {
+                "package": "image",
+                "snap_start": SNAP_START,
+                "rollout": Rollout(provisioned_concurrency=1),
+            },
+            "SnapStart with provisioned concurrency",
+        ),
+        ({"rollout": Rollout(split=Split(previous_version="$LATEST"))}, "a published version"),
+        ({"rollout": Rollout(split=Split(previous_version=1, new_percent=101))}, "0 to 100"),
+        ({"rollout": Rollout(split=Split(previous_version=1), canary=Canary())}, "one of them"),
+        (
+            {
+                "rollout": Rollout(split=Split(previous_version=1)),
+                "current_version_options": {"removal_policy": RemovalPolicy.DESTROY},
+            },
+            "a split needs the previous version",
         ),
         ({"memory_size": 256}, "engine: onnxruntime"),
         ({"rollout": Rollout(canary=Canary(max_error_percent=100))}, "less than 100"),
@@ -125,6 +144,29 @@ def test_an_image_has_no_layer(stack, function):
 def test_refusals(stack, function, options, message):
     with pytest.raises(TorchCdkError, match=f"Test/Function: .*{message}"):
         function(stack, **options)
+
+
+def test_an_image_may_have_snap_start(stack, function):
+    function(stack, package="image", snap_start=SNAP_START, rollout=Rollout())
+    assert only(stack, "AWS::Lambda::Function")["SnapStart"] == {"ApplyOn": "PublishedVersions"}
+
+
+def test_managed_instances_are_refused(stack, function):
+    vpc = ec2.Vpc(stack, "Vpc")
+    groups = [ec2.SecurityGroup(stack, "Group", vpc=vpc)]
+    fleet = lambda_.CapacityProvider(
+        stack, "Fleet", subnets=vpc.private_subnets, security_groups=groups
+    )
+    fleet.add_function(function(stack))
+    with pytest.raises(RuntimeError, match="Take it off the capacity provider"):
+        masked_template(stack)
+
+
+def test_a_split_leaves_the_rest_to_the_previous_version(stack, function):
+    function(stack, rollout=Rollout(split=Split(previous_version=7, new_percent=30)))
+    assert only(stack, "AWS::Lambda::Alias")["RoutingConfig"] == {
+        "AdditionalVersionWeights": [{"FunctionVersion": "7", "FunctionWeight": 0.7}]
+    }
 
 
 def test_onnxruntime_may_have_little_memory(stack, function):
@@ -146,7 +188,7 @@ def test_a_rollout_keeps_what_a_rollback_needs(stack, function):
 def test_a_new_build_always_changes_a_function_that_has_versions(stack, function):
     function(stack, rollout=Rollout())
     variables = only(stack, "AWS::Lambda::Function")["Environment"]["Variables"]
-    assert variables == {"TORCHCDK_BUILD": "placeholder"}
+    assert variables["TORCHCDK_BUILD"] == "placeholder"
 
 
 def test_http_goes_through_the_alias(stack, function):

@@ -1,7 +1,6 @@
-"""Hands a finished build to CDK, or placeholders when CDK skips bundling."""
+"""Hands a finished build to CDK, or placeholders when there is nothing to build."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from aws_cdk import Stack
 from aws_cdk import aws_ecr_assets as ecr_assets
@@ -9,37 +8,48 @@ from aws_cdk import aws_lambda as lambda_
 
 from torchcdk.build import build_package
 from torchcdk.build.options import Artifact, BuildOptions
+from torchcdk.constructs.placeholder import KEY, PlaceholderImage, PlaceholderZip
+from torchcdk.constructs.source import Model
 from torchcdk.settings import Spec
 from torchcdk.target import TARGET
 
-_PLACEHOLDER = Artifact(Path(__file__).with_name("placeholder"), "placeholder", 0)
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Assets:
     code: lambda_.Code
     layer: lambda_.Code | None
     """None for an image, which holds the model itself."""
-    code_key: str
-    model_key: str
     spec: Spec
     """As it was built, if it was."""
-    peak_bytes: int | None
+    code_key: str = KEY
+    model_key: str = KEY
+    model_bytes: int = 0
+    peak_bytes: int | None = None
 
 
-def stage_assets(stack: Stack, spec: Spec, options: BuildOptions) -> Assets:
-    function = layer = _PLACEHOLDER
-    peak = None
-    if stack.bundling_required:
-        package = build_package(spec, options)
-        function, layer = package.image or package.function, package.layer
-        spec, peak = package.spec, package.report.peak_bytes
-    if options.packaging == "image":
-        image = lambda_.Code.from_asset_image(
-            str(function.path), platform=ecr_assets.Platform.custom(TARGET.docker_platform)
-        )
-        return Assets(image, None, function.key, layer.key, spec, peak)
-    return Assets(_keyed(function), _keyed(layer), function.key, layer.key, spec, peak)
+def stage_assets(stack: Stack, model: Model, options: BuildOptions) -> Assets:
+    is_image = options.packaging == "image"
+    if model.pending or not stack.bundling_required:
+        if is_image:
+            return Assets(code=PlaceholderImage(), layer=None, spec=model.spec)
+        return Assets(code=PlaceholderZip(), layer=PlaceholderZip(), spec=model.spec)
+
+    package = build_package(model.spec, options)
+    function = package.image or package.function
+    return Assets(
+        code=_image(function) if is_image else _keyed(function),
+        layer=None if is_image else _keyed(package.layer),
+        spec=package.spec,
+        code_key=function.key,
+        model_key=package.layer.key,
+        model_bytes=package.layer.unzipped_bytes,
+        peak_bytes=package.report.peak_bytes,
+    )
+
+
+def _image(context: Artifact) -> lambda_.Code:
+    platform = ecr_assets.Platform.custom(TARGET.docker_platform)
+    return lambda_.Code.from_asset_image(str(context.path), platform=platform)
 
 
 def _keyed(artifact: Artifact) -> lambda_.Code:

@@ -2,16 +2,19 @@
 
 from urllib.parse import quote_plus
 
-from aws_cdk import Duration, Token
+from aws_cdk import Annotations, Duration, FeatureFlags, Stack, Token
+from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_s3_notifications as notifications
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from torchcdk.constructs.consumer import consume, work_queues
+from torchcdk.constructs.encryption import EncryptedQueueDestination
 from torchcdk.constructs.function import TorchFunction
 from torchcdk.constructs.routes import Route, add_route
 from torchcdk.constructs.storage import Folder, private_bucket
+from torchcdk.errors import TorchCdkError
 
 
 class BucketInference(Construct):
@@ -33,6 +36,7 @@ class BucketInference(Construct):
         batch_size: The most objects in one invocation. More than 10 need `max_batching_window`.
         max_batching_window: How long Lambda may wait to fill a batch. Default: it does not wait.
         max_concurrency: The most invocations at once, from 2 to 1,000. Default: no bound.
+        encryption_key: For the new queues and buckets. Default: keys that AWS manages.
     """
 
     bucket: s3.IBucket
@@ -56,13 +60,20 @@ class BucketInference(Construct):
         batch_size: int = 10,
         max_batching_window: Duration | None = None,
         max_concurrency: int | None = None,
+        encryption_key: kms.IKey | None = None,
     ) -> None:
         super().__init__(scope, construct_id)
-        self.bucket = bucket or private_bucket(self, "Inputs")
-        self.results_bucket = results_bucket or private_bucket(self, "Results")
+        if "*" in suffix:
+            raise TorchCdkError(
+                f"{self.node.path}: suffix is {suffix!r}, but S3's filters have no wildcards. "
+                "Give the plain end of a key, such as '.jpg'."
+            )
+        self.bucket = bucket or private_bucket(self, "Inputs", encryption_key)
+        self.results_bucket = results_bucket or private_bucket(self, "Results", encryption_key)
         self.queue, self.dead_letter_queue = work_queues(
             self,
             function,
+            encryption_key,
             fifo=False,
             max_attempts=max_attempts,
             retry_after=retry_after,
@@ -73,8 +84,13 @@ class BucketInference(Construct):
         results = Folder(self.results_bucket, results_prefix)
         add_route(function, Route(door=self, queue=self.queue, source=source, results=results))
         only = s3.NotificationKeyFilter(prefix=_as_filter(prefix), suffix=_as_filter(suffix))
-        self.bucket.add_object_created_notification(
-            notifications.SqsDestination(self.queue), *([only] if prefix or suffix else [])
+        destination: s3.IBucketNotificationDestination = (
+            EncryptedQueueDestination(self.queue, encryption_key)
+            if encryption_key
+            else notifications.SqsDestination(self.queue)
+        )
+        self._watched_bucket().add_object_created_notification(
+            destination, *([only] if prefix or suffix else [])
         )
         consume(
             self.queue,
@@ -82,6 +98,27 @@ class BucketInference(Construct):
             batch_size=batch_size,
             max_batching_window=max_batching_window,
             max_concurrency=max_concurrency,
+        )
+
+    def _watched_bucket(self) -> s3.IBucket:
+        """CDK declares a notification beside its bucket, and another stack cannot name our queue.
+
+        On an imported bucket, CDK adds to the notifications that are there.
+        """
+        bucket = self.bucket
+        if Stack.of(bucket) is Stack.of(self) or not Token.is_unresolved(bucket.bucket_name):
+            return bucket
+        keeps = "@aws-cdk/aws-s3:keepNotificationInImportedBucket"
+        if bucket.node.try_find_child("Notifications") and not FeatureFlags.of(bucket).is_enabled(
+            keeps
+        ):
+            Annotations.of(self).add_warning_v2(
+                "torchcdk:sharedNotifications",
+                f"{bucket.node.path} has notifications in its own stack, and a change to those "
+                f"would remove this one. Set the feature flag {keeps} to true.",
+            )
+        return s3.Bucket.from_bucket_attributes(
+            self, "Watched", bucket_arn=bucket.bucket_arn, bucket_name=bucket.bucket_name
         )
 
 

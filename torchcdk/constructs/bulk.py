@@ -4,12 +4,14 @@ import json
 
 from aws_cdk import ArnFormat, Stack
 from aws_cdk import aws_iam as iam
+from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_stepfunctions as sfn
 from constructs import Construct
 
 from torchcdk.constructs.bulk_workflow import WORK_FOLDER, BulkWorkflow
 from torchcdk.constructs.function import TorchFunction
+from torchcdk.constructs.grants import grantee_for
 from torchcdk.constructs.routes import Route, add_route
 from torchcdk.constructs.storage import Folder, private_bucket
 from torchcdk.errors import TorchCdkError
@@ -34,6 +36,7 @@ class BulkInference(Construct):
         max_concurrency: The most invocations that one job runs at once. Default: 20.
         objects_per_batch: How many objects of a prefix go to one child workflow. Default: 100.
         rows_per_batch: How many rows of a file go to one child workflow. Default: 1,000.
+        encryption_key: For the new buckets. Default: keys that AWS manages.
     """
 
     bucket: s3.IBucket
@@ -53,13 +56,14 @@ class BulkInference(Construct):
         max_concurrency: int = 20,
         objects_per_batch: int = 100,
         rows_per_batch: int = 1000,
+        encryption_key: kms.IKey | None = None,
     ) -> None:
         super().__init__(scope, construct_id)
         self._check_range("max_concurrency", max_concurrency, _MAX_CONCURRENCY)
         self._check_range("objects_per_batch", objects_per_batch, _MAX_BATCH)
         self._check_range("rows_per_batch", rows_per_batch, _MAX_BATCH)
-        self.bucket = bucket or private_bucket(self, "Inputs")
-        self.results_bucket = results_bucket or private_bucket(self, "Results")
+        self.bucket = bucket or private_bucket(self, "Inputs", encryption_key)
+        self.results_bucket = results_bucket or private_bucket(self, "Results", encryption_key)
         source = Folder(self.bucket, prefix)
         results = Folder(self.results_bucket, results_prefix)
         add_route(function, Route(door=self, source=source, results=results))
@@ -79,7 +83,7 @@ class BulkInference(Construct):
         )
 
         work = results / WORK_FOLDER
-        work.grant_get(function)
+        work.grant_get(grantee_for(function, work.bucket))
         work.grant_get(self.state_machine)
         work.grant_put(self.state_machine, "s3:ListMultipartUploadParts", "s3:AbortMultipartUpload")
         source.grant_list(self.state_machine)

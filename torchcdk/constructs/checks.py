@@ -1,12 +1,16 @@
-"""What TorchFunction refuses before it builds anything."""
+"""What TorchFunction refuses."""
 
 import math
 from collections.abc import Mapping
 from typing import Any, get_args
 
+import jsii
 from aws_cdk import Token
+from aws_cdk import aws_lambda as lambda_
+from constructs import IValidation
 
 from torchcdk.build.options import BuildOptions, Bundling, Packaging
+from torchcdk.constructs.rollout import Rollout
 from torchcdk.engines import ENGINES
 from torchcdk.errors import TorchCdkError
 from torchcdk.settings import Spec
@@ -30,16 +34,45 @@ def check_options(path: str, build: BuildOptions, options: Mapping[str, Any]) ->
             f"{path}: the architecture {architecture.name} is not supported. Remove "
             f"`architecture`: functions are built for {TARGET.machine}, on Apple silicon too."
         )
-    if options.get("snap_start"):
-        raise TorchCdkError(
-            f"{path}: SnapStart is not supported. Remove `snap_start`; to avoid cold starts, pass "
-            "rollout=Rollout(provisioned_concurrency=N)."
-        )
     if build.handler_dir and not build.handler_dir.is_dir():
         raise TorchCdkError(
             f"{path}: handler_dir is {build.handler_dir}, which is not a folder. "
             "`torchcdk template --yaml SETTINGS --destination DIR` starts one."
         )
+
+
+def check_snap_start(
+    path: str, build: BuildOptions, rollout: Rollout | None, options: Mapping[str, Any]
+) -> None:
+    if not options.get("snap_start"):
+        return
+    if build.packaging == "zip":
+        raise TorchCdkError(
+            f'{path}: Lambda has no SnapStart for a native zip. Pass package="image", or remove '
+            "`snap_start` and pass rollout=Rollout(provisioned_concurrency=N)."
+        )
+    if rollout and rollout.provisioned_concurrency:
+        raise TorchCdkError(
+            f"{path}: Lambda does not allow SnapStart with provisioned concurrency. Remove "
+            "`snap_start` or `provisioned_concurrency`."
+        )
+
+
+@jsii.implements(IValidation)
+class NoManagedInstances:
+    """A validation, since a capacity provider is given a function after that is made."""
+
+    def __init__(self, function: lambda_.CfnFunction) -> None:
+        self._function = function
+
+    def validate(self) -> list[str]:
+        if self._function.capacity_provider_config is None:
+            return []
+        return [
+            "Lambda Managed Instances send a process several requests at once, but a "
+            "TorchFunction answers one at a time. Take it off the capacity provider; to keep "
+            "instances started, pass rollout=Rollout(provisioned_concurrency=N)."
+        ]
 
 
 def check_memory(path: str, spec: Spec, build: BuildOptions, memory_size: int) -> None:

@@ -1,23 +1,27 @@
 """How a function takes work from a queue, for the front doors that have one."""
 
-from typing import cast
+from typing import Any, cast
 
-from aws_cdk import Duration
+from aws_cdk import Duration, Names, Token
+from aws_cdk import aws_kms as kms
 from aws_cdk import aws_lambda_event_sources as sources
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from torchcdk.constructs.function import TorchFunction
+from torchcdk.constructs.grants import grantee_for
 from torchcdk.constructs.storage import private_queue
 from torchcdk.errors import TorchCdkError
 
 _TIMEOUTS_PER_VISIBILITY = 6
 """Lambda's own advice, which leaves it time to retry a throttled batch."""
+_MOST_ATTEMPTS = 1000
 
 
 def work_queues(
     scope: Construct,
     function: TorchFunction,
+    key: kms.IKey | None,
     *,
     fifo: bool,
     max_attempts: int,
@@ -25,6 +29,10 @@ def work_queues(
     max_batching_window: Duration | None,
 ) -> tuple[sqs.Queue, sqs.Queue]:
     """A queue and its dead-letter queue."""
+    if not Token.is_unresolved(max_attempts) and not 1 <= max_attempts <= _MOST_ATTEMPTS:
+        raise TorchCdkError(
+            f"{scope.node.path}: max_attempts is {max_attempts}. SQS takes 1 to {_MOST_ATTEMPTS:,}."
+        )
     timeout = cast(Duration, function.timeout).to_seconds()
     if retry_after is None:
         window = max_batching_window.to_seconds() if max_batching_window else 0
@@ -35,10 +43,11 @@ def work_queues(
             f"at least the function's timeout of {timeout}."
         )
     # A dead letter keeps its age, so its queue must keep messages longer than the first.
-    dead_letters = private_queue(scope, "DeadLetters", fifo=fifo, retention=Duration.days(14))
+    dead_letters = private_queue(scope, "DeadLetters", key, fifo=fifo, retention=Duration.days(14))
     queue = private_queue(
         scope,
         "Queue",
+        key,
         fifo=fifo,
         retention=Duration.days(7),
         visibility_timeout=retry_after,
@@ -56,12 +65,21 @@ def consume(
     max_concurrency: int | None,
 ) -> None:
     """Has Lambda hand the queue's messages to the function, and retry those that it reports."""
-    function.target.add_event_source(
-        sources.SqsEventSource(
-            queue,
-            batch_size=batch_size,
-            max_batching_window=max_batching_window,
-            max_concurrency=max_concurrency,
-            report_batch_item_failures=True,
-        )
+    options: dict[str, Any] = {
+        "batch_size": batch_size,
+        "max_batching_window": max_batching_window,
+        "max_concurrency": max_concurrency,
+        "report_batch_item_failures": True,
+    }
+    source = sources.SqsEventSource(queue, **options)  # which checks them
+    grantee = grantee_for(function, queue)
+    if grantee is function:
+        function.target.add_event_source(source)
+        return
+    # The source would write the grant in the role's own stack.
+    function.target.add_event_source_mapping(
+        f"SqsEventSource:{Names.node_unique_id(queue.node)}",
+        event_source_arn=queue.queue_arn,
+        **options,
     )
+    queue.grant_consume_messages(grantee)

@@ -4,20 +4,37 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from aws_cdk import Duration, RemovalPolicy, Stack
+from aws_cdk import Annotations, Duration, RemovalPolicy, Stack
+from aws_cdk import aws_events as events
 from aws_cdk import aws_iam as iam
+from aws_cdk import aws_kms as kms
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
 from constructs import Construct
 
 from torchcdk.build.options import BuilderOptions, BuildOptions, Bundling, Packaging
 from torchcdk.constructs.assets import stage_assets
-from torchcdk.constructs.checks import check_memory, check_options, check_peak
+from torchcdk.constructs.checks import (
+    NoManagedInstances,
+    check_memory,
+    check_options,
+    check_peak,
+    check_snap_start,
+)
+from torchcdk.constructs.companions import own_log_group, own_role, share_aspects
+from torchcdk.constructs.encryption import grant_log_writing
+from torchcdk.constructs.grants import grantee_for
+from torchcdk.constructs.model_layer import add_model_layer
 from torchcdk.constructs.rollout import Rollout
+from torchcdk.constructs.source import find_model
 from torchcdk.errors import BuildError, TorchCdkError
-from torchcdk.settings import Spec, load_settings
+from torchcdk.settings import Spec
+from torchcdk.target import TARGET
+
+_ONE_CORE_MB = 1769
+_ASYNC_OPTIONS = ("max_event_age", "on_failure", "on_success", "retry_attempts")
 
 
 class TorchFunction(lambda_.Function):
@@ -26,8 +43,9 @@ class TorchFunction(lambda_.Function):
     Args:
         settings: The settings file, or its keys as a mapping. Like CDK's own paths, the file and a
             mapping's paths are relative to where the app runs. A repository needs none.
-        source: A model file, a Hugging Face repository's folder or a pinned address, in place of
-            the settings' `source` or `export`.
+        source: A model file, a Hugging Face repository's folder or an address, in place of the
+            settings' `source` or `export`. An s3:// key with no version id, ssm://NAME and
+            sagemaker://GROUP are looked up once, and recorded in cdk.context.json.
         handler_dir: A folder of hand-edited C++. Default: the generated handler.
         package: "zip", with the model in a layer, or "image". Default: "zip".
         bundling: "docker" or "local". Default: "auto", which is Docker where it answers.
@@ -37,10 +55,13 @@ class TorchFunction(lambda_.Function):
         timeout: Default: 30 seconds.
         role: Default: a role that may only write to the function's log group.
         log_group: Default: a new one that keeps a month.
+        encryption_key: For the new log group. Default: CloudWatch's own encryption.
         options: Any other option of `aws_lambda.Function` but `runtime`, `handler` and `code`.
     """
 
     spec: Spec
+    followed: str | None
+    """The `source` as it was written, if it is followed. The spec has its pinned address."""
     handler_dir: Path | None
     s3_client: bool
     model_layer: lambda_.LayerVersion | None
@@ -60,10 +81,11 @@ class TorchFunction(lambda_.Function):
         bundling: Bundling = "auto",
         s3_client: bool = False,
         rollout: Rollout | None = None,
-        memory_size: int = 1769,
+        memory_size: int | None = None,
         timeout: Duration | None = None,
         role: iam.IRole | None = None,
         log_group: logs.ILogGroup | None = None,
+        encryption_key: kms.IKey | None = None,
         **options: Any,
     ) -> None:
         path = f"{scope.node.path}/{construct_id}"
@@ -74,26 +96,34 @@ class TorchFunction(lambda_.Function):
             s3_client=s3_client,
         )
         check_options(path, build, options)
-        if not (settings or source):
+        check_snap_start(path, build, rollout, options)
+        if encryption_key and log_group:
             raise TorchCdkError(
-                f'{path}: give settings=FILE, or a repository as source="hf://OWNER/NAME@COMMIT".'
+                f"{path}: encryption_key is for a new log group, but `log_group` was given. Set "
+                "the key on that log group, or leave `log_group` out."
             )
-        spec = load_settings(settings or {}, source=source)
-        check_memory(path, spec, build, memory_size)
-        build = replace(build, rebuild=_needs_rebuild(scope, spec))
-        assets = stage_assets(Stack.of(scope), spec, build)
-        check_memory(path, assets.spec, build, memory_size)  # `engine: auto` has now chosen
+        memory_size = _ONE_CORE_MB if memory_size is None else memory_size
+        model = find_model(scope, path, settings, source)
+        if not model.pending:
+            check_memory(path, model.spec, build, memory_size)
+        build = replace(build, rebuild=_needs_rebuild(scope, model.spec))
+        assets = stage_assets(Stack.of(scope), model, build)
+        if not model.pending:
+            check_memory(path, assets.spec, build, memory_size)  # `engine: auto` has now chosen
         check_peak(path, assets.peak_bytes, memory_size)
 
-        # The function takes these as arguments, so they cannot be its children.
-        log_group = log_group or logs.LogGroup(
-            scope,
-            f"{construct_id}Logs",
-            retention=options.pop("log_retention", None) or logs.RetentionDays.ONE_MONTH,
-            removal_policy=options.pop("log_removal_policy", None),
+        companions: list[Construct] = []
+        if log_group is None:
+            companions.append(group := own_log_group(scope, construct_id, encryption_key, options))
+            log_group = group
+        if role is None:
+            companions.append(
+                bare := own_role(scope, construct_id, in_vpc=bool(options.get("vpc")))
+            )
+            role = bare
+        options["architecture"] = lambda_.Architecture.custom(
+            TARGET.machine, TARGET.docker_platform
         )
-        role = role or _bare_role(scope, f"{construct_id}Role", in_vpc=bool(options.get("vpc")))
-        log_group.grant_write(role)
 
         is_zip = package == "zip"
         super().__init__(
@@ -108,37 +138,66 @@ class TorchFunction(lambda_.Function):
             log_group=log_group,
             **options,
         )
-        self.spec = spec
+        for companion in companions:
+            share_aspects(self, companion)
+        log_group.grant_write(writer := grantee_for(self, log_group))
+        if encryption_key:
+            grant_log_writing(self, encryption_key, writer)
+        resource = cast(lambda_.CfnFunction, self.node.default_child)
+        self.node.add_validation(NoManagedInstances(resource))
+
+        self.spec = model.spec
+        self.followed = model.followed
         self.handler_dir = build.handler_dir
         self.s3_client = s3_client
-        self.model_layer = self._add_model_layer(assets.layer) if assets.layer else None
-        if self.model_layer:
-            # Without a feature flag, CDK's version hash overlooks what is inside a layer.
-            self.invalidate_version_based_on(assets.model_key)
+        self.model_layer = add_model_layer(self, assets, model.description) if is_zip else None
+        if not is_zip:
+            resource.add_metadata("torchcdk:model", model.description)
+        self.live = None
         if rollout:
-            # New inputs can compile to the same bytes. CloudFormation would then be asked for a
-            # new version of an unchanged function, which fails the deployment.
-            self.add_environment("TORCHCDK_BUILD", assets.code_key)
-            if _removal_policy(options.get("current_version_options")) is None:
-                self.current_version.apply_removal_policy(RemovalPolicy.RETAIN)
-        self.live = rollout.bind(self) if rollout else None
+            self._roll_out(rollout, assets.code_key, options)
 
     @property
     def target(self) -> lambda_.IFunction:
         """What callers should invoke: the `live` alias if there is one, else the function."""
         return self.live or self
 
-    def _add_model_layer(self, code: lambda_.Code) -> lambda_.LayerVersion:
-        """Old versions stay, since a stack that rolls back attaches one again."""
-        layer = lambda_.LayerVersion(
-            self,
-            "Model",
-            code=code,
-            description="A model, packaged by torchcdk",
-            removal_policy=RemovalPolicy.RETAIN,
-        )
-        self.add_layers(layer)
-        return layer
+    def configure_async_invoke(self, **options: Any) -> None:
+        """As `Function`'s, for the `live` alias too."""
+        super().configure_async_invoke(**options)
+        if self.live:
+            _configure_alias(self.live, options)
+
+    def _roll_out(self, rollout: Rollout, code_key: str, options: Mapping[str, Any]) -> None:
+        # New inputs can compile to the same bytes. CloudFormation would then be asked for a
+        # new version of an unchanged function, which fails the deployment.
+        self.add_environment("TORCHCDK_BUILD", code_key)
+        policy = _removal_policy(options.get("current_version_options"))
+        if policy is None:
+            self.current_version.apply_removal_policy(RemovalPolicy.RETAIN)
+        elif policy is RemovalPolicy.DESTROY and rollout.split:
+            raise TorchCdkError(
+                f"{self.node.path}: a split needs the previous version, but "
+                "current_version_options deletes it. Remove its removal_policy."
+            )
+        self.live = rollout.bind(self)
+        given = {name: options[name] for name in _ASYNC_OPTIONS if options.get(name) is not None}
+        if given:
+            _configure_alias(self.live, given)
+        if options.get("events"):
+            Annotations.of(self).add_warning_v2(
+                "torchcdk:eventsSkipRollout",
+                "The sources in `events` call $LATEST, and so pass by the rollout. Add each with "
+                "function.target.add_event_source(source) instead.",
+            )
+
+
+def _configure_alias(alias: lambda_.Alias, options: Mapping[str, Any]) -> None:
+    alias.configure_async_invoke(**options)
+    # A `response_only` destination is a rule, which CDK writes for $LATEST even on an alias.
+    for child in alias.node.find_child("EventInvokeConfig").node.find_all():
+        if isinstance(child, events.CfnRule):
+            child.add_property_override("EventPattern.resources", [alias.function_arn])
 
 
 def _needs_rebuild(scope: Construct, spec: Spec) -> bool:
@@ -163,15 +222,3 @@ def _model_of(spec: Spec) -> tuple[object, ...]:
 def _removal_policy(given: lambda_.VersionOptions | dict[str, Any] | None) -> RemovalPolicy | None:
     options = lambda_.VersionOptions(**given) if isinstance(given, dict) else given
     return options.removal_policy if options else None
-
-
-def _bare_role(scope: Construct, construct_id: str, *, in_vpc: bool) -> iam.Role:
-    """CDK's default role may write to every log group of the account."""
-    role = iam.Role(scope, construct_id, assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"))
-    if in_vpc:
-        role.add_managed_policy(
-            iam.ManagedPolicy.from_aws_managed_policy_name(
-                "service-role/AWSLambdaVPCAccessExecutionRole"
-            )
-        )
-    return role

@@ -7,12 +7,14 @@ from aws_cdk import CfnOutput, RemovalPolicy
 from aws_cdk import aws_apigateway as rest
 from aws_cdk import aws_apigatewayv2 as http
 from aws_cdk import aws_iam as iam
+from aws_cdk import aws_kms as kms
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
 from aws_cdk.aws_apigatewayv2_authorizers import HttpIamAuthorizer
 from aws_cdk.aws_apigatewayv2_integrations import HttpLambdaIntegration
 from constructs import Construct
 
+from torchcdk.constructs.encryption import allow_logs
 from torchcdk.constructs.function import TorchFunction
 from torchcdk.constructs.keys import require_keys
 from torchcdk.errors import TorchCdkError
@@ -56,6 +58,7 @@ class InferenceHttpApi(http.HttpApi):
     Args:
         function: A function or an alias. A TorchFunction with a rollout is called as `live`.
         public: Let anyone call it, at your cost. Default: callers need `grant_invoke`.
+        encryption_key: For the access log. Default: CloudWatch's own encryption.
         options: Those of `HttpApi`. A `default_authorizer` takes the place of IAM.
     """
 
@@ -66,6 +69,7 @@ class InferenceHttpApi(http.HttpApi):
         *,
         function: lambda_.IFunction,
         public: bool = False,
+        encryption_key: kms.IKey | None = None,
         **options: Any,
     ) -> None:
         if not _is_public(public) and options.get("default_authorizer") is None:
@@ -78,7 +82,7 @@ class InferenceHttpApi(http.HttpApi):
         if cors:
             self._route_all_but_preflights(integration)
         if self.default_stage is not None:
-            self._log_access(self.default_stage)
+            self._log_access(self.default_stage, encryption_key)
             CfnOutput(self, "Address", value=self.default_stage.url)
 
     def grant_invoke(self, grantee: iam.IGrantable) -> iam.Grant:
@@ -92,13 +96,16 @@ class InferenceHttpApi(http.HttpApi):
         for path in ("/", "/{proxy+}"):
             self.add_routes(path=path, methods=methods, integration=integration)
 
-    def _log_access(self, stage: http.IHttpStage) -> None:
+    def _log_access(self, stage: http.IHttpStage, key: kms.IKey | None) -> None:
         group = logs.LogGroup(
             self,
             "AccessLog",
             retention=logs.RetentionDays.ONE_MONTH,
             removal_policy=RemovalPolicy.DESTROY,
+            encryption_key=key,
         )
+        if key:
+            allow_logs(group, key)
         # HttpApi has no options for the stage that it makes.
         resource = stage.node.default_child
         assert isinstance(resource, http.CfnStage)

@@ -6,14 +6,18 @@ from collections.abc import Mapping, Sequence
 from aws_cdk import Aspects, Duration, Stack, Stage, Token, pipelines
 from aws_cdk import aws_codebuild as codebuild
 from aws_cdk import aws_codepipeline as codepipeline
-from aws_cdk import aws_iam as iam
+from aws_cdk import aws_events as events
+from aws_cdk import aws_kms as kms
+from aws_cdk import aws_s3 as s3
 from constructs import Construct
 
 from torchcdk.constructs.connections import ConnectionAccess
 from torchcdk.constructs.function import TorchFunction
-from torchcdk.constructs.slim_deployments import COPY_TEMPLATES, TEMPLATES, SlimPipeline
+from torchcdk.constructs.model_access import model_access
+from torchcdk.constructs.slim_deployments import COPY_TEMPLATES, TEMPLATES
 from torchcdk.constructs.smoke_test import RECORDS, SmokeTest
 from torchcdk.constructs.storage import private_bucket
+from torchcdk.constructs.triggers import TriggeredPipeline, refresh_rules
 from torchcdk.errors import TorchCdkError
 
 _CACHED = ("torchcdk", "pip", "huggingface")
@@ -32,6 +36,11 @@ class ModelPipeline(Construct):
         install_commands: They put `torchcdk` on PATH. Default: pip installs requirements.txt.
         test_commands: Default: pytest.
         synth_variables: For the synth step alone, such as HF_TOKEN from Secrets Manager.
+        refresh_schedule: When to run with no push. With this or `refresh_on_change`, each run
+            takes the newest model of every followed `source`. Default: it takes the recorded one.
+        refresh_on_change: Run when a followed key, parameter or package group changes.
+        model_buckets: Synth may read these. An ssm:// or sagemaker:// source needs them.
+        encryption_key: For the bucket of artifacts and the cache. Default: keys that AWS manages.
     """
 
     pipeline: pipelines.CodePipeline
@@ -49,19 +58,40 @@ class ModelPipeline(Construct):
         install_commands: Sequence[str] = ("python -m pip install -r requirements.txt",),
         test_commands: Sequence[str] = ("python -m pytest",),
         synth_variables: Mapping[str, codebuild.BuildEnvironmentVariable] | None = None,
+        refresh_schedule: events.Schedule | None = None,
+        refresh_on_change: bool = False,
+        model_buckets: Sequence[s3.IBucket] | None = None,
+        encryption_key: kms.IKey | None = None,
     ) -> None:
         super().__init__(scope, construct_id)
         self._check_staging(staging)
         smoke_tests = [SmokeTest(function, staging) for function in _functions(staging)]
         flags = [f"--context={key}={value}" for key, value in (context or {}).items()]
+        functions = [*_functions(staging), *_functions(production)]
+        followed = sorted({function.followed for function in functions if function.followed})
+        refreshes = bool(refresh_schedule or refresh_on_change)
+        if refreshes and not followed:
+            raise TorchCdkError(
+                f"{self.node.path} has nothing to refresh. Give a function a `source` to follow: "
+                "s3://BUCKET/KEY with no version id, ssm://NAME or sagemaker://GROUP."
+            )
+        addresses = [
+            address
+            for function in functions
+            for address in (
+                function.followed or function.spec.remote_source,
+                function.spec.remote_tokenizer,
+            )
+        ]
 
-        bucket = private_bucket(self, "Artifacts")
+        bucket = private_bucket(self, "Artifacts", encryption_key)
         bucket.add_lifecycle_rule(prefix="cache/", expiration=Duration.days(30))
         synth = pipelines.CodeBuildStep(
             "Synth",
             input=source,
             install_commands=list(install_commands),
             commands=[
+                *([shlex.join(["torchcdk", "refresh", *followed])] if refreshes else []),
                 *test_commands,
                 shlex.join(["npx", "--yes", "aws-cdk@2", "synth", "--quiet", *flags]),
                 *(test.record_command() for test in smoke_tests),
@@ -77,14 +107,20 @@ class ModelPipeline(Construct):
             partial_build_spec=codebuild.BuildSpec.from_object(
                 {"cache": {"paths": [f"/root/.cache/{name}/**/*" for name in _CACHED]}}
             ),
-            role_policy_statements=self._model_access(staging, production),
+            role_policy_statements=model_access(self, addresses, model_buckets),
         )
         # Another account can read artifacts only under a key of the pipeline's own.
         needs_key = bool(_accounts(production) - {Stack.of(self).account})
+        if needs_key and encryption_key:
+            raise TorchCdkError(
+                f"{self.node.path}: production is in another account, for which the pipeline "
+                "makes a KMS key of its own and shares it. Remove `encryption_key`."
+            )
         runtimes = {"python": "3.12", "nodejs": "22"}
-        self.pipeline = SlimPipeline(
+        self.pipeline = TriggeredPipeline(
             self,
             "Pipeline",
+            rules=refresh_rules(self, refresh_schedule, followed if refresh_on_change else []),
             synth=synth,
             pipeline_type=codepipeline.PipelineType.V2,
             artifact_bucket=None if needs_key else bucket,
@@ -120,23 +156,6 @@ class ModelPipeline(Construct):
                     f"{there.node.path} is in {there.environment}, but its smoke test runs in "
                     f"{stack.environment}. Give staging the pipeline's `env`."
                 )
-
-    def _model_access(self, *stages: Stage) -> list[iam.PolicyStatement]:
-        """Lets synth read the very objects that the settings name."""
-        objects = {
-            address.removeprefix("s3://").partition("?versionId=")[0]
-            for stage in stages
-            for function in _functions(stage)
-            for address in (function.spec.remote_source, function.spec.remote_tokenizer)
-            if address and address.startswith("s3://")
-        }
-        partition = Stack.of(self).partition
-        return [
-            iam.PolicyStatement(
-                actions=["s3:GetObjectVersion"], resources=[f"arn:{partition}:s3:::{name}"]
-            )
-            for name in sorted(objects)
-        ]
 
 
 def _accounts(stage: Stage) -> set[str]:

@@ -1,6 +1,7 @@
 """A queue in front of a function."""
 
 from aws_cdk import Duration
+from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
@@ -32,6 +33,7 @@ class QueueInference(Construct):
         batch_size: The most messages in one invocation. More than 10 need `max_batching_window`.
         max_batching_window: How long Lambda may wait to fill a batch. Default: it does not wait.
         max_concurrency: The most invocations at once, from 2 to 1,000. Default: no bound.
+        encryption_key: For the new queues and buckets. Default: keys that AWS manages.
     """
 
     queue: sqs.IQueue
@@ -54,6 +56,7 @@ class QueueInference(Construct):
         batch_size: int = 10,
         max_batching_window: Duration | None = None,
         max_concurrency: int | None = None,
+        encryption_key: kms.IKey | None = None,
     ) -> None:
         super().__init__(scope, construct_id)
         if queue is None:
@@ -61,6 +64,7 @@ class QueueInference(Construct):
             self.queue, self.dead_letter_queue = work_queues(
                 self,
                 function,
+                encryption_key,
                 fifo=fifo,
                 max_attempts=max_attempts,
                 retry_after=retry_after,
@@ -74,7 +78,7 @@ class QueueInference(Construct):
         else:
             self.queue, self.dead_letter_queue = queue, None
 
-        self.results_bucket = results_bucket or private_bucket(self, "Results")
+        self.results_bucket = results_bucket or private_bucket(self, "Results", encryption_key)
         results = Folder(self.results_bucket, results_prefix)
         add_route(
             function, Route(door=self, queue=self.queue, attempts=max_attempts, results=results)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from aws_cdk import Duration
+from aws_cdk import Duration, Token
 from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_codedeploy as codedeploy
 from aws_cdk import aws_lambda as lambda_
@@ -75,20 +75,59 @@ class Canary:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Split:
+    """Holds the traffic divided between an earlier version and the one that is deployed now.
+
+    Args:
+        previous_version: Its number, as `aws lambda get-alias` shows before the deployment.
+        new_percent: The new version's share, from 0 to 100. Default: 10.
+    """
+
+    previous_version: int | str
+    new_percent: float = 10
+
+    def weight(self, function: lambda_.Function) -> lambda_.VersionWeight:
+        path, given = function.node.path, self.previous_version
+        number = Token.as_string(given) if Token.is_unresolved(given) else str(given)
+        if not (Token.is_unresolved(number) or (number.isdecimal() and int(number))):
+            raise TorchCdkError(
+                f"{path}: previous_version is {given!r}. Give the number of a published version, "
+                "as `aws lambda get-alias --function-name NAME --name live` shows it."
+            )
+        if not isinstance(self.new_percent, int | float) or not 0 <= self.new_percent <= 100:
+            raise TorchCdkError(
+                f"{path}: new_percent is {self.new_percent!r}. Give a number from 0 to 100."
+            )
+        version = lambda_.Version.from_version_attributes(
+            function, "PreviousVersion", lambda_=function, version=number
+        )
+        return lambda_.VersionWeight(version=version, weight=round(1 - self.new_percent / 100, 6))
+
+
+@dataclass(frozen=True, kw_only=True)
 class Rollout:
     """Publishes a version whenever the code, the model or an option changes, behind `live`.
 
     Args:
         provisioned_concurrency: How many instances of `live` stay started. Default: none.
         canary: Default: the alias moves all at once.
+        split: In place of a canary, a division of the traffic that stays. Default: none.
     """
 
     provisioned_concurrency: int | None = None
     canary: Canary | None = None
+    split: Split | None = None
 
     def bind(self, function: lambda_.Function) -> lambda_.Alias:
+        if self.canary and self.split:
+            raise TorchCdkError(
+                f"{function.node.path}: a canary moves all the traffic, and a split holds it "
+                "divided. Give the Rollout one of them."
+            )
         alias = function.add_alias(
-            "live", provisioned_concurrent_executions=self.provisioned_concurrency or None
+            "live",
+            provisioned_concurrent_executions=self.provisioned_concurrency or None,
+            additional_versions=[self.split.weight(function)] if self.split else None,
         )
         if self.canary:
             self.canary.bind(function, alias)

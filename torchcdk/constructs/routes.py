@@ -8,6 +8,7 @@ from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from torchcdk.constructs.function import TorchFunction
+from torchcdk.constructs.grants import grantee_for
 from torchcdk.constructs.storage import Folder
 from torchcdk.errors import TorchCdkError
 
@@ -47,9 +48,9 @@ def add_route(function: TorchFunction, route: Route) -> None:
 
     entries = Stack.of(function).to_json_string([each.to_json() for each in table.routes])
     function.add_environment("TORCHCDK_ROUTES", entries)
-    route.results.grant_put(function)
+    route.results.grant_put(grantee_for(function, route.results.bucket))
     if route.source:
-        route.source.grant_get(function)
+        route.source.grant_get(grantee_for(function, route.source.bucket))
 
 
 class _Routes(Construct):

@@ -28,7 +28,9 @@ class SmokeTest:
         is_file = spec.mapping is None
         settings = _relative(spec.path) if is_file else json.dumps(spec.mapping, default=str)
         command = ["torchcdk", "smoke", settings, f"--record={self._record}"]
-        if source := spec.remote_source or (spec.source and _relative(spec.source)):
+        # A followed source stays as it is written, so that a new model leaves the pipeline alone.
+        address = self._function.followed or spec.remote_source
+        if source := address or (spec.source and _relative(spec.source)):
             command.append(f"--source={source}")
         if handler_dir:
             command.append(f"--handler-dir={_relative(handler_dir)}")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from aws_cdk import Duration, Token
 from aws_cdk import aws_iam as iam
+from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
@@ -14,12 +15,14 @@ _SYNTAX = "*?${}'\\"
 """Characters that IAM policies or Step Functions would read as syntax."""
 
 
-def private_bucket(scope: Construct, construct_id: str) -> s3.Bucket:
+def private_bucket(scope: Construct, construct_id: str, key: kms.IKey | None) -> s3.Bucket:
     """An encrypted bucket that needs TLS. It outlives its stack, as CDK's buckets do."""
     return s3.Bucket(
         scope,
         construct_id,
-        encryption=s3.BucketEncryption.S3_MANAGED,
+        encryption=s3.BucketEncryption.KMS if key else s3.BucketEncryption.S3_MANAGED,
+        encryption_key=key,
+        bucket_key_enabled=True if key else None,
         block_public_access=s3.BlockPublicAccess.BLOCK_ALL,
         enforce_ssl=True,
     )
@@ -28,6 +31,7 @@ def private_bucket(scope: Construct, construct_id: str) -> s3.Bucket:
 def private_queue(
     scope: Construct,
     construct_id: str,
+    key: kms.IKey | None,
     *,
     fifo: bool,
     retention: Duration,
@@ -39,7 +43,8 @@ def private_queue(
         scope,
         construct_id,
         fifo=fifo or None,  # CloudFormation refuses `FifoQueue: false`
-        encryption=sqs.QueueEncryption.SQS_MANAGED,
+        encryption=sqs.QueueEncryption.KMS if key else sqs.QueueEncryption.SQS_MANAGED,
+        encryption_master_key=key,
         enforce_ssl=True,
         retention_period=retention,
         visibility_timeout=visibility_timeout,

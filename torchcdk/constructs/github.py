@@ -1,0 +1,92 @@
+"""The roles that a GitHub Actions workflow takes through OIDC, with no stored secret."""
+
+import re
+from collections.abc import Sequence
+
+from aws_cdk import Stack
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_s3 as s3
+from constructs import Construct
+
+from torchcdk.build.lookups import Settings, written_key
+from torchcdk.constructs.model_access import model_access
+from torchcdk.errors import TorchCdkError
+
+_ISSUER = "token.actions.githubusercontent.com"
+_AUDIENCE = "sts.amazonaws.com"
+
+
+class GitHubRoles(Construct):
+    """One role for pull requests, which can only read, and one with which a branch deploys.
+
+    Each may take CDK's bootstrap roles of this account, and read the models.
+
+    Args:
+        repository: OWNER/NAME, in the case that GitHub shows.
+        branch: The one branch that may deploy. Default: "main".
+        settings: Those of the app's functions, whose `source` the roles may then read.
+        model_buckets: The buckets that an ssm:// or sagemaker:// source may lead to.
+        provider_arn: The account's OIDC provider for GitHub, of which it can have only one.
+            Default: a new one.
+    """
+
+    diff_role: iam.Role
+    deploy_role: iam.Role
+
+    def __init__(
+        self,
+        scope: Construct,
+        construct_id: str,
+        *,
+        repository: str,
+        branch: str = "main",
+        settings: Sequence[Settings] = (),
+        model_buckets: Sequence[s3.IBucket] | None = None,
+        provider_arn: str | None = None,
+    ) -> None:
+        super().__init__(scope, construct_id)
+        if not re.fullmatch(r"[\w.-]+/[\w.-]+", repository):
+            raise TorchCdkError(f"{self.node.path}: repository is {repository!r}. Give OWNER/NAME.")
+        if not re.fullmatch(r"[^\s*?:]+", branch):
+            raise TorchCdkError(f"{self.node.path}: branch is {branch!r}. Name one branch.")
+        self._repository = repository
+        self._provider_arn = provider_arn or self._new_provider()
+        self.diff_role = self._role("Diff", "pull_request", ["lookup"])
+        self.deploy_role = self._role(
+            "Deploy",
+            f"ref:refs/heads/{branch}",
+            ["lookup", "file-publishing", "image-publishing", "deploy"],
+        )
+        addresses = [written_key(one, key) for one in settings for key in ("source", "tokenizer")]
+        for role in (self.diff_role, self.deploy_role):
+            for statement in model_access(self, addresses, model_buckets):
+                role.add_to_policy(statement)
+
+    def _new_provider(self) -> str:
+        return iam.CfnOIDCProvider(
+            self, "Provider", url=f"https://{_ISSUER}", client_id_list=[_AUDIENCE]
+        ).attr_arn
+
+    def _role(self, construct_id: str, event: str, bootstrap_roles: list[str]) -> iam.Role:
+        owner, name = self._repository.split("/")
+        # A newer repository's tokens give the ids of the owner and the repository as well.
+        subjects = [f"repo:{owner}/{name}:{event}", f"repo:{owner}@*/{name}@*:{event}"]
+        conditions = {
+            "StringEquals": {f"{_ISSUER}:aud": _AUDIENCE},
+            "StringLike": {f"{_ISSUER}:sub": subjects},
+        }
+        role = iam.Role(
+            self, construct_id, assumed_by=iam.WebIdentityPrincipal(self._provider_arn, conditions)
+        )
+        role.add_to_policy(
+            iam.PolicyStatement(
+                actions=["sts:AssumeRole", "sts:TagSession"],
+                resources=[
+                    Stack.of(self).format_arn(service="iam", region="", resource="role/cdk-*")
+                ],
+                conditions={
+                    "StringEquals": {"iam:ResourceTag/aws-cdk:bootstrap-role": bootstrap_roles}
+                },
+            )
+        )
+        return role

@@ -1,0 +1,56 @@
+"""Starts a pipeline on a schedule, or when a followed model changes."""
+
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote_plus
+
+from aws_cdk import aws_events as events
+from aws_cdk import aws_events_targets as targets
+from constructs import Construct
+
+from torchcdk.build.followed import parameter_name
+from torchcdk.build.sources import key_of
+from torchcdk.constructs.slim_deployments import SlimPipeline
+
+
+class TriggeredPipeline(SlimPipeline):
+    """CDK makes the pipeline that the rules start only at synth, so that stages can be added."""
+
+    def __init__(
+        self, scope: Construct, construct_id: str, *, rules: Sequence[events.Rule], **options: Any
+    ) -> None:
+        super().__init__(scope, construct_id, **options)
+        self._rules = rules
+
+    def _do_build_pipeline(self) -> None:
+        super()._do_build_pipeline()
+        for rule in self._rules:
+            rule.add_target(targets.CodePipeline(self.pipeline))
+
+
+def refresh_rules(
+    scope: Construct, schedule: events.Schedule | None, watched: Sequence[str]
+) -> list[events.Rule]:
+    rules = [
+        events.Rule(scope, f"OnChange{key_of(source)[:8]}", event_pattern=_change_of(source))
+        for source in watched
+    ]
+    return [*rules, events.Rule(scope, "OnSchedule", schedule=schedule)] if schedule else rules
+
+
+def _change_of(source: str) -> events.EventPattern:
+    scheme, _, name = source.partition("://")
+    detail: dict[str, Any]
+    if scheme == "ssm":
+        kind = "Parameter Store Change"
+        detail = {"name": [parameter_name(source)], "operation": ["Create", "Update"]}
+    elif scheme == "sagemaker":
+        kind = "SageMaker Model Package State Change"
+        # Rejecting the newest package makes the one before it the latest approved.
+        detail = {"ModelPackageGroupName": [name], "ModelApprovalStatus": ["Approved", "Rejected"]}
+    else:
+        kind = "Object Created"
+        bucket, _, key = name.partition("/")
+        spellings = sorted({key, quote_plus(key, safe="/")})
+        detail = {"bucket": {"name": [bucket]}, "object": {"key": spellings}}
+    return events.EventPattern(source=[f"aws.{scheme}"], detail_type=[kind], detail=detail)

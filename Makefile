@@ -77,4 +77,4 @@ endif
 	$(PYTHON) tools/conda.py $(@D) "clangxx 21.1.*" "compiler-rt 21.1.*"
 	touch $@
 
-include tools/node.mk
+include tools/node.mk tools/actionlint.mk

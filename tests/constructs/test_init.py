@@ -1,15 +1,19 @@
 """The files that `torchcdk init` writes, and the settings that it drafts."""
 
 import ast
+import base64
+import io
+import json
 
 import pytest
 import torch
+from PIL import Image
 from safetensors.torch import save_file
 from torch import nn
 
 from torchcdk.cli import main
 from torchcdk.settings import load_settings
-from torchcdk.starter.new_app import SETTINGS
+from torchcdk.starter.new_app import EXAMPLE, SETTINGS
 
 
 class Words(nn.Module):
@@ -105,6 +109,46 @@ def test_weights_need_their_class(tmp_path, draft, capsys):
     code.touch()
     spec = draft(weights, "--model-file", str(code))
     assert (spec.model_file, spec.inputs[0].shape) == (code, (-1, 6))
+
+
+def test_the_example_is_a_request_that_the_model_takes(tmp_path, draft):
+    model = nn.Linear(7, 2)
+    torch.jit.script(model).save(tmp_path / "net.pt")
+    assert draft(tmp_path / "net.pt").examples == ()
+    request = json.loads((tmp_path / "app" / EXAMPLE).read_text())
+    assert model(torch.tensor(request["data"])).shape == (1, 2)
+    assert "xfail" not in (tmp_path / "app/tests/test_function.py").read_text()
+
+
+def test_the_example_is_a_photo_or_a_text_where_the_model_takes_one(tmp_path):
+    def data(name, model):
+        torch.jit.script(model).save(file := tmp_path / f"{name}.pt")
+        assert main(["init", str(tmp_path / name), "--source", str(file)]) == 0
+        return json.loads((tmp_path / name / EXAMPLE).read_text())["data"]
+
+    assert (
+        Image.open(io.BytesIO(base64.b64decode(data("photos", nn.Conv2d(3, 4, 3))))).mode == "RGB"
+    )
+    assert "Lisbon" in data("words", Words())
+
+
+def test_an_example_of_guessed_sizes_says_so(tmp_path, draft, capsys):
+    torch.jit.script(nn.Conv1d(2, 4, 3)).save(tmp_path / "net.pt")
+    draft(tmp_path / "net.pt")
+    assert "some of its sizes are a guess" in capsys.readouterr().err
+    assert "xfail" in (tmp_path / "app/tests/test_function.py").read_text()
+
+
+def test_a_readme_and_a_gitignore_stay_as_they_are(tmp_path, capsys):
+    mine = {"README.md": "Mine.", ".gitignore": ".venv/\n"}
+    for name, text in mine.items():
+        (tmp_path / name).write_text(text)
+    assert main(["init", str(tmp_path)]) == 0
+    assert {name: (tmp_path / name).read_text() for name in mine} == mine
+    assert "npx aws-cdk deploy" in (tmp_path / "TORCHCDK.md").read_text()
+    printed = capsys.readouterr().err
+    assert "cdk.out/" in printed
+    assert ".venv/" not in printed
 
 
 def test_nothing_is_overwritten(tmp_path, capsys):

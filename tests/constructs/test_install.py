@@ -41,7 +41,9 @@ def new_venv(folder, env):
     venv.create(folder, symlinks=True)
     (next(folder.glob("lib/*/site-packages")) / "borrowed.pth").write_text(f"{borrowed}\n")
     kept = {
-        name: value for name, value in env.items() if not name.startswith(("PYTEST", "PYTHONPATH"))
+        name: value
+        for name, value in env.items()
+        if not name.startswith(("PYTEST", "PYTHONPATH")) and name != "CI"
     }
     return kept | {"PATH": f"{folder / 'bin'}{os.pathsep}{env['PATH']}"}
 
@@ -89,12 +91,13 @@ def test_from_git_through_the_pipeline(repository, ministack, tmp_path):
     run("python", "-m", "pip", "install", "--quiet", address, cwd=tmp_path, env=env)
     run("torchcdk", "init", app, cwd=tmp_path, env=env)
     assert (app / "requirements.txt").read_text().startswith(f"{address}@")
+    run("python", "-m", "pytest", "tests/test_stack.py", cwd=app, env=env)  # writes the snapshot
     commit_all(app)
     context = ("-c", "repository=owner/name", "-c", f"connection={CONNECTION}")
     ministack.cdk("ls", *context, cwd=app, env=env)
     template = json.loads((app / "cdk.out" / "from-git-pipeline.template.json").read_text())
 
-    codebuild = new_venv(tmp_path / "codebuild", ministack.env)
+    codebuild = new_venv(tmp_path / "codebuild", ministack.env) | {"CODEBUILD_BUILD_ID": "test"}
     function = run_pipeline(template, app, tmp_path, ministack, codebuild)
     assert invoke(ministack, function, {"data": [5.9, 3, 4.2, 1.5]})["species"] == [1]
 

@@ -7,7 +7,9 @@ from torchcdk.cli.options import Subparsers, add_command, add_path
 
 
 def register(subparsers: Subparsers) -> None:
-    parser = add_command(subparsers, "init", "start a new CDK app, with tests and a pipeline")
+    parser = add_command(
+        subparsers, "init", "start a new CDK app, with tests, a pipeline and a workflow"
+    )
     add_path(
         parser,
         "folder",
@@ -39,4 +41,3 @@ def run(options: argparse.Namespace) -> None:
     note(f"Wrote a new app. Its settings are in {options.folder / SETTINGS}.")
     for line in notes:
         note(line)
-    note(f"{options.folder / 'README.md'} has the commands that install, test and deploy it.")

@@ -1,5 +1,6 @@
 """Writes the files of a new app, from the templates in app/ and model/."""
 
+import json
 import re
 from pathlib import Path
 from string import Template
@@ -7,9 +8,14 @@ from string import Template
 from torchcdk.errors import TorchCdkError
 from torchcdk.model_files.formats import ModelFormat, detect_format
 from torchcdk.starter.draft import draft_settings
+from torchcdk.starter.example import example_request
+from torchcdk.starter.feature_flags import recommended_flags
 from torchcdk.starter.requirement import own_requirement
 
 SETTINGS = Path("model_build/model/torchlambda.yaml")
+EXAMPLE = SETTINGS.with_name("example.json")
+_README, _SECOND_README, _IGNORED = Path("README.md"), Path("TORCHCDK.md"), Path(".gitignore")
+_GUESSED = '@pytest.mark.xfail(reason="init guessed the sizes in example.json; write a real one")\n'
 _TEMPLATES = Path(__file__).parent
 _INSTALL = "python -m pip install -r requirements.txt"
 # Apart from requirements.txt, where pip would ask this index about every package.
@@ -23,6 +29,10 @@ def write_app(folder: Path, source: Path | str | None, model_file: Path | None) 
     """Writes nothing if a file is in the way. Gives what the user should know."""
     draft = draft_settings(source, model_file, folder / SETTINGS.parent) if source else None
     notes = [draft.advice] if draft else []
+    example = example_request(draft.text, folder / SETTINGS.parent) if draft else None
+    if example:
+        guess = ", and some of its sizes are a guess" if example.guessed else ""
+        notes.append(f"{folder / EXAMPLE} is a request for it. Its values are made up{guess}.")
     requirement = own_requirement()
     if requirement is None:
         notes.append("Add the address that torchcdk came from to requirements.txt.")
@@ -35,7 +45,7 @@ def write_app(folder: Path, source: Path | str | None, model_file: Path | None) 
     install = [_INSTALL]
     if source is None or model_file:
         requirements += [
-            "# Only to make the model. Install torch's CPU build first, as README.md shows:",
+            "# Only to make the model. Install torch's CPU build first, as the README shows:",
             "# on Linux this line alone brings several gigabytes of CUDA.",
             *("torch", "numpy"),
         ]
@@ -48,12 +58,25 @@ def write_app(folder: Path, source: Path | str | None, model_file: Path | None) 
         "requirements": "\n".join(requirements),
         "install": "\n".join(install),
         "install_list": "\n".join(f'    "{command}",' for command in install),
+        "install_steps": "\n".join(f"          {command}" for command in install),
+        "example_mark": _GUESSED if example and example.guessed else "",
     }
     files = _filled("app", Path(), values)
-    if draft:
-        files[SETTINGS] = draft.text
+    cdk_json = json.loads(files[Path("cdk.json")])
+    cdk_json["context"] |= recommended_flags()
+    files[Path("cdk.json")] = json.dumps(cdk_json, indent=2) + "\n"
+    if draft and example:
+        files |= {SETTINGS: draft.text, EXAMPLE: example.text}
     else:
         files |= _filled("model", SETTINGS.parent, values)
+
+    readme = _SECOND_README if (folder / _README).exists() else _README
+    files[readme] = files.pop(_README)
+    if (folder / _IGNORED).is_file():
+        there = (folder / _IGNORED).read_text(encoding="utf-8", errors="replace").split()
+        if missing := [line for line in files.pop(_IGNORED).split() if line not in there]:
+            notes.append(f"Your .gitignore is as it was. Add to it: {' '.join(missing)}")
+    notes.append(f"{folder / readme} has the commands that install, test and deploy it.")
 
     _check_room(folder, list(files))
     for path, text in files.items():

@@ -1,0 +1,76 @@
+"""A first request for a model, with made-up values.
+
+The settings do not list it under `examples`, where it would calibrate an int8 model.
+"""
+
+import base64
+import io
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+from ruamel.yaml import YAML
+
+from torchcdk.build.repository import read_repository
+from torchcdk.settings import load_settings
+from torchcdk.spec import Input
+
+_TEXT = "Maria moved to Lisbon in May, and she loves it there."
+_OWN_FIELDS: dict[str, dict[str, object]] = {
+    "question_answerer": {"question": "Where did Maria move?", "context": _TEXT},
+    "text_reranker": {"query": "Where does Maria live?", "texts": [_TEXT, "It rained all day."]},
+}
+_FREE_SIZE = 32
+
+
+@dataclass(frozen=True)
+class Example:
+    text: str
+    guessed: bool
+    """Whether the settings leave a size open, which the model might not."""
+
+
+def example_request(settings: str, folder: Path) -> Example:
+    """For the text of a settings file that is yet to be written in `folder`."""
+    keys = YAML(typ="safe", pure=True).load(settings)
+    for key in keys.keys() & {"source", "model_file", "tokenizer"}:
+        if "://" not in keys[key]:
+            keys[key] = (folder.resolve() / keys[key]).resolve()
+    spec = read_repository(load_settings(keys))
+
+    request = dict(_OWN_FIELDS.get(spec.task, {}))
+    for given in () if request else spec.inputs:
+        shape = [_size(size, axis) for axis, size in enumerate(given.shape)]
+        named = zip(given.shape, shape, strict=True)
+        request |= {name: size for name, size in named if isinstance(name, str)}
+        request[given.name] = _value(given, shape)
+    guessed = any(
+        given.encoding in ("list", "base64") and not (isinstance(size, int) and size > 0)
+        for given in spec.inputs
+        for size in given.shape[1:]
+    )
+    return Example(json.dumps(request) + "\n", guessed)
+
+
+def _size(size: int | str, axis: int) -> int:
+    if isinstance(size, int) and size > 0:
+        return size
+    return _FREE_SIZE if axis else 1
+
+
+def _value(given: Input, shape: list[int]) -> object:
+    if given.encoding == "text":
+        return _TEXT
+    if given.encoding == "image":
+        picture = io.BytesIO()
+        Image.linear_gradient("L").convert("RGB").save(picture, "PNG")
+        return base64.b64encode(picture.getvalue()).decode()
+    if given.encoding == "base64":
+        return base64.b64encode(bytes(math.prod(shape))).decode()
+    # One is a sound id, mask, length and divisor.
+    value: object = 0.5 if given.type in ("half", "float", "double") else 1
+    for size in reversed(shape):
+        value = [value] * size
+    return value

@@ -69,6 +69,11 @@ def test_loading_opens_nothing_but_checks_the_keys(source, keys):
         load_settings({"quantise": "int8"}, source=source)
 
 
+@pytest.mark.parametrize("name", ["net.mar", "net.model"])
+def test_a_described_model_at_an_address_is_no_bundle(name):
+    assert not load_settings(KEYS, source=f"s3://models/{name}?versionId=7").unread
+
+
 @pytest.mark.parametrize("prefix", ["", "./", "model/", "./model/"])
 def test_a_lone_model_is_found(tar, prefix):
     spec = read(tar({"net.pt": SCRIPTED, "._net.pt": SCRIPTED, "notes.txt": "x"}, prefix), **KEYS)

@@ -34,7 +34,7 @@ def softmaxes(x):
     x = S.Convolution(x, kernel=(1, 1), num_filter=4, no_bias=True)
     heads = [S.SoftmaxOutput(x, **{key: True}) for key in ("multi_output", "preserve_shape")]
     heads += [S.softmax(x), S.softmax(x, axis=2)]
-    heads += [S.SoftmaxActivation(x, mode=mode) for mode in ("instance", "channel")]
+    heads += [S.SoftmaxActivation(x, mode="channel"), S.SoftmaxActivation(S.Flatten(x))]
     heads += [S.Activation(S.FullyConnected(x, num_hidden=3, flatten=False), act_type="sigmoid")]
     return S.Group(heads)
 

@@ -14,7 +14,10 @@ _STAND_IN = {"input": {"type": "float", "shape": [-1]}, "return": {"output": {}}
 def names_bundle(data: dict[str, Any], source: Path | None, address: str | None) -> bool:
     if address:
         name = PurePosixPath(address.partition("?versionId=")[0]).name
-        return has_bundle_name(name) or (name.endswith(".mar") and not _describes_request(data))
+        # These may be ordinary models too, which settings that describe a request can serve as is.
+        if name.endswith((".mar", ".model")):
+            return not _describes_request(data)
+        return has_bundle_name(name)
     if source is None:
         return False
     # A repository has no `model_file`, so this folder is for the `model_fn` in it.

@@ -150,10 +150,9 @@ def _softmax_output(graph: Graph, node: Node, x: Value) -> Value:
 
 
 def _softmax_activation(graph: Graph, node: Node, x: Value) -> Value:
-    if node.choice("mode", "instance", ("instance", "channel")) == "channel":
-        return graph.add("Softmax", [x], axis=1)
-    rows = graph.add("Softmax", [_flatten(graph, node, x)], axis=1)
-    return rows if x.rank == 2 else graph.add("Reshape", [rows, graph.add("Shape", [x])], x.rank)
+    if node.choice("mode", "instance", ("instance", "channel")) == "instance" and x.rank > 2:
+        raise Unsupported(f"{node.op} on {x.rank} axes, with mode=instance")
+    return graph.add("Softmax", [x], axis=1)
 
 
 class Operator(NamedTuple):

@@ -85,7 +85,7 @@ def _bundle(source: str, model_file: Path | None, folder: Path) -> Draft:
             " The build runs model_fn, so add torch and its other imports to requirements.txt."
         )
     text = "\n".join([*lines, *keys, *_ENGINE, ""])
-    return Draft(text, " ".join([*contents.lines, advice, *contents.warnings]))
+    return Draft(text, " ".join([advice, *contents.warnings]))
 
 
 def _bundle_keys(contents: Contents, folder: Path) -> tuple[list[str], str]:

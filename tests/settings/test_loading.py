@@ -153,7 +153,7 @@ def test_an_archive_gives_its_handler_as_the_preset(load, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("handler", "cause"), [("service.py", "is Python code"), ("object_detector", "has no preset")]
+    ("handler", "cause"), [("service.py", "is Python code"), ("base_handler", "has no preset")]
 )
 def test_an_archives_other_handlers_must_be_replaced(load, refusal, tmp_path, handler, cause):
     archive(tmp_path, handler)

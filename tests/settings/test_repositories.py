@@ -148,7 +148,7 @@ def test_loading_reads_nothing_but_checks_the_keys(source):
     with pytest.raises(SettingsError, match=r"^settings: quantise: .*Did you mean `quantize`"):
         load_settings({"quantise": "int8"}, source=source)
     with pytest.raises(SettingsError, match="can have only these tasks"):
-        load_settings({"handler": "image_classifier"}, source=PINNED)
+        load_settings({"handler": "table_classifier"}, source=PINNED)
 
 
 def test_a_mapping_has_paths_from_the_current_folder(tmp_path, monkeypatch):

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
-SETTINGS_HELP = "the settings file, or a Hugging Face repository (hf://OWNER/NAME) or its folder"
+SETTINGS_HELP = (
+    "the settings file, a Hugging Face repository (hf://OWNER/NAME) or folder, or an archive"
+)
 
 
 def add_command(

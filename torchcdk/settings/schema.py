@@ -150,8 +150,8 @@ class CommonKeys(Keys):
     """The settings of a torchcdk function. Paths are relative to this file."""
 
     source: Text | None = None
-    """The model: TorchScript, `.pt2`, `.onnx`, `.mar`, or weights with `model_file`. Or a Hugging
-    Face repository or its folder, which fills in the other keys."""
+    """The model: TorchScript, `.pt2`, `.onnx` or weights with `model_file`. Or a Hugging Face
+    repository, a model server's archive or an MXNet checkpoint, which fills in other keys too."""
     export: Text | None = None
     """In place of `source`: a Python script that writes the model to the path that it is given."""
     model_file: Text | None = None

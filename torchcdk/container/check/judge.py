@@ -12,6 +12,7 @@ from torchcdk.reference.probes import Probe, Probes
 
 _LONGEST_REQUEST = 6_000_000  # Lambda takes no larger one
 _MOST_IN_A_BATCH = 16
+_BATCH_SECONDS = 10
 _LEAST_PATIENCE_SECONDS = 60
 
 Heard = tuple[Probe, Outcome]
@@ -34,7 +35,10 @@ class Judge:
             self._enforce()
         if not self._probes.batches:
             return
-        usual = [one for one in heard if one[0].kind != "extreme"][:_MOST_IN_A_BATCH]
+        affordable = max(int(_BATCH_SECONDS / max(caller.slowest_seconds, 0.001)), 2)
+        usual = [one for one in heard if one[0].kind != "extreme"][
+            : min(affordable, _MOST_IN_A_BATCH)
+        ]
         extreme = [one for one in heard if one[0].kind == "extreme"]
         self._in_batches(caller, [*usual[::-1], *usual[:1]], strict=True)
         if extreme:

@@ -1,0 +1,68 @@
+"""What users made with the first release, 117dd73, works with today's code.
+
+That release wrote the data in this folder: settings files and what they
+meant, a generated handler, a layer's manifest, and its replies. Leave them as they are.
+tests/constructs/test_released_ids.py holds the logical ids.
+"""
+
+import json
+import shutil
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import xxhash
+
+from tests.release.sums import sums
+from torchcdk.settings import load_settings
+
+HERE = Path(__file__).parent
+MEANINGS = json.loads((HERE / "meanings.json").read_text())
+SETTINGS = (HERE / "torchlambda.yaml").read_text()
+
+
+def as_released(value, released):
+    """Without the keys that came later."""
+    if isinstance(released, dict):
+        return {key: as_released(value[key], part) for key, part in released.items()}
+    if isinstance(released, list):
+        return [as_released(*pair) for pair in zip(value, released, strict=True)]
+    return value
+
+
+@pytest.mark.parametrize("name", MEANINGS)
+def test_a_settings_file_means_what_it_meant(name, tmp_path):
+    (tmp_path / "examples").mkdir()
+    texts = (f"examples/{one}.txt" for one in ("word", "praise", "complaint", "review"))
+    for side_file in ("export.py", "labels.txt", "example.json", *texts):
+        (tmp_path / side_file).write_text("a")
+    spec = load_settings(shutil.copy(HERE / "settings" / f"{name}.yaml", tmp_path))
+    assert as_released(spec.model_dump(mode="json"), MEANINGS[name]) == MEANINGS[name]
+
+
+def with_released_manifest(package, path):
+    manifest = json.loads((HERE / "manifest.json").read_text())
+    with zipfile.ZipFile(package.layer.path) as today, zipfile.ZipFile(path, "w") as layer:
+        for name in manifest["files"]:
+            layer.writestr(name, content := today.read(name))
+            manifest["files"][name] = {
+                "size": len(content),
+                "xxh3": xxhash.xxh3_64_hexdigest(content),
+            }
+        layer.writestr("model.ptc.json", json.dumps(manifest))
+    return replace(package, layer=replace(package.layer, path=path))
+
+
+@pytest.mark.parametrize("kept", ["settings", "layer", "handler"])
+def test_the_replies_are_the_releases(workshop, tmp_path, kept):
+    handler = HERE / "handler" if kept == "handler" else None
+    package = workshop.build(SETTINGS, sums(), handler_dir=handler)
+    if kept == "layer":
+        package = with_released_manifest(package, tmp_path / "layer.zip")
+    with workshop.start(package) as function:
+        for exchange in map(json.loads, (HERE / "replies.jsonl").read_text().splitlines()):
+            reply = function.invoke(exchange["event"]).json()
+            for key in ("headers", "multiValueHeaders"):
+                reply.get(key, {}).pop("Server-Timing", None)
+            assert reply == exchange["reply"], exchange["event"]

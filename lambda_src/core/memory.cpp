@@ -52,7 +52,8 @@ bool has_room(std::size_t bytes) noexcept {
   auto& account = memory_account();
   const std::size_t ceiling = account.ceiling;
   if (ceiling == 0) return true;
-  if (bytes < bytes_between_looks && (account.since_last_look += bytes) < bytes_between_looks) {
+  if (bytes < bytes_between_looks &&
+      account.since_last_look.fetch_add(bytes) + bytes < bytes_between_looks) {
     return true;
   }
   account.since_last_look = 0;

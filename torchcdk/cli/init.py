@@ -24,7 +24,7 @@ def register(subparsers: Subparsers) -> None:
         "--source",
         type=str,
         metavar="MODEL",
-        help="draft settings for this model file, repository (hf://OWNER/NAME) or folder",
+        help="draft settings for this model file, archive, repository (hf://OWNER/NAME) or folder",
     )
     add_path(parser, "--model-file", metavar="FILE", help="its class, if it is only weights")
     parser.set_defaults(run=run, parser=parser)

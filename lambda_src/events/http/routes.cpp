@@ -101,6 +101,11 @@ std::optional<HttpRoute> find_route(const HttpEvent& event) {
     const bool is_upload = event.method() == "PUT" && std::ranges::any_of(paths, names_a_file);
     return event.was_matched_by_name() || is_upload ? std::optional(root) : std::nullopt;
   }
+  // A load balancer asks for / unless it is told of /ping.
+  if (event.method() == "GET" && route->endpoint == Endpoint::invocations &&
+      event.header("user-agent").starts_with("ELB-HealthChecker/")) {
+    return HttpRoute{Endpoint::ping, "GET"};
+  }
   // An API's own POST /v1/models/churn only looks like the path of a model's description.
   const bool is_lookalike = !route->model.empty() && route->method == "GET" && event.posts();
   return is_lookalike && event.was_matched_by_name() ? root : route;

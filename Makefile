@@ -4,7 +4,7 @@ PYTHON := .venv/bin/python
 export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.venv/bin:$(PATH)
 
 TORCH := torch==2.13.0
-PYTEST := $(PYTHON) -m pytest --numprocesses 2 --dist loadfile
+PYTEST := $(PYTHON) -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 FUZZ_SECONDS := 30
 ifeq ($(shell uname -sm),Linux x86_64)
 MXNET := .tools/mxnet/.ready

@@ -6,6 +6,13 @@ from tests.support.workshop import ROOT, Workshop
 
 pytest_plugins = ["tests.support.docker", "tests.support.ministack"]
 
+_LONGEST_FILES = ("test_docker.py", "test_install.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that neither is left to run alone at the end."""
+    items.sort(key=lambda item: item.path.name not in _LONGEST_FILES)
+
 
 @pytest.fixture(scope="session")
 def workshop(tmp_path_factory):

@@ -3,6 +3,7 @@
 PYTHON := .venv/bin/python
 export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.venv/bin:$(PATH)
 
+PIP := -m pip install -qq --disable-pip-version-check
 TORCH := torch==2.13.0
 PYTEST := $(PYTHON) -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 FUZZ_SECONDS := 30
@@ -11,6 +12,8 @@ MXNET := .tools/mxnet/.ready
 endif
 
 .PHONY: help demo test test-all test-cpp lint format bench fuzz pins screenshot
+
+.SILENT: demo .venv/.ready .tools/bin/node .tools/bin/cdk .tools/bin/ministack
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 10
@@ -54,21 +57,22 @@ pins: .venv/.dev ## Choose the builder's packages again
 
 # On Linux, a plain `torch` is the CUDA build: several gigabytes that nothing here uses.
 .venv/.ready: pyproject.toml requirements.txt
+	echo 'Installing PyTorch and the CDK library, once'
 	test -x $(PYTHON) || python3 -m venv .venv
 ifeq ($(shell uname),Linux)
-	$(PYTHON) -m pip install --quiet $(TORCH)+cpu || $(PYTHON) -m pip install --quiet $(TORCH)+cpu \
+	$(PYTHON) $(PIP) $(TORCH)+cpu || $(PYTHON) $(PIP) $(TORCH)+cpu \
 		--extra-index-url https://download.pytorch.org/whl/cpu
 endif
-	$(PYTHON) -m pip install --quiet $(TORCH) --requirement requirements.txt
+	$(PYTHON) $(PIP) $(TORCH) --requirement requirements.txt
 	touch $@
 
 .venv/.dev: .venv/.ready requirements-dev.txt
-	$(PYTHON) -m pip install --quiet --requirement requirements-dev.txt
+	$(PYTHON) $(PIP) --requirement requirements-dev.txt
 	touch $@
 
 # The tests compare with real MXNet. It needs an older NumPy than the rest, so it lies apart.
 .tools/mxnet/.ready: | .venv/.ready
-	$(PYTHON) -m pip install --quiet --upgrade --target $(@D) --only-binary :all: \
+	$(PYTHON) $(PIP) --upgrade --target $(@D) --only-binary :all: \
 		--python-version 3.11 mxnet==1.9.1 numpy==1.23.5
 	touch $@
 

@@ -12,7 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from tools.emulator import ROOT, running_emulator
+from torchcdk.build import build_package
+from torchcdk.build.progress import step
+from torchcdk.errors import TorchCdkError
+from torchcdk.settings import load_settings
 
+SETTINGS = ROOT / "model_build" / "resnet18" / "torchlambda.yaml"
 PHOTO_PACKAGE = "scikit-image==0.25.2"
 PHOTO = "skimage/data/chelsea.png"
 CREDIT = "Chelsea the cat, by Stefan van der Walt (CC0), from scikit-image"
@@ -24,7 +29,15 @@ def photo() -> Path:
     file = ROOT / ".tools" / Path(PHOTO).name
     if not file.exists():
         with tempfile.TemporaryDirectory() as folder:
-            pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
+            pip = [
+                sys.executable,
+                "-m",
+                "pip",
+                "download",
+                "-qq",
+                "--disable-pip-version-check",
+                "--no-deps",
+            ]
             any_host = ["--python-version=3.11", "--platform=manylinux2014_x86_64"]
             subprocess.run([*pip, *any_host, f"--dest={folder}", PHOTO_PACKAGE], check=True)
             with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
@@ -61,11 +74,18 @@ def main() -> None:
             "The emulator runs the function's Linux binary directly, so the demo needs Linux. "
             "Here, try: torchcdk invoke model_build/resnet18/torchlambda.yaml PHOTO"
         )
-    with running_emulator() as emulator:
+    try:
+        build_package(load_settings(SETTINGS))  # synth then finds it in the cache
+    except TorchCdkError as error:
+        sys.exit(str(error))
+    with running_emulator() as emulator, tempfile.TemporaryFile() as log:
+        emulator.log = log
         try:
-            outputs = emulator.cdk_deploy(cwd=ROOT)
-        except subprocess.CalledProcessError as error:
-            sys.exit(error.returncode)
+            with step("Running `cdk bootstrap` and `cdk deploy` against the emulator"):
+                outputs = emulator.cdk_deploy(cwd=ROOT)
+        except subprocess.CalledProcessError:
+            log.seek(0)
+            sys.exit(log.read().decode(errors="replace"))
         show(emulator.client("lambda"), outputs["FunctionName"])
 
 

@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import boto3
 import botocore.session
@@ -57,6 +57,8 @@ class Emulator:
         self.url = f"http://127.0.0.1:{port}"
         self.folder = folder
         self.env = loopback_environment(self.url, folder)
+        self.log: IO[bytes] | None = None
+        """Where the CDK CLI writes, if not to the terminal."""
         self._bootstrapped = False
 
     def client(self, service: str, **options: Any) -> Any:
@@ -81,6 +83,8 @@ class Emulator:
             cwd=cwd or self.folder,
             env=env or self.env,
             stdin=subprocess.DEVNULL,
+            stdout=self.log,
+            stderr=self.log,
             check=True,
         )
 

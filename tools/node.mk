@@ -15,16 +15,19 @@ define launcher
 endef
 
 .tools/bin/node: tools/node.mk | .venv/.ready
+	echo 'Installing Node.js, once'
 	$(PYTHON) tools/conda.py .tools/node "nodejs ==$(NODE_VERSION)"
 	$(call launcher,node/bin/node)
 
 .tools/bin/cdk: .tools/bin/node
+	echo 'Installing the CDK CLI, once'
 	PATH="$(CURDIR)/.tools/node/bin:$$PATH" npm install --global --prefix .tools/cdk \
-		--no-audit --no-fund --no-update-notifier aws-cdk@$(CDK_VERSION)
+		--loglevel=error --no-audit --no-fund --no-update-notifier aws-cdk@$(CDK_VERSION) >/dev/null
 	$(call launcher,cdk/bin/cdk)
 
 # In a venv of its own, because it pins botocore. CDK's bucket-notification helper needs boto3.
 .tools/bin/ministack: tools/node.mk | .venv/.ready
+	echo 'Installing the AWS emulator, once'
 	$(PYTHON) -m venv .tools/ministack
-	.tools/ministack/bin/pip install --quiet ministack==$(MINISTACK_VERSION) boto3==1.43.106
+	.tools/ministack/bin/python $(PIP) ministack==$(MINISTACK_VERSION) boto3==1.43.106
 	$(call launcher,ministack/bin/ministack)

@@ -131,7 +131,9 @@ def _deployed(options: argparse.Namespace) -> tuple[list[bytes], Replies]:
     requests = [
         request  # `data` stands in for any single input
         for one in options.inputs
-        for request in _requests([one], "data", "table" if one.lower().endswith(".csv") else None)
+        for request in _requests(
+            [one], "data", "table" if one.lower().endswith((".csv", ".tsv")) else None
+        )
     ]
     return requests, call_deployed(options.function, requests, options.log)
 

@@ -18,6 +18,7 @@ TEST_CASE("texts of nearly one length are padded, and get back only their own to
   }
   std::vector<ModelOutputs> outputs(3);
   std::vector<Row> rows;
+  rows.reserve(3);
   for (std::size_t item = 0; item < 3; ++item)
     rows.push_back({&inputs[item], &outputs[item], item});
   CHECK(Stacker(std::nullopt, 1).groups(rows).size() == 3);

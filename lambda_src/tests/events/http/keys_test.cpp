@@ -169,9 +169,17 @@ TEST_CASE("a request that AWS authenticated needs no key") {
 
 TEST_CASE("a malformed variable accepts no key, fails the health check and is not quoted") {
   const std::string good = abc;
-  for (const auto& value :
-       std::vector<std::string>{"", " ", ",", "secret", good + ",", good + ",secret", good + "0",
-                                good.substr(1), "-" + good.substr(1), good + " " + good}) {
+  const std::vector<std::string> values{"",
+                                        " ",
+                                        ",",
+                                        "secret",
+                                        good + ",",
+                                        good + ",secret",
+                                        good + "0",
+                                        good.substr(1),
+                                        "-" + good.substr(1),
+                                        good + " " + good};
+  for (const auto& value : values) {
     const KeyHashes hashes(value);
     const auto reply = reply_to(Door::url, {.header = "authorization", .value = "Bearer abc"});
     CHECK(reply.starts_with(R"({"statusCode":500)"));

@@ -9,6 +9,7 @@ namespace torchcdk::image {
 namespace {
 
 std::uint8_t rounded(std::int32_t sum) {
+  // NOLINTNEXTLINE(bugprone-signed-bitwise): a filter's negative lobes make sums below zero
   return static_cast<std::uint8_t>(std::clamp(sum >> weight_bits, 0, 255));
 }
 

@@ -12,6 +12,8 @@ from tests.support.layers import archive, onnx_file
 from tests.tasks.photos import photo, post, request, rows, upright
 from torchcdk.cli import main
 from torchcdk.errors import BuildError
+from torchcdk.settings import load_settings
+from torchcdk.tasks.object_detector.framing import settle
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 TEXT = "handler: object_detector\nengine: onnxruntime\n"
@@ -79,6 +81,34 @@ def test_each_layout_of_yolo_needs_no_other_key(bench, workshop, family):
     assert bad["error"]["type"] == "InvalidInput"
     assert "a number from 0 to 1" in refusal["errorMessage"]
     assert served[0] == {"cat": [20, 18, 60, 38], "score": pytest.approx(0.9)}
+
+
+def settled(folder, notes, **keys):
+    onnx.helper.set_model_props(model := onnx.ModelProto(), notes)
+    onnx.save(model, file := folder / "yolo.onnx")
+    spec = load_settings({"handler": "object_detector", **keys}, source=file)
+    return settle(spec, lambda _: {"output0": ANCHORS.T[None]}, (1, 3, -1, -1), file)
+
+
+@pytest.mark.parametrize(
+    ("names", "labels"),
+    [("{2: 'c', 0: 'a', 1: 'b'}", "abc"), ("['a', 'b', 'c']", "abc"), ("a,b,c", ""), ("3", "")],
+)
+def test_an_exports_names_go_by_their_numbers(tmp_path, names, labels):
+    assert settled(tmp_path, {"names": names}).labels == tuple(labels)
+
+
+@pytest.mark.parametrize(
+    ("size", "keys", "letterbox"),
+    [
+        ("[32, 64]", {}, (32, 64)),
+        ("96", {}, (96, 96)),
+        ("[32, 64]", {"letterbox": 128}, (128, 128)),
+    ],
+)
+def test_a_yolo_is_resized_as_opencv_does_at_any_size(tmp_path, size, keys, letterbox):
+    given = settled(tmp_path, {"imgsz": size}, input=keys).input
+    assert (given.letterbox, given.interpolation) == (letterbox, "opencv")
 
 
 def test_the_boxes_are_drawn_on_the_upright_photo(bench, workshop, capsys):

@@ -29,18 +29,16 @@ def settle(
             f"{file.name} is Ultralytics' {notes.get('head') or notes['task']} model, whose "
             "outputs are not YOLO's upright boxes. Describe them with `input` and `return`."
         )
-    names = notes.get("names") or ()
-    labels = tuple(map(str, names.values() if isinstance(names, dict) else names))
-    if spec.assembly or {"resize", "crop", "max_size"} & set(spec.written_steps):
+    labels = _labels(notes.get("names"))
+    is_sized = {"resize", "crop", "max_size"} & set(spec.written_steps)
+    if spec.assembly or (is_sized and not given.letterbox):
         return Settled(given, labels)
 
     is_last = given.layout == "nhwc" or (shape[3:] == (given.channels,) != shape[1:2])
     declared = shape[1:3] if is_last else shape[2:]
     fixed = [declared] if len(declared) == 2 and min(declared) > 0 else []
-    noted = notes.get("imgsz") or notes.get("shape", ())[2:]
-    for height, width in fixed or (
-        [noted] if noted else zip(_USUAL_SIDES, _USUAL_SIDES, strict=True)
-    ):
+    sizes: list[tuple[int, ...]] = [given.letterbox] if given.letterbox else fixed
+    for height, width in sizes or _likely_sizes(notes):
         pixels = torch.rand(1, given.channels, height, width, generator=torch.Generator())
         pixels = pixels.permute(0, 2, 3, 1).contiguous() if is_last else pixels
         try:
@@ -52,8 +50,26 @@ def settle(
             steps: dict[str, Any] = {"letterbox": (height, width)}
             steps |= {} if "interpolation" in spec.written_steps else {"interpolation": "opencv"}
             return Settled(given.with_steps(**steps), labels)
-        return Settled(given.with_steps(resize=(height, width)) if fixed else given, labels)
+        if fixed and not given.letterbox:
+            given = given.with_steps(resize=(height, width))
+        break
     return Settled(given, labels)
+
+
+def _labels(names: object) -> tuple[str, ...]:
+    """Ultralytics keeps the numbered names in the order of the data set's file."""
+    if isinstance(names, dict) and all(str(index).isdecimal() for index in names):
+        names = [names[index] for index in sorted(names, key=int)]
+    return tuple(map(str, names)) if isinstance(names, list | tuple) else ()
+
+
+def _likely_sizes(notes: dict[str, Any]) -> list[tuple[int, ...]]:
+    match notes.get("imgsz") or notes.get("shape"):
+        case [*_, int(height), int(width)]:
+            return [(height, width)]
+        case int(side):
+            return [(side, side)]
+    return [(side, side) for side in _USUAL_SIDES]
 
 
 def _export_notes(file: Path) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 import base64
 import io
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,8 +11,11 @@ from torch import nn
 from torch.nn import functional
 
 from tests.tasks.photos import photo, post, request, upright
-from torchcdk.errors import BuildError
+from torchcdk.errors import BuildError, Misfit
 from torchcdk.local.drawing import drawn
+from torchcdk.reference.fit import Feed, Fit
+from torchcdk.settings import load_settings
+from torchcdk.tasks.image_segmenter.reference import SegmenterReference
 from torchcdk.tasks.task import IMAGENET
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -87,3 +91,29 @@ def test_a_letterbox_is_taken_off_the_mask(bench):
 def test_a_model_that_gives_no_map_is_refused(bench):
     with pytest.raises(BuildError, match=r"\[1, classes, height, width\]. The model gives"):
         bench.build(TEXT, nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten()))
+
+
+def studied(**shapes):
+    fit = Fit(input_count=1, feeds=(Feed(name="data", position=0, input=0),))
+    reference = SegmenterReference(load_settings({"handler": "image_segmenter"}), fit)
+    trial = SimpleNamespace(outputs={name: -torch.ones(shape) for name, shape in shapes.items()})
+    return reference.study([trial], (), lambda _: False)
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        {"output0": (1, 116, 84), "output1": (1, 32, 16, 16)},
+        {"classes": (1, 100, 151), "masks": (1, 100, 16, 16)},
+        {"boxes": (1, 4), "scores": (1,), "masks": (1, 1, 64, 64)},
+        {"0": (0, 4), "1": (0,), "2": (0, 1, 64, 64)},
+    ],
+    ids=["YOLO", "Mask2Former", "Mask R-CNN", "nothing found"],
+)
+def test_masks_of_objects_are_not_taken_for_classes(shapes):
+    with pytest.raises(Misfit, match="masks of single objects"):
+        studied(**shapes)
+
+
+def test_a_map_of_classes_may_have_detections_beside_it():
+    assert studied(boxes=(1, 252, 6), road=(1, 2, 64, 64)).notes["scores"] == "road"

@@ -16,6 +16,7 @@ from torchcdk.reference.tensors import Outputs, describe
 
 _NEAR_TIE = 0.001  # of the scores' own range
 _SCORES_AT_ONCE = 1 << 24
+_YOLO_PROTOTYPES = 32
 
 
 class SegmenterReference(Reference):
@@ -30,6 +31,12 @@ class SegmenterReference(Reference):
                 f"width]. The model gives {describe(list(outputs.values()))}."
             )
         self._name = "out" if "out" in maps else maps[0]
+        if _masks_objects(outputs[self._name], outputs):
+            raise Misfit(
+                f"The model gives {describe(list(outputs.values()))}, which are masks of single "
+                "objects, and not a score for each class. For the boxes of a YOLO or a Mask R-CNN, "
+                "use `handler: object_detector`. Else describe them with `input` and `return`."
+            )
         scores = outputs[self._name][0]
         count = max(len(scores), 2)
         if len(labels) not in (0, count):
@@ -61,6 +68,15 @@ class SegmenterReference(Reference):
 
     def sources(self, name: str, outputs: Outputs) -> list[str]:
         return [self._name]
+
+
+def _masks_objects(maps: torch.Tensor, outputs: Outputs) -> bool:
+    """As Mask R-CNN, YOLO and Mask2Former do, whose classes are in another output."""
+    rows, count = maps.shape[:2]
+    if rows != 1 or (count == 1 and any("boxes" in name for name in outputs)):
+        return True
+    tables = (one for one in outputs.values() if one.dim() == 3 and one.is_floating_point())
+    return any(count in (_YOLO_PROTOTYPES, table.shape[1]) for table in tables)
 
 
 def _best_classes(scores: torch.Tensor, at: Placement) -> tuple[torch.Tensor, torch.Tensor]:

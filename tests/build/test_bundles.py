@@ -86,6 +86,11 @@ def test_a_link_within_the_archive_becomes_a_file(tar):
     assert (copy.is_symlink(), copy.read_bytes()) == (False, SAGEMAKER["model.pth"])
 
 
+def test_a_file_may_be_archived_twice(tar):
+    path = tar({"./a.pt": SCRIPTED, "a.pt": link("./a.pt", tarfile.LNKTYPE)})
+    assert read(path, **KEYS).source.read_bytes() == SCRIPTED
+
+
 @pytest.mark.parametrize(
     ("members", "message"),
     [

@@ -63,6 +63,8 @@ def _extract(archive: tarfile.TarFile, folder: Path, shown: str) -> None:
         target = posixpath.normpath(posixpath.join(start, link.linkname))
         if not stays_inside(target) or not (folder / target).is_file():
             raise _stray(shown, link, "is a link to no file of the archive")
+        if target == posixpath.normpath(link.name):
+            continue  # how tar stores a file that it was given twice
         size += (folder / target).stat().st_size
         check_limits(shown, count, size)
         (folder / link.name).parent.mkdir(parents=True, exist_ok=True)

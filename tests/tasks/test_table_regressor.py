@@ -56,6 +56,7 @@ def test_each_input_takes_its_own_columns(workshop):
         ("input: {columns: [{name: a, fill: x}]}", "Expected a number"),
         ("input: {columns: [{name: a, unknown: ignore}]}", "needs `categories`"),
         ("input: {columns: [{name: a, categories: [x, x]}]}", "listed twice"),
+        ("input: {columns: [{name: a, categories: [0, '0']}]}", "listed twice"),
         ("input: {columns: [{name: a, categories: [x], fill: y}]}", "one of the `categories`"),
         ("input: {columns: [{name: a, categories: [x], mean: 1}]}", "not scaled"),
         ("input: {columns: [{name: a, stddev: 2}], type: long}", "long cannot hold"),

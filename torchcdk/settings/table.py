@@ -75,7 +75,8 @@ def _column(entry: ColumnKeys | str | int, place: Place) -> Column:
 def _check_categories(column: Column, place: Place) -> None:
     if len(column.categories) > _MOST_CATEGORIES:
         raise Mistake((*place, "categories"), f"There may be at most {_MOST_CATEGORIES:,}.")
-    for spellings in (column.categories, map(str, filter(None, column.categories))):
+    texts = [str(one) for one in column.categories if one is not None]
+    for spellings in (column.categories, texts):
         for category, count in Counter(spellings).items():
             if count > 1:
                 raise Mistake((*place, "categories"), f"`{category}` is listed twice.")

@@ -19,6 +19,8 @@ from torchcdk.errors import BuildError
 from torchcdk.reference.fit import Fit
 from torchcdk.reference.generated import photo_file
 from torchcdk.reference.samples import Preprocessor, Trial
+from torchcdk.settings import load_settings
+from torchcdk.tasks.table_classifier.reference import TableReference
 from torchcdk.tasks.tensors.reference import TensorsReference
 
 NO_MODEL = Fit(input_count=1, feeds=())
@@ -133,3 +135,10 @@ def test_a_classifier_is_compared_after_softmax_and_integers_by_share(bench):
     plain = bench.spec("input: {type: image}\nreturn: {output: {type: double}}")
     assert error_of(plain, [[1.0, 2]], [[6.0, 7]]) == 5
     assert error_of(plain, [1, 2, 3, 4], [1, 2, 3, 5]) == 0.25
+
+
+def test_a_quote_left_open_in_a_long_table_is_reported(tmp_path):
+    (file := tmp_path / "rows.csv").write_text('a,note\n1,"open\n' + "2,shut\n" * 20_000)
+    keys = {"handler": "table_regressor", "input": {"columns": ["a"]}, "examples": str(file)}
+    with pytest.raises(BuildError, match=r"The example rows\.csv is not a request"):
+        TableReference(load_settings(keys), NO_MODEL).examples()

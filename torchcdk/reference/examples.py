@@ -1,6 +1,7 @@
 """Reads the settings' `examples`: request files, images and texts."""
 
 import base64
+import csv
 import json
 import math
 from collections.abc import Callable, Iterator
@@ -30,7 +31,7 @@ def read_examples(
             for number, request in enumerate(requests, start=1):
                 label = f"the example {path.name}" + f" (request {number})" * (len(requests) > 1)
                 samples.append(replace(read(request), label=label, kind="example", is_example=True))
-        except (OSError, ValueError, TypeError, RuntimeError, OverflowError) as error:
+        except (OSError, ValueError, TypeError, RuntimeError, OverflowError, csv.Error) as error:
             raise BuildError(
                 f"The example {path.name} is not a request that these settings take: "
                 f"{cause(error)}."

@@ -69,7 +69,7 @@ def _without_notes(fields: dict[str, Any]) -> list[tuple[str, Any]]:
 
 
 def _of_onnx(model: Path) -> str:
-    """The host has no ONNX library, so this walks the protobuf itself."""
+    """It hashes the file's own bytes, which no release of `onnx` or protobuf can change."""
     with model.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         try:
             return _of_message(data, 0, len(data), "model").hex()

@@ -192,7 +192,7 @@ def _copy(model: Path, folder: Path) -> None:
 
 
 def external_data(model: Path) -> list[Path]:
-    """The files that hold an ONNX model's weights. The host has no ONNX library to ask."""
+    """The files that hold an ONNX model's weights. `onnx` would load it whole to tell."""
     if detect_format(model) is not ModelFormat.ONNX:
         return []
     names = set()

@@ -51,6 +51,16 @@ inline Spec echo_spec(Input input = {.name = "data", .type = DType::f32, .shape 
           .outputs = {{.name = "output", .form = Form::nested}}};
 }
 
+/// A table task's spec that echoes `age` and the index of `plan`, and keeps `id`. Both have a fill.
+inline Spec table_spec() {
+  Spec spec = echo_spec();
+  spec.table = std::make_shared<const Table>(R"({"names":["age","plan","id"],"keep":[2],"inputs":[
+    {"type":"float","shape":[1,2],"columns":[{"name":0,"fill":30,"mean":0,"stddev":1},
+      {"name":1,"fill":0,"mean":0,"stddev":1,"exact":{"A":0,"B":1},"folded":{},"numbered":[],
+       "ignores_unknown":true,"is_one_hot":false,"width":1}]}]})");
+  return spec;
+}
+
 /// "Type: message" of the Error that `action` throws, or "" if it throws none.
 template <class Action>
 std::string error_of(const Action& action) {

@@ -46,6 +46,8 @@ void TableFile::search(std::string_view head, std::size_t start, char delimiter)
   std::string_view rest = head.substr(start);
   std::size_t seen = 0;
   bool is_whole = false;
+  // With no header, a comma may be the decimal mark, so it yields to any other delimiter that fits.
+  const bool is_undecided = best_ == 0 || (best_ == 1 && delimiter_ == ',' && table_->needed() > 1);
   CsvSplitter splitter(delimiter, [&](const CsvRecord& record) {
     TableHeader header(*table_, record);
     header.width = record.width();
@@ -57,7 +59,7 @@ void TableFile::search(std::string_view head, std::size_t start, char delimiter)
       offset_ = head.size() - rest.size();
       first_row_ = record.number + 1;
       delimiter_ = delimiter;
-    } else if (best_ == 0 && seen == 0 && is_data(record)) {
+    } else if (is_undecided && seen == 0 && is_data(record)) {
       best_ = 1;
       header_ = TableHeader(*table_);
       offset_ = start;

@@ -1,7 +1,7 @@
 #include "inputs/table/table_json.h"
 
 #include <algorithm>
-#include <numeric>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -67,7 +67,9 @@ class JsonRows {
     }
     keyed_.refuse_repeats(*table_, "The row has");
     // With a `fill` for each column, any object at all would otherwise get an answer.
-    if (!values_.empty() && keyed_.found() == 0) keyed_.require(*table_, "The row has");
+    const bool feeds_model = std::ranges::any_of(std::span(keyed_.places).first(table_->needed()),
+                                                 [](const auto& cells) { return !cells.empty(); });
+    if (!feeds_model && values_.size() > keyed_.found()) keyed_.require(*table_, "The row has");
     return keyed_;
   }
 

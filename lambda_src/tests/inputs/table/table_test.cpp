@@ -22,5 +22,12 @@ TEST_CASE("a decimal comma does not split the cells of a table with no header") 
   }
 }
 
+TEST_CASE("a kept column does not make a row of an object that has none of the model's") {
+  CHECK(fakes::error_of([] { table_reply(R"({"id":7,"features":{"age":40}})", ""); }) ==
+        R"(InvalidInput: The row has no column "age".)");
+  CHECK(table_reply(R"({"id":7})", "") == R"({"output":[[30,0]],"id":7})");
+  CHECK(table_reply(R"({"id":7,"age":40,"name":"Ann"})", "") == R"({"output":[[40,0]],"id":7})");
+}
+
 }  // namespace
 }  // namespace torchcdk

@@ -10,6 +10,7 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "inputs/table/npy.h"
+#include "inputs/table/table_json.h"
 #include "inputs/table/utf8.h"
 
 namespace torchcdk {
@@ -39,18 +40,18 @@ std::optional<Encoding> sole_encoding(const Spec& spec) {
               "This model does not take the body's content type. Send " + offered + ".");
 }
 
-bool is_json(std::string_view text) {
+bool is_json(const Spec& spec, std::string_view text) {
   try {
-    const JsonDocument document(text);
+    const JsonDocument document = spec.table ? table_document(text) : JsonDocument(text);
     return true;
   } catch (const Error&) {
     return false;
   }
 }
 
-PayloadFormat json_or_lines(std::string_view text) {
+PayloadFormat json_or_lines(const Spec& spec, std::string_view text) {
   const auto end = text.find_first_of("\r\n");
-  const bool lines = end != std::string_view::npos && is_json(text.substr(0, end));
+  const bool lines = end != std::string_view::npos && is_json(spec, text.substr(0, end));
   return lines ? PayloadFormat::json_lines : PayloadFormat::json;
 }
 
@@ -67,16 +68,16 @@ PayloadFormat sniff(const Spec& spec, std::string_view bytes) {
   if (encoding == Encoding::base64) {
     const auto text = trimmed(without_utf8_mark(bytes));
     const bool json = opens_object(text) && simdutf::validate_utf8(text.data(), text.size());
-    return json ? json_or_lines(text) : PayloadFormat::binary;
+    return json ? json_or_lines(spec, text) : PayloadFormat::binary;
   }
 
   std::string storage;
   const auto text = trimmed(as_utf8(bytes, "", storage));
-  if (opens_object(text)) return json_or_lines(text);
+  if (opens_object(text)) return json_or_lines(spec, text);
   if (encoding == Encoding::image) return PayloadFormat::binary;
   if (text.find('\0') != std::string_view::npos) refuse_media_type(spec);
   if (encoding == Encoding::text) return PayloadFormat::text;
-  if (!encoding || text.starts_with('{') || text.starts_with('[')) return json_or_lines(text);
+  if (!encoding || text.starts_with('{') || text.starts_with('[')) return json_or_lines(spec, text);
   return PayloadFormat::csv;
 }
 

@@ -29,5 +29,10 @@ TEST_CASE("a kept column does not make a row of an object that has none of the m
   CHECK(table_reply(R"({"id":7,"age":40,"name":"Ann"})", "") == R"({"output":[[40,0]],"id":7})");
 }
 
+TEST_CASE("a table's lines of JSON need no content type, even with NaN in the first") {
+  CHECK(table_reply("{\"age\":NaN}\n{\"age\":40}\n", "") ==
+        R"({"predictions":[{"id":null,"output":[[30,0]]},{"id":null,"output":[[40,0]]}]})");
+}
+
 }  // namespace
 }  // namespace torchcdk

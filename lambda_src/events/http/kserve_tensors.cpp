@@ -67,6 +67,12 @@ const Input* input_for(const Spec& spec, const Given& given) {
   return spec.table || found == spec.inputs.end() ? nullptr : &*found;
 }
 
+/// Whether a table's only tensor holds whole rows, and not the one column that it is named for.
+bool holds_whole_rows(const Table& table, const Given& given) {
+  const bool is_wide = given.shape.size() > 1 && given.shape.back() > 1;
+  return is_wide || std::ranges::count(table.names(), given.name) == 0;
+}
+
 /// Whether the tensor's first axis counts requests.
 bool holds_items(const Spec& spec, const Given& given) {
   const Input* input = input_for(spec, given);
@@ -178,8 +184,10 @@ Requests requests_of(const Spec& spec, Json body) {
   std::vector<Given> tensors;
   for (const Json input : simdjson::dom::array(*inputs)) tensors.push_back(given_tensor(input));
   Given& first = tensors.front();
-  const bool is_matrix = spec.table && tensors.size() == 1 && spec.table->needed() > 1;
-  if (is_matrix && first.shape.size() == 1) first.shape.insert(first.shape.begin(), 1);
+  const bool is_matrix = spec.table && tensors.size() == 1 && holds_whole_rows(*spec.table, first);
+  if (is_matrix && first.shape.size() == 1) {
+    first.shape.insert(spec.table->needed() > 1 ? first.shape.begin() : first.shape.end(), 1);
+  }
   if (is_matrix) first.name = "data";
   if (!spec.table && tensors.size() == 1 && spec.inputs.size() == 1) {
     first.name = spec.inputs.front().name;
@@ -195,7 +203,8 @@ Requests requests_of(const Spec& spec, Json body) {
       const std::size_t each = given.values.size() / count;
       const Input* input = input_for(spec, given);
       auto shape = std::span(given.shape).subspan(requests.are_items ? 1 : 0);
-      if (each == 1 && (input == nullptr || input->encoding != Encoding::list)) shape = {};
+      const bool is_list = is_matrix || (input != nullptr && input->encoding == Encoding::list);
+      if (each == 1 && !is_list) shape = {};
       text += (text.empty() ? "{" : ",") + json_string(given.name) + ":";
       append_nested(text, std::span(given.values).subspan(item * each, each), shape);
     }

@@ -25,6 +25,14 @@ std::int64_t status(const std::string& reply) {
   return as_integer(member(JsonDocument(reply).root(), "statusCode").value()).value();
 }
 
+/// The JSON of the `outputs` that KServe's v2 gives.
+std::string inferred(const std::string& body, Handler&& handler) {
+  const std::string path = R"("httpMethod":"POST","path":"/v2/models/m/infer","requestContext":{})";
+  const JsonDocument reply(answer(path + R"(,"body":)" + json_string(body), std::move(handler)));
+  const JsonDocument sent(string_member(reply.root(), "body").value());
+  return simdjson::minify(member(sent.root(), "outputs").value_or(sent.root()));
+}
+
 /// Replies with `count` copies of one character.
 class Repeater : public Handler {
  public:
@@ -82,6 +90,24 @@ TEST_CASE("a reply's size is counted as it is sent") {
   CHECK(status(answer(balancer + npy, Repeater('a', 200'000))) == 413);
   CHECK(status(answer(url + post, Repeater('"', 300'000))) == 200);
   CHECK(status(answer(url + post, Repeater('a', limits::reply_bytes - 50))) == 413);
+}
+
+TEST_CASE("a table's one tensor is a column if it has that name, and else whole rows") {
+  CHECK(inferred(R"({"inputs":[{"name":"age","shape":[2],"data":[40,1]}]})",
+                 Handler(fakes::table_spec())) ==
+        R"([{"name":"output","datatype":"FP32","shape":[2,2],"data":[40,0,1,0]}])");
+  CHECK(inferred(R"({"inputs":[{"name":"x","shape":[2],"data":[40,"B"]}]})",
+                 Handler(fakes::table_spec())) ==
+        R"([{"name":"output","datatype":"FP32","shape":[1,2],"data":[40,1]}])");
+
+  Spec narrow = fakes::echo_spec();
+  narrow.table = std::make_shared<const Table>(R"({"names":["age"],"keep":[],"inputs":[
+    {"type":"float","shape":[1,1],"columns":[{"name":0,"mean":0,"stddev":1}]}]})");
+  for (const auto* shape : {"[2]", "[2,1]"}) {
+    CHECK(inferred(R"({"inputs":[{"name":"x","data":[40,1],"shape":)" + std::string(shape) + "}]}",
+                   Handler(narrow)) ==
+          R"([{"name":"output","datatype":"FP32","shape":[2,1],"data":[40,1]}])");
+  }
 }
 
 }  // namespace

@@ -216,7 +216,8 @@ Requests requests_of(const Spec& spec, Json body) {
 std::string outputs_of(const Spec& spec, std::span<const Reply> replies, bool are_items,
                        std::optional<Json> wanted, std::size_t max_bytes) {
   auto flats = stacked_flats(spec, replies, are_items, max_bytes);
-  if (wanted && wanted->is_array() && simdjson::dom::array(*wanted).size() > 0) {
+  // An empty list of records, as of a photo with nothing in it, has no fields to choose from.
+  if (!flats.empty() && wanted && wanted->is_array() && simdjson::dom::array(*wanted).size() > 0) {
     flats = chosen_flats(flats, simdjson::dom::array(*wanted));
   }
   std::string out;

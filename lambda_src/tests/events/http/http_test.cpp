@@ -110,5 +110,17 @@ TEST_CASE("a table's one tensor is a column if it has that name, and else whole 
   }
 }
 
+TEST_CASE("KServe's client may ask for a field of records when none were found") {
+  const auto finds_nothing = [](const TaskService&, const Request&) {
+    const auto finish = [](std::span<const ModelOutputs>) {
+      return Reply{{"detections", ReplyRecords{}}};
+    };
+    return PreparedRequest{{}, finish};
+  };
+  CHECK(inferred(R"({"inputs":[{"name":"x","shape":[1,2],"data":[1,2]}],)"
+                 R"("outputs":[{"name":"detections.box"}]})",
+                 Handler(fakes::echo_spec(), finds_nothing)) == "[]");
+}
+
 }  // namespace
 }  // namespace torchcdk

@@ -106,8 +106,9 @@ std::optional<HttpRoute> find_route(const HttpEvent& event) {
       event.header("user-agent").starts_with("ELB-HealthChecker/")) {
     return HttpRoute{Endpoint::ping, "GET"};
   }
-  // An API's own POST /v1/models/churn only looks like the path of a model's description.
-  const bool is_lookalike = !route->model.empty() && route->method == "GET" && event.posts();
+  // An API's own POST /v2 or /v1/models/churn only looks like the path of a description.
+  const bool is_lookalike =
+      route->endpoint != Endpoint::ping && route->method == "GET" && event.posts();
   return is_lookalike && event.was_matched_by_name() ? root : route;
 }
 

@@ -122,5 +122,17 @@ TEST_CASE("KServe's client may ask for a field of records when none were found")
                  Handler(fakes::echo_spec(), finds_nothing)) == "[]");
 }
 
+TEST_CASE("an API's own POST route may have a path that a peer only GETs") {
+  const auto posted = [](const std::string& path, const std::string& resource) {
+    return status(answer(R"("httpMethod":"POST","requestContext":{},"body":"1,2","path":")" + path +
+                         R"(","resource":")" + resource + "\""));
+  };
+  for (const auto* path : {"/v2", "/v1/models", "/info", "/health"}) {
+    CHECK(posted(path, path) == 200);
+    CHECK(posted(path, "/{proxy+}") == 405);
+  }
+  CHECK(posted("/ping", "/ping") == 405);
+}
+
 }  // namespace
 }  // namespace torchcdk

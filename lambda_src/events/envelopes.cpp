@@ -19,12 +19,6 @@ constexpr auto unsupported_sources = std::to_array<std::pair<std::string_view, s
     {"aws:ses", "SES"},
 });
 
-std::optional<Json> first_of_records(Json event) {
-  Json first;
-  if (event["Records"].at(0).get(first) != simdjson::SUCCESS) return std::nullopt;
-  return first;
-}
-
 [[noreturn]] void refuse_source(std::string_view service, std::string_view mark) {
   throw Error(ErrorKind::invalid_input,
               "This is an event of " + std::string(service) + " (" + std::string(mark) +
@@ -33,6 +27,12 @@ std::optional<Json> first_of_records(Json event) {
 }
 
 }  // namespace
+
+std::optional<Json> first_of_records(Json event) {
+  Json first;
+  if (event["Records"].at(0).get(first) != simdjson::SUCCESS) return std::nullopt;
+  return first;
+}
 
 std::optional<std::string> enclosed_request(Json event) {
   if (member(event, "detail-type") && member(event, "source")) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/environment.h"
+#include "events/envelopes.h"
 #include "events/stored/bucket.h"
 #include "events/stored/bulk.h"
 #include "events/stored/queue.h"
@@ -12,10 +13,8 @@ namespace {
 
 /// The `eventSource` of the event's first record.
 std::optional<std::string_view> source_of(Json event) {
-  const auto records = member(event, "Records");
-  Json first;
-  if (!records || records->at(0).get(first) != simdjson::SUCCESS) return std::nullopt;
-  return string_member(first, "eventSource");
+  const auto first = first_of_records(event);
+  return first ? string_member(*first, "eventSource") : std::nullopt;
 }
 
 /// The time that lies `share` of what is left before the deadline, but at most `most` before it.

@@ -29,6 +29,8 @@ def load_arguments(settings: str, source: str | None) -> Spec:
         except ValueError as error:
             raise SettingsError(f"SETTINGS is not valid JSON: {error}.") from None
         return load_pinned(keys, source)
+    if Path(settings).is_fifo():  # which can be read only once
+        return load_pinned(settings, source) if source else load_settings(settings)
     if not settings.startswith(("hf://", "s3://")) and not _holds_model(Path(settings)):
         return load_pinned(Path(settings), source)
     if source:
@@ -37,7 +39,5 @@ def load_arguments(settings: str, source: str | None) -> Spec:
 
 
 def _holds_model(path: Path) -> bool:
-    if path.is_fifo():  # which can be read only once
-        return False
     configs = ("*config.json", "*/config.json", "modules.json")
     return is_bundle(path) or any(any(path.glob(name)) for name in configs)

@@ -1,6 +1,7 @@
 """The command line, and the commands that compile nothing."""
 
 import json
+import os
 import re
 import shutil
 import signal
@@ -14,6 +15,7 @@ import pytest
 from torchcdk import build
 from torchcdk.cli import main
 from torchcdk.cli.parser import COMMANDS, parse
+from torchcdk.cli.sources import load_arguments
 from torchcdk.settings import load_settings
 
 
@@ -228,3 +230,20 @@ def test_every_flag_of_build_is_passed_on_or_warned_of(monkeypatch, capsys):
 def test_invokes_inputs_may_stand_around_its_options():
     options = parse(["invoke", "s.yaml", "a.png", "--source", "m.pt", "b.png", "-"])
     assert (options.inputs, options.source) == (["s.yaml", "a.png", "b.png", "-"], "m.pt")
+
+
+@pytest.mark.parametrize("prefix", ["s3://inputs", "s3://inputs/march/"])
+def test_csv_results_of_a_prefix_are_refused_before_a_job_starts(monkeypatch, capsys, prefix):
+    monkeypatch.setattr("boto3.Session", None)
+    with pytest.raises(SystemExit, match="2"):
+        main(["bulk", "arn:aws:states:eu-west-1:0:stateMachine:Jobs", prefix, "--csv"])
+    assert "is a prefix" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("source", [None, "other.pt"])
+def test_settings_may_come_through_a_pipe(source):
+    reader, writer = os.pipe()
+    with os.fdopen(reader):
+        os.write(writer, b"handler: image_classifier\nsource: net.pt")
+        os.close(writer)
+        assert load_arguments(f"/dev/fd/{reader}", source).source.name == (source or "net.pt")

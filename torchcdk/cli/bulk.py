@@ -37,13 +37,15 @@ def register(subparsers: Subparsers) -> None:
     parser.add_argument(
         "--no-wait", action="store_true", help="print the job's ARN and leave it to run"
     )
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=run, parser=parser)
 
 
 def run(options: argparse.Namespace) -> None:
     import boto3
     from botocore.exceptions import BotoCoreError, ClientError
 
+    if options.csv and options.source["key"][-1:] in ("", "/"):
+        options.parser.error("--csv is for the rows of one file, but S3_URI is a prefix")
     name = options.name or f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{uuid.uuid4().hex[:6]}"
     request = options.source | ({"accept": "text/csv"} if options.csv else {})
     try:

@@ -11,6 +11,8 @@ from PIL import Image
 from safetensors.torch import save_file
 from torch import nn
 
+from tests.support.bundles import folder_of, manifest, tarball
+from tests.support.layers import saved
 from torchcdk.cli import main
 from torchcdk.settings import load_settings
 from torchcdk.starter.new_app import EXAMPLE, SETTINGS
@@ -211,3 +213,34 @@ def test_safetensors_weights_bring_their_reader(tmp_path, draft):
     draft(tmp_path / "weights", "--model-file", str(tmp_path / "net.py"))
     lines = (tmp_path / "app" / "requirements.txt").read_text().splitlines()
     assert {"torch", "safetensors"} <= set(lines)
+
+
+WEIGHTS = {"model.pth": saved(nn.Linear(2, 2).state_dict())}
+MODEL_FN = "def model_fn(folder): ..."
+WITH_CLASS = manifest(serializedFile="model.pth", modelFile="net.py", handler="image_classifier")
+
+
+@pytest.mark.parametrize(
+    ("members", "needs_torch"),
+    [
+        (WEIGHTS | {"code/inference.py": MODEL_FN}, True),
+        (WEIGHTS | WITH_CLASS | {"net.py": "class Net: ..."}, True),
+        ({"model.pt": saved(torch.jit.script(nn.Linear(2, 2)), torch.jit.save)}, False),
+    ],
+    ids=["model_fn", "class", "whole"],
+)
+def test_an_archive_needs_torch_if_its_python_makes_the_model(
+    tmp_path, draft, monkeypatch, members, needs_torch
+):
+    monkeypatch.setenv("TORCHCDK_CACHE_DIR", str(tmp_path / "cache"))
+    draft(tarball(tmp_path / "model.tar.gz", members))
+    lines = (tmp_path / "app" / "requirements.txt").read_text().splitlines()
+    assert ("torch" in lines) == needs_torch
+    assert len(install_commands(tmp_path / "app")) == 1 + needs_torch
+
+
+def test_a_folder_takes_a_model_fn_from_outside(tmp_path, draft):
+    folder_of(tmp_path, {"serve.py": MODEL_FN, "job/model.pth": WEIGHTS["model.pth"]})
+    spec = draft(tmp_path / "job", "--model-file", str(tmp_path / "serve.py"))
+    assert spec.model_file == tmp_path / "serve.py"
+    assert len(install_commands(tmp_path / "app")) == 2

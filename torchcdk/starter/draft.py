@@ -24,6 +24,7 @@ _ENGINE = [
     "engine: auto",
 ]
 _RETURN = ["return:", "  output: {type: float}"]
+TORCH = ("torch", "numpy")
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,14 @@ class Draft:
     text: str
     advice: str
     """What the user should check, in a sentence or two."""
+    packages: tuple[str, ...] = ()
+    """What the app's own Python needs in order to make the model."""
 
 
 def draft_settings(source: Path | str, model_file: Path | None, folder: Path) -> Draft:
     """For a settings file in `folder`. The model stays where it is."""
+    if model_file:
+        _check_file("--model-file", model_file)
     model = Path(source)
     address = str(source) if re.match(r"\w{2,}://", str(source)) else None
     written = {"model_file": str(model_file)} if model_file else {}
@@ -42,7 +47,7 @@ def draft_settings(source: Path | str, model_file: Path | None, folder: Path) ->
         return _bundle(str(source), model_file, folder)
     if HubAddress.parse(source) or (model.is_dir() and not model_file):
         return _repository(str(source), model_file, folder)
-    _check_files(model, model_file)
+    _check_source(model)
     found = detect_format(model)
     if found in WEIGHTS and not model_file:
         raise TorchCdkError(
@@ -56,7 +61,8 @@ def draft_settings(source: Path | str, model_file: Path | None, folder: Path) ->
     if model_file:
         lines.append(f"model_file: {_path(model_file, folder)}")
     keys, advice = _keys(model, found, folder)
-    return Draft("\n".join([*lines, *keys, *_ENGINE, ""]), f"The model is {found.value}. {advice}")
+    text = "\n".join([*lines, *keys, *_ENGINE, ""])
+    return Draft(text, f"The model is {found.value}. {advice}", _packages(model, model_file))
 
 
 def _repository(source: str, model_file: Path | None, folder: Path) -> Draft:
@@ -72,8 +78,6 @@ def _repository(source: str, model_file: Path | None, folder: Path) -> Draft:
 
 
 def _bundle(source: str, model_file: Path | None, folder: Path) -> Draft:
-    if model_file:
-        _check_files(Path(source), model_file)
     spec = load_settings({"model_file": model_file} if model_file else {}, source=source)
     contents = open_bundle(spec, {})
     lines = [f"source: {spec.remote_source or _path(Path(source), folder)}"]
@@ -81,11 +85,25 @@ def _bundle(source: str, model_file: Path | None, folder: Path) -> Draft:
         lines.append(f"model_file: {_path(model_file, folder)}")
     keys, advice = _bundle_keys(contents, folder)
     if contents.model_fn:
-        advice += (
-            " The build runs model_fn, so add torch and its other imports to requirements.txt."
-        )
+        advice += " The build runs model_fn, so add its imports besides torch to requirements.txt."
     text = "\n".join([*lines, *keys, *_ENGINE, ""])
-    return Draft(text, " ".join([advice, *contents.warnings]))
+    packages = TORCH if contents.model_fn else _packages(contents.source, model_file)
+    return Draft(text, " ".join([advice, *contents.warnings]), packages)
+
+
+def _packages(model: Path, model_file: Path | None) -> tuple[str, ...]:
+    """Weights are loaded into their class on the host. A TorchServe archive may hold the class."""
+    if model.is_dir():
+        return ()
+    found = detect_format(model)
+    has_class, is_safetensors = bool(model_file), found is ModelFormat.SAFETENSORS
+    if found is ModelFormat.ARCHIVE:
+        archive = read_archive(model)
+        has_class = has_class or bool(archive.model_file)
+        is_safetensors = (archive.weights or "").endswith(".safetensors")
+    if not has_class:
+        return ()
+    return (*TORCH, "safetensors") if is_safetensors else TORCH
 
 
 def _bundle_keys(contents: Contents, folder: Path) -> tuple[list[str], str]:
@@ -107,17 +125,19 @@ def _bundle_keys(contents: Contents, folder: Path) -> tuple[list[str], str]:
     return keys, advice
 
 
-def _check_files(model: Path, model_file: Path | None) -> None:
+def _check_source(model: Path) -> None:
     if re.match(r"\w{2,}:/", model.as_posix()):
         raise TorchCdkError(
             "`init` reads the model to draft its settings, so --source must be a file or a whole "
-            "repository. Download "
-            "it, and afterwards write its address as the settings' `source`."
+            "repository. Download it, and afterwards write its address as the settings' `source`."
         )
-    for flag, file in (("--model-file", model_file), ("--source", model)):
-        if file and not file.is_file():
-            cause = "is a folder" if file.is_dir() else "does not exist"
-            raise TorchCdkError(f"{file} {cause}. Give {flag} the path of a file.")
+    _check_file("--source", model)
+
+
+def _check_file(flag: str, file: Path) -> None:
+    if not file.is_file():
+        cause = "is a folder" if file.is_dir() else "does not exist"
+        raise TorchCdkError(f"{file} {cause}. Give {flag} the path of a file.")
 
 
 def _keys(model: Path, found: ModelFormat, folder: Path) -> tuple[list[str], str]:

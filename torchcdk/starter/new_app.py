@@ -6,8 +6,7 @@ from pathlib import Path
 from string import Template
 
 from torchcdk.errors import TorchCdkError
-from torchcdk.model_files.formats import ModelFormat, detect_format
-from torchcdk.starter.draft import draft_settings
+from torchcdk.starter.draft import TORCH, draft_settings
 from torchcdk.starter.example import example_request
 from torchcdk.starter.feature_flags import recommended_flags
 from torchcdk.starter.requirement import own_requirement
@@ -43,15 +42,13 @@ def write_app(folder: Path, source: Path | str | None, model_file: Path | None) 
         )
     requirements = [requirement or "# torchcdk @ git+URL@COMMIT", "pytest", "syrupy"]
     install = [_INSTALL]
-    if source is None or model_file:
+    if packages := draft.packages if draft else TORCH:
         requirements += [
             "# Only to make the model. Install torch's CPU build first, as the README shows:",
             "# on Linux this line alone brings several gigabytes of CUDA.",
-            *("torch", "numpy"),
+            *packages,
         ]
         install.insert(0, _INSTALL_CPU_TORCH)
-    if source and model_file and detect_format(Path(source)) is ModelFormat.SAFETENSORS:
-        requirements.append("safetensors")
 
     values = {
         "name": _stack_name(folder),

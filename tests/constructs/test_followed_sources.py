@@ -1,6 +1,7 @@
 """A `source` that follows a key, a parameter or a package group. Nothing is built."""
 
 import json
+import shlex
 from pathlib import Path
 
 import pytest
@@ -179,13 +180,13 @@ def test_a_value_of_the_deployment_is_refused(stack):
             TorchFunction(stack, "Function", **options)
 
 
-def pipeline(sources, context=None, options=lambda stack: {}):
+def pipeline(sources, context=None, options=lambda stack: {}, keys=KEYS):
     stack = Stack(offline_app(context), "Test", env=ENV)
     stages = {name: Stage(stack, name) for name in ("staging", "production")}
     for stage in stages.values():
         model = Stack(stage, "Model")
         for number, source in enumerate(sources):
-            TorchFunction(model, f"Function{number}", settings=KEYS, source=source)
+            TorchFunction(model, f"Function{number}", settings=keys, source=source)
     source = pipelines.CodePipelineSource.connection("a/b", "main", connection_arn=CONNECTION)
     ModelPipeline(stack, "Delivery", source=source, **stages, **options(stack))
     return masked_template(stack)
@@ -233,6 +234,16 @@ def test_a_pipeline_refreshes_on_a_schedule_and_on_each_change():
 def test_a_pipeline_that_could_not_follow(source, options, message):
     with pytest.raises(TorchCdkError, match=message):
         pipeline([source], options=lambda stack: options)
+
+
+def test_a_pipeline_names_no_folder_of_this_machine(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (labels := tmp_path / "labels.txt").write_text("cat\ndog")
+    keys = KEYS | {"labels": labels, "examples": [labels], "model": "/opt/net.pt"}
+    template = pipeline(["s3://b/net.pt"], keys=keys)
+    commands = build_specs(template)["Synth"]["phases"]["build"]["commands"]
+    (record,) = [shlex.split(one) for one in commands if one.startswith("torchcdk smoke")]
+    assert json.loads(record[2]) == keys | {"labels": "labels.txt", "examples": ["labels.txt"]}
 
 
 def test_githubs_roles_may_read_the_model(stack):

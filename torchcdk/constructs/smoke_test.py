@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from aws_cdk import ArnFormat, CfnOutput, Stack, Stage, Tags, pipelines
@@ -14,6 +14,7 @@ from torchcdk.constructs.function import TorchFunction
 
 RECORDS = "smoke.out"
 _TAG = "torchcdk:smoke-test"
+_PATH_KEYS = ("source", "export", "model_file", "labels", "tokenizer", "signature", "examples")
 
 
 class SmokeTest:
@@ -25,8 +26,7 @@ class SmokeTest:
 
     def record_command(self) -> str:
         spec, handler_dir = self._function.spec, self._function.handler_dir
-        is_file = spec.mapping is None
-        settings = _relative(spec.path) if is_file else json.dumps(spec.mapping, default=str)
+        settings = _relative(spec.path) if spec.mapping is None else _as_argument(spec.mapping)
         command = ["torchcdk", "smoke", settings, f"--record={self._record}"]
         # A followed source stays as it is written, so that a new model leaves the pipeline alone.
         address = self._function.followed or spec.remote_source
@@ -73,6 +73,19 @@ class SmokeTest:
             resources=[functions],
             conditions={"StringEquals": {f"aws:ResourceTag/{_TAG}": stack.stack_name}},
         )
+
+
+def _as_argument(keys: Mapping[str, object]) -> str:
+    """A path that was made from `__file__` names a folder that CodeBuild does not have."""
+
+    def portable(value: object) -> object:
+        if isinstance(value, list):
+            return [portable(one) for one in value]
+        if isinstance(value, str) and Path(value).is_absolute():
+            return _relative(Path(value).resolve())
+        return value
+
+    return json.dumps({key: portable(v) if key in _PATH_KEYS else v for key, v in keys.items()})
 
 
 def _relative(path: Path) -> str:

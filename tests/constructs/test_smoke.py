@@ -1,6 +1,10 @@
 """How the smoke test compares replies."""
 
+import base64
+import io
+
 import pytest
+from PIL import Image
 
 from torchcdk.cli import main
 from torchcdk.testing.smoke import differences
@@ -10,6 +14,13 @@ def classes(*pairs):
     return {"classes": [{"index": i, "label": str(i), "probability": p} for i, p in pairs]}
 
 
+def mask(pixels_of_class_1, size=(100, 100)):
+    image = Image.new("L", size)
+    image.putdata([1] * pixels_of_class_1)
+    image.save(file := io.BytesIO(), "PNG")
+    return {"mask": base64.b64encode(file.getvalue()).decode()}
+
+
 @pytest.mark.parametrize(
     ("expected", "got"),
     [
@@ -17,6 +28,7 @@ def classes(*pairs):
         ({"y": 5000.5}, {"y": 5004.5}),
         (classes((1, 0.4001), (2, 0.4)), classes((2, 0.4001), (1, 0.4))),
         (classes((1, 0.8), (2, 0.05)), classes((1, 0.8), (3, 0.0501))),
+        (mask(500), mask(503)),
     ],
 )
 def test_rounding_is_no_difference(expected, got):
@@ -35,6 +47,8 @@ def test_rounding_is_no_difference(expected, got):
         (classes((1, 0.8), (2, 0.1)), classes((2, 0.8), (1, 0.1)), "reply.classes[0].probability"),
         (classes((1, 0.8), (2, 0.1)), classes((1, 0.8), (3, 0.2)), "reply.classes[1].probability"),
         (classes((1, 0.8)), classes((3, 0.8)), "reply.classes[0].index is 3, not 1"),
+        (mask(500), mask(600), "reply.mask differs in 1.00% of its pixels"),
+        (mask(0), mask(0, (50, 200)), "reply.mask differs in 100.00%"),
     ],
 )
 def test_differences_name_their_place(expected, got, first):

@@ -1,9 +1,13 @@
 """Compares a deployed function's replies with those of the same build on this machine."""
 
+import base64
+import io
 import json
+import operator
 from collections.abc import Iterator
 from typing import Any
 
+from PIL import Image
 from pydantic import Field
 
 from torchcdk.build.options import Bundling, Package
@@ -13,6 +17,7 @@ from torchcdk.spec import Frozen, Spec
 from torchcdk.testing.function import example_requests
 
 _TIMEOUT_SECONDS = 900
+_PNG_IN_BASE64 = "iVBORw0KGgo"
 
 
 class Case(Frozen):
@@ -51,6 +56,8 @@ def differences(expected: Any, got: Any, tolerance: float, place: str = "reply")
     if isinstance(expected, dict) and isinstance(got, dict) and expected.keys() == got.keys():
         for key in expected:
             compare = _class_differences if _are_classes(expected[key], got[key]) else differences
+            if key == "mask" and _is_png(expected[key]) and _is_png(got[key]):
+                compare = _mask_differences
             yield from compare(expected[key], got[key], tolerance, f"{place}.{key}")
     elif isinstance(expected, list) and isinstance(got, list) and len(expected) == len(got):
         for index, pair in enumerate(zip(expected, got, strict=True)):
@@ -80,6 +87,20 @@ def _class_differences(expected: Any, got: Any, tolerance: float, place: str) ->
         yield from differences(wanted, entry, tolerance, f"{place}[{rank}]")
         if not _same(expected[rank]["probability"], entry["probability"], tolerance):
             yield f"{place}[{rank}] is {_shown(entry)}, not {_shown(expected[rank])}"
+
+
+def _is_png(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith(_PNG_IN_BASE64)
+
+
+def _mask_differences(expected: Any, got: Any, tolerance: float, place: str) -> Iterator[str]:
+    """Two classes all but tie along every border, so a few pixels may go either way."""
+    right, found = (Image.open(io.BytesIO(base64.b64decode(png))) for png in (expected, got))
+    share = 1.0
+    if (right.size, right.mode) == (found.size, found.mode):
+        share = sum(map(operator.ne, right.tobytes(), found.tobytes())) / right.width / right.height
+    if share > tolerance:
+        yield f"{place} differs in {min(share, 1):.2%} of its pixels"
 
 
 def _same(expected: Any, got: Any, tolerance: float) -> bool:

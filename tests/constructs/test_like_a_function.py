@@ -20,8 +20,10 @@ from torchcdk import (
     BucketInference,
     BulkInference,
     InferenceHttpApi,
+    InferenceUrl,
     QueueInference,
     Rollout,
+    Split,
     TorchFunction,
 )
 from torchcdk.constructs.assets import stage_assets
@@ -153,6 +155,13 @@ def test_a_response_only_destination_hears_each_call_once(stack):
 def test_events_that_pass_by_a_rollout_are_warned_of(stack):
     make(stack, rollout=Rollout(), events=[sources.SqsEventSource(sqs.Queue(stack, "Queue"))])
     assert warnings(stack, "function.target.add_event_source")
+
+
+@pytest.mark.parametrize("split", [None, Split(previous_version=7)])
+def test_keys_that_a_previous_version_may_lack_are_warned_of(stack, split):
+    function = make(stack, rollout=Rollout(split=split))
+    InferenceUrl(stack, "Url", function=function, key_hashes=["0" * 64])
+    assert bool(warnings(stack, "open to anyone")) == bool(split)
 
 
 @pytest.mark.parametrize("is_shared", [False, True])

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
-from aws_cdk import Fn, Token
+from aws_cdk import Annotations, Fn, Token
 from aws_cdk import aws_lambda as lambda_
 
 from torchcdk.constructs.function import TorchFunction
@@ -26,6 +27,13 @@ def require_keys(door: str, function: lambda_.IFunction, key_hashes: Sequence[st
             f"{door}: the handler in {owner.handler_dir} does not start with `torchcdk::run`, "
             "which checks the keys, so it would be open to anyone. Leave key_hashes out, and "
             "callers need IAM."
+        )
+    if owner.live and cast(lambda_.CfnAlias, owner.live.node.default_child).routing_config:
+        Annotations.of(owner).add_warning_v2(
+            "torchcdk:keysWithSplit",
+            "The split's previous version checks the keys that it was published with. If it had "
+            f"none, its share of {door} is open to anyone. Add or change keys in a deployment "
+            "that has no split.",
         )
     owner.add_environment("TORCHCDK_KEY_HASHES", Fn.join(",", hashes))
 

@@ -4,6 +4,7 @@ import pytest
 from sklearn import preprocessing as steps
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 
 from tests.tasks.customers import customers
@@ -45,8 +46,15 @@ def test_the_printed_columns_encode_as_the_steps_do(workshop, tmp_path, capsys):
         (steps.OneHotEncoder(max_categories=2), "region", "infrequent"),
         (steps.OrdinalEncoder(), "floor", "has gaps"),
         (make_pipeline(steps.OneHotEncoder(), steps.MaxAbsScaler()), "region", "follows a OneHot"),
+        (make_pipeline("passthrough", steps.StandardScaler()), "Age", "does not record"),
     ],
 )
 def test_a_step_that_cannot_be_expressed_is_named(step, column, cause):
     with pytest.raises(TorchCdkError, match=cause):
         columns_from_sklearn(make_column_transformer((step, [column])).fit(TABLE))
+
+
+def test_a_pipeline_of_only_a_model_is_refused():
+    fitted = make_pipeline(LinearRegression()).fit(TABLE[["Age"]], TABLE["Age"])
+    with pytest.raises(TorchCdkError, match="LinearRegression"):
+        columns_from_sklearn(fitted)

@@ -19,7 +19,7 @@ def columns_from_sklearn(fitted: Any) -> list[Entry]:
     Raises TorchCdkError, naming the step, for one that `columns` cannot express.
     """
     if _kind(fitted) == "Pipeline" and not hasattr(fitted, "transform"):
-        fitted = fitted[:-1]
+        fitted = fitted[:-1] if len(fitted) > 1 else fitted[0]
     if not hasattr(fitted, "feature_names_in_"):
         raise TorchCdkError(
             f"This {type(fitted).__name__} knows no column names. Give a scikit-learn "
@@ -73,6 +73,8 @@ def _side_by_side(step: Any, columns: list[Entry], path: str) -> list[Entry]:
         if span.start < span.stop:
             taken = [columns[names.index(one)] for one in getattr(inner, "feature_names_in_", ())]
             made += _apply(inner, taken, f"{path}/{name}")
+            if not taken:
+                raise _Inexpressible(f"its step {name} does not record which columns it takes")
     return made
 
 

@@ -1,6 +1,7 @@
 #include "inputs/table/table_json.h"
 
 #include <algorithm>
+#include <array>
 #include <span>
 #include <string>
 #include <utility>
@@ -104,16 +105,46 @@ std::optional<Json> wrapper(const Table& table, Json request, std::string_view k
   return is_cell ? std::nullopt : value;
 }
 
+/// How many of the model's columns an object names, or a list may fill.
+std::size_t columns_in(const Table& table, Json row) {
+  if (row.is_array()) {
+    const std::size_t length = simdjson::dom::array(row).size();
+    return length < table.needed() ? 0 : length;
+  }
+  CsvRecord keys;
+  for (const auto [key, value] : simdjson::dom::object(row)) {
+    if (!value.is_array() && !value.is_object()) add_name(keys, key);
+  }
+  const TableHeader header(table, keys);
+  return std::ranges::count_if(std::span(header.places).first(table.needed()),
+                               [](const auto& cells) { return !cells.empty(); });
+}
+
+/// The row under `key`. A row may also have such a member beside its columns, and is then itself.
+Json unwrapped(const Table& table, Json row, std::string_view key) {
+  const auto inner = member(row, key);
+  if (!inner || !(inner->is_object() || inner->is_array())) return row;
+  const std::size_t outside = columns_in(table, row);
+  return outside == 0 || columns_in(table, *inner) >= outside ? *inner : row;
+}
+
+/// What Python's `json` writes, and JSON lacks.
+constexpr auto bare_words = std::to_array<std::pair<std::string_view, std::string_view>>(
+    {{"NaN", "null"}, {"Infinity", R"("inf")"}, {"-Infinity", R"("-inf")"}});
+
 }  // namespace
 
 JsonDocument table_document(std::string_view text) {
-  if (text.find("NaN") == std::string_view::npos) return JsonDocument(text);
+  const auto has = [&](std::string_view word) { return text.find(word) != std::string_view::npos; };
+  if (!has("NaN") && !has("Infinity")) return JsonDocument(text);
   std::string mended;
   bool quoted = false;
   for (std::size_t at = 0; at < text.size(); ++at) {
-    if (!quoted && text.substr(at).starts_with("NaN")) {
-      mended += "null";
-      at += 2;
+    const auto is_here = [&](const auto& word) { return text.substr(at).starts_with(word.first); };
+    if (const auto* word = std::ranges::find_if(bare_words, is_here);
+        !quoted && word != bare_words.end()) {
+      mended += word->second;
+      at += word->first.size() - 1;
       continue;
     }
     mended += text[at];
@@ -131,10 +162,7 @@ TableRow row_of(const Table& table, const Request& request) {
   const auto* item = std::get_if<Instance>(&request);
   Json row = item == nullptr ? std::get<Json>(request) : item->json;
   const auto columns = item == nullptr ? member(row, "columns") : item->columns;
-  for (const auto* key : {"data", "inputs", "body"}) {
-    const auto inner = member(row, key);
-    if (inner && (inner->is_object() || inner->is_array())) row = *inner;
-  }
+  for (const auto* key : {"data", "inputs", "body"}) row = unwrapped(table, row, key);
   return JsonRows(table, row.is_array() ? columns : std::nullopt).read(row);
 }
 
@@ -156,10 +184,7 @@ std::optional<Json> table_in(const Table& table, Json request) {
 void read_json_rows(const Table& table, simdjson::dom::array rows, std::optional<Json> columns,
                     const RowSink& sink) {
   JsonRows reader(table, columns);
-  for (const Json row : rows) {
-    const auto inner = member(row, "data");
-    sink(reader.read(inner && (inner->is_object() || inner->is_array()) ? *inner : row));
-  }
+  for (const Json row : rows) sink(reader.read(unwrapped(table, row, "data")));
 }
 
 }  // namespace torchcdk

@@ -29,6 +29,19 @@ TEST_CASE("a kept column does not make a row of an object that has none of the m
   CHECK(table_reply(R"({"id":7,"age":40,"name":"Ann"})", "") == R"({"output":[[40,0]],"id":7})");
 }
 
+TEST_CASE("a row's own member called data does not take its place") {
+  for (const auto* body : {R"({"age":40,"data":{}})", R"({"age":40,"body":{"size":1}})",
+                           R"({"age":40,"inputs":[1]})", R"({"data":{"age":40}})"}) {
+    CHECK(table_reply(body, "") == R"({"output":[[40,0]],"id":null})");
+  }
+}
+
+TEST_CASE("a bare Infinity fails its own row") {
+  const auto reply = table_reply(R"([{"age":-Infinity},{"id":"Infinity","age":40}])", "");
+  CHECK(reply.starts_with(R"({"predictions":[{"id":null,"error":)"));
+  CHECK(reply.ends_with(R"({"id":"Infinity","output":[[40,0]]}]})"));
+}
+
 TEST_CASE("a table's lines of JSON need no content type, even with NaN in the first") {
   CHECK(table_reply("{\"age\":NaN}\n{\"age\":40}\n", "") ==
         R"({"predictions":[{"id":null,"output":[[30,0]]},{"id":null,"output":[[40,0]]}]})");

@@ -26,6 +26,21 @@ constexpr auto unsupported_sources = std::to_array<std::pair<std::string_view, s
                   "through SQS, S3, SNS or EventBridge.");
 }
 
+std::optional<std::string> detail_of(Json event) {
+  const auto detail = member(event, "detail");
+  if (!detail || !member(event, "detail-type") || !member(event, "source")) return std::nullopt;
+  return simdjson::minify(*detail);
+}
+
+/// A topic that is an EventBridge rule's target gets the whole event as its message.
+std::string request_in(std::string_view message) try {
+  const bool may_be_event = message.find("\"detail-type\"") != std::string_view::npos;
+  auto detail = may_be_event ? detail_of(JsonDocument(message).root()) : std::nullopt;
+  return detail ? std::move(*detail) : std::string(message);
+} catch (const Error&) {
+  return std::string(message);
+}
+
 }  // namespace
 
 std::optional<Json> first_of_records(Json event) {
@@ -35,19 +50,17 @@ std::optional<Json> first_of_records(Json event) {
 }
 
 std::optional<std::string> enclosed_request(Json event) {
-  if (member(event, "detail-type") && member(event, "source")) {
-    if (const auto detail = member(event, "detail")) return simdjson::minify(*detail);
-  }
+  if (auto detail = detail_of(event)) return detail;
   // Lambda gets one notification at a time.
   if (const auto record = first_of_records(event)) {
     if (string_member(*record, "EventSource") == "aws:sns") {
       event = member(*record, "Sns").value_or(event);
-      return std::string(string_member(event, "Message").value_or(""));
+      return request_in(string_member(event, "Message").value_or(""));
     }
   }
   const auto message = string_member(event, "Message");
   if (message && string_member(event, "Type") == "Notification" && member(event, "TopicArn")) {
-    return std::string(*message);
+    return request_in(*message);
   }
   return std::nullopt;
 }

@@ -23,7 +23,9 @@ def function(workshop, package):
 def test_sns_and_eventbridge_carry_a_request(function):
     sns = {"Records": [{"EventSource": "aws:sns", "Sns": {"Message": request(1)}}]}
     bridge = {"source": "shop", "detail-type": "Order", "detail": json.loads(request(2))}
-    assert [function.invoke(event).json() for event in (sns, bridge)] == [reply(1), reply(2)]
+    both = {"Records": [{"EventSource": "aws:sns", "Sns": {"Message": json.dumps(bridge)}}]}
+    replies = [function.invoke(event).json() for event in (sns, bridge, both)]
+    assert replies == [reply(1), reply(2), reply(2)]
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,8 @@ struct Context {
   bool model_failed = false;
   /// Whether the reply is for TorchServe's `/predictions/NAME`.
   bool for_torchserve = false;
+  /// Whether replies leave `truncated` out, as those of other servers' routes do.
+  bool hides_cuts = false;
 
   [[nodiscard]] Milliseconds time_left() const {
     return deadline - std::chrono::system_clock::now();

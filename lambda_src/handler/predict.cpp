@@ -71,6 +71,10 @@ class Scheduler {
       if (error != nullptr && error->kind() == ErrorKind::model_error) {
         context_->model_failed = true;
       }
+      auto* reply = std::get_if<Reply>(&outcome);
+      if (reply != nullptr && context_->hides_cuts && was_cut(handler_->spec(), *reply)) {
+        reply->pop_back();
+      }
       (*sink_)(answered_, std::move(outcome));
     }
   }
@@ -213,6 +217,11 @@ class Scheduler {
 };
 
 }  // namespace
+
+bool was_cut(const Spec& spec, const Reply& reply) {
+  return reply.size() > 1 && reply.back().name == "truncated" &&
+         std::ranges::find(spec.outputs, "truncated", &Output::name) == spec.outputs.end();
+}
 
 Reply predict(Handler& handler, const Request& request, Context& context) {
   Reply reply;

@@ -14,7 +14,6 @@
 #include "events/http/peers.h"
 #include "events/http/routes.h"
 #include "events/http/tei.h"
-#include "events/http/text_tasks.h"
 #include "events/http/torchserve.h"
 #include "events/payload.h"
 #include "handler/explain.h"
@@ -91,8 +90,6 @@ class Exchange {
                                : negotiate(accept_, {json, csv, npy, json_lines});
     if (type.format == png) context_.for_torchserve = false;
     Reply reply = predict(handler_, request, context_);
-    if (endpoint == Endpoint::predictions && peer::was_cut(handler_.spec(), reply))
-      reply.pop_back();
     const StageTimer timer(context_.postprocess);
     if (type.format == csv) {
       return {.content_type = "text/csv; charset=utf-8", .body = to_csv(reply.at(0), limit_)};
@@ -122,6 +119,7 @@ HttpReply post(Handler& handler, const HttpEvent& event, HttpRoute& route, Conte
   if (coding == "gzip" || coding == "deflate" || coding == "br" || coding == "zstd") {
     throw Error(ErrorKind::unsupported_media_type, "The body is compressed. Send it unpacked.");
   }
+  context.hides_cuts = route.endpoint == Endpoint::predictions || route.dialect == Dialect::kserve;
   if (auto reply = answer_peer(handler, event, route, context)) return {.body = std::move(*reply)};
 
   const auto type = event.header("content-type");

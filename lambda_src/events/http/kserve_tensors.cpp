@@ -136,7 +136,7 @@ std::vector<Flat> stacked_flats(const Spec& spec, std::span<const Reply> replies
   for (const Reply& reply : replies) {
     std::vector<Flat> flats;
     for (const auto& field : std::span(reply).first(spec.table ? 1 : reply.size())) {
-      if (field.name != "truncated") add_flats(flats, field, are_items);
+      add_flats(flats, field, are_items);
     }
     if (&reply == replies.data()) {
       all = std::move(flats);

@@ -102,7 +102,7 @@ std::string question_answering(const peer::Call& call, Json parameters) {
   const auto context = json_string(peer::text(inputs, "context"));
   Reply reply =
       peer::ask(call, std::format(R"({{"question":{},"context":{}}})", question, context));
-  if (peer::was_cut(call.handler.spec(), reply)) reply.pop_back();
+  if (was_cut(call.handler.spec(), reply)) reply.pop_back();
   return to_json(reply, call.max_bytes);
 }
 

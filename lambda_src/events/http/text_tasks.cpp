@@ -73,11 +73,6 @@ void require_task(const Spec& spec, Task task) {
                           names_of(task).handler, own.handler, own.routes));
 }
 
-bool was_cut(const Spec& spec, const Reply& reply) {
-  return reply.size() > 1 && reply.back().name == "truncated" &&
-         std::ranges::find(spec.outputs, "truncated", &Output::name) == spec.outputs.end();
-}
-
 void require_option(const Handler& handler, std::string_view field, bool is_used) {
   if (!is_used || handler.has_task()) return;
   throw bad_field(field,

@@ -23,9 +23,6 @@ Task task_of(const Spec& spec);
 /// Throws `wrong_task`, which names the route that the function does have.
 void require_task(const Spec& spec, Task task);
 
-/// Whether a task ended the reply with `truncated`, as opposed to an output of that name.
-bool was_cut(const Spec& spec, const Reply& reply);
-
 /// Throws if the request uses `field` and the handler is a hand-edited one from before the tasks
 /// had options, which would pass over it and give another answer than was asked for.
 void require_option(const Handler& handler, std::string_view field, bool is_used);

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import io
+import json
 import os
 import re
 import subprocess
@@ -206,6 +207,10 @@ def test_a_cut_text_keeps_the_other_shapes(classifier):
     assert post().json()["truncated"] is True
     labels = [item["label"] for item in post().json()["classes"]]
     assert list(post("/predictions/any").json()) == labels
+    batch = json.dumps({"instances": [LONG]})
+    for path in ("/predictions/any", "/v1/models/any:predict"):
+        [reply] = classifier.post(batch, "application/json", path, "*/*").json()["predictions"]
+        assert list(reply) == ["classes"]
     assert post(accept="text/csv").text.startswith("index,label,probability\n")
     assert np.load(io.BytesIO(post(accept="application/x-npy").content))["label"].tolist() == labels
 

@@ -1,6 +1,7 @@
 import base64
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from PIL import ExifTags, Image
@@ -40,6 +41,18 @@ def test_a_channels_last_model_gets_its_layout(bench, how):
         pytest.approx(best.values.item()),
     )
     assert "channels last" in checked.text
+
+
+def test_an_ultralytics_export_brings_its_size_and_names_and_is_not_normalized(bench):
+    model = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Softmax(1))
+    file = onnx_file(bench, model, (torch.ones(1, 3, 8, 8),), ["images"])
+    notes = {"task": "classify", "imgsz": "[8, 8]", "names": "{0: 'red', 1: 'green', 2: 'blue'}"}
+    onnx.helper.set_model_props(graph := onnx.load(file), notes)
+    onnx.save(graph, file)
+    checked = bench.checked("handler: image_classifier\nengine: onnxruntime", file)
+    green = photo_file(Image.new("RGB", (20, 12), (0, 255, 0)))
+    best = checked.ask({"data": base64.b64encode(green).decode()})["classes"][0]
+    assert (best["label"], best["probability"]) == ("green", pytest.approx(np.e / (np.e + 2)))
 
 
 def test_a_written_layout_is_not_overruled(bench):

@@ -13,6 +13,7 @@ from tests.tasks.photos import photo, post, request, rows, upright
 from torchcdk.cli import main
 from torchcdk.errors import BuildError
 from torchcdk.settings import load_settings
+from torchcdk.tasks.object_detector.families import family_of
 from torchcdk.tasks.object_detector.framing import settle
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -120,6 +121,12 @@ def test_the_boxes_are_drawn_on_the_upright_photo(bench, workshop, capsys):
     assert not changed[300, 240:580].any()
     assert main(["invoke", str(settings), str(file), "--draw", "out.pdf"]) == 1
     assert "End it in .png" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("classes", "family"), [(0, "yolo_final"), (1, "yolo_objectness")])
+def test_a_long_list_of_one_class_is_told_from_yolov5s_anchors(classes, family):
+    rows = torch.tensor([10, 10, 20, 20, 0.5, classes]).repeat(1, 2000, 1)
+    assert family_of({"output0": rows}, 1, None).name == family
 
 
 def test_a_yolo_that_is_no_upright_detector_is_refused(bench):

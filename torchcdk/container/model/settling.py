@@ -20,7 +20,7 @@ class Settlement:
 
 def settle(job: ModelJob, model: Runner) -> Settlement:
     spec, name = job.spec, TASKS[job.spec.task].settle
-    if not (name and model.parameters):
+    if not (name and model.parameters and len(spec.inputs) == 1):
         return Settlement(spec)
     found: Settled = pkgutil.resolve_name(name)(
         spec, model, model.parameters[0].shape or (), job.model

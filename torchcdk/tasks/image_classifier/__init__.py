@@ -7,5 +7,6 @@ TASK = Task(
         "input": PHOTO | {"resize": 256, "crop": 224},
         "normalize": IMAGENET,
         "return": [{"name": "classes", "form": "classes"}],
-    }
+    },
+    settle=f"{__name__}.framing:settle",
 )

@@ -127,7 +127,9 @@ def _yolo(outputs: Outputs, label_count: int) -> Family | None:
         return None
     table, roles = tensor[0].float(), {"boxes": name}
     height, width = table.shape
-    is_final = width >= 6 and height <= _MOST_FINAL_ROWS and _is_whole(table[:, 5])
+    # YOLOv5 with one class has six columns too, and may score that class 1 at every anchor.
+    is_listed = height <= _MOST_FINAL_ROWS or (width == 6 and not (table[:, 5] == 1).all())
+    is_final = width >= 6 and is_listed and _is_whole(table[:, 5])
     if is_final and _is_share(table[:, 4]):
         return Family("yolo_final", roles)
     layouts = [("yolo", table.T, 4), ("yolo_objectness", table, 5)]

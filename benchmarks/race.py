@@ -14,8 +14,8 @@ from typing import Any
 
 from torchcdk.lambda_cpu import as_on_lambda
 from torchcdk.runtime_api import FunctionProcess
+from torchcdk.target import TARGET
 
-MEGABYTES_PER_CORE = 1769
 WARM_UP_CALLS = 3
 
 
@@ -92,7 +92,7 @@ def started(contender: Contender, *, cores: int = 1, temp: Path | None = None) -
             **(lambda_cpu() or {}),
             **contender.env,
             "TMPDIR": str(temp or empty),
-            "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": str(cores * MEGABYTES_PER_CORE),
+            "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": str(cores * TARGET.core_mb),
             "OMP_NUM_THREADS": str(cores),
         }
         pin = ["taskset", "--cpu-list", ",".join(map(str, pinned_cores(cores)))]

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from torchcdk.runtime_api import FunctionProcess
+from torchcdk.target import TARGET
 
 
 def unzip(archive: Path, folder: Path) -> None:
@@ -33,7 +34,7 @@ class Sandbox(FunctionProcess):
             unzip(layer_zip, self.layer_dir)
         defaults = {
             "AWS_EC2_METADATA_DISABLED": "true",
-            "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": "1769",
+            "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": str(TARGET.core_mb),
             "AWS_LAMBDA_FUNCTION_NAME": "local",
             "LAMBDA_TASK_ROOT": str(self.task_dir),
             "TMPDIR": str(self.tmp_dir),

@@ -18,6 +18,8 @@ class Target:
     march: str
     """The instructions that Lambda promises, as GCC's `-march` names them."""
     vector_bits: int
+    core_mb: int
+    """The memory size that buys one whole core."""
     reserved_mb: int
     """What a function keeps free of its memory, as lambda_src/core/memory.cpp says."""
 
@@ -40,5 +42,6 @@ TARGET = Target(
     glibc=(2, 34),
     march="x86-64-v3",
     vector_bits=256,
+    core_mb=1769,
     reserved_mb=16,
 )

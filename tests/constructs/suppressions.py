@@ -6,27 +6,27 @@ They are patterns, since the ids of cdk-nag's IAM findings hold hashed logical i
 NAG = [
     # (construct path, rule, reason)
     (
-        r"torchcdk-(queue|bucket|detector|bulk|pipeline)/.*",
+        r"torchcdk-(queue|bucket|detector|bulk|churn|pipeline)/.*",
         r"S1",
         "Access logs need a bucket of the account's own choosing. The front doors take yours.",
     ),
     (
-        r"torchcdk-(queue|bucket|detector|bulk)/(FunctionRole|Jobs/StateMachine/Role)/.*",
+        r"torchcdk-(queue|bucket|detector|bulk|churn)/(FunctionRole|Jobs/StateMachine/Role)/.*",
         r"IAM5\[Resource::<\w+(Inputs|Results)\w+\.Arn>/[\w/]*\*\]",
         "The keys under the door's own prefixes are known only at run time.",
     ),
     (
-        r"torchcdk-bulk/Jobs/StateMachine/Role/.*",
+        r"torchcdk-(bulk|churn)/Jobs/StateMachine/Role/.*",
         r"IAM5\[Resource::<Function\w+\.Arn>:\*\]",
         "CDK's grant covers the versions of the one function.",
     ),
     (
-        r"torchcdk-bulk/Jobs/ChildWorkflows/.*",
+        r"torchcdk-(bulk|churn)/Jobs/ChildWorkflows/.*",
         r"IAM5\[Resource::.*:execution:<JobsStateMachine\w+\.Name>[/:]\*\]",
         "The state machine's own child executions are named at run time.",
     ),
     (
-        r"torchcdk-bulk/Jobs/StateMachine/Resource",
+        r"torchcdk-(bulk|churn)/Jobs/StateMachine/Resource",
         r"SF[12]",
         "Step Functions keeps each job's history, and logs or traces would need `Resource: *`.",
     ),

@@ -164,6 +164,13 @@ def test_keys_that_a_previous_version_may_lack_are_warned_of(stack, split):
     assert bool(warnings(stack, "open to anyone")) == bool(split)
 
 
+def test_a_second_endpoint_cannot_replace_the_keys_of_the_first(stack):
+    function = make(stack)
+    InferenceUrl(stack, "Url", function=function, key_hashes=["0" * 64])
+    with pytest.raises(TorchCdkError, match="Give each the same list"):
+        InferenceUrl(stack, "Other", function=function, key_hashes=["1" * 64])
+
+
 @pytest.mark.parametrize("is_shared", [False, True])
 def test_one_key_encrypts_all_that_we_make(stack, shared, is_shared):
     key = kms.Key(shared if is_shared else stack, "Key")

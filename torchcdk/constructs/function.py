@@ -33,7 +33,6 @@ from torchcdk.errors import BuildError, TorchCdkError
 from torchcdk.settings import Spec
 from torchcdk.target import TARGET
 
-_ONE_CORE_MB = 1769
 _ASYNC_OPTIONS = ("max_event_age", "on_failure", "on_success", "retry_attempts")
 
 
@@ -63,6 +62,8 @@ class TorchFunction(lambda_.Function):
     followed: str | None
     """The `source` as it was written, if it is followed. The spec has its pinned address."""
     handler_dir: Path | None
+    key_hashes: list[str] | None = None
+    """Those of its HTTP endpoints, which all share one list."""
     s3_client: bool
     model_layer: lambda_.LayerVersion | None
     """None for an image."""
@@ -102,7 +103,7 @@ class TorchFunction(lambda_.Function):
                 f"{path}: encryption_key is for a new log group, but `log_group` was given. Set "
                 "the key on that log group, or leave `log_group` out."
             )
-        memory_size = _ONE_CORE_MB if memory_size is None else memory_size
+        memory_size = TARGET.core_mb if memory_size is None else memory_size
         model = find_model(scope, path, settings, source)
         if not model.pending:
             check_memory(path, model.spec, build, memory_size)

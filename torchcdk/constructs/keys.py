@@ -35,6 +35,12 @@ def require_keys(door: str, function: lambda_.IFunction, key_hashes: Sequence[st
             f"none, its share of {door} is open to anyone. Add or change keys in a deployment "
             "that has no split.",
         )
+    if owner.key_hashes is not None and set(owner.key_hashes) != set(hashes):
+        raise TorchCdkError(
+            f"{door}: {owner.node.path} has another endpoint with other key_hashes, and the "
+            "function checks one list for all of them. Give each the same list."
+        )
+    owner.key_hashes = hashes
     owner.add_environment("TORCHCDK_KEY_HASHES", Fn.join(",", hashes))
 
 

@@ -9,8 +9,7 @@ from torchcdk.build.routes import host_runs_functions
 from torchcdk.local.container import ContainerFunction
 from torchcdk.runtime_api import Answer, Payload
 from torchcdk.sandbox import Sandbox
-
-_USUAL_MEGABYTES = 1769
+from torchcdk.target import TARGET
 
 
 class LocalFunction:
@@ -36,7 +35,7 @@ class LocalFunction:
         cls, package: Package, env: Mapping[str, str] | None = None, bundling: Bundling = "auto"
     ) -> Self:
         """It has Lambda's default memory size, or more if the model needs that."""
-        megabytes = max(_USUAL_MEGABYTES, 2 * (package.report.peak_bytes or 0) >> 20)
+        megabytes = max(TARGET.core_mb, 2 * (package.report.peak_bytes or 0) >> 20)
         env = {"AWS_LAMBDA_FUNCTION_MEMORY_SIZE": str(megabytes), **(env or {})}
         return cls(package.function.path, package.layer.path, env, bundling)
 

@@ -3,7 +3,9 @@
 import math
 from dataclasses import dataclass
 
-ONE_VCPU_MB = 1769
+from torchcdk.target import TARGET
+
+ONE_VCPU_MB = TARGET.core_mb
 """Lambda gives a share of one vCPU in proportion to memory, up to a whole one at this size."""
 MOST_MB = 10_240
 

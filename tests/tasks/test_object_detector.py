@@ -129,6 +129,11 @@ def test_a_long_list_of_one_class_is_told_from_yolov5s_anchors(classes, family):
     assert family_of({"output0": rows}, 1, None).name == family
 
 
+def test_an_anchor_with_no_object_may_have_a_negative_width():
+    anchors = torch.cat([ANCHORS, torch.tensor([[9, 9, -3, 2, 0.01, 0, 0]])])
+    assert family_of({"output0": anchors.T[None]}, 3, None).name == "yolo"
+
+
 def test_a_yolo_that_is_no_upright_detector_is_refused(bench):
     with pytest.raises(BuildError, match="Ultralytics' OBB model"):
         bench.build(TEXT, yolo_file(bench, ANCHORS.T, task="obb", head="OBB"))

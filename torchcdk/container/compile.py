@@ -12,8 +12,8 @@ from torchcdk.container.job import SOURCE_SUFFIXES, FunctionJob
 from torchcdk.container.toolchain import PREFIX, binutil, run, work_folder
 from torchcdk.errors import BuildError
 
-_PROGRESS = re.compile(r"\[\d+/\d+\]")
-_NOISE = re.compile(rf"ninja: |FAILED: |(: && )?{re.escape(str(PREFIX))}/bin/\S+(g\+\+|gcc) ")
+_PROGRESS = re.compile(r"\[[1-9]\d*/\d+\]")
+_NOISE = re.compile(rf"\[0/|ninja: |FAILED: |(: && )?{re.escape(str(PREFIX))}/bin/\S+(g\+\+|gcc) ")
 
 
 def compile_function(

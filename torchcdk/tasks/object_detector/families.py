@@ -137,6 +137,7 @@ def _yolo(outputs: Outputs, label_count: int) -> Family | None:
         classes = rows.shape[1] - first
         if not _is_share(rows[:, 4:]):
             classes = label_count if label_count < classes else 0
-        if classes > 0 and _is_share(rows[:, 4 : first + classes]) and (rows[:, 2:4] >= 0).all():
+        # YOLO26 has nothing that keeps a box's width above zero where there is no object.
+        if classes > 0 and _is_share(rows[:, 4 : first + classes]) and (rows[:, 2:4] > 0).any():
             return Family(family, roles, classes)
     return None

@@ -20,6 +20,7 @@ from torchcdk.container.model.ort.rewrites import (
     nans,
     norms,
     pooling,
+    resizing,
     saturation,
 )
 from torchcdk.container.model.ort.rewrites.draft import Draft, Names, Rule
@@ -28,7 +29,7 @@ from torchcdk.container.model.ort.rewrites.scope import Scope, reads, subgraphs,
 _OLDEST_OPSET = 11
 
 _RULES: dict[str, list[Rule]] = defaultdict(list)
-for _module in (division, integers, norms, exponentials, pooling, nans):
+for _module in (division, integers, norms, exponentials, pooling, resizing, nans):
     for _kind, _rule in _module.RULES.items():
         _RULES[_kind].append(_rule)
 

@@ -5,6 +5,7 @@
 
 #include "core/json_text.h"
 #include "events/http/tei.h"
+#include "handler/predict.h"
 
 namespace torchcdk::pipeline {
 namespace {

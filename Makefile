@@ -3,7 +3,8 @@
 PYTHON := .venv/bin/python
 export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.venv/bin:$(PATH)
 
-PIP := -m pip install -qq --disable-pip-version-check
+# Compiling every module at once takes longer than the install, and few are ever imported.
+PIP := -m pip install -qq --disable-pip-version-check --no-compile
 TORCH := torch==2.13.0
 PYTEST := $(PYTHON) -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 FUZZ_SECONDS := 30
@@ -18,7 +19,7 @@ endif
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 10
 
-demo: cdk-tools ## Deploy ResNet-18 to a local emulator and label a photo
+demo: .venv/.ready ## Deploy ResNet-18 to a local emulator and label a photo
 	$(PYTHON) -m tools.demo
 
 test: test-cpp cdk-tools .venv/.dev $(MXNET) ## Run the tests
@@ -57,12 +58,13 @@ pins: .venv/.dev ## Choose the builder's packages again
 
 # On Linux, a plain `torch` is the CUDA build: several gigabytes that nothing here uses.
 .venv/.ready: pyproject.toml requirements.txt
-	echo 'Installing PyTorch and the CDK library, once'
+	echo 'Installing PyTorch, once'
 	test -x $(PYTHON) || python3 -m venv .venv
 ifeq ($(shell uname),Linux)
 	$(PYTHON) $(PIP) $(TORCH)+cpu || $(PYTHON) $(PIP) $(TORCH)+cpu \
 		--extra-index-url https://download.pytorch.org/whl/cpu
 endif
+	echo 'Installing torchcdk and the CDK library, once'
 	$(PYTHON) $(PIP) $(TORCH) --requirement requirements.txt
 	touch $@
 
@@ -72,7 +74,7 @@ endif
 
 # The tests compare with real MXNet. It needs an older NumPy than the rest, so it lies apart.
 .tools/mxnet/.ready: | .venv/.ready
-	$(PYTHON) $(PIP) --upgrade --target $(@D) --only-binary :all: \
+	$(PYTHON) $(PIP) --no-warn-conflicts --upgrade --target $(@D) --only-binary :all: \
 		--python-version 3.11 mxnet==1.9.1 numpy==1.23.5
 	touch $@
 

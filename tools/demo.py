@@ -74,10 +74,14 @@ def main() -> None:
             "The emulator runs the function's Linux binary directly, so the demo needs Linux. "
             "Here, try: torchcdk invoke model_build/resnet18/torchlambda.yaml PHOTO"
         )
-    try:
-        build_package(load_settings(SETTINGS))  # synth then finds it in the cache
-    except TorchCdkError as error:
-        sys.exit(str(error))
+    # The build's first steps leave a core free.
+    with subprocess.Popen(["make", "--silent", "cdk-tools"], cwd=ROOT) as tools:
+        try:
+            build_package(load_settings(SETTINGS))  # synth then finds it in the cache
+        except TorchCdkError as error:
+            sys.exit(str(error))
+    if tools.returncode:
+        sys.exit(tools.returncode)
     with running_emulator() as emulator, tempfile.TemporaryFile() as log:
         emulator.log = log
         try:

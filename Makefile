@@ -3,8 +3,9 @@
 PYTHON := .venv/bin/python
 export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.venv/bin:$(PATH)
 
-# Compiling every module at once takes longer than the install, and few are ever imported.
+# Compiling every module takes longer than the install, so each is compiled at its first import.
 PIP := -m pip install -qq --disable-pip-version-check --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 TORCH := torch==2.13.0
 PYTEST := $(PYTHON) -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 FUZZ_SECONDS := 30

@@ -5,6 +5,7 @@ import base64
 import io
 import json
 
+import onnx
 import pytest
 import torch
 from PIL import Image
@@ -100,6 +101,18 @@ def test_a_fixed_image_size_is_kept(tmp_path, draft):
     torch.onnx.export(nn.Conv2d(3, 4, 3), (torch.ones(1, 3, 56, 56),), file, dynamo=False)
     given = draft(file).inputs[0]
     assert (given.resize, given.crop) == (64, (56, 56))
+
+
+@pytest.mark.parametrize(
+    ("task", "handler"), [("detect", "object_detector"), ("classify", "image_classifier")]
+)
+def test_a_yolo_export_gives_its_task_and_keeps_its_own_steps(tmp_path, draft, task, handler):
+    file = tmp_path / "yolo.onnx"
+    torch.onnx.export(nn.Conv2d(3, 4, 3), (torch.ones(1, 3, 56, 56),), file, dynamo=False)
+    onnx.helper.set_model_props(model := onnx.load(file), {"task": task, "names": "{0: 'cat'}"})
+    onnx.save(model, file)
+    spec = draft(file)
+    assert (spec.task, spec.written_steps) == (handler, ())
 
 
 def test_weights_need_their_class(tmp_path, draft, capsys):

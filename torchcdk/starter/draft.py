@@ -12,6 +12,7 @@ from torchcdk.build.repository import read_repository
 from torchcdk.errors import TorchCdkError
 from torchcdk.model_files.archive import read_archive
 from torchcdk.model_files.bundle import Contents, files_in
+from torchcdk.model_files.export_notes import ExportNotes
 from torchcdk.model_files.formats import SERVED, WEIGHTS, ModelFormat, detect_format
 from torchcdk.settings import load_settings
 from torchcdk.settings.bundle import names_bundle
@@ -153,10 +154,19 @@ def _keys(model: Path, found: ModelFormat, folder: Path) -> tuple[list[str], str
     if [given.name for given in inputs] == ["input_ids", "attention_mask"]:
         return _text(model, folder, "text_classifier")
     if len(inputs) == 1 and _takes_photos(inputs[0]):
-        advice = "It seems to take photos: check that it is an ImageNet-style classifier."
+        if (notes := ExportNotes.of(model)).labels:
+            handler = "image_classifier" if notes.task == "classify" else "object_detector"
+            return [f"handler: {handler}"], "It is a YOLO export, with its own size and labels."
+        advice = (
+            "It seems to take photos: check that it is an ImageNet-style classifier. "
+            "If not, use `object_detector`, `image_segmenter` or `image_embedder`."
+        )
         return _photos(inputs[0]), advice
     if declared:
-        return _tensors(declared), "The inputs are those that it declares."
+        advice = "The inputs are those that it declares."
+        if len(declared) == 1 and len(declared[0].shape) == 2:
+            advice += " For rows with named columns, use `table_classifier` or `table_regressor`."
+        return _tensors(declared), advice
     if inputs:
         return _tensors(inputs), "Check `input`: it is a guess from the first layer's weights."
     unknown = ModelInput("data", "float", (1, -1))

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from torchcdk.model_files.export_notes import ExportNotes
 from torchcdk.reference.base import Settled
-from torchcdk.reference.export_notes import ExportNotes
 from torchcdk.spec import Spec
 
 

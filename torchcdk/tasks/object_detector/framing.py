@@ -7,8 +7,8 @@ from typing import Any
 import torch
 
 from torchcdk.errors import Misfit
+from torchcdk.model_files.export_notes import ExportNotes
 from torchcdk.reference.base import Settled
-from torchcdk.reference.export_notes import ExportNotes
 from torchcdk.reference.tensors import DTYPES, Outputs, Tensors
 from torchcdk.spec import Spec
 from torchcdk.tasks.object_detector.families import family_of

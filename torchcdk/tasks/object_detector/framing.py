@@ -36,9 +36,8 @@ def settle(
     is_last = given.layout == "nhwc" or (shape[3:] == (given.channels,) != shape[1:2])
     declared = shape[1:3] if is_last else shape[2:]
     fixed = [declared] if len(declared) == 2 and min(declared) > 0 else []
-    sizes: list[tuple[int, ...]] = [given.letterbox] if given.letterbox else fixed
     likely = [notes.size] if notes.size else [(side, side) for side in _USUAL_SIDES]
-    for height, width in sizes or likely:
+    for height, width in [given.letterbox] if given.letterbox else fixed or likely:
         pixels = torch.rand(1, given.channels, height, width, generator=torch.Generator())
         pixels = pixels.permute(0, 2, 3, 1).contiguous() if is_last else pixels
         try:

@@ -13,7 +13,7 @@ from torchcdk.errors import TorchCdkError
 
 class Swelling(torch.nn.Module):
     def forward(self, x):
-        return (x.unsqueeze(1) * x.unsqueeze(2)).sin().mean((1, 2))
+        return (x.unsqueeze(1) * x.unsqueeze(2)).sin().mean(2).mean(1)
 
 
 def test_the_smallest_request_must_fit(workshop, tmp_path):

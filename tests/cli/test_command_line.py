@@ -165,6 +165,15 @@ def test_template_points_to_package_for_a_model_that_needs_converting(torchcdk, 
     assert Path("torchlambda/main.cpp").is_file()
 
 
+def test_template_does_not_give_imagenets_steps_to_a_classifier_that_has_its_own(torchcdk):
+    with zipfile.ZipFile("m.pt", "w") as model:
+        for name in ("data.pkl", "constants.pkl", "code/model.py"):
+            model.writestr(f"m/{name}", "")
+        model.writestr("m/extra/config.txt", '{"task": "classify", "imgsz": [8, 8]}')
+    Path("s.yaml").write_text("handler: image_classifier\nsource: m.pt")
+    assert "fitted to the model" in torchcdk("template", "--yaml", "s.yaml", status=1).stderr
+
+
 @pytest.mark.parametrize(
     ("flags", "name", "method", "warned"),
     [

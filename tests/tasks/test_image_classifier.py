@@ -55,6 +55,13 @@ def test_an_ultralytics_export_brings_its_size_and_names_and_is_not_normalized(b
     assert (best["label"], best["probability"]) == ("green", pytest.approx(np.e / (np.e + 2)))
 
 
+def test_the_request_may_hold_pixels_in_place_of_a_photo(bench):
+    model = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten())
+    checked = bench.checked(PLAIN + "input: {type: float, shape: [1, 3, 1, 1]}", model)
+    best = checked.ask({"data": [0, 255, 0]})["classes"][0]
+    assert (best["index"], best["probability"]) == (1, pytest.approx(np.e / (np.e + 2)))
+
+
 def test_a_written_layout_is_not_overruled(bench):
     with pytest.raises(BuildError, match="does not take what the settings give"):
         bench.build(PLAIN + "input: {layout: nchw}", ChannelsLast())

@@ -46,7 +46,7 @@ def run(options: argparse.Namespace) -> None:
     from torchcdk.codegen import generate
     from torchcdk.errors import TorchCdkError
     from torchcdk.settings import load_settings
-    from torchcdk.tasks import TASKS, as_tensors
+    from torchcdk.tasks import as_tensors
 
     spec = _on_one_engine(read_repository(load_settings(options.yaml, in_layer=options.custom)))
     for warning in spec.warnings:
@@ -57,8 +57,7 @@ def run(options: argparse.Namespace) -> None:
             "`torchcdk package`, or add --custom to get a main.cpp for its --handler-dir."
         )
     if options.custom:
-        if TASKS[spec.task].settle or (spec.assembly and spec.assembly.takes_images):
-            # Only the builder can tell how such a model takes its image.
+        if _model_sets_the_steps(spec):
             spec = build_package(spec, BuildOptions(any_size=True)).spec
         # With `handler_dir` the build adds the assets itself, so that they follow the settings.
         files = {"main.cpp": generate(as_tensors(spec))["main.cpp"]}
@@ -81,13 +80,31 @@ def _on_one_engine(spec: "Spec") -> "Spec":
     return spec.model_copy(update={"engine": default_engine(source_format(spec.source)).name})
 
 
+def _model_sets_the_steps(spec: "Spec") -> bool:
+    """Whether only a build can tell how the model takes its image."""
+    from torchcdk.model_files.export_notes import ExportNotes
+    from torchcdk.model_files.formats import ModelFormat, detect_format
+    from torchcdk.tasks import TASKS
+
+    if spec.assembly and spec.assembly.takes_images:
+        return True
+    if spec.task != "image_classifier":
+        return bool(TASKS[spec.task].settle)
+    return bool(
+        spec.source
+        and spec.source.is_file()
+        and detect_format(spec.source) in (ModelFormat.TORCHSCRIPT, ModelFormat.ONNX)
+        and ExportNotes.of(spec.source).task == "classify"
+    )
+
+
 def _needs_packaging(spec: "Spec") -> str | None:
     from torchcdk.engines import ENGINES
     from torchcdk.model_files.formats import ModelFormat, detect_format
 
     if spec.assembly:
         return "the model must be made from its repository"
-    if spec.task in ("image_embedder", "image_segmenter", "object_detector"):
+    if spec.task in ("image_embedder", "image_segmenter") or _model_sets_the_steps(spec):
         return f"`{spec.task}` must be fitted to the model"
     if not ENGINES[spec.engine].runs_torchscript:
         return f"the model must be converted for `engine: {spec.engine}`"

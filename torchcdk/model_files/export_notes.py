@@ -37,9 +37,14 @@ def _of_torchscript(file: Path) -> dict[str, Any]:
 
 def _of_onnx(file: Path) -> dict[str, Any]:
     import onnx  # slow to import
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
+    try:
+        model = onnx.load(file, "protobuf", load_external_data=False)
+    except DecodeError:
+        return {}  # the build names the damage
     notes = {}
-    for entry in onnx.load(file, "protobuf", load_external_data=False).metadata_props:
+    for entry in model.metadata_props:
         notes[entry.key] = entry.value
         with suppress(ValueError, SyntaxError):
             notes[entry.key] = ast.literal_eval(entry.value)

@@ -184,7 +184,7 @@ def _spec(
         for key in ({"return"} if is_own else {"input", "return"}) & document.data.keys():
             raise Mistake((key,), f"`{task}` has its own request and reply. Remove this key.")
     if TASKS[task].settle or (spec.assembly and spec.assembly.takes_images):
-        if not _keeps_inputs(spec):
+        if (TASKS[task].cpp or spec.assembly) and not _keeps_inputs(spec):
             raise Mistake(("input",), "This model takes one image. Remove the other inputs.")
         spec = spec.model_copy(
             update={"written_steps": written_steps(document.data if taken else data)}

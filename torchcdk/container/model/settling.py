@@ -20,7 +20,7 @@ class Settlement:
 
 def settle(job: ModelJob, model: Runner) -> Settlement:
     spec, name = job.spec, TASKS[job.spec.task].settle
-    if not (name and model.parameters and len(spec.inputs) == 1):
+    if not (name and model.parameters and [one.encoding for one in spec.inputs] == ["image"]):
         return Settlement(spec)
     found: Settled = pkgutil.resolve_name(name)(
         spec, model, model.parameters[0].shape or (), job.model

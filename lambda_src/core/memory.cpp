@@ -2,13 +2,17 @@
 
 #include <fcntl.h>
 #include <malloc.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include <array>
 #include <atomic>
 #include <cstdlib>
+#include <memory>
 
 #include "core/descriptor.h"
 #include "core/environment.h"
+#include "core/heap.h"
 
 namespace torchcdk {
 namespace {
@@ -39,6 +43,12 @@ std::size_t resident_bytes() {
   return std::strtoull(second, nullptr, 10) * page_bytes;
 }
 
+/// Only advice: a kernel that has no huge pages ignores it.
+void ask_for_huge_pages(void* block, std::size_t bytes) {
+  if (std::align(page_bytes, page_bytes, block, bytes) == nullptr) return;
+  madvise(block, bytes / page_bytes * page_bytes, MADV_HUGEPAGE);
+}
+
 }  // namespace
 
 MemoryGuard::MemoryGuard() {
@@ -59,7 +69,8 @@ bool has_room(std::size_t bytes) noexcept {
   account.since_last_look = 0;
   const auto fits = [&] { return bytes <= ceiling && resident_bytes() <= ceiling - bytes; };
   if (fits()) return true;
-  malloc_trim(0);  // freed blocks are kept for reuse, and count as resident
+  prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);  // or the kernel would fill the trimmed gaps again
+  malloc_trim(0);                         // freed blocks are kept for reuse, and count as resident
   if (fits()) return true;
   ++account.refusals;
   return false;
@@ -67,8 +78,22 @@ bool has_room(std::size_t bytes) noexcept {
 
 std::size_t memory_refusals() { return memory_account().refusals; }
 
+void grow_heap_in_huge_pages() {
+  // Each is below the size at which glibc maps a block, and all are below that at which it trims.
+  constexpr std::size_t block_bytes = largest_heap_block - (std::size_t{1} << 20U);
+  const std::array<std::unique_ptr<void, decltype(&std::free)>, 3> blocks{{
+      {std::malloc(block_bytes), std::free},
+      {std::malloc(block_bytes), std::free},
+      {std::malloc(block_bytes), std::free},
+  }};
+  for (const auto& block : blocks) {
+    if (block) ask_for_huge_pages(block.get(), block_bytes);
+  }
+}
+
 void make_resident(void* block, std::size_t bytes) {
   if (bytes < bytes_between_looks) return;
+  ask_for_huge_pages(block, bytes);
   auto* start = static_cast<volatile char*>(block);
   for (std::size_t at = 0; at < bytes; at += page_bytes) start[at] = 0;
 }

@@ -9,6 +9,7 @@
 
 #include "core/error.h"
 #include "core/heap.h"
+#include "core/memory.h"
 #include "engines/libtorch/allocator.h"
 #include "engines/libtorch/interop.h"
 #include "engines/libtorch/message.h"
@@ -133,6 +134,7 @@ std::unique_ptr<Engine> libtorch_engine(const Manifest& manifest, const EngineOp
                     "\", which libtorch cannot run. Build both from the same settings.");
   }
   keep_freed_memory();
+  grow_heap_in_huge_pages();
   GuardedTorchAllocator::install();
   at::set_num_threads(thread_plan().count);
   try {

@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "core/heap.h"
 #include "core/json.h"
+#include "core/memory.h"
 #include "engines/onnxruntime/graph.h"
 #include "engines/operator_costs.h"
 
@@ -110,6 +111,7 @@ std::unique_ptr<Engine> onnxruntime_engine(const Manifest& manifest,
                     "\", which ONNX Runtime cannot run. Build both from the same settings.");
   }
   keep_freed_memory();
+  grow_heap_in_huge_pages();
   return std::make_unique<OnnxEngine>(manifest);
 }
 

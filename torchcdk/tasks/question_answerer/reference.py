@@ -84,7 +84,9 @@ def _best_spans(encoding: Tokens | None, outputs: Outputs) -> Iterator[tuple[flo
     if not scores.isfinite().all():
         raise NoReply("its scores are NaN or infinite")
     allowed = torch.ones_like(scores, dtype=torch.bool).triu().tril(_LONGEST_ANSWER - 1)
-    best = scores.where(allowed, -1).flatten().topk(min(_NEAR_TIES, int(allowed.sum())))
-    for score, index in zip(best.values.tolist(), best.indices.tolist(), strict=True):
+    # Of equal scores the first wins, as in the function.
+    ranked = scores.where(allowed, -1).flatten().sort(descending=True, stable=True)
+    count = min(_NEAR_TIES, int(allowed.sum()))
+    for score, index in zip(*(column[:count].tolist() for column in ranked), strict=True):
         first, last = (encoding.word_span(places[n]) for n in divmod(index, len(places)))
         yield score, first[0], last[1]

@@ -11,7 +11,7 @@ import sys
 
 import cohere
 import httpx
-import huggingface_hub
+import huggingface_hub.constants
 import numpy as np
 import openai
 import pytest

@@ -54,6 +54,11 @@ def test_a_library_that_the_loader_passes_over_hides_nothing(tmp_path):
     assert not as_on_lambda(folder)
 
 
+def test_every_build_gives_the_same_files(bench):
+    first, *others = (bench.build(TEXT, convnet()).manifest["files"] for _ in range(3))
+    assert others == [first, first]
+
+
 @pytest.mark.slow
 def test_an_emulator_gives_the_same_files(bench, monkeypatch):
     need(bool(shutil.which("valgrind")), "this needs valgrind")

@@ -6,6 +6,7 @@ from pathlib import Path
 import onnxruntime
 from onnxruntime import GraphOptimizationLevel
 
+from torchcdk.container.model.ort.repeatable import make_repeatable
 from torchcdk.container.model.ort.session import session_options
 
 
@@ -16,6 +17,7 @@ def save_simplified(graph: Path, target: Path) -> None:
 
 def save_portable(graph: Path | bytes, target: Path) -> None:
     _optimise(graph, target, "ORT", disabled=["NchwcTransformer"])
+    make_repeatable(target)
 
 
 def _optimise(

@@ -17,6 +17,7 @@ import onnx
 import torch
 
 from torchcdk.container.model.ort.borrowed_weights import save_borrowing
+from torchcdk.container.model.ort.repeatable import make_repeatable
 from torchcdk.container.model.ort.session import OrtRunner
 from torchcdk.container.model.parity import own_size_error
 from torchcdk.container.model.shipment import Order
@@ -56,6 +57,7 @@ def save_tuned(order: Order, graph: Path, rounding: float, lines: list[str]) -> 
         return False
 
     tuned = Path(shutil.move(folder / "tuned.ort", order.beside(CPU_CLASS)))
+    make_repeatable(tuned)
     plain = onnx.load(folder / "plain.onnx", load_external_data=False)
     onnx.load_external_data_for_model(plain, str(graph.parent))
     save_borrowing(plain, tuned, order.target)

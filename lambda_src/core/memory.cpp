@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <memory>
+#include <new>
 
 #include "core/descriptor.h"
 #include "core/environment.h"
@@ -81,14 +82,12 @@ std::size_t memory_refusals() { return memory_account().refusals; }
 void grow_heap_in_huge_pages() {
   // Each is below the size at which glibc maps a block, and all are below that at which it trims.
   constexpr std::size_t block_bytes = largest_heap_block - (std::size_t{1} << 20U);
-  const std::array<std::unique_ptr<void, decltype(&std::free)>, 3> blocks{{
-      {std::malloc(block_bytes), std::free},
-      {std::malloc(block_bytes), std::free},
-      {std::malloc(block_bytes), std::free},
-  }};
-  for (const auto& block : blocks) {
-    if (block) ask_for_huge_pages(block.get(), block_bytes);
+  std::array<void*, 3> blocks{};
+  for (void*& block : blocks) {
+    block = ::operator new(block_bytes, std::nothrow);
+    if (block != nullptr) ask_for_huge_pages(block, block_bytes);
   }
+  for (void* block : blocks) ::operator delete(block);
 }
 
 void make_resident(void* block, std::size_t bytes) {

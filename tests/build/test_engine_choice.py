@@ -1,8 +1,11 @@
 """`engine: auto`, and packages that are too large for Lambda."""
 
+import subprocess
+
 import pytest
 import torch
 
+from tests.support.skips import is_root, need
 from torchcdk.build import BuildOptions, Package
 from torchcdk.build.engine_choice import build_on_best_engine
 from torchcdk.build.launcher import Builder
@@ -61,6 +64,28 @@ def test_a_fault_of_the_machine_chooses_nothing(workshop, empty_cache):
         with pytest.raises(BuildError, match="Cannot download"):
             builds.choose()
     assert builds.engines == ["onnxruntime"] * 2
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    (folder := tmp_path / "small").mkdir()
+    mount = ["mount", "--types=tmpfs", "--options=size=1m", "tmpfs", folder]
+    need(is_root() and not subprocess.run(mount).returncode, "mounting a small disk needs root")
+    yield folder
+    subprocess.run(["umount", folder], check=True)
+
+
+def test_a_full_disk_is_named_and_chooses_nothing(workshop, small_disk, monkeypatch):
+    workshop.build(SETTINGS, torch.nn.Linear(3, 2))  # so that the tools and the function are there
+    with torch.random.fork_rng():
+        torch.seed()  # weights that the cache has not seen
+        model = torch.nn.Sequential(torch.nn.Linear(3, 100_000), torch.nn.Linear(100_000, 2))
+    settings = workshop.settings(SETTINGS, model)
+    with monkeypatch.context() as patch:
+        patch.setenv("TMPDIR", str(small_disk))
+        with pytest.raises(BuildError, match=f"has 1 MB free in {small_disk}, and may need 511 MB"):
+            workshop.build_file(settings)
+    assert workshop.build_file(settings).spec.engine == "onnxruntime"
 
 
 def test_a_custom_handler_names_its_engine(workshop, tmp_path):

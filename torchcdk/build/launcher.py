@@ -1,7 +1,8 @@
 """Gives the builder its orders."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
@@ -13,7 +14,7 @@ from torchcdk.build.progress import step
 from torchcdk.build.routes import Route, choose_route, run_in
 from torchcdk.build.sources import digest, key_of, python_sources
 from torchcdk.build.toolchain import install_toolchain
-from torchcdk.container.job import Report, Result
+from torchcdk.container.job import MISFIT, SHORTAGE, Report, Result
 from torchcdk.errors import BuildError
 from torchcdk.target import TARGET
 
@@ -66,11 +67,24 @@ class Builder:
             (folder / "out").mkdir()
             order.write_text(json.dumps({"job": job}, default=str))
             command = [*python, "torchcdk.container", str(self.route.inside(order))]
-            with step(f"{title} {self.route.name}") as update:
-                run_in(self.route, command, env, update)
-            result = Result.model_validate_json((folder / "result.json").read_bytes())
-            for made in (folder / "out").iterdir():
-                made.rename(out / made.name)
-        if result.error:
-            raise BuildError(result.error)
+            with self._blaming_the_disk(folder, out):
+                with step(f"{title} {self.route.name}") as update:
+                    run_in(self.route, command, env, update)
+                result = Result.model_validate_json((folder / "result.json").read_bytes())
+                for made in (folder / "out").iterdir():
+                    made.rename(out / made.name)
+                if result.error:
+                    raise BuildError(result.error)
         return report.model_validate_json(result.report)
+
+    @contextmanager
+    def _blaming_the_disk(self, folder: Path, out: Path) -> Iterator[None]:
+        try:
+            yield
+        except BuildError as error:
+            if (out / MISFIT).exists() or not (folder / SHORTAGE).exists():
+                raise
+            raise BuildError(
+                f"The builder {self.route.name} {(folder / SHORTAGE).read_text('utf-8')}. "
+                f"Free some space, and build again. It failed with this:\n{error}"
+            ) from None

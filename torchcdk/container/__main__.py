@@ -18,6 +18,7 @@ from torchcdk.container.job import (
     Report,
     Result,
 )
+from torchcdk.container.space import note_shortage
 from torchcdk.errors import Misfit, TorchCdkError
 
 
@@ -51,13 +52,15 @@ def carry_out(job: Job, out: Path) -> Report:
 
 def main(order: Path) -> None:
     folder = order.parent
+    job = Order.model_validate_json(order.read_bytes()).job
+    note_shortage(job, folder / "out")  # now, since a crash would leave no time
     try:
-        job = Order.model_validate_json(order.read_bytes()).job
         result = Result(report=carry_out(job, folder / "out").model_dump_json())
     except TorchCdkError as error:
         result = Result(error=str(error))
         if isinstance(error, Misfit):
             (folder / "out" / MISFIT).touch()
+        note_shortage(job, folder / "out")  # another program may have filled the disk since
     (folder / "result.json").write_text(result.model_dump_json(), encoding="utf-8")
     if os.geteuid() == 0:
         # A container's root would leave files that the user cannot change.

@@ -17,6 +17,8 @@ PROBES = "probes.json"
 MISFIT = "misfit"  # marks a failure that another engine would not mend
 TOKENIZER = "tokenizer.json"
 """What jobs leave in their order's folder `out`."""
+SHORTAGE = "shortage"
+"""Beside the order, if the builder is short of disk space."""
 
 
 class Report(Frozen):

@@ -9,13 +9,6 @@ namespace torchcdk {
 /// The most that glibc accepts. Larger blocks are mapped, and go back to the kernel when freed.
 inline constexpr int largest_heap_block = 32 * 1024 * 1024;
 
-/// By default glibc hands big blocks back to the kernel as they are freed, and learns otherwise
-/// only slowly, so each layer of a model and each large request would fault its pages in anew.
-inline void keep_freed_memory() {
-  mallopt(M_MMAP_THRESHOLD, largest_heap_block);
-  mallopt(M_TRIM_THRESHOLD, 4 * largest_heap_block);
-}
-
 /// Runs `allocate`, which must not throw, so that its block of `bytes` is kept for reuse even if it
 /// is up to twice too large for that. Blocks past that size would fragment the heap.
 template <class Allocate>

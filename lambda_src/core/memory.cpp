@@ -79,7 +79,12 @@ bool has_room(std::size_t bytes) noexcept {
 
 std::size_t memory_refusals() { return memory_account().refusals; }
 
-void grow_heap_in_huge_pages() {
+void prepare_heap() {
+  // By default glibc hands big blocks back to the kernel as they are freed, and learns otherwise
+  // only slowly, so each layer of a model and each large request would fault its pages in anew.
+  mallopt(M_MMAP_THRESHOLD, largest_heap_block);
+  mallopt(M_TRIM_THRESHOLD, 4 * largest_heap_block);
+
   // Each is below the size at which glibc maps a block, and all are below that at which it trims.
   constexpr std::size_t block_bytes = largest_heap_block - (std::size_t{1} << 20U);
   std::array<void*, 3> blocks{};

@@ -20,9 +20,9 @@ bool has_room(std::size_t bytes) noexcept;
 /// How often `has_room` has said no. An engine may report that as any kind of error.
 std::size_t memory_refusals();
 
-/// Lets the heap's next 93 MB fault in 2 MB at a time, since faults are up to a quarter of a
-/// start. None of it is resident until it is used. Call it after `keep_freed_memory`.
-void grow_heap_in_huge_pages();
+/// Spares page faults, which are up to a quarter of a start. Freed blocks are kept for reuse, and
+/// the heap's next 93 MB fault in 2 MB at a time. None of that is resident until it is used.
+void prepare_heap();
 
 /// Makes a large new block resident, so that `has_room` counts it before it is written.
 void make_resident(void* block, std::size_t bytes);

@@ -8,7 +8,6 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "core/heap.h"
 #include "core/memory.h"
 #include "engines/libtorch/allocator.h"
 #include "engines/libtorch/interop.h"
@@ -133,8 +132,7 @@ std::unique_ptr<Engine> libtorch_engine(const Manifest& manifest, const EngineOp
                 "The layer holds a model of format \"" + manifest.format +
                     "\", which libtorch cannot run. Build both from the same settings.");
   }
-  keep_freed_memory();
-  grow_heap_in_huge_pages();
+  prepare_heap();
   GuardedTorchAllocator::install();
   at::set_num_threads(thread_plan().count);
   try {

@@ -6,7 +6,6 @@
 
 #include "core/environment.h"
 #include "core/error.h"
-#include "core/heap.h"
 #include "core/json.h"
 #include "core/memory.h"
 #include "engines/onnxruntime/graph.h"
@@ -110,8 +109,7 @@ std::unique_ptr<Engine> onnxruntime_engine(const Manifest& manifest,
                 "The layer holds a model of format \"" + manifest.format +
                     "\", which ONNX Runtime cannot run. Build both from the same settings.");
   }
-  keep_freed_memory();
-  grow_heap_in_huge_pages();
+  prepare_heap();
   return std::make_unique<OnnxEngine>(manifest);
 }
 

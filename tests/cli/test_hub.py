@@ -25,7 +25,9 @@ def publish(hub, folder, owner="owner"):
 
 def test_init_writes_the_pin_and_fetches_no_weights(torchcdk, hub, tmp_path):
     address = publish(hub, configs(tmp_path / "model"))
-    assert "text_embedder" in torchcdk("init", "app", "--source", f"{address}@main").stderr
+    told = torchcdk("init", "app", "--source", f"{address}@main").stderr
+    assert "text_embedder" in told
+    assert told.count("From hf://") == 1
     settings = Path("app/model_build/model/torchlambda.yaml").read_text()
     assert f"source: {address}@{COMMIT}\n" in settings
     assert "engine: auto\n" in settings

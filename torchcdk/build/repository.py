@@ -21,7 +21,7 @@ from torchcdk.settings.load import with_bundle, with_repository, written_keys
 from torchcdk.spec import Spec
 
 
-def read_repository(spec: Spec) -> Spec:
+def read_repository(spec: Spec, *, quietly: bool = False) -> Spec:
     """Fills in what the spec's repository or bundle says, and tells what was taken."""
     if not spec.unread:
         return spec
@@ -32,7 +32,7 @@ def read_repository(spec: Spec) -> Spec:
     else:
         assert spec.source
         spec, lines = with_repository(spec, Repository.in_folder(spec.source))
-    for line in lines:
+    for line in () if quietly else lines:
         note(line)
     return spec
 

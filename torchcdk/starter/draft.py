@@ -69,7 +69,7 @@ def draft_settings(source: Path | str, model_file: Path | None, folder: Path) ->
 def _repository(source: str, model_file: Path | None, folder: Path) -> Draft:
     if model_file:
         raise TorchCdkError("A repository's class is transformers' own. Drop --model-file.")
-    spec = read_repository(load_settings({}, source=source))
+    spec = read_repository(load_settings({}, source=source), quietly=True)
     lines = [
         "# The task, the tokenizer and the rest come from its own files. Keys given here win.",
         f"source: {spec.remote_source or _path(Path(source), folder)}",

@@ -88,13 +88,14 @@ def _model_sets_the_steps(spec: "Spec") -> bool:
 
     if spec.assembly and spec.assembly.takes_images:
         return True
-    if spec.task != "image_classifier":
-        return bool(TASKS[spec.task].settle)
+    task = TASKS[spec.task]
+    if not task.only_settles:
+        return bool(task.settle)
     return bool(
         spec.source
         and spec.source.is_file()
         and detect_format(spec.source) in (ModelFormat.TORCHSCRIPT, ModelFormat.ONNX)
-        and ExportNotes.of(spec.source).task == "classify"
+        and ExportNotes.of(spec.source).task == task.only_settles
     )
 
 

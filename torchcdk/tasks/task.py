@@ -41,6 +41,9 @@ class Task:
     settle: str | None = None
     """A function that the builder calls with the settings, the model and its file, and that gives
     a `Settled`: how the model takes its image, where the settings do not say."""
+    only_settles: str | None = None
+    """The task that an export's notes must name for `settle` to change anything. Other models keep
+    the defaults, so their template needs no build."""
     page_fields: tuple[tuple[str, str], ...] = ()
     """The names and kinds of the controls on `serve`'s page, where the inputs do not show them."""
     reads_rows: bool = False

@@ -9,4 +9,5 @@ TASK = Task(
         "return": [{"name": "classes", "form": "classes"}],
     },
     settle=f"{__name__}.framing:settle",
+    only_settles="classify",
 )

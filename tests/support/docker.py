@@ -26,9 +26,9 @@ def base_archive():
     return archive
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def docker():
-    """The variables that point a build at that engine."""
+    """The variables that point a build at that engine. Its 4 GB are freed after the module."""
     need(is_root(), "starting a Docker engine needs root")
     need(shutil.which("dockerd") and shutil.which("mmdebstrap"), "needs dockerd and mmdebstrap")
     with tempfile.TemporaryDirectory(prefix="dockerd-", ignore_cleanup_errors=True) as name:
@@ -56,3 +56,5 @@ def docker():
         finally:
             daemon.terminate()
             daemon.wait()
+            # dockerd leaves this mounted, which would keep the folder from being removed.
+            subprocess.run(["umount", "--quiet", folder / "run/netns/default"], check=False)

@@ -40,11 +40,7 @@ def new_venv(folder, env):
             (borrowed / entry.name).symlink_to(entry)
     venv.create(folder, symlinks=True)
     (next(folder.glob("lib/*/site-packages")) / "borrowed.pth").write_text(f"{borrowed}\n")
-    kept = {
-        name: value
-        for name, value in env.items()
-        if not name.startswith(("PYTEST", "PYTHONPATH")) and name != "CI"
-    }
+    kept = {name: value for name, value in env.items() if name not in ("PYTHONPATH", "CI")}
     return kept | {"PATH": f"{folder / 'bin'}{os.pathsep}{env['PATH']}"}
 
 

@@ -21,9 +21,7 @@ def app(tmp_path):
 @pytest.fixture
 def run(app, ministack):
     def run(*command, **variables):
-        # The app's own pytest must not take itself for a worker of this one.
-        env = {key: value for key, value in ministack.env.items() if not key.startswith("PYTEST")}
-        env |= {"PYTHONPATH": str(ROOT), "CI": ""} | variables
+        env = ministack.env | {"PYTHONPATH": str(ROOT), "CI": ""} | variables
         return subprocess.run(command, cwd=app, env=env, capture_output=True, text=True)
 
     return run

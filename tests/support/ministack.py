@@ -34,6 +34,8 @@ def ministack():
     installed = all((TOOLS / name).exists() for name in ("cdk", "ministack"))
     need(installed, "`make cdk-tools` installs the CDK CLI and ministack")
     with running_emulator() as emulator:
+        # An app's own pytest must not take itself for a worker of this one.
+        emulator.env = {k: v for k, v in emulator.env.items() if not k.startswith("PYTEST")}
         yield Ministack(emulator)
 
 
@@ -41,9 +43,9 @@ def ministack():
 def on_ministack(ministack, monkeypatch):
     """Points this process's own boto3 at ministack, for code that makes its own clients."""
     for name in set(os.environ) - set(ministack.env):
-        monkeypatch.delenv(name)
+        if not name.startswith("PYTEST"):
+            monkeypatch.delenv(name)
     for name, value in ministack.env.items():
-        if name != "PYTEST_CURRENT_TEST":
-            monkeypatch.setenv(name, value)
+        monkeypatch.setenv(name, value)
     monkeypatch.setattr(boto3, "DEFAULT_SESSION", None)
     return ministack

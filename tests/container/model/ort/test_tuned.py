@@ -54,8 +54,14 @@ def test_a_library_that_the_loader_passes_over_hides_nothing(tmp_path):
     assert not as_on_lambda(folder)
 
 
-def test_every_build_gives_the_same_files(bench):
-    first, *others = (bench.build(TEXT, convnet()).manifest["files"] for _ in range(3))
+def no_convolutions():
+    torch.manual_seed(0)
+    return nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(3, 5), nn.Tanh()).eval()
+
+
+@pytest.mark.parametrize("model", [convnet, no_convolutions])
+def test_every_build_gives_the_same_files(bench, model):
+    first, *others = (bench.build(TEXT, model()).manifest["files"] for _ in range(3))
     assert others == [first, first]
 
 

@@ -3,17 +3,12 @@
 import re
 
 import pytest
-import torch
 from aws_cdk import App, Stack
 
+from tests.lambda_src.handler.models import Swelling
 from tests.support.layers import settings
 from torchcdk import TorchFunction
 from torchcdk.errors import TorchCdkError
-
-
-class Swelling(torch.nn.Module):
-    def forward(self, x):
-        return (x.unsqueeze(1) * x.unsqueeze(2)).sin().mean(2).mean(1)
 
 
 def test_the_smallest_request_must_fit(workshop, tmp_path):

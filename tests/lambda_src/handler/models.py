@@ -24,3 +24,10 @@ def scores(model, rows):
 
 def assert_scores(reply, model, rows):
     torch.testing.assert_close(torch.tensor(reply["scores"]), scores(model, rows))
+
+
+class Swelling(torch.nn.Module):
+    """Takes 8 bytes for each pair of its inputs."""
+
+    def forward(self, x):
+        return (x.unsqueeze(1) * x.unsqueeze(2)).sin().mean(2).mean(1).unsqueeze(1)

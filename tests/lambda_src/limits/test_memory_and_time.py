@@ -6,6 +6,7 @@ import pytest
 import torch
 from tokenizers import normalizers
 
+from tests.lambda_src.handler.models import Swelling
 from tests.lambda_src.limits.service import GOOD, REPLY, http_event
 from tests.support.layers import settings
 from tests.tasks.text_models import Classifier, text_settings, tokenizer
@@ -14,13 +15,6 @@ from torchcdk.local import LocalFunction
 pytestmark = pytest.mark.filterwarnings("ignore")
 MEGABYTES = 512
 ENGINES = pytest.mark.parametrize("engine", ["libtorch", "onnxruntime"])
-
-
-class Swelling(torch.nn.Module):
-    """Takes 8 bytes for each pair of its inputs."""
-
-    def forward(self, x):
-        return (x.unsqueeze(1) * x.unsqueeze(2)).sin().mean(2).mean(1).unsqueeze(1)
 
 
 class Slow(torch.nn.Module):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import subprocess
 import sys
 import sysconfig
@@ -33,11 +34,13 @@ class Bench:
     def models(self) -> Path:
         scripts = (ROOT / "benchmarks/model_files.py", ROOT / "model_build/resnet18/export.py")
         key = hashlib.sha256(b"".join(script.read_bytes() for script in scripts)).hexdigest()
-        folder = self.work / f"models-{key[:12]}"
+        # A pre-optimised model answers wrongly on another class of CPU than the one it was made on.
+        cpu = lambda_cpu()
+        folder = self.work / f"models-{'own' if cpu is None else 'lambda'}-cpu-{key[:12]}"
         if not (folder / "done").exists():
             folder.mkdir(parents=True, exist_ok=True)
             command = [sys.executable, "-W", "ignore", "-m", "benchmarks.model_files", str(folder)]
-            subprocess.run(command, cwd=ROOT, check=True)
+            subprocess.run(command, cwd=ROOT, env=os.environ | (cpu or {}), check=True)
             (folder / "done").touch()
         return folder
 

@@ -2,8 +2,10 @@ import sys
 
 import pytest
 
+from benchmarks import payloads
 from benchmarks.__main__ import PAGE, WORKLOADS
-from benchmarks.race import Contender, UnfairRaceError, race_cold, race_warm
+from benchmarks.bench import Bench, rival
+from benchmarks.race import Contender, UnfairRaceError, race_cold, race_warm, started
 from benchmarks.report import Report, Target, with_section
 
 HANDLER = """
@@ -46,6 +48,15 @@ def test_the_harness_finds_known_costs(contender):
 def test_a_wrong_or_failed_answer_is_not_timed(contender, answer, message):
     with pytest.raises(UnfairRaceError, match=message):
         race_warm([contender(), contender(answer)], b"{}", 1)
+
+
+def test_the_pre_optimised_rival_is_made_for_the_cpu_that_it_runs_on(tmp_path):
+    models = Bench(tmp_path).models
+    replies = []
+    for name, env in [("resnet18", {}), ("resnet18-optimised", {"OPTIMISED_FORMAT": "ONNX"})]:
+        with started(rival(name, "onnx_photo", models / f"{name}.onnx", **env)) as function:
+            replies.append(function.call(payloads.photo(720, 720))[0]["classes"][0])
+    assert replies[1] == pytest.approx(replies[0], abs=1e-4)
 
 
 def test_every_workload_has_its_place_in_the_docs_and_a_miss_shows():

@@ -1,6 +1,7 @@
 """A Spec as the C++ `Spec` of lambda_src/handler/spec.h. What is at its default is left out."""
 
 from torchcdk.codegen.assets import LABELS, TABLE, TOKENIZER
+from torchcdk.codegen.image_decoder import image_decoder
 from torchcdk.codegen.literals import Braces, Code, dtype, expression
 from torchcdk.spec import Argument, Input, Operation, Output, Spec
 
@@ -53,29 +54,7 @@ def _decoder(given: Input, spec: Spec) -> Code | None:
     if given.encoding == "text":
         limit = f"token_limit({expression(spec.model)}, {spec.most_tokens})"
         return Code(f'text_decoder(asset_path("{TOKENIZER}"), {limit})')
-    if given.encoding != "image":
-        return None
-    options: dict[str, object] = {
-        "resize": _size(given.resize),
-        "crop": _size(given.crop),
-        "channels": None if given.channels == 3 else given.channels,
-        "draft": given.draft or None,
-        "interpolation": _choice("Interpolation", given.interpolation, "bilinear"),
-        "max_size": given.max_size,
-        "size_divisor": None if given.size_divisor == 1 else given.size_divisor,
-        "letterbox": _size(given.letterbox),
-        "bgr": given.order == "bgr" or None,
-        "rounding": _choice("SizeRounding", given.rounding, "torchvision"),
-    }
-    return Code(f"image_decoder({expression(Braces('', options))})")
-
-
-def _choice(kind: str, value: str, default: str) -> Code | None:
-    return None if value == default else Code(f"{kind}::{value}")
-
-
-def _size(size: int | tuple[int, int] | None) -> object:
-    return Braces("ImageSize", list(size)) if isinstance(size, tuple) else size
+    return image_decoder(given) if given.encoding == "image" else None
 
 
 def _output(output: Output) -> Braces:

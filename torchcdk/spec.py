@@ -5,10 +5,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from torchcdk.assembly import Assembly
+from torchcdk.doubts import Doubt, DoubtName
+
 Activation = Literal["softmax", "sigmoid", "none"]
 ElementType = Literal["bool", "byte", "char", "short", "int", "long", "half", "float", "double"]
 Encoding = Literal["list", "base64", "image", "text"]
 Interpolation = Literal["bilinear", "bicubic", "lanczos", "nearest", "opencv"]
+Side = Literal["right", "left"]
 Layout = Literal["nchw", "nhwc"]
 Form = Literal["flat", "nested", "item", "classes", "embedding", "prediction"]
 Category = bool | int | float | str | None
@@ -123,26 +127,6 @@ class Output(Frozen):
     """If the settings say. Otherwise the build tells it from the model."""
 
 
-class Assembly(Frozen):
-    """How the builder puts a model together from a Hugging Face repository's files."""
-
-    files: tuple[str, ...] = ()
-    """All that it reads."""
-    subfolder: str = ""
-    """Where transformers' own files lie."""
-    takes_images: bool = False
-    auto_class: str
-    """One of transformers', or "timm"."""
-    outputs: tuple[str, ...]
-    """The fields of that class's result that the model gives."""
-    fixed_prompt: bool = False
-    """Whether pooling leaves the prompt out, so that a request cannot bring its own."""
-    lower_case: bool = False
-    head: tuple[dict[str, Any], ...] = ()
-    """What follows the transformer: each a `kind` of container/model/repository/head.py, with
-    its arguments."""
-
-
 class Spec(Frozen):
     """Paths are absolute, and stay out of cache keys: the files' contents go in."""
 
@@ -159,6 +143,8 @@ class Spec(Frozen):
     """An s3:// or pinned hf:// address. The build fetches it, and then sets `source`."""
     export: Path | None = None
     model_file: Path | None = None
+    weights: str | None = None
+    """Which set to take from a checkpoint that holds several."""
     has_model_fn: bool = False
     """`model_file` is a SageMaker script, whose `model_fn` loads the folder `source`."""
     bundle: str | None = Field(None, exclude=True)
@@ -195,8 +181,14 @@ class Spec(Frozen):
     remote_tokenizer: str | None = None
     """As `remote_source`, for `tokenizer`."""
     max_length: int | None = None
+    truncation_side: Side = "right"
+    truncate: bool = False
+    prompts: dict[str, str] = {}
+    accept: tuple[DoubtName, ...] = ()
     warnings: tuple[str, ...] = ()
     """Of the keys that have no effect."""
+    doubts: tuple[Doubt, ...] = ()
+    """Those that arise before the model is run."""
 
     @property
     def most_tokens(self) -> int:

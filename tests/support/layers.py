@@ -26,6 +26,14 @@ from torchcdk.local import LocalFunction
 from torchcdk.settings import load_settings
 
 
+def doubts_of(*reports):
+    """What would stop a whole build: the messages under each doubt's name."""
+    found = {}
+    for doubt in (doubt for report in reports for doubt in report.doubts):
+        found[doubt.name] = f"{found.get(doubt.name, '')} {doubt.message}".strip()
+    return found
+
+
 @dataclass
 class Layer:
     folder: Path
@@ -37,7 +45,11 @@ class Layer:
 
     @property
     def text(self):
-        return "\n".join(self.report.lines + self.report.warnings)
+        return "\n".join([*self.report.lines, *self.report.warnings, *self.doubts.values()])
+
+    @property
+    def doubts(self):
+        return doubts_of(self.report)
 
     def script(self):
         return torch.jit.load(self.folder / "model.ptc")
@@ -59,7 +71,12 @@ class Checked:
 
     @property
     def text(self):
-        return "\n".join([self.layer.text, *self.report.lines, *self.report.warnings])
+        told = [*self.report.lines, *self.report.warnings, *doubts_of(self.report).values()]
+        return "\n".join([self.layer.text, *told])
+
+    @property
+    def doubts(self):
+        return doubts_of(self.layer.report, self.report)
 
     @property
     def warnings(self):

@@ -13,6 +13,7 @@ from torchcdk.build.options import BuildOptions, Package
 from torchcdk.build.progress import note
 from torchcdk.build.sources import digest, key_of, library_sources, python_sources, toolchain_key
 from torchcdk.container.job import MISFIT
+from torchcdk.doubts import Doubted
 from torchcdk.engines import LIBTORCH, ONNXRUNTIME, Engine
 from torchcdk.errors import BuildError
 from torchcdk.model_files.formats import detect_format
@@ -86,6 +87,10 @@ def _try_onnxruntime(build: Build, spec: Spec, options: BuildOptions) -> tuple[P
             if _has_no_other_engine(spec):
                 raise
             return str(refusal)
+        except Doubted as doubted:
+            if _has_no_other_engine(spec) or not doubted.is_of_the_engine:
+                raise
+            return doubted.causes
         differences = package.report.extreme_differences
         return " ".join(differences) if differences and not _has_no_other_engine(spec) else ""
 

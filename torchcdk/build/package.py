@@ -21,6 +21,7 @@ from torchcdk.build.sizes import size_problem
 from torchcdk.build.sources import key_of
 from torchcdk.codegen import libraries, main_file
 from torchcdk.container.job import TOKENIZER, CheckReport, Report
+from torchcdk.doubts import weigh
 from torchcdk.errors import BuildError
 from torchcdk.settings.tokenizer import check_tokenizer
 from torchcdk.spec import Spec
@@ -30,7 +31,7 @@ def build_package(spec: Spec, options: BuildOptions | None = None) -> Package:
     """Builds whatever the cache lacks. With nothing changed, it needs no Docker or compiler."""
     options = options or BuildOptions()
     spec = _with_local_tokenizer(read_repository(spec))
-    _tell(Report(warnings=spec.warnings))
+    _tell(spec, Report(warnings=spec.warnings, doubts=spec.doubts))
     if spec.auto_engine:
         return build_on_best_engine(_build, spec, options)
     return _build(Builder(options.builder), spec, options)
@@ -48,7 +49,7 @@ def _build(builder: Builder, spec: Spec, options: BuildOptions) -> Package:
         by_position=not _mention(sources, b"fit_to_model"),
         rebuild=options.rebuild,
     )
-    _tell(found)
+    _tell(spec, found)
     spec = spec.model_copy(update={"inputs": found.inputs})
     sources = _sources(spec, options)
     if spec.assembly and not (spec.assembly.takes_images or spec.tokenizer):
@@ -64,7 +65,7 @@ def _build(builder: Builder, spec: Spec, options: BuildOptions) -> Package:
     else:
         unstarted = "The handler has its own runtime loop and model path, so it was not started."
         checked = CheckReport(warnings=(unstarted,))
-    _tell(checked)
+    _tell(spec, checked)
     if too_large:
         warn(f"{too_large}\nIt runs on this machine as it is.")
     return Package(
@@ -101,11 +102,14 @@ def _mention(sources: Tree, word: bytes) -> bool:
     return any(word in text for text in sources.values())
 
 
-def _tell(report: Report) -> None:
+def _tell(spec: Spec, report: Report) -> None:
+    """Raises Doubted."""
     for line in report.lines:
         note(line)
     for warning in report.warnings:
         warn(warning)
+    for line in weigh(report.doubts, spec.accept, spec.path.name):
+        note(line)
 
 
 def build_sources(

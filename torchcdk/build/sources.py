@@ -31,7 +31,7 @@ def python_sources() -> Tree:
     parts = (
         *("container/", "fitting/", "model_files/", "reference/", "tasks/"),
         *("engines.py", "errors.py", "runtime_api.py", "sandbox.py", "spec.py", "target.py"),
-        *("lambda_cpu.", "text_files.py", "build/model_source.py"),
+        *("assembly.py", "doubts.py", "lambda_cpu.", "text_files.py", "build/model_source.py"),
     )
     used = {name: content for name, content in tree.items() if name.startswith(parts)}
     return with_unix_lines({"__init__.py": b"", **used})

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from torchcdk.doubts import Doubt
 from torchcdk.spec import Frozen, Input, Spec
 
 SOURCE_SUFFIXES = frozenset({".c", ".cc", ".cpp", ".cxx", ".c++", ".C"})
@@ -26,6 +27,8 @@ class Report(Frozen):
 
     lines: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    """Only of what changes no answer."""
+    doubts: tuple[Doubt, ...] = ()
 
 
 class ModelJob(Frozen):

@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from torchcdk.assembly import Assembly
 from torchcdk.model_files.repository import OWN_CODE, Repository, Taken
-from torchcdk.spec import Assembly
 
 _PROCESSORS = ("preprocessor_config.json", "processor_config.json")
 

@@ -10,8 +10,8 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from torchcdk.assembly import Assembly
 from torchcdk.errors import SettingsError
-from torchcdk.spec import Assembly
 
 T = TypeVar("T")
 

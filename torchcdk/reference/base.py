@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from torchcdk.doubts import Doubt
 from torchcdk.reference.examples import read_examples, values_of
 from torchcdk.reference.extremes import extremes
 from torchcdk.reference.fit import Scores
@@ -26,6 +27,7 @@ class Findings:
     """For the task's own C++."""
     lines: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -60,9 +60,10 @@ def _idle_at_the_top(spec: Spec) -> Iterator[tuple[str, str]]:
         for key in ("pooling", "unit_length"):
             yield key, "the reply has no embedding"
     if "text" in encodings and "prompt" not in uses:
-        yield "prompt", "the reply points into the text as it was sent"
+        for key in ("prompt", "prompts"):
+            yield key, "the reply points into the text as it was sent"
     if "text" not in encodings:
-        for key in ("tokenizer", "max_length", "prompt"):
+        for key in ("tokenizer", "max_length", "prompt", "prompts", "truncate", "truncation_side"):
             yield key, "no input has `type: text`"
     if encodings == {"text"}:
         yield "normalize", "the input is text"

@@ -140,6 +140,7 @@ def _spec(
         remote_source=remote_source,
         export=None if override else named_file(folder, keys.export, ("export",)),
         model_file=model_fn or named_file(folder, keys.model_file, ("model_file",)),
+        weights=keys.weights,
         has_model_fn=bool(model_fn),
         bundle=(remote_source or str(source)) if is_unopened else None,
         original=contents.original if contents else None,
@@ -165,6 +166,10 @@ def _spec(
         tokenizer=None if remote_tokenizer else named_path(folder, keys.tokenizer),
         remote_tokenizer=remote_tokenizer,
         max_length=keys.max_length,
+        truncation_side=keys.truncation_side,
+        truncate=keys.truncate,
+        prompts=keys.prompts or {},
+        accept=(keys.accept,) if isinstance(keys.accept, str) else tuple(keys.accept or ()),
     )
     if spec.unread:
         return spec

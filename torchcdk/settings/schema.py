@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Strict, Tag, create_model
 
+from torchcdk.doubts import DoubtName
 from torchcdk.engines import ENGINES
-from torchcdk.spec import Activation, ElementType, Interpolation, Layout
+from torchcdk.spec import Activation, ElementType, Interpolation, Layout, Side
 from torchcdk.tasks import HANDLERS, TASKS
 from torchcdk.tasks.task import Keys
 
@@ -156,6 +157,8 @@ class CommonKeys(Keys):
     """In place of `source`: a Python script that writes the model to the path that it is given."""
     model_file: Text | None = None
     """A Python file with the model's class, for a state_dict or safetensors `source`."""
+    weights: Text | None = None
+    """Which set to take from a checkpoint that holds several that differ, such as `model_ema`."""
     name: Text | None = None
     """What `describe` calls the model, in place of the name of its file."""
     handler: HandlerName | None = None
@@ -181,12 +184,20 @@ class CommonKeys(Keys):
     max_length: Count | None = None
     """The most tokens kept, special ones included. If not given, 512. It is never more than the
     model can take."""
+    truncation_side: Side = "right"
+    """The end at which a long text is cut. A repository brings its own."""
+    truncate: Flag = False
+    """Cut a long text also where the reply cannot say so: on OpenAI's route, and in KServe v2, CSV
+    and NPY. Otherwise it is an error there."""
     pooling: Literal["mean", "cls"] = "mean"
     """How tokens become one embedding: their masked mean, or the first of them."""
     unit_length: Flag = True
     """Whether an embedding is scaled to a length of 1."""
     prompt: str | None = None
     """Put before every text, such as `"query: "`. For a reranker, before the query."""
+    prompts: dict[Text, str] | None = None
+    """Prompts by name, of which a request picks one with `prompt_name` or `input_type`. A
+    repository brings its own."""
     engine: EngineName | None = None
     """What runs the model. `auto` is `onnxruntime` if the model passes every check there, and else
     `libtorch`. If not given, `auto` for a repository, `onnxruntime` for an ONNX file and else
@@ -199,6 +210,9 @@ class CommonKeys(Keys):
     tolerance: Annotated[float, Field(ge=0)] | None = None
     """In place of the check's own limits: how far each output of the built model may lie from the
     original's (relative, above 1)."""
+    accept: list[DoubtName] | DoubtName | None = None
+    """The doubts that you have weighed, by the names that their errors give. They no longer stop
+    the build."""
     explain: Flag = False
     """Answer `"action": "explain"` with integrated gradients. On `libtorch` only."""
     metrics: Flag = True

@@ -115,6 +115,7 @@ def build_layer(
             *conversion.warnings,
             *_doubts(job, study, probes),
         ),
+        doubts=(*study.doubts, *conversion.doubts),
         original=_original(job, origin),
         inputs=spec.inputs,
         has_tuned_file=conversion.tuned is not None,
@@ -163,6 +164,7 @@ def _study_replies(job: LayerJob, original: Runner, study: Study, labels: tuple[
     )
     study.lines += findings.lines + lines
     study.warnings += findings.warnings
+    study.doubts += findings.doubts
 
 
 def _converted(job: LayerJob, order: Order, original: Runner, kept: Path) -> Conversion:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from torchcdk.container.model.steadiness import Steadiness
+from torchcdk.doubts import Doubt
 from torchcdk.reference.fit import Fit
 from torchcdk.reference.samples import Trial
 from torchcdk.reference.tensors import Tensors
@@ -67,3 +68,4 @@ class Conversion(Frozen):
     """The file of a library that the model needs beside libtorch."""
     lines: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    doubts: tuple[Doubt, ...] = ()

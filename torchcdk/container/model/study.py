@@ -11,6 +11,7 @@ from torchcdk.container.model.load_errors import gpu_only, needs_gpu
 from torchcdk.container.model.runner import Runner
 from torchcdk.container.model.steadiness import Steadiness, steadiness
 from torchcdk.container.model.trials import VARIED_TEXT, find_trials, generated_samples
+from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
 from torchcdk.reference.base import Reference
 from torchcdk.reference.fit import Fit
@@ -36,6 +37,7 @@ class Study:
     """Those in the model's own file."""
     lines: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
 
     @property
     def samples(self) -> list[Sample]:

@@ -1,6 +1,7 @@
 """sentence-transformers' models, and transformers' bare encoders."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -69,7 +70,7 @@ def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
     pooling = repository.read(first.path, "config.json", _Pooling)
     modes = [written["pooling"]] if "pooling" in written else pooling.modes
     skipped = "" if pooling.include_prompt else written.get("prompt", taken.keys.get("prompt"))
-    taken.assembly = taken.assembly.model_copy(update={"fixed_prompt": not pooling.include_prompt})
+    taken.assembly = replace(taken.assembly, fixed_prompt=not pooling.include_prompt)
     head = [_step(repository, module) for module in rest]
     if width := library_config(repository).truncate_dim:
         head.append({"kind": "truncate", "width": width})
@@ -84,7 +85,7 @@ def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
     taken.lines.append(f"The model ends in these steps: {', '.join(steps)}.")
     files = (*taken.assembly.files, *(step["weights"] for step in head if "weights" in step))
     pool = {"kind": "pooling", "modes": modes, "skipped": skipped or ""}
-    taken.assembly = taken.assembly.model_copy(update={"files": files, "head": (pool, *head)})
+    taken.assembly = replace(taken.assembly, files=files, head=(pool, *head))
     return taken
 
 

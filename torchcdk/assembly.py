@@ -1,0 +1,25 @@
+"""The recipe that the host reads from a repository, for the builder."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assembly:
+    """How the builder puts a model together from a Hugging Face repository's files."""
+
+    files: tuple[str, ...] = ()
+    """All that it reads."""
+    subfolder: str = ""
+    """Where transformers' own files lie."""
+    takes_images: bool = False
+    auto_class: str
+    """One of transformers', or "timm"."""
+    outputs: tuple[str, ...]
+    """The fields of that class's result that the model gives."""
+    fixed_prompt: bool = False
+    """Whether pooling leaves the prompt out, so that a request cannot bring its own."""
+    lower_case: bool = False
+    head: tuple[dict[str, Any], ...] = ()
+    """What follows the transformer: each a `kind` of container/model/repository/head.py, with
+    its arguments."""

@@ -1,0 +1,53 @@
+"""Reasons to think that a function's answers will be wrong. Each stops the build until accepted."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from torchcdk.errors import BuildError
+
+DoubtName = Literal[
+    "changing_outputs",
+    "detector_boxes",
+    "entity_labels",
+    "extreme_values",
+    "library_difference",
+    "lost_checks",
+    "nan_outputs",
+    "onnx_operators",
+    "sagemaker_functions",
+    "token_types",
+    "training_mode",
+    "unchecked",
+    "unguarded_indexes",
+]
+
+_OF_THE_ENGINE = {"extreme_values", "lost_checks", "onnx_operators"}
+
+
+@dataclass(frozen=True)
+class Doubt:
+    name: DoubtName
+    """What the settings list under `accept`."""
+    message: str
+    """What was seen, and how to put it right."""
+
+
+class Doubted(BuildError):
+    def __init__(self, doubts: list[Doubt], settings_name: str) -> None:
+        names = dict.fromkeys(doubt.name for doubt in doubts)
+        self.causes = "\n".join(doubt.message for doubt in doubts)
+        self.is_of_the_engine = names.keys() <= _OF_THE_ENGINE
+        """Whether another engine may raise none of them."""
+        super().__init__(
+            f"{self.causes}\nIf you have weighed this and want the function as it is, add "
+            f"`accept: [{', '.join(names)}]` to {settings_name}."
+        )
+
+
+def weigh(doubts: Iterable[Doubt], accepted: Iterable[DoubtName], settings_name: str) -> list[str]:
+    """The report's lines for the accepted doubts. Raises Doubted if there are others."""
+    found, names = list(dict.fromkeys(doubts)), set(accepted)
+    if unweighed := [doubt for doubt in found if doubt.name not in names]:
+        raise Doubted(unweighed, settings_name)
+    return [f"Accepted as {doubt.name}: {doubt.message}" for doubt in found]

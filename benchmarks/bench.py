@@ -62,7 +62,11 @@ class Bench:
             name=f"torchcdk, {name}",
             command=[str(task / "bootstrap")],
             folder=task,
-            env={"LAMBDA_TASK_ROOT": str(task), "TORCHCDK_LAYER_DIR": str(layer)},
+            env={
+                "LAMBDA_TASK_ROOT": str(task),
+                "TORCHCDK_LAYER_DIR": str(layer),
+                "TORCHCDK_PUBLIC": "1",
+            },
             files=[task, layer],
             fetched_mb=package.fetched_bytes / 1e6,
             tolerance=tolerance,

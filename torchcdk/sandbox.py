@@ -39,6 +39,7 @@ class Sandbox(FunctionProcess):
             "LAMBDA_TASK_ROOT": str(self.task_dir),
             "TMPDIR": str(self.tmp_dir),
             "TORCHCDK_LAYER_DIR": str(self.layer_dir),
+            "TORCHCDK_PUBLIC": "1",  # its only caller is the program that started it
         }
         super().__init__(
             [str(self.task_dir / "bootstrap")], {**defaults, **(env or {})}, self.task_dir

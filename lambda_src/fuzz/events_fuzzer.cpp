@@ -50,6 +50,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     event.emplace(as_event(text));
   }
   if (!is_http_event(event->root())) return 0;
+  ::setenv("TORCHCDK_PUBLIC", "1", 1);
   for (auto& handler : handlers) answer(handler, event->root());
 
   // Once more, behind the key "abc".

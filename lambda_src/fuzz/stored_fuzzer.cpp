@@ -21,8 +21,8 @@ std::unique_ptr<ObjectStore> small_store() {
 void answer(std::string_view text) {
   static Handler handler([] {
     setenv("TORCHCDK_ROUTES",
-           R"([{"queue":"q","results":{"bucket":"out","key":""}},)"
-           R"({"queue":"q.fifo","results":{"bucket":"out","key":""}},{"queue":"news",)"
+           R"([{"queue":"q","attempts":1,"results":{"bucket":"out","key":""}},)"
+           R"({"queue":"q.fifo","results":{"bucket":"out","key":""}},{"queue":"news","attempts":1,)"
            R"("source":{"bucket":"in","key":""},"results":{"bucket":"out","key":""}}])",
            1);
     Spec spec = fakes::echo_spec();

@@ -31,7 +31,8 @@ struct Download {
   Location from;
   std::uint64_t offset = 0;
   std::uint64_t length = 1;
-  std::string etag;  ///< if given, the download fails once the object has been replaced
+  std::string etag;          ///< if given, the download fails once the object has been replaced
+  bool may_be_gone = false;  ///< a missing object is then no error
 };
 
 struct Object {
@@ -39,12 +40,14 @@ struct Object {
   std::uint64_t size = 0;  ///< of the whole object, of which `bytes` may be a part
   std::string content_type;
   std::string etag;
+  bool is_gone = false;
 };
 
 struct Upload {
   Location to;
   std::string bytes;
   std::string content_type = "application/json";
+  bool only_if_absent = false;  ///< an object that is there already then stays, with no error
 };
 
 using Downloaded = std::variant<Object, Error>;

@@ -9,6 +9,7 @@
 namespace torchcdk {
 namespace {
 
+constexpr int precondition_failed = 412;
 constexpr int range_not_satisfiable = 416;
 
 std::string region_of_environment() {
@@ -29,7 +30,11 @@ Downloaded object_of(const Download& download, S3Response response) {
   // No range fits an empty object.
   if (response.status == range_not_satisfiable && download.offset == 0) return Object{};
   // S3 tells only a role that may list the bucket that a key is missing.
-  if (response.failure.starts_with("AccessDenied")) {
+  const bool is_denied = response.failure.starts_with("AccessDenied");
+  if (download.may_be_gone && (is_denied || response.failure.starts_with("NoSuchKey"))) {
+    return Object{.is_gone = true};
+  }
+  if (is_denied) {
     response.failure += ". Either there is no such object, or the function may not read it.";
   }
   if (!response.failure.empty()) return failure("read", download.from, response.failure);
@@ -71,14 +76,17 @@ class S3Store final : public ObjectStore {
     std::vector<S3Call> calls;
     calls.reserve(uploads.size());
     for (Upload& upload : uploads) {
-      calls.emplace_back(*client_, S3Request{.upload = true,
-                                             .address = address_of(upload.to),
-                                             .headers = {{"Content-Type", upload.content_type}},
-                                             .body = std::move(upload.bytes)});
+      S3Request request{.upload = true,
+                        .address = address_of(upload.to),
+                        .headers = {{"Content-Type", upload.content_type}},
+                        .body = std::move(upload.bytes)};
+      if (upload.only_if_absent) request.headers.emplace_back("If-None-Match", "*");
+      calls.emplace_back(*client_, std::move(request));
     }
     std::vector<std::optional<Error>> errors(calls.size());
     for (std::size_t i = 0; i < calls.size(); ++i) {
       const S3Response response = calls[i].finish(deadline);
+      if (uploads[i].only_if_absent && response.status == precondition_failed) continue;
       if (!response.failure.empty()) errors[i] = failure("write", uploads[i].to, response.failure);
     }
     return errors;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/ascii.h"
+#include "core/environment.h"
 #include "core/error.h"
 #include "core/sha256.h"
 
@@ -45,6 +46,17 @@ std::string_view bearer_key(std::string_view authorization) {
   return lower_case(take_until(authorization, ' ')) == "bearer" ? trimmed(authorization) : "";
 }
 
+/// `variable` would take an empty value for none, and a slip in a script would open the door.
+const char* listed_hashes() { return std::getenv("TORCHCDK_KEY_HASHES"); }
+
+bool is_public() { return listed_hashes() == nullptr && variable("TORCHCDK_PUBLIC") == "1"; }
+
+Error closed_to_anonymous() {
+  return {ErrorKind::unauthorized,
+          "This function answers no anonymous HTTP request. Its owner can require IAM or an "
+          "authorizer, list keys in TORCHCDK_KEY_HASHES, or open it with TORCHCDK_PUBLIC=1."};
+}
+
 }  // namespace
 
 void refuse_unguarded_door(Json event) {
@@ -52,16 +64,19 @@ void refuse_unguarded_door(Json event) {
   const bool is_door =
       (member(event, "raw_path") && member(event, "headers")) ||
       (context && (member(*context, "connectionId") || member(*context, "serviceNetworkArn")));
-  if (is_door && std::getenv("TORCHCDK_KEY_HASHES") != nullptr) {
-    throw Error(ErrorKind::unauthorized,
-                "This function needs a key, and takes none from a WebSocket API or VPC Lattice.");
-  }
+  if (!is_door || is_public() || HttpEvent(event).authenticated_by_aws()) return;
+  if (listed_hashes() == nullptr) throw closed_to_anonymous();
+  throw Error(ErrorKind::unauthorized,
+              "This function needs a key, and takes none from a WebSocket API or VPC Lattice.");
 }
 
 void check_key(const HttpEvent& event, bool is_health_check) {
-  // `variable` would take an empty value for none, and a slip in a script would open the door.
-  const char* listed = std::getenv("TORCHCDK_KEY_HASHES");
-  if (listed == nullptr || event.authenticated_by_aws()) return;
+  if (is_public() || event.authenticated_by_aws()) return;
+  const char* listed = listed_hashes();
+  if (listed == nullptr) {
+    if (is_health_check) return;
+    throw closed_to_anonymous();
+  }
   const auto hashes = read_key_hashes(listed);
   if (is_health_check) return;
 

@@ -4,12 +4,12 @@
 
 namespace torchcdk {
 
-/// Where TORCHCDK_KEY_HASHES is set, throws `unauthorized` unless AWS authenticated the request, or
-/// it bears one of those keys, or is a health check. A malformed variable is an `init_error` for
-/// all but the first kind.
+/// Throws `unauthorized` unless AWS authenticated the request, or it bears a key of
+/// TORCHCDK_KEY_HASHES, or is a health check, or TORCHCDK_PUBLIC is 1 and no hashes are set.
+/// Malformed hashes are an `init_error` for all but the first kind.
 void check_key(const HttpEvent& event, bool is_health_check);
 
-/// Where keys are needed, throws `unauthorized` for a web request that is no HttpEvent.
+/// The same for a web request that is no HttpEvent, and so can bear no key.
 void refuse_unguarded_door(Json event);
 
 }  // namespace torchcdk

@@ -40,7 +40,8 @@ Body body_of(const Downloaded& downloaded, std::string_view key) {
   return {object.bytes, use_own ? std::string_view(object.content_type) : named};
 }
 
-void answer_group(const Work& work, std::span<const ListedObject> objects, const AnswerSink& sink) {
+void answer_group(const Work& work, std::span<const ListedObject> objects, std::span<Etag> answered,
+                  const AnswerSink& sink) {
   std::vector<Download> downloads;
   std::vector<std::size_t> places;
   for (const ListedObject& object : objects) {
@@ -50,8 +51,11 @@ void answer_group(const Work& work, std::span<const ListedObject> objects, const
   }
   const std::vector<Downloaded> downloaded = work.store.get(downloads, work.context.deadline);
   const auto source = [&](std::size_t index) {
+    answered[index] = objects[index].etag;
     check_size(objects[index].size);
-    return body_of(downloaded[places[index]], objects[index].location.key);
+    const Downloaded& outcome = downloaded[places[index]];
+    if (const auto* object = std::get_if<Object>(&outcome)) answered[index] = object->etag;
+    return body_of(outcome, objects[index].location.key);
   };
   answer_bodies(work, objects.size(), source, sink);
 }
@@ -65,14 +69,16 @@ std::string_view type_by_name(std::string_view key) {
   return "";
 }
 
-void answer_objects(const Work& work, std::span<const ListedObject> objects,
-                    const AnswerSink& sink) {
+std::vector<Etag> answer_objects(const Work& work, std::span<const ListedObject> objects,
+                                 const AnswerSink& sink) {
+  std::vector<Etag> answered(objects.size());
   for (std::size_t first = 0; first < objects.size();) {
     const auto group = objects.subspan(first, next_group(objects.subspan(first)));
-    answer_group(work, group,
+    answer_group(work, group, std::span(answered).subspan(first, group.size()),
                  [&](std::size_t index, Answer answer) { sink(first + index, std::move(answer)); });
     first += group.size();
   }
+  return answered;
 }
 
 }  // namespace torchcdk

@@ -21,6 +21,8 @@ struct Message {
   std::uint64_t attempt = 1;
   std::string_view group;
   std::optional<std::string> enclosed;  ///< what SNS or EventBridge put in the body
+
+  [[nodiscard]] std::string_view content() const { return enclosed ? *enclosed : body; }
 };
 
 Message message_of(Json record) {
@@ -69,7 +71,7 @@ Failures answer_in_order(const Work& work, std::span<const Message> messages,
   std::set<std::string_view> waiting_groups;
   answer_messages(work, messages, [&](std::size_t index, Answer answer) {
     const Message& message = messages[index];
-    const bool comes_again = route.attempts == 0 || message.attempt < route.attempts;
+    const bool comes_again = !route.is_last(message.attempt);
     if (held_back && (comes_again || waiting_groups.contains(message.group))) {
       failures[index] = held_back;
       waiting_groups.insert(message.group);
@@ -95,9 +97,7 @@ Failures answer_by_route(const Work& work, std::span<const Message> messages, co
   if (route.source) {
     std::vector<std::string_view> events;
     events.reserve(messages.size());
-    for (const Message& message : messages) {
-      events.push_back(message.enclosed ? *message.enclosed : message.body);
-    }
+    for (const Message& message : messages) events.push_back(message.content());
     return answer_notifications(work, events, routes, &route);
   }
   return route.queue.ends_with(".fifo") ? answer_in_order(work, messages, route)
@@ -111,6 +111,29 @@ void log_failure(const Message& message, const Error& error) {
           json_string(message.id), message.attempt, json_string(error.type()),
           json_string(error.what())),
       LogLevel::error);
+}
+
+/// Gives each message that is about to be a dead letter its error as its result, so that nobody
+/// waits for one for ever. An earlier delivery may have been answered, and that answer stays.
+void store_last_errors(const Work& work, std::span<const Message> messages,
+                       const Failures& failures, const Routes& routes, const StoredRoute& route) {
+  std::vector<Upload> uploads;
+  std::vector<const Message*> owners;
+  for (std::size_t i = 0; i < messages.size(); ++i) {
+    const Message& message = messages[i];
+    const std::optional<Error>& failure = failures[i];
+    if (!failure || !route.is_last(message.attempt)) continue;
+    const auto results = route.source ? results_of_notification(message.content(), routes, route)
+                                      : std::vector{result_of(message, route)};
+    for (const Location& result : results) {
+      uploads.push_back({.to = result, .bytes = failure->to_json(), .only_if_absent = true});
+      owners.push_back(&message);
+    }
+  }
+  const Failures unstored = work.store.put(std::move(uploads), work.deadline);
+  for (std::size_t i = 0; i < unstored.size(); ++i) {
+    if (const auto& error = unstored[i]) log_failure(*owners[i], *error);
+  }
 }
 
 }  // namespace
@@ -130,6 +153,7 @@ std::string answer_queue(const Work& work, Json event, const Routes& routes) {
     if (!listed.empty()) listed += ',';
     listed += R"({"itemIdentifier":)" + json_string(messages[i].id) + "}";
   }
+  store_last_errors(work, messages, failures, routes, route);
   return R"({"batchItemFailures":[)" + listed + "]}";
 }
 

@@ -16,6 +16,10 @@ struct StoredRoute {
   std::uint64_t attempts = 0;      ///< tries before a message is a dead letter; 0 if unknown
   std::optional<Location> source;  ///< with a queue: its messages tell of new objects here
   Location results;
+
+  [[nodiscard]] bool is_last(std::uint64_t attempt) const {
+    return attempts != 0 && attempt >= attempts;
+  }
 };
 
 /// The front doors of a function.

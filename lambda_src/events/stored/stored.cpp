@@ -6,6 +6,7 @@
 #include "events/envelopes.h"
 #include "events/stored/bucket.h"
 #include "events/stored/bulk.h"
+#include "events/stored/notifications.h"
 #include "events/stored/queue.h"
 
 namespace torchcdk {

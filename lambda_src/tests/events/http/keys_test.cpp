@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <format>
+#include <optional>
 
 #include "core/sha256.h"
 #include "events/dispatch.h"
@@ -21,6 +22,17 @@ struct KeyHashes {
   KeyHashes(const KeyHashes&) = delete;
   KeyHashes& operator=(const KeyHashes&) = delete;
   ~KeyHashes() { ::unsetenv("TORCHCDK_KEY_HASHES"); }
+};
+
+/// Takes the place of the variable that main.cpp sets.
+struct PublicVariable {
+  explicit PublicVariable(const char* value) {
+    ::unsetenv("TORCHCDK_PUBLIC");
+    if (value != nullptr) ::setenv("TORCHCDK_PUBLIC", value, 1);
+  }
+  PublicVariable(const PublicVariable&) = delete;
+  PublicVariable& operator=(const PublicVariable&) = delete;
+  ~PublicVariable() { ::setenv("TORCHCDK_PUBLIC", "1", 1); }
 };
 
 enum class Door : std::uint8_t { url, http_v2, http_v1, rest, balancer, balancer_lists };
@@ -83,6 +95,17 @@ TEST_CASE("digests that differ in any one bit are not the same") {
     Sha256 other = digest;
     other[bit / 8] ^= 1U << (bit % 8);
     CHECK_FALSE(same_digest(digest, other));
+  }
+}
+
+TEST_CASE("with no hashes, only TORCHCDK_PUBLIC=1 lets an anonymous request in") {
+  check_all_doors({}, "200");
+  for (const char* value : std::to_array<const char*>({nullptr, "", "0", "true", "11", " 1"})) {
+    const PublicVariable closed(value);
+    check_all_doors({}, "401");
+    check_all_doors({.header = "authorization", .value = "Bearer abc"}, "401");
+    check_all_doors({.method = "GET", .path = "/ping"}, "200");
+    CHECK(status_at(Door::url, {.context = R"("authorizer":{"iam":{"userArn":"a"}})"}) == "200");
   }
 }
 
@@ -189,7 +212,10 @@ TEST_CASE("a malformed variable accepts no key, fails the health check and is no
 }
 
 TEST_CASE("a WebSocket's or VPC Lattice's event does not pass for a direct invoke") {
-  const KeyHashes hashes;
+  std::optional<KeyHashes> hashes;
+  std::optional<PublicVariable> closed;
+  SUBCASE("with keys") { hashes.emplace(); }
+  SUBCASE("with none") { closed.emplace(nullptr); }
   Handler handler(fakes::echo_spec());
   Context context;
   for (const std::string door :

@@ -104,6 +104,16 @@ TEST_CASE("a FIFO message on its last attempt takes no other with it") {
   CHECK(send(rig, "q.fifo", {"{", good}, 3) == "0");
 }
 
+TEST_CASE("the last attempt stores its error, but not over an answer") {
+  fakes::Rig rig;
+  CHECK(send(rig, "q.fifo", {"{"}, 2) == "0");
+  CHECK(rig.store.objects.empty());
+  rig.store.objects["s3://out/r/1.json"] = "an answer";
+  CHECK(send(rig, "q.fifo", {"{", "{"}, 3) == "01");
+  CHECK(rig.store.objects.at("s3://out/r/0.json").starts_with(R"({"error":{"type":"InvalidJSON")"));
+  CHECK(rig.store.objects.at("s3://out/r/1.json") == "an answer");
+}
+
 TEST_CASE("a FIFO failure holds back all groups, but makes no dead letter of another") {
   fakes::Rig rig;
   CHECK(send(rig, "q.fifo", {good, "{", good, good, good}, 1, "babza") == "124");

@@ -37,7 +37,7 @@ class MemoryStore : public ObjectStore {
     for (std::size_t i = 0; i < uploads.size(); ++i) {
       if (broken.contains(uploads[i].to.uri())) {
         errors[i] = Error(ErrorKind::storage_error, "cannot write");
-      } else {
+      } else if (!uploads[i].only_if_absent || !objects.contains(uploads[i].to.uri())) {
         objects[uploads[i].to.uri()] = uploads[i].bytes;
       }
     }

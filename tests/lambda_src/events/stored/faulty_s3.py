@@ -41,6 +41,8 @@ class FaultyS3(ThreadingHTTPServer):
         self.asked = []
         self.meeting = None
         """A barrier that uploads wait at."""
+        self.before_upload = defaultdict(list)
+        """What happens as each upload of that name arrives."""
         self.closing = threading.Event()
         self.env = {
             "AWS_ENDPOINT_URL_S3": f"https://localhost:{self.server_port}",
@@ -73,6 +75,11 @@ class _Handler(BaseHTTPRequestHandler):
         checksum = base64.b64encode(zlib.crc32(body).to_bytes(4, "big")).decode()
         if self.headers["x-amz-checksum-crc32"] != checksum:
             self._fail(400)
+            return
+        if happenings := self.server.before_upload[self._name()]:
+            happenings.pop(0)()
+        if self.headers["If-None-Match"] == "*" and self._name() in self.server.objects:
+            self._fail(412)
             return
         self.server.objects[self._name()] = body
         self._send(200)

@@ -15,9 +15,12 @@ from tests.lambda_src.events.stored.scoring import reply, request, row
 from tests.tasks.customers import build, customers, fitted_pipeline, probabilities
 
 QUEUE = "arn:aws:sqs:eu-west-1:123456789012:requests"
+MESSAGES = {"results": {"bucket": "out", "key": "messages/"}, "attempts": 3}
+OBJECTS = {"source": {"bucket": "in", "key": ""}, "results": {"bucket": "out", "key": "objects/"}}
 ROUTES = [
-    {"queue": QUEUE, "results": {"bucket": "out", "key": "messages/"}},
-    {"source": {"bucket": "in", "key": ""}, "results": {"bucket": "out", "key": "objects/"}},
+    {"queue": QUEUE, **MESSAGES},
+    {"queue": "ordered.fifo", **MESSAGES},
+    {"queue": "uploads", "attempts": 3, **OBJECTS},
 ]
 
 
@@ -38,7 +41,7 @@ def server(authority):
 
 @pytest.fixture
 def s3(server):
-    for record in (server.objects, server.faults, server.asked):
+    for record in (server.objects, server.faults, server.asked, server.before_upload):
         record.clear()
     server.meeting = None
     return server
@@ -60,10 +63,21 @@ def send(function, count, **options):
     return [failure["itemIdentifier"] for failure in answer["batchItemFailures"]]
 
 
-def notify(function, key, size=10):
-    where = {"bucket": {"name": "in"}, "object": {"key": quote_plus(key, "/"), "size": size}}
-    record = {"eventSource": "aws:s3", "eventName": "ObjectCreated:Put", "s3": where}
-    return function.invoke({"Records": [record]})
+def notification(key, size=10, **more):
+    told = {"key": quote_plus(key, "/"), "size": size, **more}
+    where = {"bucket": {"name": "in"}, "object": told}
+    return {"Records": [{"eventSource": "aws:s3", "eventName": "ObjectCreated:Put", "s3": where}]}
+
+
+def notify(function, key, size=10, **more):
+    return function.invoke(notification(key, size, **more))
+
+
+def deliver(function, queue, body, attempt):
+    """Gives whether message "m" is reported as a failure."""
+    record = {"messageId": "m", "body": body, "eventSource": "aws:sqs", "eventSourceARN": queue}
+    record["attributes"] = {"ApproximateReceiveCount": str(attempt)}
+    return bool(function.invoke({"Records": [record]}).json()["batchItemFailures"])
 
 
 def test_the_client_keeps_an_onnx_function_small(scoring_package):
@@ -136,6 +150,68 @@ def test_a_huge_object_is_refused_unread(function, s3):
     assert not notify(function, "huge", size=5 * 2**30).failed
     assert s3.asked == ["out/objects/huge.json"]
     assert json.loads(s3.objects["out/objects/huge.json"])["error"]["type"] == "TooLarge"
+
+
+@pytest.mark.parametrize(
+    ("queue", "body", "key", "kind"),
+    [
+        (QUEUE, "{", "out/messages/m.json", "InvalidJSON"),
+        ("ordered.fifo", "{", "out/messages/m.json", "InvalidJSON"),
+        ("uploads", json.dumps(notification("gone")), "out/objects/gone.json", "StorageError"),
+    ],
+)
+def test_the_last_attempt_stores_its_error_and_still_fails(function, s3, queue, body, key, kind):
+    assert deliver(function, queue, body, attempt=2)
+    assert not s3.objects
+    assert deliver(function, queue, body, attempt=3)
+    assert json.loads(s3.objects[key])["error"]["type"] == kind
+
+    s3.objects[key] = b"the answer of an earlier delivery"
+    assert deliver(function, queue, body, attempt=3)
+    assert s3.objects == {key: b"the answer of an earlier delivery"}
+    assert "PreconditionFailed" not in function.log
+
+
+def test_a_redriven_message_replaces_its_error(function, s3):
+    s3.faults["out/messages/m.json"] = [403]
+    assert deliver(function, QUEUE, request(1), attempt=3)
+    assert "AccessDenied" in json.loads(s3.objects["out/messages/m.json"])["error"]["message"]
+    assert not deliver(function, QUEUE, request(1), attempt=1)
+    assert json.loads(s3.objects["out/messages/m.json"]) == reply(1)
+
+
+def overwrite(s3, seed):
+    """The key gets a new version, which another invocation answers at once."""
+    stored = {"in/a": request(seed).encode(), "out/objects/a.json": b"the other's answer"}
+    return lambda: s3.objects.update(stored)
+
+
+@pytest.mark.parametrize("first", [request(1), "{", ""])
+def test_a_key_that_is_overwritten_meanwhile_ends_with_its_newest_result(function, s3, first):
+    s3.objects["in/a"] = first.encode()
+    s3.before_upload["out/objects/a.json"] = [overwrite(s3, 2), overwrite(s3, 3)]
+    assert not notify(function, "a").failed
+    assert json.loads(s3.objects["out/objects/a.json"]) == reply(3)
+
+
+def test_a_key_that_never_rests_is_retried(function, s3):
+    s3.objects["in/a"] = request(0).encode()
+    s3.before_upload["out/objects/a.json"] = [overwrite(s3, seed) for seed in range(1, 9)]
+    assert "changed each time" in notify(function, "a").json()["errorMessage"]
+
+
+def test_late_news_of_a_huge_version_leaves_the_newest_result(function, s3):
+    s3.objects["in/a"] = request(4).encode()
+    assert not notify(function, "a", size=5 * 2**30, eTag="older").failed
+    assert json.loads(s3.objects["out/objects/a.json"]) == reply(4)
+
+
+@pytest.mark.parametrize(("fault", "retried"), [(404, False), (403, False), (500, True)])
+def test_a_second_look_may_find_the_object_gone_but_must_be_had(function, s3, fault, retried):
+    s3.objects["in/a"] = request(5).encode()
+    s3.before_upload["out/objects/a.json"] = [lambda: s3.faults["in/a"].extend([fault] * 9)]
+    assert notify(function, "a").failed == retried
+    assert json.loads(s3.objects["out/objects/a.json"]) == reply(5)
 
 
 def test_a_bulk_child_answers_a_batch_of_objects(function, s3):

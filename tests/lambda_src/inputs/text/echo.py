@@ -49,6 +49,7 @@ class Echo:
         packed.unlink()
         packed.write_bytes(pack_tokenizer(check_tokenizer(path, self.max_length)))
         env = {"LAMBDA_TASK_ROOT": str(task), "TORCHCDK_LAYER_DIR": str(self.unpacked.layer_dir)}
+        env["TORCHCDK_PUBLIC"] = "1"
         with FunctionProcess([str(task / "bootstrap")], env, task) as function:
             yield function
 

@@ -89,7 +89,7 @@ def test_a_command_prints_what_is_shown(session):
         notes = re.findall(r"^torchcdk: .*", output, re.M)
         reply = re.sub(r"(?m)^torchcdk: .*", "", output)
         assert shows(reply, result.stdout), f"{command}\n{result.stderr}{result.stdout}"
-        assert result.returncode == ("errorType" in reply), result.stderr
+        assert result.returncode == ("errorType" in reply or '"error"' in reply), result.stderr
         for note in notes:
             assert any(shows(note, line) for line in result.stderr.splitlines()), result.stderr
 

@@ -115,6 +115,10 @@ def test_invoke_calls_a_deployed_function(torchcdk, folder):
 @pytest.mark.usefixtures("account")
 def test_a_deployed_functions_failures_set_the_exit_status(torchcdk):
     assert "InvalidJSON" in torchcdk("invoke", "--function", "echo", "{}", status=1).stdout
+    failed = {"error": {"type": "InvalidInput", "message": "No."}}
+    for item, status in ((failed, 1), ({"error": 0.5}, 0)):
+        batch = json.dumps({"predictions": [{"output": [1]}, item]})
+        torchcdk("invoke", "--function", "echo", batch, status=status)
     done = torchcdk("invoke", "--function", "absent", "text", status=1)
     assert "Could not invoke absent" in done.stderr
     assert "ResourceNotFound" in done.stderr

@@ -256,6 +256,13 @@ def test_githubs_roles_may_read_the_model(stack):
     assert [":::b/net.pt" in json.dumps(policy) for policy in policies] == [True, True]
 
 
+@pytest.mark.parametrize("lookups", [False, True])
+def test_a_pull_request_takes_the_lookup_role_only_by_choice(stack, lookups):
+    GitHubRoles(stack, "GitHub", repository="a/b", lookups=lookups)
+    diff, _ = map(json.dumps, resources(masked_template(stack), "AWS::IAM::Policy"))
+    assert ("sts:AssumeRole" in diff) == ('["lookup"]' in diff) == lookups
+
+
 @pytest.mark.parametrize("options", [{"repository": "acme/*"}, {"branch": "*"}])
 def test_githubs_roles_trust_no_wildcard(stack, options):
     with pytest.raises(TorchCdkError, match=r"is '\S*\*'"):

@@ -28,7 +28,7 @@ from torchcdk import (
 )
 from torchcdk.constructs.assets import stage_assets
 from torchcdk.errors import TorchCdkError
-from torchcdk.testing import masked_template
+from torchcdk.testing import masked_template, offline_app
 
 SETTINGS = {"handler": "image_classifier", "source": "absent.pt"}
 DOORS = (QueueInference, BucketInference, BulkInference)
@@ -117,13 +117,39 @@ def test_a_role_that_may_not_be_changed_is_not(stack, shared):
     assert "FunctionAccess" not in json.dumps(masked_template(stack))
 
 
-def test_a_bucket_from_another_stack_keeps_its_other_notifications(stack, shared):
+KEEP = "@aws-cdk/aws-s3:keepNotificationInImportedBucket"
+
+
+def test_a_bucket_from_another_stack_keeps_its_other_notifications():
+    app = offline_app({KEEP: True})
+    stack, shared = Stack(app, "Test"), Stack(app, "Shared")
     bucket = s3.Bucket(shared, "Uploads", event_bridge_enabled=True)
     BucketInference(stack, "Door", function=make(stack), bucket=bucket)
-    (ours,) = resources(masked_template(stack), "Custom::S3BucketNotifications")
-    assert ours["Managed"] is False
+    for one in (stack, shared):
+        (declaration,) = resources(masked_template(one), "Custom::S3BucketNotifications")
+        assert declaration["Managed"] is False
     assert shared.dependencies == []
-    assert warnings(stack, "keepNotificationInImportedBucket")
+    assert not warnings(stack, "import the bucket once")
+
+
+@pytest.mark.parametrize("by_name", [False, True])
+def test_a_notification_that_the_buckets_stack_would_remove_stops_synth(stack, shared, by_name):
+    bucket = s3.Bucket(shared, "Uploads", bucket_name="uploads")
+    given = s3.Bucket.from_bucket_name(stack, "Named", "uploads") if by_name else bucket
+    BucketInference(stack, "Door", function=make(stack), bucket=given)
+    bucket.enable_event_bridge_notification()
+    with pytest.raises(RuntimeError, match=KEEP):
+        masked_template(stack)
+
+
+def test_two_doors_take_turns_at_a_bucket_from_another_stack(stack, shared):
+    options = {"function": make(stack), "bucket": s3.Bucket(shared, "Uploads")}
+    for name in ("One", "Two"):
+        BucketInference(stack, name, prefix=f"{name}/", **options)
+    found = masked_template(stack)["Resources"]
+    first, second = (key for key in found if found[key]["Type"] == "Custom::S3BucketNotifications")
+    assert first in found[second]["DependsOn"]
+    assert warnings(stack, "import the bucket once")
 
 
 @pytest.mark.parametrize("later", [False, True])
@@ -152,9 +178,10 @@ def test_a_response_only_destination_hears_each_call_once(stack):
     assert heard.count([stack.resolve(function.live.function_arn)]) == 1
 
 
-def test_events_that_pass_by_a_rollout_are_warned_of(stack):
-    make(stack, rollout=Rollout(), events=[sources.SqsEventSource(sqs.Queue(stack, "Queue"))])
-    assert warnings(stack, "function.target.add_event_source")
+def test_events_may_not_pass_by_a_rollout(stack):
+    events = [sources.SqsEventSource(sqs.Queue(stack, "Queue"))]
+    with pytest.raises(TorchCdkError, match=r"function\.target\.add_event_source"):
+        make(stack, rollout=Rollout(), events=events)
 
 
 @pytest.mark.parametrize("split", [None, Split(previous_version=7)])

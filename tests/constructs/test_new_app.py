@@ -53,9 +53,10 @@ def test_the_first_synth_is_quiet_and_each_github_role_is_bound_to_its_event(app
         [f"repo:acme/shop:{event}", f"repo:acme@*/shop@*:{event}"]
         for event in ("pull_request", "ref:refs/heads/main")
     ]
-    diff, deploy = [
-        policy["PolicyDocument"]["Statement"][0]["Condition"]["StringEquals"].popitem()[1]
-        for policy in resources(template, "AWS::IAM::Policy")
+    (diff,), (deploy,) = [
+        policy["PolicyDocument"]["Statement"] for policy in resources(template, "AWS::IAM::Policy")
     ]
-    assert diff == ["lookup"]
-    assert "deploy" in deploy
+    calls = ("DescribeStacks", "GetTemplate", "ListStackResources")
+    assert diff["Action"] == [f"cloudformation:{call}" for call in calls]
+    assert ":stack/shop/*" in json.dumps(diff["Resource"])
+    assert "deploy" in deploy["Condition"]["StringEquals"].popitem()[1]

@@ -160,7 +160,7 @@ def test_invoke_takes_csv_and_a_bad_line_fails_alone(package, tmp_path, capfd, p
     (tmp_path / "a.jsonl").write_text("\n".join([lines[0], "", '{"id": 1,', lines[1]]))
     TABLE[:2].to_csv(tmp_path / "a.csv", encoding="utf-16", sep="\t")
     files = [str(tmp_path / name) for name in ("a.jsonl", "a.csv")]
-    assert main(["invoke", str(package.spec.path), "--bundling=local", *files]) == 0
+    assert main(["invoke", str(package.spec.path), "--bundling=local", *files]) == 1
     listed, read = (json.loads(one)["predictions"] for one in capfd.readouterr().out.splitlines())
     assert listed.pop(1)["error"]["message"].startswith("Line 3 is not JSON")
     for replies in (listed, read):

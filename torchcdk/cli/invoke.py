@@ -69,6 +69,7 @@ def run(options: argparse.Namespace) -> int:
             options.parser.error("--draw takes one photo")
         check_target(options.draw)
 
+    from torchcdk.local.replies import failed_items
     from torchcdk.local.requests import Lines
 
     status = 0
@@ -79,7 +80,7 @@ def run(options: argparse.Namespace) -> int:
         # A line break in JSON is only ever spacing. Bytes pass whatever the console's encoding.
         sys.stdout.buffer.write(b" ".join(body.splitlines()) + b"\n")
         sys.stdout.buffer.flush()
-        status |= failed
+        status |= failed or bool(failed_items(body))
         if options.draw and not failed:
             _draw(request, body, options.draw)
     return status

@@ -44,6 +44,7 @@ def run(options: argparse.Namespace) -> None:
     from torchcdk.build.repository import read_repository
     from torchcdk.cli.destinations import write_file
     from torchcdk.codegen import generate
+    from torchcdk.doubts import weigh
     from torchcdk.errors import TorchCdkError
     from torchcdk.settings import load_settings
     from torchcdk.tasks import as_tensors
@@ -51,6 +52,8 @@ def run(options: argparse.Namespace) -> None:
     spec = _on_one_engine(read_repository(load_settings(options.yaml, in_layer=options.custom)))
     for warning in spec.warnings:
         warn(warning)
+    for line in weigh(spec.doubts, spec.accept, spec.path.name):
+        note(line)
     if not options.custom and (reason := _needs_packaging(spec)):
         raise TorchCdkError(
             f"{options.yaml}: {reason}, which `template`, `build` and `layer` do not do. Use "

@@ -1,17 +1,16 @@
 """A bucket in front of a function."""
 
-from urllib.parse import quote_plus
-
-from aws_cdk import Annotations, Duration, FeatureFlags, Stack, Token
+from aws_cdk import Duration
+from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
-from aws_cdk import aws_s3_notifications as notifications
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
-from torchcdk.constructs.consumer import consume, work_queues
-from torchcdk.constructs.encryption import EncryptedQueueDestination
+from torchcdk.constructs.consumer import consume, watch_dead_letters, work_queues
 from torchcdk.constructs.function import TorchFunction
+from torchcdk.constructs.notifications import notify
+from torchcdk.constructs.result_keys import ResultKeys
 from torchcdk.constructs.routes import Route, add_route
 from torchcdk.constructs.storage import Folder, private_bucket
 from torchcdk.errors import TorchCdkError
@@ -43,6 +42,8 @@ class BucketInference(Construct):
     results_bucket: s3.IBucket
     queue: sqs.IQueue
     dead_letter_queue: sqs.IQueue
+    dead_letter_alarm: cloudwatch.Alarm
+    """In alarm while there are dead letters. Give it an action."""
 
     def __init__(
         self,
@@ -79,19 +80,21 @@ class BucketInference(Construct):
             retry_after=retry_after,
             max_batching_window=max_batching_window,
         )
+        self.dead_letter_alarm = watch_dead_letters(self, self.dead_letter_queue)
 
         source = Folder(self.bucket, prefix)
         results = Folder(self.results_bucket, results_prefix)
-        add_route(function, Route(door=self, queue=self.queue, source=source, results=results))
-        only = s3.NotificationKeyFilter(prefix=_as_filter(prefix), suffix=_as_filter(suffix))
-        destination: s3.IBucketNotificationDestination = (
-            EncryptedQueueDestination(self.queue, encryption_key)
-            if encryption_key
-            else notifications.SqsDestination(self.queue)
+        keys = ResultKeys(Folder(self.results_bucket, results_prefix + prefix), f"{suffix}.json")
+        route = Route(
+            door=self,
+            queue=self.queue,
+            attempts=max_attempts,
+            source=source,
+            results=results,
+            keys=(keys,),
         )
-        self._watched_bucket().add_object_created_notification(
-            destination, *([only] if prefix or suffix else [])
-        )
+        add_route(function, route)
+        notify(self, source, suffix, self.queue)
         consume(
             self.queue,
             function,
@@ -99,29 +102,3 @@ class BucketInference(Construct):
             max_batching_window=max_batching_window,
             max_concurrency=max_concurrency,
         )
-
-    def _watched_bucket(self) -> s3.IBucket:
-        """CDK declares a notification beside its bucket, and another stack cannot name our queue.
-
-        On an imported bucket, CDK adds to the notifications that are there.
-        """
-        bucket = self.bucket
-        if Stack.of(bucket) is Stack.of(self) or not Token.is_unresolved(bucket.bucket_name):
-            return bucket
-        keeps = "@aws-cdk/aws-s3:keepNotificationInImportedBucket"
-        if bucket.node.try_find_child("Notifications") and not FeatureFlags.of(bucket).is_enabled(
-            keeps
-        ):
-            Annotations.of(self).add_warning_v2(
-                "torchcdk:sharedNotifications",
-                f"{bucket.node.path} has notifications in its own stack, and a change to those "
-                f"would remove this one. Set the feature flag {keeps} to true.",
-            )
-        return s3.Bucket.from_bucket_attributes(
-            self, "Watched", bucket_arn=bucket.bucket_arn, bucket_name=bucket.bucket_name
-        )
-
-
-def _as_filter(text: str) -> str | None:
-    """S3 matches its filters against form-encoded keys."""
-    return text if Token.is_unresolved(text) else quote_plus(text, safe="/") or None

@@ -12,6 +12,7 @@ from constructs import Construct
 from torchcdk.constructs.bulk_workflow import WORK_FOLDER, BulkWorkflow
 from torchcdk.constructs.function import TorchFunction
 from torchcdk.constructs.grants import grantee_for
+from torchcdk.constructs.result_keys import ResultKeys
 from torchcdk.constructs.routes import Route, add_route
 from torchcdk.constructs.storage import Folder, private_bucket
 from torchcdk.errors import TorchCdkError
@@ -66,7 +67,9 @@ class BulkInference(Construct):
         self.results_bucket = results_bucket or private_bucket(self, "Results", encryption_key)
         source = Folder(self.bucket, prefix)
         results = Folder(self.results_bucket, results_prefix)
-        add_route(function, Route(door=self, source=source, results=results))
+        work = results / WORK_FOLDER
+        keys = (ResultKeys(results, ".jsonl"), ResultKeys(results, ".csv"), ResultKeys(work))
+        add_route(function, Route(door=self, source=source, results=results, keys=keys))
 
         workflow = BulkWorkflow(
             function_arn=function.target.function_arn,
@@ -82,7 +85,6 @@ class BulkInference(Construct):
             definition_body=sfn.DefinitionBody.from_string(json.dumps(workflow.definition())),
         )
 
-        work = results / WORK_FOLDER
         work.grant_get(grantee_for(function, work.bucket))
         work.grant_get(self.state_machine)
         work.grant_put(self.state_machine, "s3:ListMultipartUploadParts", "s3:AbortMultipartUpload")

@@ -58,6 +58,15 @@ def check_snap_start(
         )
 
 
+def check_events(path: str, rollout: Rollout | None, options: Mapping[str, Any]) -> None:
+    if rollout and options.get("events"):
+        raise TorchCdkError(
+            f"{path}: the sources in `events` call $LATEST, so a model that the rollout holds back "
+            "would answer them. Add each with function.target.add_event_source(source), or, to "
+            "keep it on $LATEST, with function.add_event_source(source)."
+        )
+
+
 @jsii.implements(IValidation)
 class NoManagedInstances:
     """A validation, since a capacity provider is given a function after that is made."""

@@ -3,11 +3,13 @@
 from typing import Any, cast
 
 from aws_cdk import Duration, Names, Token
+from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_lambda_event_sources as sources
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
+from torchcdk.constructs.encryption import grant_through
 from torchcdk.constructs.function import TorchFunction
 from torchcdk.constructs.grants import grantee_for
 from torchcdk.constructs.storage import private_queue
@@ -16,6 +18,13 @@ from torchcdk.errors import TorchCdkError
 _TIMEOUTS_PER_VISIBILITY = 6
 """Lambda's own advice, which leaves it time to retry a throttled batch."""
 _MOST_ATTEMPTS = 1000
+_CONSUMING = (
+    "sqs:ReceiveMessage",
+    "sqs:ChangeMessageVisibility",
+    "sqs:GetQueueUrl",
+    "sqs:DeleteMessage",
+    "sqs:GetQueueAttributes",
+)
 
 
 def work_queues(
@@ -56,6 +65,21 @@ def work_queues(
     return queue, dead_letters
 
 
+def watch_dead_letters(scope: Construct, queue: sqs.IQueue) -> cloudwatch.Alarm:
+    """In alarm while the queue holds a message."""
+    return cloudwatch.Alarm(
+        scope,
+        "DeadLetterAlarm",
+        alarm_description=f"{scope.node.path} has messages that failed their last attempt. The "
+        "function's log says why. Redrive them before their queue lets them expire.",
+        metric=queue.metric_approximate_number_of_messages_visible(period=Duration.minutes(1)),
+        threshold=0,
+        comparison_operator=cloudwatch.ComparisonOperator.GREATER_THAN_THRESHOLD,
+        evaluation_periods=1,
+        treat_missing_data=cloudwatch.TreatMissingData.NOT_BREACHING,
+    )
+
+
 def consume(
     queue: sqs.IQueue,
     function: TorchFunction,
@@ -71,15 +95,14 @@ def consume(
         "max_concurrency": max_concurrency,
         "report_batch_item_failures": True,
     }
-    source = sources.SqsEventSource(queue, **options)  # which checks them
-    grantee = grantee_for(function, queue)
-    if grantee is function:
-        function.target.add_event_source(source)
-        return
-    # The source would write the grant in the role's own stack.
+    # The source checks the options. Its own grant would go to the role's stack, and would let the
+    # function decrypt whatever else the key protects.
+    sources.SqsEventSource(queue, **options)
     function.target.add_event_source_mapping(
         f"SqsEventSource:{Names.node_unique_id(queue.node)}",
         event_source_arn=queue.queue_arn,
         **options,
     )
-    queue.grant_consume_messages(grantee)
+    grantee = grantee_for(function, queue)
+    queue.grant(grantee, *_CONSUMING)
+    grant_through("sqs", queue.encryption_master_key, grantee, "kms:Decrypt")

@@ -1,12 +1,8 @@
 """What AWS's services need in order to use a KMS key of the user's."""
 
-import jsii
 from aws_cdk import Annotations, ArnFormat, Stack
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
-from aws_cdk import aws_s3 as s3
-from aws_cdk import aws_sqs as sqs
-from aws_cdk.interfaces.aws_s3 import IBucketRef
 from constructs import Construct
 
 _LOG_ACTIONS = [
@@ -39,31 +35,26 @@ def grant_log_writing(scope: Construct, key: kms.IKey, writer: iam.IGrantable) -
     )
 
 
-@jsii.implements(s3.IBucketNotificationDestination)
-class EncryptedQueueDestination:
-    """CDK's SqsDestination names the bucket in the key's policy, which is a cycle if the bucket
-    has that key too, or if the key lies in another stack."""
+def allow_notifications(scope: Construct, key: kms.IKey, account: str) -> None:
+    """Lets the account's buckets send to a queue under the key."""
+    condition = {"StringEquals": {"aws:SourceAccount": account}}
+    _allow(scope, key, "s3.amazonaws.com", ["kms:GenerateDataKey", "kms:Decrypt"], condition)
 
-    def __init__(self, queue: sqs.IQueue, key: kms.IKey) -> None:
-        self._queue = queue
-        self._key = key
 
-    def bind(self, scope: Construct, bucket: IBucketRef) -> s3.BucketNotificationDestinationConfig:
-        service = "s3.amazonaws.com"
-        self._queue.add_to_resource_policy(
-            iam.PolicyStatement(
-                principals=[iam.ServicePrincipal(service)],
-                actions=["sqs:SendMessage"],
-                resources=[self._queue.queue_arn],
-                conditions={"ArnLike": {"aws:SourceArn": bucket.bucket_ref.bucket_arn}},
-            )
-        )
-        _allow(scope, self._key, service, ["kms:GenerateDataKey", "kms:Decrypt"])
-        return s3.BucketNotificationDestinationConfig(
-            arn=self._queue.queue_arn,
-            type=s3.BucketNotificationDestinationType.QUEUE,
-            dependencies=[self._queue],
-        )
+def grant_through(
+    service: str, key: kms.IKey | None, grantee: iam.IGrantable, *actions: str
+) -> None:
+    """Lets `service` use the key, if there is one, for `grantee`, which cannot use it itself."""
+    if key is None:
+        return
+    grant = key.grant(grantee, *actions)
+    for statement in (*grant.principal_statements, *grant.resource_statements):
+        statement.add_condition("StringLike", via(service))
+
+
+def via(service: str) -> dict[str, str]:
+    """In any region, since synth may not know that of an imported bucket."""
+    return {"kms:ViaService": f"{service}.*.amazonaws.com"}
 
 
 def _logs_service(scope: Construct) -> str:
@@ -75,7 +66,7 @@ def _allow(
     key: kms.IKey,
     service: str,
     actions: list[str],
-    conditions: dict[str, dict[str, str]] | None = None,
+    conditions: dict[str, dict[str, str]],
 ) -> None:
     statement = iam.PolicyStatement(
         principals=[iam.ServicePrincipal(service)],
@@ -87,5 +78,6 @@ def _allow(
         Annotations.of(scope).add_warning_v2(
             "torchcdk:importedKey",
             "The KMS key is imported, so its policy cannot be changed here. Make sure that it "
-            f"allows the service {service.partition('.')[0]} {', '.join(actions)}.",
+            f"allows the service {service.partition('.')[0]} {', '.join(actions)}, with a "
+            f"condition on {', '.join(name for test in conditions.values() for name in test)}.",
         )

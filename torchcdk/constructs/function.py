@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from aws_cdk import Annotations, Duration, RemovalPolicy, Stack
+from aws_cdk import Duration, RemovalPolicy, Stack
 from aws_cdk import aws_events as events
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
@@ -15,9 +15,17 @@ from aws_cdk import aws_logs as logs
 from constructs import Construct
 
 from torchcdk.build.options import BuilderOptions, BuildOptions, Bundling, Packaging
+from torchcdk.constructs.access import (
+    PUBLIC,
+    NoDeadDoors,
+    checks_callers,
+    keys_and_public,
+    warn_of_split,
+)
 from torchcdk.constructs.assets import stage_assets
 from torchcdk.constructs.checks import (
     NoManagedInstances,
+    check_events,
     check_memory,
     check_options,
     check_peak,
@@ -64,6 +72,7 @@ class TorchFunction(lambda_.Function):
     handler_dir: Path | None
     key_hashes: list[str] | None = None
     """Those of its HTTP endpoints, which all share one list."""
+    allows_anonymous: bool = False
     s3_client: bool
     model_layer: lambda_.LayerVersion | None
     """None for an image."""
@@ -98,6 +107,7 @@ class TorchFunction(lambda_.Function):
         )
         check_options(path, build, options)
         check_snap_start(path, build, rollout, options)
+        check_events(path, rollout, options)
         if encryption_key and log_group:
             raise TorchCdkError(
                 f"{path}: encryption_key is for a new log group, but `log_group` was given. Set "
@@ -146,6 +156,8 @@ class TorchFunction(lambda_.Function):
             grant_log_writing(self, encryption_key, writer)
         resource = cast(lambda_.CfnFunction, self.node.default_child)
         self.node.add_validation(NoManagedInstances(resource))
+        if checks_callers(build.handler_dir):
+            self.node.add_validation(NoDeadDoors(self))
 
         self.spec = model.spec
         self.followed = model.followed
@@ -162,6 +174,17 @@ class TorchFunction(lambda_.Function):
     def target(self) -> lambda_.IFunction:
         """What callers should invoke: the `live` alias if there is one, else the function."""
         return self.live or self
+
+    def allow_anonymous(self) -> None:
+        """Answer the HTTP requests that AWS did not authenticate, from all of its doors.
+
+        For a load balancer or an API of your own. `public=True` calls this.
+        """
+        if self.key_hashes is not None:
+            raise keys_and_public(self.node.path)
+        self.allows_anonymous = True
+        self.add_environment(PUBLIC, "1")
+        warn_of_split(self.live)
 
     def configure_async_invoke(self, **options: Any) -> None:
         """As `Function`'s, for the `live` alias too."""
@@ -185,12 +208,6 @@ class TorchFunction(lambda_.Function):
         given = {name: options[name] for name in _ASYNC_OPTIONS if options.get(name) is not None}
         if given:
             _configure_alias(self.live, given)
-        if options.get("events"):
-            Annotations.of(self).add_warning_v2(
-                "torchcdk:eventsSkipRollout",
-                "The sources in `events` call $LATEST, and so pass by the rollout. Add each with "
-                "function.target.add_event_source(source) instead.",
-            )
 
 
 def _configure_alias(alias: lambda_.Alias, options: Mapping[str, Any]) -> None:

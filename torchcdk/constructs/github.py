@@ -17,13 +17,18 @@ _AUDIENCE = "sts.amazonaws.com"
 
 
 class GitHubRoles(Construct):
-    """One role for pull requests, which can only read, and one with which a branch deploys.
+    """One role for pull requests, which can only diff, and one with which a branch deploys.
 
-    Each may take CDK's bootstrap roles of this account, and read the models.
+    Both may read the models. The first may read deployed templates, and the second may take CDK's
+    bootstrap roles of this account.
 
     Args:
         repository: OWNER/NAME, in the case that GitHub shows.
         branch: The one branch that may deploy. Default: "main".
+        stacks: The names of the stacks whose templates and outputs a pull request may read, in
+            which `*` stands for any text. Default: all of this account's.
+        lookups: Let a pull request take CDK's lookup role, which reads most of the account. It
+            needs that only for a lookup that cdk.context.json lacks. Default: False.
         settings: Those of the app's functions, whose `source` the roles may then read.
         model_buckets: The buckets that an ssm:// or sagemaker:// source may lead to.
         provider_arn: The account's OIDC provider for GitHub, of which it can have only one.
@@ -40,6 +45,8 @@ class GitHubRoles(Construct):
         *,
         repository: str,
         branch: str = "main",
+        stacks: Sequence[str] = ("*",),
+        lookups: bool = False,
         settings: Sequence[Settings] = (),
         model_buckets: Sequence[s3.IBucket] | None = None,
         provider_arn: str | None = None,
@@ -49,13 +56,19 @@ class GitHubRoles(Construct):
             raise TorchCdkError(f"{self.node.path}: repository is {repository!r}. Give OWNER/NAME.")
         if not re.fullmatch(r"[^\s*?:]+", branch):
             raise TorchCdkError(f"{self.node.path}: branch is {branch!r}. Name one branch.")
+        if isinstance(stacks, str) or not stacks:
+            raise TorchCdkError(f"{self.node.path}: stacks is {stacks!r}. Give a list of names.")
+        if not isinstance(lookups, bool):  # context from the command line is text
+            raise TypeError(f"`lookups` must be True or False, not {lookups!r}.")
         self._repository = repository
         self._provider_arn = provider_arn or self._new_provider()
-        self.diff_role = self._role("Diff", "pull_request", ["lookup"])
-        self.deploy_role = self._role(
-            "Deploy",
-            f"ref:refs/heads/{branch}",
-            ["lookup", "file-publishing", "image-publishing", "deploy"],
+        self.diff_role = self._role("Diff", "pull_request")
+        self.diff_role.add_to_policy(self._reading_templates(stacks))
+        if lookups:
+            self.diff_role.add_to_policy(self._taking("lookup"))
+        self.deploy_role = self._role("Deploy", f"ref:refs/heads/{branch}")
+        self.deploy_role.add_to_policy(
+            self._taking("lookup", "file-publishing", "image-publishing", "deploy")
         )
         addresses = [written_key(one, key) for one in settings for key in ("source", "tokenizer")]
         for role in (self.diff_role, self.deploy_role):
@@ -67,7 +80,7 @@ class GitHubRoles(Construct):
             self, "Provider", url=f"https://{_ISSUER}", client_id_list=[_AUDIENCE]
         ).attr_arn
 
-    def _role(self, construct_id: str, event: str, bootstrap_roles: list[str]) -> iam.Role:
+    def _role(self, construct_id: str, event: str) -> iam.Role:
         owner, name = self._repository.split("/")
         # A newer repository's tokens give the ids of the owner and the repository as well.
         subjects = [f"repo:{owner}/{name}:{event}", f"repo:{owner}@*/{name}@*:{event}"]
@@ -75,18 +88,29 @@ class GitHubRoles(Construct):
             "StringEquals": {f"{_ISSUER}:aud": _AUDIENCE},
             "StringLike": {f"{_ISSUER}:sub": subjects},
         }
-        role = iam.Role(
+        return iam.Role(
             self, construct_id, assumed_by=iam.WebIdentityPrincipal(self._provider_arn, conditions)
         )
-        role.add_to_policy(
-            iam.PolicyStatement(
-                actions=["sts:AssumeRole", "sts:TagSession"],
-                resources=[
-                    Stack.of(self).format_arn(service="iam", region="", resource="role/cdk-*")
-                ],
-                conditions={
-                    "StringEquals": {"iam:ResourceTag/aws-cdk:bootstrap-role": bootstrap_roles}
-                },
-            )
+
+    def _reading_templates(self, stacks: Sequence[str]) -> iam.PolicyStatement:
+        """All that `cdk diff --method=template` calls, with its own credentials if it is refused
+        the lookup role. It lists a stack's resources to find its nested stacks."""
+        calls = ("DescribeStacks", "GetTemplate", "ListStackResources")
+        return iam.PolicyStatement(
+            actions=[f"cloudformation:{call}" for call in calls],
+            resources=[
+                Stack.of(self).format_arn(
+                    service="cloudformation", region="*", resource=f"stack/{name}/*"
+                )
+                for name in stacks
+            ],
         )
-        return role
+
+    def _taking(self, *bootstrap_roles: str) -> iam.PolicyStatement:
+        return iam.PolicyStatement(
+            actions=["sts:AssumeRole", "sts:TagSession"],
+            resources=[Stack.of(self).format_arn(service="iam", region="", resource="role/cdk-*")],
+            conditions={
+                "StringEquals": {"iam:ResourceTag/aws-cdk:bootstrap-role": list(bootstrap_roles)}
+            },
+        )

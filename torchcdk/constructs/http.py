@@ -16,8 +16,7 @@ from constructs import Construct
 
 from torchcdk.constructs.encryption import allow_logs
 from torchcdk.constructs.function import TorchFunction
-from torchcdk.constructs.keys import require_keys
-from torchcdk.errors import TorchCdkError
+from torchcdk.constructs.keys import open_door
 
 
 class InferenceUrl(lambda_.FunctionUrl):
@@ -41,13 +40,9 @@ class InferenceUrl(lambda_.FunctionUrl):
         key_hashes: Sequence[str] | None = None,
         cors: lambda_.FunctionUrlCorsOptions | None = None,
     ) -> None:
-        if key_hashes is not None:
-            path = f"{scope.node.path}/{id}"
-            if _is_public(public):
-                raise TorchCdkError(f"{path}: give public=True or key_hashes, not both.")
-            require_keys(path, function, key_hashes)
+        is_open = open_door(f"{scope.node.path}/{id}", function, public, key_hashes)
         auth = lambda_.FunctionUrlAuthType
-        auth_type = auth.NONE if _is_public(public) or key_hashes else auth.AWS_IAM
+        auth_type = auth.NONE if is_open else auth.AWS_IAM
         super().__init__(scope, id, function=_target(function), auth_type=auth_type, cors=cors)
         CfnOutput(self, "Address", value=self.url)
 
@@ -58,6 +53,7 @@ class InferenceHttpApi(http.HttpApi):
     Args:
         function: A function or an alias. A TorchFunction with a rollout is called as `live`.
         public: Let anyone call it, at your cost. Default: callers need `grant_invoke`.
+        key_hashes: As `InferenceUrl`'s.
         encryption_key: For the access log. Default: CloudWatch's own encryption.
         options: Those of `HttpApi`. A `default_authorizer` takes the place of IAM.
     """
@@ -69,10 +65,12 @@ class InferenceHttpApi(http.HttpApi):
         *,
         function: lambda_.IFunction,
         public: bool = False,
+        key_hashes: Sequence[str] | None = None,
         encryption_key: kms.IKey | None = None,
         **options: Any,
     ) -> None:
-        if not _is_public(public) and options.get("default_authorizer") is None:
+        is_open = open_door(f"{scope.node.path}/{id}", function, public, key_hashes)
+        if not is_open and options.get("default_authorizer") is None:
             options["default_authorizer"] = HttpIamAuthorizer()
         cors = options.get("cors_preflight") is not None
         integration = HttpLambdaIntegration(
@@ -122,6 +120,7 @@ class InferenceRestApi(rest.LambdaRestApi):
     Args:
         function: A function or an alias. A TorchFunction with a rollout is called as `live`.
         public: Let anyone call it, at your cost. Default: callers need `grant_invoke`.
+        key_hashes: As `InferenceUrl`'s.
         options: Those of `LambdaRestApi`. An `authorizer` in `default_method_options` takes the
             place of IAM.
     """
@@ -133,11 +132,13 @@ class InferenceRestApi(rest.LambdaRestApi):
         *,
         function: lambda_.IFunction,
         public: bool = False,
+        key_hashes: Sequence[str] | None = None,
         **options: Any,
     ) -> None:
         given = options.pop("default_method_options", None) or {}
         method = dict(given if isinstance(given, dict) else given._values)
-        if not _is_public(public) and method.get("authorizer") is None:
+        is_open = open_door(f"{scope.node.path}/{id}", function, public, key_hashes)
+        if not is_open and method.get("authorizer") is None:
             method.setdefault("authorization_type", rest.AuthorizationType.IAM)
         if "endpoint_configuration" not in options:
             options.setdefault("endpoint_types", [rest.EndpointType.REGIONAL])
@@ -169,13 +170,6 @@ class InferenceRestApi(rest.LambdaRestApi):
 def _target(function: lambda_.IFunction) -> lambda_.IFunction:
     """Calling the function itself would pass by its canary and its provisioned concurrency."""
     return function.target if isinstance(function, TorchFunction) else function
-
-
-def _is_public(public: object) -> bool:
-    # Context from the command line is text, and "false" would open the door.
-    if not isinstance(public, bool):
-        raise TypeError(f"`public` must be True or False, not {public!r}.")
-    return public
 
 
 def _grant_execute(grantee: iam.IGrantable, arn: str) -> iam.Grant:

@@ -1,19 +1,53 @@
-"""Bearer keys. The function checks them, in lambda_src/events/http/keys.cpp."""
+"""What a door's `public` and `key_hashes` do to the function behind it."""
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
-from typing import cast
 
 from aws_cdk import Annotations, Fn, Token
 from aws_cdk import aws_lambda as lambda_
 
+from torchcdk.constructs.access import (
+    KEY_HASHES,
+    PUBLIC,
+    checks_callers,
+    keys_and_public,
+    warn_of_split,
+)
 from torchcdk.constructs.function import TorchFunction
-from torchcdk.container.job import CODE_SUFFIXES
 from torchcdk.errors import TorchCdkError
 
 
-def require_keys(door: str, function: lambda_.IFunction, key_hashes: Sequence[str]) -> None:
+def open_door(
+    door: str, function: lambda_.IFunction, public: object, key_hashes: Sequence[str] | None
+) -> bool:
+    """Gives whether AWS is to let everyone through, and leave the rest to the function."""
+    # Context from the command line is text, and "false" would open the door.
+    if not isinstance(public, bool):
+        raise TypeError(f"`public` must be True or False, not {public!r}.")
+    if public and key_hashes is not None:
+        raise TorchCdkError(f"{door}: give public=True or key_hashes, not both.")
+    if public:
+        _allow_anonymous(door, function)
+    elif key_hashes is not None:
+        _require_keys(door, function, key_hashes)
+    return public or key_hashes is not None
+
+
+def _allow_anonymous(door: str, function: lambda_.IFunction) -> None:
+    owner = function.lambda_ if isinstance(function, lambda_.Alias | lambda_.Version) else function
+    if isinstance(owner, TorchFunction):
+        owner.allow_anonymous()
+    elif isinstance(owner, lambda_.Function):
+        owner.add_environment(PUBLIC, "1")
+    else:
+        Annotations.of(function).add_warning_v2(
+            "torchcdk:importedFunction",
+            f"{door} is public, but its function is imported and cannot be changed here. It "
+            f"answers 401 unless its own stack calls allow_anonymous() or sets {PUBLIC}=1.",
+        )
+
+
+def _require_keys(door: str, function: lambda_.IFunction, key_hashes: Sequence[str]) -> None:
     """AWS lets everyone through such a door, so a function that might not check is refused."""
     hashes = _checked(door, key_hashes)
     owner = function if isinstance(function, TorchFunction) else function.node.scope
@@ -22,26 +56,22 @@ def require_keys(door: str, function: lambda_.IFunction, key_hashes: Sequence[st
             f"{door}: key_hashes needs a TorchFunction or its `live` alias. {function.node.path} "
             "might not check the keys, and would then be open to anyone."
         )
-    if owner.handler_dir and not _uses_our_runtime(owner.handler_dir):
+    if not checks_callers(owner.handler_dir):
         raise TorchCdkError(
             f"{door}: the handler in {owner.handler_dir} does not start with `torchcdk::run`, "
             "which checks the keys, so it would be open to anyone. Leave key_hashes out, and "
             "callers need IAM."
         )
-    if owner.live and cast(lambda_.CfnAlias, owner.live.node.default_child).routing_config:
-        Annotations.of(owner).add_warning_v2(
-            "torchcdk:keysWithSplit",
-            "The split's previous version checks the keys that it was published with. If it had "
-            f"none, its share of {door} is open to anyone. Add or change keys in a deployment "
-            "that has no split.",
-        )
+    if owner.allows_anonymous:
+        raise keys_and_public(owner.node.path)
     if owner.key_hashes is not None and set(owner.key_hashes) != set(hashes):
         raise TorchCdkError(
             f"{door}: {owner.node.path} has another endpoint with other key_hashes, and the "
             "function checks one list for all of them. Give each the same list."
         )
     owner.key_hashes = hashes
-    owner.add_environment("TORCHCDK_KEY_HASHES", Fn.join(",", hashes))
+    owner.add_environment(KEY_HASHES, Fn.join(",", hashes))
+    warn_of_split(owner.live)
 
 
 def _checked(door: str, key_hashes: Sequence[str]) -> list[str]:
@@ -56,12 +86,3 @@ def _checked(door: str, key_hashes: Sequence[str]) -> list[str]:
                 "that `torchcdk key` prints, not the key."
             )
     return list(key_hashes)
-
-
-def _uses_our_runtime(handler_dir: Path) -> bool:
-    code = b"\n".join(
-        file.read_bytes()
-        for file in handler_dir.rglob("*")
-        if file.suffix in CODE_SUFFIXES and file.is_file()
-    )
-    return bool(re.search(rb"\btorchcdk::run\s*\(", code)) and b"aws/lambda-runtime/" not in code

@@ -8,6 +8,7 @@ from aws_cdk import aws_s3 as s3
 from constructs import Construct
 
 from torchcdk.build.followed import is_followed, parameter_name
+from torchcdk.constructs.encryption import via
 from torchcdk.errors import TorchCdkError
 
 
@@ -49,6 +50,7 @@ def model_access(
         allow(["s3:GetObject", "s3:GetObjectVersion"], bucket.arn_for_objects("*"))
         if bucket.encryption_key:
             allow(["kms:Decrypt"], bucket.encryption_key.key_arn)
+            statements[-1].add_condition("StringLike", via("s3"))
     return statements
 
 

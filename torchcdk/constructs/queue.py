@@ -1,13 +1,17 @@
 """A queue in front of a function."""
 
-from aws_cdk import Duration
+from typing import cast
+
+from aws_cdk import Annotations, Duration
+from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
-from torchcdk.constructs.consumer import consume, work_queues
+from torchcdk.constructs.consumer import consume, watch_dead_letters, work_queues
 from torchcdk.constructs.function import TorchFunction
+from torchcdk.constructs.result_keys import ResultKeys
 from torchcdk.constructs.routes import Route, add_route
 from torchcdk.constructs.storage import Folder, private_bucket
 from torchcdk.errors import TorchCdkError
@@ -18,8 +22,8 @@ _DEFAULT_ATTEMPTS = 5
 class QueueInference(Construct):
     """Answers each message of a queue, and stores the reply as `<prefix><message id>.json`.
 
-    A message is deleted only once its reply is stored. One that keeps failing goes to the
-    dead-letter queue, and the function logs why.
+    A message is deleted only once its reply is stored. One that keeps failing gets its error as
+    its result, and goes to the dead-letter queue.
 
     Args:
         function: Made with `s3_client=True`.
@@ -38,7 +42,9 @@ class QueueInference(Construct):
 
     queue: sqs.IQueue
     dead_letter_queue: sqs.IQueue | None
-    """None with a queue of your own."""
+    """None with a queue of your own that is imported, or that has none."""
+    dead_letter_alarm: cloudwatch.Alarm | None
+    """In alarm while there are dead letters. Give it an action."""
     results_bucket: s3.IBucket
 
     def __init__(
@@ -76,12 +82,18 @@ class QueueInference(Construct):
                 "`queue` was given. Set them on that queue, or leave `queue` out."
             )
         else:
-            self.queue, self.dead_letter_queue = queue, None
+            redrive = self._redrive_policy_of(queue)
+            self.queue, self.dead_letter_queue = queue, redrive.queue if redrive else None
+            max_attempts = cast(int, redrive.max_receive_count) if redrive else None
+        dead_letters = self.dead_letter_queue
+        self.dead_letter_alarm = watch_dead_letters(self, dead_letters) if dead_letters else None
 
         self.results_bucket = results_bucket or private_bucket(self, "Results", encryption_key)
         results = Folder(self.results_bucket, results_prefix)
+        keys = (ResultKeys(results, ".json", ids_of=self.queue),)
         add_route(
-            function, Route(door=self, queue=self.queue, attempts=max_attempts, results=results)
+            function,
+            Route(door=self, queue=self.queue, attempts=max_attempts, results=results, keys=keys),
         )
         consume(
             self.queue,
@@ -90,3 +102,14 @@ class QueueInference(Construct):
             max_batching_window=max_batching_window,
             max_concurrency=max_concurrency,
         )
+
+    def _redrive_policy_of(self, queue: sqs.IQueue) -> sqs.DeadLetterQueue | None:
+        if not isinstance(queue, sqs.Queue):
+            return None
+        if cast(sqs.CfnQueue, queue.node.default_child).redrive_policy is None:
+            Annotations.of(self).add_warning_v2(
+                "torchcdk:noDeadLetters",
+                f"{queue.node.path} has no dead-letter queue, so a message that keeps failing is "
+                "tried until it expires, and gets no result. Give the queue a dead_letter_queue.",
+            )
+        return queue.dead_letter_queue

@@ -9,6 +9,7 @@ from constructs import Construct
 
 from torchcdk.constructs.function import TorchFunction
 from torchcdk.constructs.grants import grantee_for
+from torchcdk.constructs.result_keys import ResultKeys
 from torchcdk.constructs.storage import Folder
 from torchcdk.errors import TorchCdkError
 
@@ -19,6 +20,8 @@ class Route:
 
     door: Construct
     results: Folder
+    keys: tuple[ResultKeys, ...]
+    """All that it may write there."""
     source: Folder | None = None
     """The objects that the door reads."""
     queue: sqs.IQueue | None = None
@@ -45,6 +48,7 @@ def add_route(function: TorchFunction, route: Route) -> None:
     table = cast(_Routes, function.node.try_find_child("Routes") or _Routes(function, "Routes"))
     table.routes.append(route)
     _refuse_loops(table.routes)
+    _refuse_shared_keys(route)
 
     entries = Stack.of(function).to_json_string([each.to_json() for each in table.routes])
     function.add_environment("TORCHCDK_ROUTES", entries)
@@ -71,3 +75,16 @@ def _refuse_loops(routes: list[Route]) -> None:
                     "the function would be given its own results. Use another results_bucket, "
                     "or prefixes that lie apart, such as 'inputs/' and 'results/'."
                 )
+
+
+def _refuse_shared_keys(route: Route) -> None:
+    """Across the whole app, since other functions, stacks and stages may write there too."""
+    tables = (one for one in route.door.node.root.node.find_all() if isinstance(one, _Routes))
+    for other in (each for table in tables for each in table.routes if each is not route):
+        if any(ours.meets(theirs) for ours in route.keys for theirs in other.keys):
+            raise TorchCdkError(
+                f"{route.door.node.path} writes results under {route.results.prefix!r} in the "
+                f"bucket where {other.door.node.path} writes under {other.results.prefix!r}, so "
+                "one could overwrite the other's. Give them values of results_prefix that lie "
+                "apart, such as 'results/a/' and 'results/b/', or another results_bucket."
+            )

@@ -1,14 +1,16 @@
 """The buckets and queues that front doors make, and the parts of a bucket that they may reach."""
 
+import json
 from dataclasses import dataclass
 
-from aws_cdk import Duration, Token
+from aws_cdk import Aws, Duration, RemovalPolicy, Resource, Stack, Token
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
+from torchcdk.constructs.encryption import grant_through
 from torchcdk.errors import TorchCdkError
 
 _SYNTAX = "*?${}'\\"
@@ -38,7 +40,7 @@ def private_queue(
     visibility_timeout: Duration | None = None,
     dead_letters: sqs.DeadLetterQueue | None = None,
 ) -> sqs.Queue:
-    """An encrypted queue that needs TLS."""
+    """An encrypted queue that needs TLS. With its messages, it outlives its stack."""
     return sqs.Queue(
         scope,
         construct_id,
@@ -49,7 +51,31 @@ def private_queue(
         retention_period=retention,
         visibility_timeout=visibility_timeout,
         dead_letter_queue=dead_letters,
+        removal_policy=RemovalPolicy.RETAIN,
     )
+
+
+def same_bucket(one: s3.IBucket, other: s3.IBucket) -> bool:
+    """As far as synth can tell: a deployment may yet give two parameters the same value."""
+    return bool(_names_of(one) & _names_of(other))
+
+
+def _names_of(bucket: s3.IBucket) -> set[str]:
+    stack, resource = Stack.of(bucket), bucket.node.default_child
+    names = {bucket.bucket_name, bucket.bucket_arn}
+    if isinstance(resource, s3.CfnBucket) and resource.bucket_name:
+        names.add(resource.bucket_name)
+    if not Resource.is_owned_resource(bucket):
+        # Each stack has its own token for an export or an SSM parameter.
+        written = json.dumps(stack.resolve(bucket.bucket_name))
+        if "Fn::ImportValue" in written or "SsmParameterValue" in written:
+            names.add(f"{stack.environment} {written}")
+    return {
+        name.replace(Aws.ACCOUNT_ID, stack.account)
+        .replace(Aws.REGION, stack.region)
+        .replace(Aws.STACK_NAME, stack.stack_name)
+        for name in names
+    }
 
 
 @dataclass(frozen=True)
@@ -75,25 +101,19 @@ class Folder:
         return {"bucket": self.bucket.bucket_name, "key": self.prefix}
 
     def overlaps(self, other: "Folder") -> bool:
-        """Whether an object could lie in both. A bucket that goes by two names escapes this."""
-        same_bucket = (
-            self.bucket.node.addr == other.bucket.node.addr
-            or self.bucket.bucket_name == other.bucket.bucket_name
-        )
-        return same_bucket and (
-            self.prefix.startswith(other.prefix) or other.prefix.startswith(self.prefix)
-        )
+        """Whether an object could lie in both."""
+        is_nested = self.prefix.startswith(other.prefix) or other.prefix.startswith(self.prefix)
+        return is_nested and same_bucket(self.bucket, other.bucket)
 
     def grant_get(self, grantee: iam.IGrantable) -> None:
         self._grant(grantee, ["s3:GetObject"])
-        if self.bucket.encryption_key:
-            self.bucket.encryption_key.grant_decrypt(grantee)
+        grant_through("s3", self.bucket.encryption_key, grantee, "kms:Decrypt")
 
     def grant_put(self, grantee: iam.IGrantable, *more_actions: str) -> None:
         self._grant(grantee, ["s3:PutObject", *more_actions])
-        if self.bucket.encryption_key:
-            # Under an S3 Bucket Key a writer needs to decrypt too, as it does to upload in parts.
-            self.bucket.encryption_key.grant_encrypt_decrypt(grantee)
+        # Under an S3 Bucket Key a writer needs to decrypt too, as it does to upload in parts.
+        key = self.bucket.encryption_key
+        grant_through("s3", key, grantee, "kms:GenerateDataKey", "kms:Decrypt")
 
     def grant_list(self, grantee: iam.IGrantable) -> None:
         iam.Grant.add_to_principal(

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import re
 import socketserver
 import sys
 import threading
@@ -26,6 +27,13 @@ _TOO_LARGE = Response.error(
     f"Lambda takes requests of under {REQUEST_BYTES:,} bytes, and a binary body grows by a third "
     "on its way there. Send less at a time.",
 )
+_FOREIGN_HOST = Response.error(
+    403,
+    "Forbidden",
+    "This server answers only under the host names 127.0.0.1 and localhost. Behind a tunnel or a "
+    "proxy, have that rewrite the Host header.",
+)
+_LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d*)?", re.IGNORECASE)
 
 
 class Supervisor:
@@ -129,17 +137,22 @@ class _Connection(BaseHTTPRequestHandler):
         if body is None:
             self._send(_TOO_LARGE)
             return
+        if self.command not in ("GET", "HEAD") and not self._is_local():
+            self._send(_FOREIGN_HOST)
+            return
         if self.server.page and self._wants_page():
             self._send(self.server.page)
             return
         event = url_event(self.command, self.path, self.headers.items(), body)
         self._send(self.server.answer(event) if len(event) < REQUEST_BYTES else _TOO_LARGE)
 
-    def _wants_page(self) -> bool:
+    def _is_local(self) -> bool:
         """Under any other host name, the request has come through a tunnel or a rebound domain."""
-        is_local = self.headers.get("Host", "").partition(":")[0] in ("127.0.0.1", "localhost")
+        return all(_LOCAL_HOST.fullmatch(host.strip()) for host in self.headers.get_all("Host", []))
+
+    def _wants_page(self) -> bool:
         is_root = self.command == "GET" and self.path.partition("?")[0] == "/"
-        return is_local and is_root and "text/html" in self.headers.get("Accept", "")
+        return self._is_local() and is_root and "text/html" in self.headers.get("Accept", "")
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _forward
 

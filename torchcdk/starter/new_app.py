@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from pathlib import Path
 from string import Template
 
@@ -14,7 +15,12 @@ from torchcdk.starter.requirement import own_requirement
 SETTINGS = Path("model_build/model/torchlambda.yaml")
 EXAMPLE = SETTINGS.with_name("example.json")
 _README, _SECOND_README, _IGNORED = Path("README.md"), Path("TORCHCDK.md"), Path(".gitignore")
-_GUESSED = '@pytest.mark.xfail(reason="init guessed the sizes in example.json; write a real one")\n'
+_GUESSED = """\
+@pytest.mark.xfail(
+    zlib.crc32(EXAMPLE.read_text().encode()) == {checksum} and not example_requests(SETTINGS),
+    reason="init guessed the sizes in example.json; write a real one",
+)
+"""
 _TEMPLATES = Path(__file__).parent
 _INSTALL = "python -m pip install -r requirements.txt"
 # Apart from requirements.txt, where pip would ask this index about every package.
@@ -56,8 +62,12 @@ def write_app(folder: Path, source: Path | str | None, model_file: Path | None) 
         "install": "\n".join(install),
         "install_list": "\n".join(f'    "{command}",' for command in install),
         "install_steps": "\n".join(f"          {command}" for command in install),
-        "example_mark": _GUESSED if example and example.guessed else "",
+        "guess_import": "",
+        "guess_mark": "",
     }
+    if example and example.guessed:
+        values["guess_import"] = "import zlib\n\n"
+        values["guess_mark"] = _GUESSED.format(checksum=zlib.crc32(example.text.encode()))
     files = _filled("app", Path(), values)
     cdk_json = json.loads(files[Path("cdk.json")])
     cdk_json["context"] |= recommended_flags()

@@ -8,7 +8,9 @@ from torchcdk.build import build_package, read_repository
 from torchcdk.build.lookups import load_pinned
 from torchcdk.build.options import BuilderOptions, BuildOptions, Bundling, Packaging
 from torchcdk.local import LocalFunction
-from torchcdk.local.requests import first_input, request_for
+from torchcdk.local.replies import failed_items
+from torchcdk.local.requests import Lines, first_input, request_for
+from torchcdk.runtime_api import Answer, Payload
 from torchcdk.settings import Spec
 
 
@@ -40,3 +42,12 @@ def example_requests(settings: str | Path | Mapping[str, Any] | Spec) -> list[tu
     """Each of the settings' `examples`: its file's name, and the request that it makes."""
     spec = read_repository(settings if isinstance(settings, Spec) else load_pinned(settings))
     return [(file.name, request_for(file, *first_input(spec))) for file in spec.examples]
+
+
+def errors_of(request: Payload, answer: Answer) -> list[str]:
+    """The request's error, or that of each item of its batch that failed. Empty if all is well."""
+    if answer.failed:
+        return [answer.body.decode(errors="replace")]
+    return failed_items(
+        request.with_faults(answer.body) if isinstance(request, Lines) else answer.body
+    )

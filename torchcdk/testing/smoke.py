@@ -14,7 +14,7 @@ from torchcdk.build.options import Bundling, Package
 from torchcdk.errors import TorchCdkError
 from torchcdk.local import LocalFunction
 from torchcdk.spec import Frozen, Spec
-from torchcdk.testing.function import example_requests
+from torchcdk.testing.function import errors_of, example_requests
 
 _TIMEOUT_SECONDS = 900
 _PNG_IN_BASE64 = "iVBORw0KGgo"
@@ -45,8 +45,8 @@ def record_replies(spec: Spec, package: Package, bundling: Bundling) -> Record:
     with LocalFunction.of(package, bundling=bundling) as function:
         for name, request in requests:
             answer = function.invoke(request, timeout=_TIMEOUT_SECONDS)
-            if answer.failed:
-                raise TorchCdkError(f"The function refuses {name}: {answer.body.decode()}")
+            if errors := errors_of(request, answer):
+                raise TorchCdkError(f"The function refuses {name}: {errors[0]}")
             cases.append(Case(name=name, request=request.decode(), reply=answer.json()))
     return Record(tolerance=spec.model_tolerance, cases=tuple(cases))
 

@@ -16,15 +16,15 @@ from botocore.credentials import Credentials
 
 from stacks.http_stack import HttpStack
 from tests.lambda_src.events.http.service import ROWS, error_of, npy, scores_of
+from torchcdk import InferenceUrl, TorchFunction
 
 DOORS = ["url", "http-api", "rest-api", "load-balancer"]
 
 
-def add_load_balancer(stack):
+def add_load_balancer(stack, function):
     vpc = ec2.Vpc(stack, "Vpc", max_azs=2, nat_gateways=0, restrict_default_security_group=False)
     balancer = elb.ApplicationLoadBalancer(stack, "Balancer", vpc=vpc, load_balancer_name="models")
     listener = balancer.add_listener("Listener", port=80, open=False)
-    function = stack.node.find_child("Function")
     group = listener.add_targets("Function", targets=[LambdaTarget(function)])
     CfnOutput(stack, "Group", value=group.target_group_arn)
     CfnOutput(stack, "Target", value=function.function_arn)
@@ -34,7 +34,10 @@ def add_load_balancer(stack):
 def doors(ministack, table_settings):
     """Each door's address, in the path form that ministack offers in place of a host name."""
     app = ministack.app()
-    add_load_balancer(HttpStack(app, "Http", settings=table_settings))
+    stack = HttpStack(app, "Http", settings=table_settings)
+    opened = TorchFunction(stack, "Opened", settings=table_settings)
+    InferenceUrl(stack, "PublicUrl", function=opened, public=True)
+    add_load_balancer(stack, opened)
     outputs = ministack.deploy(app)
     # ministack's CloudFormation ignores a target group's `Targets`.
     ministack.client("elbv2").register_targets(
@@ -47,11 +50,15 @@ def doors(ministack, table_settings):
 
     paths = [
         f"_aws/lambda-url/{name_of('UrlAddress')}",
+        f"_aws/lambda-url/{name_of('PublicUrlAddress')}",
         f"_aws/execute-api/{name_of('HttpApiAddress')}/$default",
         f"_aws/execute-api/{name_of('RestApiEndpoint')}/prod",
         "_alb/models",
     ]
-    return {door: f"{ministack.url}/{path}" for door, path in zip(DOORS, paths, strict=True)}
+    return {
+        door: f"{ministack.url}/{path}"
+        for door, path in zip(["iam-url", *DOORS], paths, strict=True)
+    }
 
 
 def call(method, url, body=b"", headers=None):
@@ -84,4 +91,10 @@ def test_binary_passes_through(doors, door, table_model):
 
 
 def test_an_unsigned_call_is_refused(doors):
-    assert httpx.get(f"{doors['url']}/ping", trust_env=False, timeout=60).status_code == 403
+    assert httpx.get(f"{doors['iam-url']}/ping", trust_env=False, timeout=60).status_code == 403
+
+
+def test_a_call_that_aws_does_not_vouch_for_is_refused(doors):
+    """Unlike Lambda, ministack leaves the signer out of a URL's event."""
+    assert call("GET", f"{doors['iam-url']}/ping").is_success
+    assert error_of(call("POST", f"{doors['iam-url']}/", b"1,2,3")).startswith("401 Unauthorized")

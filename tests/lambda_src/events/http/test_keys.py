@@ -8,6 +8,7 @@ import pytest
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk.assertions import Template
 
+from tests.lambda_src.events.http.service import ROWS
 from tests.support.workshop import ROOT
 from torchcdk import InferenceUrl, Rollout, TorchFunction
 from torchcdk.cli import main
@@ -37,6 +38,30 @@ def test_the_command_prints_a_new_key_and_its_hash(capsys):
     assert hashlib.sha256(key.encode()).hexdigest() == digest
     assert len(key) > 40
     assert key != other
+
+
+@pytest.mark.parametrize(
+    ("variables", "anonymous"),
+    [
+        ({}, 200),
+        ({"TORCHCDK_PUBLIC": ""}, 401),
+        ({"TORCHCDK_PUBLIC": "false"}, 401),
+        ({"TORCHCDK_KEY_HASHES": "0" * 64}, 401),
+    ],
+)
+def test_http_is_closed_unless_it_was_opened(workshop, table_package, variables, anonymous):
+    def status(method, path, **context):
+        event = {"rawPath": path, "requestContext": {"http": {"method": method}, **context}}
+        return function.invoke(event | {"body": json.dumps({"data": ROWS})}).json()["statusCode"]
+
+    with workshop.start(table_package, variables) as function:
+        assert status("POST", "/") == status("GET", "/models/m") == anonymous
+        assert status("POST", "/", elb={}) == anonymous
+        assert status("POST", "/", authorizer={"iam": {"userArn": "arn"}}) == 200
+        assert status("GET", "/ping") == 200
+        assert function.invoke({"data": ROWS}).json()["seen"] == ROWS
+        socket = {"requestContext": {"connectionId": "a"}, "data": ROWS}
+        assert function.invoke(socket).failed == (anonymous == 401)
 
 
 def test_the_url_leaves_the_check_to_the_function():

@@ -110,6 +110,16 @@ def test_a_body_that_is_cut_short_is_never_answered(table, rest):
     assert exchange(table, b"POST / HTTP/1.1\r\n" + rest).startswith("HTTP/1.1 400")
 
 
+@pytest.mark.parametrize("method", ["POST", "PUT"])
+def test_a_foreign_host_name_gets_no_answer(table, method):
+    def send(host):
+        return table.client.request(method, "/", content="1,2,3", headers={"Host": host})
+
+    for host in ("example.test", "localhost.example.test:8080", "localhost:1@example.test"):
+        assert error_of(send(host)).startswith("403 Forbidden")
+    assert send("LocalHost:9").json()["seen"] == [[1, 2, 3]]
+
+
 def test_lambdas_size_limit(table):
     asking = f"POST / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: {REQUEST_BYTES}\r\n\r\n"
     assert exchange(table, asking.encode()).startswith("HTTP/1.1 413")

@@ -1,10 +1,12 @@
 import json
+from contextlib import nullcontext
 
 import pytest
-from aws_cdk import Duration, Stack
+from aws_cdk import Aws, CfnParameter, Duration, Fn, Stack, Stage
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_sqs as sqs
+from aws_cdk import aws_ssm as ssm
 from aws_cdk.assertions import Match, Template
 
 from torchcdk import BucketInference, BulkInference, QueueInference, Rollout, TorchFunction
@@ -98,19 +100,62 @@ def test_roles_reach_only_their_own_prefixes(stack, make_function):
     assert '"s3:prefix": ["data/*"]' in json.dumps(properties(stack, "AWS::IAM::Policy"))
 
 
+def kms_statements(policies, field):
+    return [
+        (listed(statement["Action"]), statement.get("Condition"))
+        for policy in policies.values()
+        for statement in policy[field]["Statement"]
+        if listed(statement["Action"])[0].startswith("kms:") and statement["Action"] != "kms:*"
+    ]
+
+
+def test_a_key_is_used_only_through_its_services_and_for_this_account(stack, make_function):
+    BucketInference(stack, "Door", function=make_function(), encryption_key=kms.Key(stack, "Key"))
+    s3_only, sqs_only = (
+        {"StringLike": {"kms:ViaService": f"{name}.*.amazonaws.com"}} for name in ("s3", "sqs")
+    )
+    writing = ["kms:Decrypt", "kms:GenerateDataKey"]
+    assert kms_statements(properties(stack, "AWS::IAM::Policy"), "PolicyDocument") == [
+        (writing, s3_only),
+        (["kms:Decrypt"], sqs_only),
+    ]
+    assert kms_statements(properties(stack, "AWS::KMS::Key"), "KeyPolicy") == [
+        (writing, {"StringEquals": {"aws:SourceAccount": {"Ref": "AWS::AccountId"}}})
+    ]
+
+
 def test_a_bucket_with_its_own_key_grants_it(stack, make_function):
     bucket = s3.Bucket(stack, "Inputs", encryption_key=kms.Key(stack, "Key"))
     BucketInference(stack, "Uploads", function=make_function(), bucket=bucket)
     assert "kms:Decrypt" in json.dumps(properties(stack, "AWS::IAM::Policy"))
 
 
-def test_results_can_be_written_under_a_bucket_key(stack, make_function):
-    key = kms.Key(stack, "Key")
-    bucket = s3.Bucket(stack, "Results", encryption_key=key, bucket_key_enabled=True)
-    QueueInference(stack, "Door", function=make_function(), results_bucket=bucket)
-    policies = json.dumps(properties(stack, "AWS::IAM::Policy"))
-    assert "kms:GenerateDataKey*" in policies
-    assert "kms:Decrypt" in policies
+@pytest.mark.parametrize("door", [QueueInference, BucketInference])
+def test_queues_are_kept_and_dead_letters_are_watched(stack, make_function, door):
+    made = door(stack, "Door", function=make_function(), max_attempts=2)
+    template = Template.from_stack(stack)
+    kept = {"DeletionPolicy": "Retain", "UpdateReplacePolicy": "Retain"}
+    template.all_resources("AWS::SQS::Queue", kept)
+    alarms = properties(stack, "AWS::CloudWatch::Alarm")
+    alarm = alarms[stack.get_logical_id(made.dead_letter_alarm.node.default_child)]
+    assert alarm["Dimensions"][0]["Value"] == stack.resolve(made.dead_letter_queue.queue_name)
+    assert alarm["MetricName"] == "ApproximateNumberOfMessagesVisible"
+    assert (alarm["ComparisonOperator"], alarm["Threshold"]) == ("GreaterThanThreshold", 0)
+    assert attempts(stack) == 2
+
+
+def attempts(stack):
+    functions = properties(stack, "AWS::Lambda::Function")
+    (ours,) = (one for name, one in functions.items() if name.startswith("Fn"))
+    (route,) = json.loads(flat(ours["Environment"]["Variables"]["TORCHCDK_ROUTES"]))
+    return route["attempts"]
+
+
+def test_a_queue_of_your_own_tells_its_last_attempt(stack, make_function):
+    redrive = sqs.DeadLetterQueue(queue=sqs.Queue(stack, "Dead"), max_receive_count=7)
+    queue = sqs.Queue(stack, "Own", dead_letter_queue=redrive)
+    assert QueueInference(stack, "Door", function=make_function(), queue=queue).dead_letter_alarm
+    assert attempts(stack) == 7
 
 
 def test_a_queue_reports_failures_and_has_dead_letters(stack, make_function):
@@ -166,6 +211,72 @@ def test_nor_can_those_of_another_front_door(stack, make_function):
     QueueInference(stack, "Queue", function=function, results_bucket=one)
     with pytest.raises(TorchCdkError, match=r"Doors/Queue writes .* Doors/Uploads reads"):
         BucketInference(stack, "Uploads", function=function, bucket=same)
+
+
+def outcome(clashes):
+    return pytest.raises(TorchCdkError, match="overwrite") if clashes else nullcontext()
+
+
+Queue, Bucket, Bulk = DOORS
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "clashes"),
+    [
+        ((Bucket, {}), (Bucket, {}), True),
+        ((Bucket, {}), (Bucket, {"results_prefix": "results/b/"}), True),
+        ((Bucket, {"prefix": "b/"}), (Bucket, {"results_prefix": "results/b/"}), True),
+        ((Bucket, {"suffix": ".tar.gz"}), (Bucket, {"suffix": ".gz"}), True),
+        ((Bucket, {"prefix": "a/"}), (Bucket, {"prefix": "b/"}), False),
+        ((Bucket, {"suffix": ".png"}), (Bucket, {"suffix": ".jpg"}), False),
+        ((Queue, {}), (Bucket, {}), True),
+        ((Queue, {}), (Bucket, {"prefix": "a/"}), False),
+        ((Queue, {}), (Bucket, {"suffix": ".jpg"}), False),
+        ((Queue, {}), (Queue, {}), False),
+        ((Queue, {}), (Bulk, {}), False),
+        ((Bulk, {}), (Bulk, {}), True),
+        ((Bulk, {}), (Bucket, {}), True),
+        ((Bulk, {}), (Bulk, {"results_prefix": "other/"}), False),
+    ],
+)
+def test_no_two_doors_share_a_key(stack, make_function, one, other, clashes):
+    shared = {"function": make_function(), "results_bucket": s3.Bucket(stack, "Results")}
+    one[0](stack, "One", **one[1], **shared)
+    with outcome(clashes):
+        other[0](stack, "Other", **other[1], **shared)
+
+
+@pytest.mark.parametrize(
+    ("name", "clashes"),
+    [
+        (lambda stack: "out", True),
+        (lambda stack: Fn.import_value("Results"), True),
+        (lambda stack: ssm.StringParameter.value_for_string_parameter(stack, "/results"), True),
+        (lambda stack: f"out-{Aws.ACCOUNT_ID}", True),
+        (lambda stack: f"out-{Aws.STACK_NAME}", False),
+        (lambda stack: CfnParameter(stack, "Name").value_as_string, False),
+    ],
+)
+def test_nor_do_those_of_two_stages(scoring_settings, name, clashes):
+    app = offline_app()
+
+    def add(stage):
+        stack = Stack(Stage(app, stage), "Model")
+        function = TorchFunction(stack, "Fn", settings=scoring_settings, s3_client=True)
+        bucket = s3.Bucket.from_bucket_name(stack, "Results", name(stack))
+        BucketInference(stack, "Door", function=function, results_bucket=bucket)
+
+    add("Staging")
+    with outcome(clashes):
+        add("Production")
+
+
+def test_a_bucket_is_known_by_its_name_too(stack, make_function):
+    function, made = make_function(), s3.Bucket(stack, "Made", bucket_name="out")
+    BucketInference(stack, "One", function=function, results_bucket=made)
+    named = s3.Bucket.from_bucket_arn(stack, "Named", "arn:aws:s3:::out")
+    with pytest.raises(TorchCdkError, match=r"Doors/Other writes .* Doors/One writes"):
+        BucketInference(stack, "Other", function=function, results_bucket=named)
 
 
 @pytest.mark.parametrize("prefix", ["*", "/out/", "s3://bucket/out/", "${aws:username}/"])

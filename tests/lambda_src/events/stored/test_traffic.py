@@ -147,7 +147,9 @@ def test_a_thousand_messages_end_as_results_and_dead_letters(deployed, ministack
 
     wait_for(lambda: backlog(sqs, deployed["PlainUrl"]) == 0, "an empty queue")
     results = stored(s3, deployed["Bucket"], "plain/")
-    assert len(results) == 950
+    assert len(results) == 1000
+    for i in bad:
+        assert json.loads(results[f"{ids[i]}.json"])["error"]["type"].startswith("Invalid")
     for i in set(ids) - set(bad):
         assert json.loads(results[f"{ids[i]}.json"]) == reply(i)
     assert sorted(dead_letters(sqs, deployed["PlainDead"])) == sorted(bad.values())
@@ -169,6 +171,7 @@ def test_a_bad_fifo_message_is_the_only_dead_letter(deployed, s3, sqs):
     results = {
         key: json.loads(text) for key, text in stored(s3, deployed["Bucket"], "fifo/").items()
     }
+    assert results.pop(f"{ids[1]}.json")["error"]["type"] == "InvalidJSON"
     assert results == {f"{ids[i]}.json": reply(i) for i in (0, 2, 3)}
     assert dead_letters(sqs, deployed["FifoDead"]) == ["{"]
 

@@ -1,0 +1,86 @@
+"""Who may call a function over HTTP. It checks for itself, in lambda_src/events/http/keys.cpp."""
+
+import re
+from pathlib import Path
+from typing import cast
+
+import jsii
+from aws_cdk import Annotations
+from aws_cdk import aws_lambda as lambda_
+from constructs import IValidation
+
+from torchcdk.constructs.anonymous_doors import AnonymousDoor, anonymous_doors
+from torchcdk.container.job import CODE_SUFFIXES
+from torchcdk.errors import TorchCdkError
+
+PUBLIC, KEY_HASHES = "TORCHCDK_PUBLIC", "TORCHCDK_KEY_HASHES"
+
+
+@jsii.implements(IValidation)
+class NoDeadDoors:
+    """A validation, since doors are made after their function."""
+
+    def __init__(self, function: lambda_.Function) -> None:
+        self._function = function
+
+    def validate(self) -> list[str]:
+        resource = cast(lambda_.CfnFunction, self._function.node.default_child)
+        # jsii turns the lazy value of the public `environment` into an empty struct.
+        environment = resource.stack.resolve(resource._cfn_properties["environment"])
+        variables = (environment or {}).get("variables", {})
+        has_keys = KEY_HASHES in variables
+        if variables.get(PUBLIC) == "1" and not has_keys:
+            return []
+        return [
+            _refusal(door, has_keys)
+            for door in anonymous_doors(self._function)
+            if not (has_keys and door.takes_keys)
+        ]
+
+
+def _refusal(door: AnonymousDoor, has_keys: bool) -> str:
+    if not door.is_proxy:
+        fault = "is no proxy integration, so the function would take them for IAM's and answer"
+    else:
+        fault = "the function would answer them with 401"
+    choices = ["give it IAM or an authorizer"]
+    if door.takes_keys:
+        choices.append(f"require keys, with key_hashes= or the variable {KEY_HASHES}")
+    opening = "remove the keys and call" if has_keys else "call"
+    choices.append(f"or {opening} function.allow_anonymous(), which lets in all who reach it")
+    return (
+        f"{door.resource.node.path} passes on requests that AWS has not authenticated, and "
+        f"{fault}. Choose: {'; '.join(choices)}."
+    )
+
+
+def keys_and_public(path: str) -> TorchCdkError:
+    return TorchCdkError(
+        f"{path} is both public and has key_hashes. It checks keys at all of its doors, so the "
+        "public one would get 401. Give that door the same key_hashes in place of public=True or "
+        "allow_anonymous(), or give it a function of its own."
+    )
+
+
+def checks_callers(handler_dir: Path | None) -> bool:
+    """The check is part of `torchcdk::run`, which hand-written C++ may do without."""
+    if handler_dir is None:
+        return True
+    code = b"\n".join(
+        file.read_bytes()
+        for file in handler_dir.rglob("*")
+        if file.suffix in CODE_SUFFIXES and file.is_file()
+    )
+    return bool(re.search(rb"\btorchcdk::run\s*\(", code)) and b"aws/lambda-runtime/" not in code
+
+
+def warn_of_split(live: lambda_.Alias | None) -> None:
+    """Synth cannot see a published version."""
+    if live and cast(lambda_.CfnAlias, live.node.default_child).routing_config:
+        Annotations.of(live.lambda_).add_warning_v2(
+            "torchcdk:keysWithSplit",
+            "The split's previous version lets in whom it did when it was published. Its share "
+            "gets 401 if it had other keys or none, and is open to anyone if it was public or is "
+            "from a release without TORCHCDK_PUBLIC and had no keys. Change who may call in a "
+            "deployment that has no split.",
+        )

@@ -54,12 +54,13 @@ class _App:
         resource = cast(lambda_.CfnFunction, function.node.default_child)
         names = [function.function_arn, function.function_name, resource.attr_arn, resource.ref]
         self._names = [(self._stack, name) for name in names]
-        for kind in (lambda_.CfnAlias, lambda_.CfnVersion):
-            self._names += [
-                (one.stack, one.ref)
-                for one in self.all(kind)
-                if self.leads_here(one, one.function_name)
-            ]
+        qualified: list[lambda_.CfnAlias | lambda_.CfnVersion] = [
+            *self.all(lambda_.CfnAlias),
+            *self.all(lambda_.CfnVersion),
+        ]
+        self._names += [
+            (one.stack, one.ref) for one in qualified if self.leads_here(one, one.function_name)
+        ]
 
     def all(self, kind: type[_Resource]) -> list[_Resource]:
         return [

@@ -87,7 +87,7 @@ class BulkInference(Construct):
 
         work.grant_get(grantee_for(function, work.bucket))
         work.grant_get(self.state_machine)
-        work.grant_put(self.state_machine, "s3:ListMultipartUploadParts", "s3:AbortMultipartUpload")
+        work.grant_put_in_parts(self.state_machine)
         source.grant_list(self.state_machine)
         function.target.grant_invoke(self.state_machine)
         self._allow_children()

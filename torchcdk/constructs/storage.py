@@ -109,11 +109,17 @@ class Folder:
         self._grant(grantee, ["s3:GetObject"])
         grant_through("s3", self.bucket.encryption_key, grantee, "kms:Decrypt")
 
-    def grant_put(self, grantee: iam.IGrantable, *more_actions: str) -> None:
-        self._grant(grantee, ["s3:PutObject", *more_actions])
-        # Under an S3 Bucket Key a writer needs to decrypt too, as it does to upload in parts.
+    def grant_put(self, grantee: iam.IGrantable) -> None:
+        self._grant(grantee, ["s3:PutObject"])
+        # Under an S3 Bucket Key a writer needs to decrypt too.
         key = self.bucket.encryption_key
         grant_through("s3", key, grantee, "kms:GenerateDataKey", "kms:Decrypt")
+
+    def grant_put_in_parts(self, grantee: iam.IGrantable) -> None:
+        """What Step Functions' guide lists for a Distributed Map's results."""
+        self.grant_put(grantee)
+        self._grant(grantee, ["s3:ListMultipartUploadParts", "s3:AbortMultipartUpload"])
+        grant_through("s3", self.bucket.encryption_key, grantee, "kms:Encrypt")
 
     def grant_list(self, grantee: iam.IGrantable) -> None:
         iam.Grant.add_to_principal(

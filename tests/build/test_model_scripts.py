@@ -37,7 +37,7 @@ def write_class(folder):
     write_tree({"net.py": NET}, folder)
     sets = {"model": {"weight": torch.ones(1, 2)}, "ema": {"weight": torch.zeros(1, 2)}}
     torch.save(sets, folder / "best.pth")
-    return "source: best.pth\nmodel_file: net.py\n"
+    return "source: best.pth\nmodel_file: net.py\nweights: model\n"
 
 
 def test_a_class_is_converted_once_and_can_still_be_run(tmp_path, capsys):
@@ -49,11 +49,13 @@ def test_a_class_is_converted_once_and_can_still_be_run(tmp_path, capsys):
     assert (model.name, origin.python_class) == ("best", "Net")
     assert origin.sha256 == sha256_of(tmp_path / "best.pth")
     assert "Net was traced" in origin.lines[0]
-    assert '"ema"' in origin.warnings[0]
 
     capsys.readouterr()
     again = model_in(tmp_path, keys + "tolerance: 0.5", reply="{result: {type: float}}")
     assert (again.key, capsys.readouterr().err) == (model.key, "")
+
+    with model_in(tmp_path, keys.replace("weights: model", "weights: ema")).file() as path:
+        assert torch.jit.load(path)(large).item() == 0
 
     torch.save([{"x": large}], tmp_path / "inputs")
     again.run_class(tmp_path / "inputs", tmp_path / "outputs")

@@ -50,19 +50,14 @@ def as_if_on_a_gpu(value):
 
 
 @pytest.fixture
-def warnings():
-    return []
-
-
-@pytest.fixture
-def load(tmp_path, monkeypatch, warnings):
+def load(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "net.py").write_text(textwrap.dedent(MODEL_FILE))
 
-    def load(content):
+    def load(content, chosen=None):
         (tmp_path / "weights").write_bytes(content)
-        weights = read_weights(tmp_path / "weights", warnings.append)
-        return instantiate(tmp_path / "net.py", weights, "weights", warnings.append)
+        weights = read_weights(tmp_path / "weights", chosen)
+        return instantiate(tmp_path / "net.py", weights, "weights", is_chosen=bool(chosen))
 
     return load
 
@@ -77,14 +72,15 @@ CHECKPOINTS = {
     "Lightning": saved({"epoch": 3, "state_dict": prefixed("model.")}),
     "training": saved({"model": STATE, "loss": torch.ones(1), "args": argparse.Namespace(lr=1)}),
     "optimizer": saved({"model": STATE, "optimizer": ADAM, "critic": {"w": torch.ones(9, 9)}}),
+    "equal sets": saved({"model": STATE, "ema": {"n": torch.tensor(3)} | dict(STATE)}),
+    "equal prefixes": saved(prefixed("teacher.") | prefixed("student.")),
     "other key": saved({"step": 9, "generator": STATE}),
 }
 
 
 @pytest.mark.parametrize("kind", CHECKPOINTS)
-def test_weights_load_as_training_code_saves_them(load, warnings, kind):
+def test_weights_load_as_training_code_saves_them(load, kind):
     torch.testing.assert_close(dict(load(CHECKPOINTS[kind]).state_dict()), STATE)
-    assert not warnings
 
 
 @pytest.mark.parametrize(
@@ -105,30 +101,33 @@ def test_weights_that_do_not_fit_are_refused(load, content, message):
 
 
 @pytest.mark.parametrize(
-    ("content", "taken", "left"),
+    ("content", "first", "second"),
     [
-        ({"ema": OTHER, "model": STATE}, '"model"', '"ema"'),
-        ({"model": STATE, "ema": {"module": OTHER, "updates": 3}}, '"model"', '"ema.module"'),
-        ({"state_dict": STATE, "shadow": list(OTHER.values())}, '"state_dict"', '"shadow"'),
-        ({"teacher": OTHER, "student": OTHER, "net": STATE}, '"net"', '"teacher" and "student"'),
-        (prefixed("module.", OTHER) | STATE, "the names with no prefix", '"module.*"'),
+        ({"ema": OTHER, "model": STATE}, "model", "ema"),
+        ({"model": STATE, "ema": {"module": OTHER, "updates": 3}}, "model", "ema.module"),
+        ({"teacher": STATE, "student": OTHER}, "teacher", "student"),
+        (STATE | {"ema": OTHER}, ".", "ema"),
+        (STATE | prefixed("module.", OTHER), ".", "module"),
+        (prefixed("teacher.") | prefixed("student.", OTHER), "teacher", "student"),
         (
-            prefixed("model.") | prefixed("ema.module.", OTHER) | {"ema.count": torch.ones(1)},
-            '"model.*"',
-            '"ema.module.*"',
+            {"state_dict": prefixed("model.") | prefixed("ema.module.", OTHER)},
+            "model",
+            "ema.module",
         ),
     ],
 )
-def test_a_choice_between_sets_of_weights_is_told(load, warnings, content, taken, left):
-    torch.testing.assert_close(dict(load(saved(content)).state_dict()), STATE)
-    [warning] = warnings
-    assert f"took {taken}, and left {left}." in warning
-
-
-@pytest.mark.parametrize(
-    "content",
-    [{"teacher": STATE, "student": OTHER}, prefixed("teacher.") | prefixed("student.", OTHER)],
-)
-def test_sets_of_equal_standing_are_refused_by_name(load, content):
-    with pytest.raises(BuildError, match=r"several sets.*teacher.*student"):
+def test_of_sets_that_differ_the_settings_name_one(load, content, first, second):
+    with pytest.raises(
+        BuildError, match=f"several sets.*`weights: {first}` or `weights: {second}`"
+    ):
         load(saved(content))
+    for name, state in ((first, STATE), (second, OTHER)):
+        torch.testing.assert_close(dict(load(saved(content), name).state_dict()), state)
+
+
+def test_an_average_that_is_a_bare_list_is_a_set_that_cannot_be_loaded(load):
+    content = saved({"state_dict": STATE, "shadow": list(OTHER.values())})
+    with pytest.raises(BuildError, match="several sets"):
+        load(content)
+    with pytest.raises(BuildError, match="`weights: shadow` names no state_dict"):
+        load(content, "shadow")

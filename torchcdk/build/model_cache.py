@@ -217,7 +217,7 @@ def _converted(model: CachedModel, source: _Source, rebuild: bool) -> CachedMode
         return Product(file=f"model/{file.name}", fingerprint=fingerprint(file), name=name)
 
     inputs = [given.model_dump(mode="json") for given in spec.inputs]
-    shaping = inputs, spec.engine, spec.explain or spec.grad, by_position
+    shaping = inputs, spec.engine, spec.explain or spec.grad, by_position, spec.weights
     recipe = Recipe(
         script=spec.model_file or spec.path,
         is_python=bool(spec.model_file),

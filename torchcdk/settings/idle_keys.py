@@ -53,6 +53,9 @@ def _idle_at_the_top(spec: Spec) -> Iterator[tuple[str, str]]:
     forms = {output.form for output in spec.outputs}
     encodings = {given.encoding for given in spec.inputs}
     uses = TASKS[spec.task].uses
+    is_archive = any(end in str(spec.source or spec.remote_source) for end in (".mar", ".zip"))
+    if spec.has_model_fn or not (spec.model_file or is_archive):
+        yield "weights", "no `model_file` takes a checkpoint"
     if "classes" not in forms:
         for key in {"labels", "top_k", "activation"} - uses:
             yield key, "the reply has no classes"

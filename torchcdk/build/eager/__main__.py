@@ -24,19 +24,20 @@ def do(job: EagerJob) -> Origin:
     from torchcdk.build.eager.model_fn import call_model_fn
     from torchcdk.build.eager.reference import answer_cases
 
-    doubts: list[str] = []
-    weights = None if job.spec.has_model_fn else read_weights(job.weights, doubts.append)
+    weights = None if job.spec.has_model_fn else read_weights(job.weights, job.spec.weights)
     os.chdir(job.model_file.parent)
     torch.manual_seed(0)  # What the class draws and the weights lack must be alike in every run.
     if weights is None:
         model = call_model_fn(job.model_file, job.weights)
     else:
-        model = instantiate(job.model_file, weights, job.weights.name, doubts.append)
+        model = instantiate(
+            job.model_file, weights, job.weights.name, is_chosen=bool(job.spec.weights)
+        )
     if isinstance(job.work, ClassRun):
         answer_cases(job, job.work, model)
         return Origin()
     line = save_without_python(job, job.work, model)
-    return Origin(lines=(line,), warnings=tuple(doubts), python_class=type(model).__name__)
+    return Origin(lines=(line,), python_class=type(model).__name__)
 
 
 def main() -> int:

@@ -3,41 +3,56 @@
 import argparse
 import pickle
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from torchcdk.build.eager.weight_sets import Place, choice, rivals, sets_in, shown
+from torchcdk.build.eager.weight_sets import TOP, Place, rivals, sets_in, several_sets
 from torchcdk.errors import BuildError
 from torchcdk.model_files.formats import ModelFormat, detect_format
 
 Weights = dict[str, Any]
 
 _WRAPPER_KEYS = ("state_dict", "model_state_dict", "model", "model_state", "net", "module")
-_SHOWN_SETS = 6
 
 
-def read_weights(path: Path, warn: Callable[[str], None]) -> Weights:
-    if detect_format(path) is ModelFormat.SAFETENSORS:
-        return _read_safetensors(path)
-    checkpoint = _read_checkpoint(path)
+def read_weights(path: Path, chosen: str | None) -> Weights:
+    """`chosen` is the settings' `weights`: keys, then a prefix of the names, joined by dots."""
+    is_safetensors = detect_format(path) is ModelFormat.SAFETENSORS
+    checkpoint = _read_safetensors(path) if is_safetensors else _read_checkpoint(path)
+    if chosen:
+        return _chosen(checkpoint, chosen, path.name)
     found = _state_dict(checkpoint)
     if found is None:
-        if len(places := [shown(place) for place, _ in sets_in(checkpoint)]) > 1:
-            raise BuildError(
-                f"{path.name} holds several sets of weights, {' and '.join(places[:_SHOWN_SETS])}, "
-                "and nothing says which to serve. Save that one in a file of its own, or under "
-                'the key "model".'
-            )
+        if len(places := [place for place, _ in sets_in(checkpoint)]) > 1:
+            raise several_sets(path.name, map(".".join, places))
         raise BuildError(
             f"{path.name} holds no state_dict, at its top or under a key such as "
             '"state_dict" or "model". Save one with torch.save(model.state_dict(), path).'
         )
     place, weights = found
     if others := rivals(checkpoint, place):
-        warn(choice(path.name, shown(place), others))
+        raise several_sets(path.name, map(".".join, (place, *others)))
+    return weights
+
+
+def _chosen(checkpoint: object, name: str, file: str) -> Weights:
+    value, rest = checkpoint, [part for part in name.split(".") if part]
+    while rest and isinstance(value, Mapping) and rest[0] in value:
+        value = value[rest.pop(0)]
+    if name == TOP and isinstance(value, Mapping):
+        value = {key: item for key, item in value.items() if torch.is_tensor(item)} or value
+    prefix = "".join(f"{part}." for part in rest)
+    _, weights = _state_dict(value) or ((), {})
+    weights = {k.removeprefix(prefix): item for k, item in weights.items() if k.startswith(prefix)}
+    if not weights:
+        places = ", ".join(".".join(place) or TOP for place, _ in sets_in(checkpoint))
+        raise BuildError(
+            f"`weights: {name}` names no state_dict in {file}, and no prefix of its names. "
+            f"Its tensors lie under: {places or 'no key'}."
+        )
     return weights
 
 

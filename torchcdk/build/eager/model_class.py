@@ -5,14 +5,14 @@ import importlib.util
 import inspect
 import re
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import Path
 from types import ModuleType
 
 import torch
 
 from torchcdk.build.eager.checkpoint import Weights
-from torchcdk.build.eager.weight_sets import choice, prefixes, shown_prefix
+from torchcdk.build.eager.weight_sets import differ, prefixes, several_sets
 from torchcdk.errors import BuildError
 
 _MODULE_NAME = "torchcdk_model_file"
@@ -23,10 +23,13 @@ _WRAPPERS = re.compile(r"(?<![^.])(?:module|_orig_mod)\.")
 
 
 def instantiate(
-    model_file: Path, weights: Weights, weights_name: str, warn: Callable[[str], None]
+    model_file: Path, weights: Weights, weights_name: str, *, is_chosen: bool
 ) -> torch.nn.Module:
-    """Tries the last class first, since a file defines a model's parts before the model."""
-    problems = []
+    """Tries the last class first, since a file defines a model's parts before the model.
+
+    `is_chosen` if the settings named these weights, so that those with no prefix are meant.
+    """
+    problems, unchosen = [], None
     for model_class in reversed(_classes(model_file)):
         name = model_class.__name__
         try:
@@ -35,21 +38,20 @@ def instantiate(
             problems.append(f"{name} needs arguments; give them defaults, or add a subclass")
             continue
         model = model_class()
-        sets = prefixes(weights, model.state_dict())
-        taken = _usual_prefix(sets) if len(sets) > 1 else None
-        problem = _load(model, weights if taken is None else _only(weights, taken, sets))
+        names = list(model.state_dict())
+        sets, own = prefixes(weights, names), weights
+        if len(sets) > 1:
+            taken = "" if is_chosen and "" in sets else None
+            first, *others = ([weights[prefix + key] for key in names] for prefix in sets)
+            if taken is None and any(differ(first, other) for other in others):
+                unchosen = unchosen or several_sets(weights_name, sets)
+                continue  # It may be only a part, of which the model has several.
+            own = _only(weights, sets[0] if taken is None else taken, sets)
+        problem = _load(model, own)
         if problem is None:
-            if taken is not None:
-                others = [shown_prefix(prefix) for prefix in sets if prefix != taken]
-                warn(choice(weights_name, shown_prefix(taken), others))
             return model.cpu().eval()
-        if len(sets) > 1 and taken is None:
-            problem = (
-                f"the file holds several sets, {' and '.join(map(shown_prefix, sets))}, so save "
-                "the one to serve in a file of its own"
-            )
         problems.append(f"{name}: {problem}")
-    raise BuildError(
+    raise unchosen or BuildError(
         f"No class in {model_file.name} takes the weights in {weights_name}. {'. '.join(problems)}."
     )
 
@@ -79,16 +81,15 @@ def _classes(model_file: Path) -> list[type[torch.nn.Module]]:
     return own or classes
 
 
-def _usual_prefix(sets: list[str]) -> str | None:
-    """The last that only wrappers made, since a later name replaces an earlier one in loading."""
-    usual = [prefix for prefix in sets if _WRAPPERS.sub("", prefix) in ("", "model.")]
-    return usual[-1] if usual else None
+def _is_usual(prefix: str) -> bool:
+    """Whether only wrappers made it."""
+    return _WRAPPERS.sub("", prefix) in ("", "model.")
 
 
 def _only(weights: Weights, taken: str, sets: list[str]) -> Weights:
     """Leaves out the other sets, and what lies beside them, such as an average's count."""
     others = tuple(prefix for prefix in sets if not taken.startswith(prefix))
-    beside = tuple(_WRAPPERS.sub("", prefix) for prefix in others if not _usual_prefix([prefix]))
+    beside = tuple(_WRAPPERS.sub("", prefix) for prefix in others if not _is_usual(prefix))
     return {
         key.removeprefix(taken): value
         for key, value in weights.items()

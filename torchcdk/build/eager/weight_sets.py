@@ -2,11 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import torch
 
+from torchcdk.errors import BuildError
+
 Place = tuple[str, ...]
+
+TOP = "."
+"""The name of the set that lies under no key and has no prefix."""
+_SHOWN_SETS = 6
 
 
 def sets_in(value: object, place: Place = ()) -> Iterator[tuple[Place, list[torch.Tensor]]]:
@@ -23,11 +29,29 @@ def sets_in(value: object, place: Place = ()) -> Iterator[tuple[Place, list[torc
         yield from sets_in(item, (*place, key))
 
 
-def rivals(checkpoint: object, taken: Place) -> list[str]:
-    """The sets with most of the taken one's shapes. An average often leaves the buffers out."""
-    shapes = {place: Counter(t.shape for t in tensors) for place, tensors in sets_in(checkpoint)}
-    own = shapes.pop(taken)
-    return [shown(place) for place, other in shapes.items() if _size(own & other) * 2 > _size(own)]
+def rivals(checkpoint: object, taken: Place) -> list[Place]:
+    """The sets with most of the taken one's shapes, and other values.
+
+    An average often leaves the buffers out.
+    """
+    sets = dict(sets_in(checkpoint))
+    own = sets.pop(taken)
+    shapes = Counter(tensor.shape for tensor in own)
+    return [
+        place
+        for place, other in sets.items()
+        if _size(shapes & Counter(t.shape for t in other)) * 2 > _size(shapes)
+        and differ(own, other)
+    ]
+
+
+def differ(one: Sequence[object], other: Sequence[object]) -> bool:
+    """Single numbers, such as an average's count of steps, are left out."""
+    left, right = (
+        [item for item in side if isinstance(item, torch.Tensor) and item.dim()]
+        for side in (one, other)
+    )
+    return len(left) != len(right) or not all(map(torch.equal, left, right))
 
 
 def prefixes(names: Iterable[str], wanted: Collection[str]) -> list[str]:
@@ -37,18 +61,12 @@ def prefixes(names: Iterable[str], wanted: Collection[str]) -> list[str]:
     return [prefix for prefix in found if all(prefix + name in known for name in wanted)]
 
 
-def shown(place: Place) -> str:
-    return f'"{".".join(place)}"' if place else "the top level"
-
-
-def shown_prefix(prefix: str) -> str:
-    return f'"{prefix}*"' if prefix else "the names with no prefix"
-
-
-def choice(file: str, taken: str, others: Iterable[str]) -> str:
-    return (
-        f"{file} holds several sets of weights. The build took {taken}, and left "
-        f"{' and '.join(others)}. To serve another set, save it in a file of its own."
+def several_sets(file: str, names: Iterable[str]) -> BuildError:
+    """A name is a place or a prefix, with dots."""
+    keys = [f"`weights: {name.strip('.') or TOP}`" for name in names][:_SHOWN_SETS]
+    return BuildError(
+        f"{file} holds several sets of weights that differ, and nothing says which to serve. "
+        f"Write {' or '.join(keys)} in the settings."
     )
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 from torchcdk.errors import BuildError
 
 DoubtName = Literal[
+    "argument_order",
     "changing_outputs",
     "detector_boxes",
     "entity_labels",
@@ -15,7 +16,11 @@ DoubtName = Literal[
     "lost_checks",
     "nan_outputs",
     "onnx_operators",
+    "padding_mask",
+    "position_ids",
     "sagemaker_functions",
+    "scores_per_row",
+    "second_activation",
     "token_types",
     "training_mode",
     "unchecked",

@@ -22,6 +22,7 @@ struct ArgumentFeed {
   std::size_t position = 0;  ///< among the model's arguments, some of which may keep their defaults
   std::size_t input = 0;     ///< among the request's tensors
   bool token_types = false;  ///< zeros like that tensor, unless a task adds the types as its last
+  bool positions = false;    ///< 0, 1, 2 and so on along its last axis, after any padding
   bool inverted = false;     ///< of a mask that is zero where a token counts
   bool channels_last = false;
   std::optional<DType> type;

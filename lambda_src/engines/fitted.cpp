@@ -15,6 +15,14 @@ Tensor zeros_like(const Tensor& tensor) {
   return zeros;
 }
 
+Tensor positions_in(const Tensor& tokens) {
+  Tensor positions(DType::i64, tokens.shape());
+  const std::int64_t width = tokens.shape().back();
+  std::int64_t count = 0;
+  std::ranges::generate(positions.values<std::int64_t>(), [&] { return count++ % width; });
+  return positions;
+}
+
 Tensor where_zero(const Tensor& tensor) {
   Tensor flags(DType::boolean, tensor.shape());
   const Tensor numbers = tensor.to(DType::f32);
@@ -140,6 +148,7 @@ Tensor fitted(const ModelFit& fit, const ArgumentFeed& feed, const Tensors& inpu
   Tensor tensor = inputs.at(feed.input);
   if (feed.token_types) tensor = has_types(fit, inputs) ? inputs.back() : zeros_like(tensor);
   if (feed.length) tensor = padded(tensor, *feed.length, feed.padding);
+  if (feed.positions) tensor = positions_in(tensor);
   if (feed.inverted) tensor = where_zero(tensor);
   if (feed.channels_last) tensor = to_channels_last(tensor);
   check_sizes(feed, tensor.shape());

@@ -10,7 +10,7 @@
 namespace torchcdk {
 namespace {
 
-constexpr std::int64_t newest_version = 2;
+constexpr std::int64_t newest_version = 3;
 
 std::string text_of(Json value) { return std::string(value.get_string().value()); }
 
@@ -38,6 +38,7 @@ ArgumentFeed read_feed(Json entry) {
                     .channels_last = entry["channels_last"].get_bool(),
                     .length = integer_member(entry, "length"),
                     .padding = entry["padding"].get_int64()};
+  if (const auto positions = member(entry, "positions")) feed.positions = positions->get_bool();
   if (const auto type = string_member(entry, "type")) feed.type = dtype_named(*type);
   for (const Json axis : entry["sizes"].get_array()) {
     feed.sizes.push_back({axis["least"].get_int64(), integer_member(axis, "most")});

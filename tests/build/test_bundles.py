@@ -138,7 +138,7 @@ def test_a_hugging_face_folder_is_a_repository(tar, tmp_path):
     members["code/inference.py"] = "def model_fn(folder): ...\ndef predict_fn(data, model): ..."
     spec = read(tar(members))
     assert (spec.name, spec.auto_engine, spec.assembly) == ("model", True, read(folder).assembly)
-    assert "defines model_fn, predict_fn, which will not run" in spec.warnings[0]
+    assert "defines model_fn, predict_fn, which will not run" in spec.doubts[0].message
 
 
 def test_the_users_own_model_file(tar, tmp_path):
@@ -242,8 +242,10 @@ def test_a_model_fn_that_loads_torchscript_has_one_key_anywhere(tmp_path, monkey
 def test_a_model_fn_is_served_and_is_the_original(workshop, tmp_path, capsys):
     source = tarball(tmp_path / "model.tar.gz", SAGEMAKER)
     settings = "".join(f"{key}: {json.dumps(value)}\n" for key, value in KEYS.items())
-    package = workshop.build(settings + "engine: onnxruntime", source)
+    with pytest.raises(BuildError, match="defines input_fn, output_fn, which will not run"):
+        workshop.build(settings, source)
+    package = workshop.build(f"{settings}engine: onnxruntime\naccept: sagemaker_functions", source)
     assert "with the Sequential that model_fn returns" in " ".join(package.report.lines)
-    assert "defines input_fn, output_fn, which will not run" in capsys.readouterr().err
+    assert "Accepted as sagemaker_functions" in capsys.readouterr().err
     with workshop.start(package) as function:
         assert function.invoke({"data": [[1, 0, 0, 1]]}).json() == {"output": [4, 12, 20]}

@@ -10,6 +10,7 @@ from torchcdk.build import BuildOptions, Package
 from torchcdk.build.engine_choice import build_on_best_engine
 from torchcdk.build.launcher import Builder
 from torchcdk.build.options import PackageReport
+from torchcdk.doubts import Doubt, Doubted, weigh
 from torchcdk.errors import BuildError
 from torchcdk.settings import load_settings
 
@@ -19,17 +20,17 @@ SETTINGS = "input: {type: float, shape: [1, 3]}\nreturn: {output: {type: float}}
 class Builds:
     """Stands in for a build, and keeps the engine of each."""
 
-    def __init__(self, workshop, keys="", differences=(), failure=None):
+    def __init__(self, workshop, keys="", doubts=(), failure=None):
         self.spec = load_settings(workshop.settings(SETTINGS + keys, torch.nn.Linear(3, 2)))
-        self.engines, self._differences, self._failure = [], differences, failure
+        self.engines, self._doubts, self._failure = [], doubts, failure
 
     def __call__(self, builder, spec, options):
         self.engines.append(spec.engine)
         if self._failure:
             raise self._failure
-        report = PackageReport(
-            lines=(), warnings=(), limit=0, extreme_differences=self._differences
-        )
+        if spec.engine == "onnxruntime":
+            weigh(self._doubts, spec.accept, spec.path.name)
+        report = PackageReport(lines=(), warnings=(), limit=0)
         return Package(spec=spec, function=None, layer=None, report=report)
 
     def choose(self, **options):
@@ -51,11 +52,18 @@ def test_one_build_is_enough(workshop, empty_cache, keys, engine, reason):
 
 
 def test_a_difference_on_extremes_is_remembered_until_a_rebuild(workshop, empty_cache):
-    builds = Builds(workshop, differences=("On zeros, it differs.",))
+    builds = Builds(workshop, doubts=[Doubt("extreme_values", "On zeros, it differs.")])
     assert builds.choose() == builds.choose()
     assert builds.engines == ["onnxruntime", "libtorch", "libtorch"]
     assert builds.choose(rebuild=True).endswith("On zeros, it differs.")
     assert builds.engines[3:] == ["onnxruntime", "libtorch"]
+
+
+def test_a_doubt_of_the_model_itself_is_not_tried_on_another_engine(workshop, empty_cache):
+    builds = Builds(workshop, doubts=[Doubt("training_mode", "It is training.")])
+    with pytest.raises(Doubted, match=r"It is training.\n.*`accept: \[training_mode\]`"):
+        builds.choose()
+    assert builds.engines == ["onnxruntime"]
 
 
 def test_a_fault_of_the_machine_chooses_nothing(workshop, empty_cache):

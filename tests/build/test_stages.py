@@ -64,8 +64,10 @@ class Net(torch.nn.Linear):
 """
     files = {"net.py": code, "net.pth": saved(nn.Linear(4, 1).state_dict())}
     text = f"{TABLE}\nsource: net.pth\nmodel_file: net.py"
-    [warning] = workshop.build(text, files=files).report.warnings
-    assert "values up to 255" in warning
+    with pytest.raises(BuildError, match=r"(?s)values up to 255.*`accept: \[extreme_values\]`"):
+        workshop.build(text, files=files)
+    text += "\naccept: [extreme_values]"
+    assert workshop.build(text, files=files).report.error < 1e-6
     files["row.json"] = json.dumps({"data": [10, 20, 30, 250]})
     with pytest.raises(BuildError, match=r"as the class Net does.*the example row\.json"):
         workshop.build(f"{text}\nexamples: row.json", files=files)

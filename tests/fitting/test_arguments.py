@@ -36,6 +36,7 @@ def binding(inputs, arguments):
         ("text", "input_ids token_type_ids? attention_mask?", "ids types mask"),
         ("text", "attention_mask input_ids", "mask ids"),
         ("text", "input_ids position_ids? attention_mask?", "ids - mask"),
+        ("text", "input_ids attention_mask position_ids", "ids mask places"),
         ("text", "input_ids labels?", "ids"),
         ("text", "input_ids segment_ids input_mask", "ids types mask"),
         ("text age", "age input_ids attention_mask", "age ids mask"),
@@ -56,6 +57,7 @@ def binding(inputs, arguments):
 def test_each_input_reaches_its_argument(inputs, arguments, expected):
     names = [given(name).name for name in inputs.split()]
     parts = {"input_ids": "ids", "attention_mask": "mask", "token_type_ids": "types"}
+    parts["position_ids"] = "places"
     routes = {
         r.position: names[r.input].replace("text", parts.get(r.part, ""))
         for r in binding(inputs, arguments).routes
@@ -63,10 +65,36 @@ def test_each_input_reaches_its_argument(inputs, arguments, expected):
     assert " ".join(routes.get(n, "-") for n in range(max(routes) + 1)) == expected
 
 
-def test_a_name_that_says_otherwise_than_its_position_warns():
-    [warning] = binding("weight cost", "price weight").warnings
-    assert '"weight" goes to the argument price' in warning
-    assert not binding("weight>price cost", "price weight").warnings
+@pytest.mark.parametrize(
+    ("inputs", "arguments"),
+    [
+        ("weight cost", "price weight"),
+        ("weight price vat", "price weight tax"),
+        ("weight_kg price_eur", "price weight"),
+        ("weightKg unitPrice", "unit_price weight_kg"),
+        ("weights prices", "price weight"),
+        ("p weight", "x bias? weight?"),
+    ],
+)
+def test_names_that_contradict_the_order_are_a_doubt(inputs, arguments):
+    doubt = binding(inputs, arguments).doubts[0]
+    assert doubt.name == "argument_order"
+    assert doubt.message.startswith('"weight')
+
+
+@pytest.mark.parametrize(
+    ("inputs", "arguments"),
+    [
+        ("weight>price cost", "price weight"),
+        ("price weight vat", "price weight tax"),
+        ("input_a input_b", "input_0 input_1"),
+        ("user item", "user_ids item_ids"),
+        ("data", "x data?"),
+        ("text", "ids mask"),
+    ],
+)
+def test_names_that_agree_or_say_nothing_are_none(inputs, arguments):
+    assert not binding(inputs, arguments).doubts
 
 
 @pytest.mark.parametrize(
@@ -75,7 +103,7 @@ def test_a_name_that_says_otherwise_than_its_position_warns():
         ("p>z", "x y?", "`argument: z` is none of the model's arguments, which are x, y"),
         ("p>x q>x", "x y", "Two inputs have"),
         ("p", "x y", "Nothing goes to y"),
-        ("text", "input_ids attention_mask position_ids", "Nothing goes to position_ids"),
+        ("text", "input_ids attention_mask labels", "Nothing goes to labels"),
     ],
 )
 def test_what_cannot_be_bound_is_refused(inputs, arguments, message):

@@ -80,7 +80,8 @@ class Checked:
 
     @property
     def warnings(self):
-        return self.layer.report.warnings + self.report.warnings
+        """And doubts."""
+        return (*self.layer.report.warnings, *self.report.warnings, *self.doubts.values())
 
     def ask(self, *requests):
         """The reply to one request, or a list of those to several."""
@@ -120,7 +121,9 @@ class Bench:
         need(host_runs_functions(), "this starts the handler on this machine, without Docker")
         spec = self.spec(settings, model)
         layer = self._layer(spec)
-        spec = spec.model_copy(update={"inputs": layer.report.inputs})
+        spec = spec.model_copy(
+            update={"inputs": layer.report.inputs, "outputs": layer.report.outputs}
+        )
         edit_layer(layer.folder)
         write_zip(layer.folder, archive := layer.folder.with_suffix(".zip"))
         function = build_function(
@@ -181,11 +184,17 @@ def examples(bench, rows):
     return "rows.jsonl"
 
 
-def onnx_file(bench, model, inputs, names, free=()):
+def onnx_file(bench, model, inputs, names, free=(), outputs=None):
     """As users export one, with the sizes of the axes `free` left open."""
     axes = {name: {axis: f"size{axis}" for axis in free} for name in names}
     path = bench.folder / "net.onnx"
     torch.onnx.export(
-        model.eval(), inputs, path, input_names=names, dynamic_axes=axes, dynamo=False
+        model.eval(),
+        inputs,
+        path,
+        input_names=names,
+        output_names=outputs,
+        dynamic_axes=axes,
+        dynamo=False,
     )
     return path

@@ -105,6 +105,6 @@ class Untyped(nn.Module):
         return scores, -scores
 
 
-def test_a_bert_that_was_saved_without_its_token_types_warns(bench):
+def test_a_bert_that_was_saved_without_its_token_types_is_doubted(bench):
     layer = bench.build(text_settings(bench, "question_answerer"), Untyped())
-    assert "cannot tell the two texts of a pair apart" in layer.text
+    assert "cannot tell the two texts of a pair apart" in layer.doubts["token_types"]

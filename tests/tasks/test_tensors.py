@@ -143,13 +143,24 @@ def test_one_logit_with_two_labels_is_the_seconds(bench):
     assert found == pytest.approx({"stays": 1 - leaves, "leaves": leaves})
 
 
-def test_a_written_activation_wins_and_warns_if_it_is_a_second_one(bench):
+def test_a_written_activation_wins_and_is_doubted_if_it_is_a_second_one(bench):
     text, model = f"{CLASSES}\nactivation: sigmoid", Ending(3, nn.Identity())
     checked = bench.checked(text, model)
     found = probabilities(checked.ask({"data": ROWS[0].tolist()})["classes"])
     assert found == pytest.approx(model(ROWS[0]).sigmoid().tolist())
     assert not checked.warnings
-    assert "already gives probabilities" in bench.build(text, Ending(3, nn.Sigmoid())).text
+    assert list(bench.build(text, Ending(3, nn.Sigmoid())).doubts) == ["second_activation"]
+
+
+class Lost(nn.Module):
+    def forward(self, x):
+        return x, x * float("nan")
+
+
+def test_nan_on_every_input_is_a_doubt_if_the_reply_holds_it(bench):
+    assert not bench.build(settings("[1, 4]"), Lost()).doubts
+    second = settings("[1, 4]", reply="{output: {from: 1}}")
+    assert list(bench.build(second, Lost()).doubts) == ["nan_outputs"]
 
 
 class OneHot(nn.Module):

@@ -18,7 +18,7 @@ def test_the_padding_of_a_fixed_length_stays_out_of_the_mean(bench):
 
 def test_int8_is_judged_by_its_cosine_on_texts_that_did_not_calibrate_it(bench):
     checked = bench.checked(text_settings(bench, "text_embedder", quantize="int8"), Encoder())
-    assert "requests that did not calibrate it" in checked.text
+    assert "judged on 32 neutral texts, which did not calibrate it" in checked.text
     assert 0 < checked.report.error < checked.report.limit == 0.02
 
 

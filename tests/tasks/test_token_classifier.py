@@ -5,7 +5,7 @@ import torch
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from torch import nn
 
-from tests.tasks.text_models import WORDS, text_settings, tokenizer
+from tests.tasks.text_models import WORDS, Encoder, text_settings, tokenizer
 
 LABELS = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
 SHORT = "Thé films. 🙂 Goodly badlys a film goodslys"
@@ -112,3 +112,8 @@ def test_entities_are_the_pipelines(bench, bert, aggregation, words):
     simple = pipeline(texts[0], aggregation_strategy="simple")
     assert [entity["end"] for entity in asked["entities"]] == [entity["end"] for entity in simple]
     assert not checked.warnings
+
+
+def test_labels_with_no_outside_are_a_doubt(bench):
+    layer = bench.build(text_settings(bench, "token_classifier"), Encoder(3))
+    assert list(layer.doubts) == ["entity_labels"]

@@ -134,7 +134,7 @@ def _mxnet(source: Path, shown: str, written: dict[str, Any]) -> Contents:
         python_handler=checkpoint.python_handler,
         original=_TRANSLATION,
         lines=tuple(lines),
-        warnings=idle_functions(script, runs_model_fn=False),
+        doubts=idle_functions(script, runs_model_fn=False),
     )
 
 

@@ -91,8 +91,7 @@ def _try_onnxruntime(build: Build, spec: Spec, options: BuildOptions) -> tuple[P
             if _has_no_other_engine(spec) or not doubted.is_of_the_engine:
                 raise
             return doubted.causes
-        differences = package.report.extreme_differences
-        return " ".join(differences) if differences and not _has_no_other_engine(spec) else ""
+        return ""
 
     # A rebuild may make another model, so its key is known only afterwards.
     fresh = attempt() if options.rebuild else None

@@ -60,8 +60,6 @@ class PackageReport:
     top1_agreement: float | None = None
     probe: str | None = None
     """A JSON request that the model is known to take."""
-    extreme_differences: tuple[str, ...] = ()
-    """The warnings of replies that differ from the original's on extreme values."""
     peak_bytes: int | None = None
     """The function's memory, up to its answer to the smallest request."""
     engine_choice: str | None = None

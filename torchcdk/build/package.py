@@ -50,7 +50,7 @@ def _build(builder: Builder, spec: Spec, options: BuildOptions) -> Package:
         rebuild=options.rebuild,
     )
     _tell(spec, found)
-    spec = spec.model_copy(update={"inputs": found.inputs})
+    spec = spec.model_copy(update={"inputs": found.inputs, "outputs": found.outputs})
     sources = _sources(spec, options)
     if spec.assembly and not (spec.assembly.takes_images or spec.tokenizer):
         spec = spec.model_copy(update={"tokenizer": layer.path.with_name(TOKENIZER)})
@@ -80,7 +80,6 @@ def _build(builder: Builder, spec: Spec, options: BuildOptions) -> Package:
             top1_agreement=checked.top1_agreement,
             probe=found.probe,
             peak_bytes=checked.peak_bytes,
-            extreme_differences=checked.warnings if checked.extremes_differ else (),
         ),
         image=image_context(function, layer) if image else None,
     )

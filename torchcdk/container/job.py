@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from torchcdk.doubts import Doubt
-from torchcdk.spec import Frozen, Input, Spec
+from torchcdk.spec import Frozen, Input, Output, Spec
 
 SOURCE_SUFFIXES = frozenset({".c", ".cc", ".cpp", ".cxx", ".c++", ".C"})
 CODE_SUFFIXES = SOURCE_SUFFIXES | {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tpp"}
@@ -65,6 +65,8 @@ class LayerReport(Report):
     has_tuned_file: bool = False
     inputs: tuple[Input, ...] = ()
     """Those of the settings, with what the model's own files add."""
+    outputs: tuple[Output, ...] = ()
+    """Likewise."""
     model_error: float | None = None
     """Of the model's own outputs, as a written `tolerance` measures it."""
     model_refusal: str | None = None
@@ -112,7 +114,6 @@ class CheckReport(Report):
     """Of the reply field that comes nearest to its limit."""
     limit: float | None = None
     top1_agreement: float | None = None
-    extremes_differ: bool = False
     peak_bytes: int | None = None
     """The function's memory, up to its answer to the smallest request."""
 

@@ -1,18 +1,21 @@
 """Which of a model's arguments each input goes to."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
+from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
+from torchcdk.fitting.names import likeness, plain
 from torchcdk.spec import Input
 
-Part = Literal["value", "input_ids", "attention_mask", "token_type_ids"]
-"""A text gives the last three, and any other input its one value."""
+Part = Literal["value", "input_ids", "attention_mask", "token_type_ids", "position_ids"]
+"""A text gives the last four, and any other input its one value."""
 
 # Other names for a text's parts. The first match wins: `token_type_ids` has "ids" in it too.
 _TEXT_NAMES: dict[Part, str] = {
+    "position_ids": r"^pos(ition)?_ids$",
     "token_type_ids": r"token_?type|type_?ids|segment",
     "attention_mask": r"mask",
     "input_ids": r"^input_(word_)?ids$",
@@ -42,7 +45,7 @@ class Route(NamedTuple):
 class Binding:
     routes: list[Route]
     """In the order of the model's arguments. An optional argument may have none."""
-    warnings: list[str] = field(default_factory=list)
+    doubts: list[Doubt]
 
 
 def released_parts(inputs: Sequence[Input]) -> list[tuple[int, Part]]:
@@ -57,8 +60,10 @@ def released_parts(inputs: Sequence[Input]) -> list[tuple[int, Part]]:
 
 def bind_by_position(inputs: Sequence[Input], formals: Sequence[Formal]) -> Binding:
     """As a handler does that ignores the manifest's `arguments`. Raises Misfit."""
-    binding = Binding([Route(n, *part) for n, part in enumerate(released_parts(inputs))])
-    return _checked(binding, inputs, formals)
+    routes = [Route(n, *part) for n, part in enumerate(released_parts(inputs))]
+    _check_count(routes, inputs, formals)
+    way_out = "List the inputs in the order of the model's arguments."
+    return Binding(routes, list(_contradictions(routes, inputs, formals, way_out)))
 
 
 def bind(inputs: Sequence[Input], formals: Sequence[Formal]) -> Binding:
@@ -80,18 +85,16 @@ def bind(inputs: Sequence[Input], formals: Sequence[Formal]) -> Binding:
         filled = _fill(inputs, formals, [*routes, *candidates])
         if not _unfilled(filled, formals):
             break
-    return _checked(Binding(sorted(_paired(filled, routes))), inputs, formals)
-
-
-def _plain(name: str) -> str:
-    """TorchScript numbers its values (`x.1`), and torch.export lowers their case."""
-    return re.sub(r"\W", "_", re.sub(r"\.\d+$", "", name)).lower()
+    routes = sorted(_paired(filled, routes))
+    _check_count(routes, inputs, formals)
+    way_out = "Give each input an `argument` to settle it."
+    return Binding(routes, list(_contradictions(routes, inputs, formals, way_out)))
 
 
 def _position(name: str, formals: Sequence[Formal]) -> int | None:
     for names, wanted in (
         ([formal.name for formal in formals], name),
-        ([_plain(formal.name) for formal in formals], _plain(name)),
+        ([plain(formal.name) for formal in formals], plain(name)),
     ):
         if names.count(wanted) == 1:
             return names.index(wanted)
@@ -125,12 +128,15 @@ def _named_text_routes(
     """The parts for which the model names one argument for each text."""
     texts = [index for index, given in enumerate(inputs) if given.encoding == "text"]
     claimed = {_position(given.name, formals) for given in inputs if given.encoding != "text"}
-    names = {n: _plain(formals[n].name) for n in _free(formals, taken) if n not in claimed}
+    names = {n: plain(formals[n].name) for n in _free(formals, taken) if n not in claimed}
     routes = []
     for part, pattern in _TEXT_NAMES.items():
         exact = [n for n, name in names.items() if name == part]
         alike = [n for n, name in names.items() if re.search(pattern, name)]
-        alike = [n for n in alike if not _NOT_OF_A_TEXT.search(names[n])]
+        if part == "position_ids":  # A model that can make its own knows best where they start.
+            exact, alike = [], [n for n in alike if not formals[n].optional]
+        else:
+            alike = [n for n in alike if not _NOT_OF_A_TEXT.search(names[n])]
         matches = (exact or alike)[:1] if len(texts) == 1 else alike
         is_written = any(route.part == part for route in taken)
         if len(matches) == len(texts) and not is_written:
@@ -143,7 +149,7 @@ def _named_text_routes(
 def _paired(routes: list[Route], named: list[Route]) -> list[Route]:
     """Gives the first of the named masks to the text whose ids come first, and so on."""
     texts = [route.input for route in sorted(routes) if route.part == "input_ids"]
-    for part in ("attention_mask", "token_type_ids"):
+    for part in ("attention_mask", "token_type_ids", "position_ids"):
         if sides := sorted(route for route in named if route.part == part):
             routes = [route for route in routes if route not in sides]
             routes += (side._replace(input=text) for side, text in zip(sides, texts, strict=True))
@@ -198,7 +204,7 @@ def _fill(inputs: Sequence[Input], formals: Sequence[Formal], taken: list[Route]
 
 def _suits(formal: Formal, part: Part) -> bool:
     """A mask or zeros in place of positions or labels would give wrong answers and no error."""
-    name = _plain(formal.name)
+    name = plain(formal.name)
     is_needed_mask = part == "attention_mask" and "mask" in name and not formal.optional
     return is_needed_mask or not _NOT_OF_A_TEXT.search(name)
 
@@ -215,14 +221,14 @@ def _names(formals: Sequence[Formal]) -> str:
     return ", ".join(formal.name for formal in formals)
 
 
-def _checked(binding: Binding, inputs: Sequence[Input], formals: Sequence[Formal]) -> Binding:
+def _check_count(routes: list[Route], inputs: Sequence[Input], formals: Sequence[Formal]) -> None:
     given = [
         inputs[route.input].name
         + ("" if route.part in ("value", "input_ids") else f".{route.part}")
-        for route in binding.routes
+        for route in routes
     ]
-    missing = _unfilled(binding.routes, formals)
-    if missing or any(route.position >= len(formals) for route in binding.routes):
+    missing = _unfilled(routes, formals)
+    if missing or any(route.position >= len(formals) for route in routes):
         raise Misfit(
             f"The model takes {len(formals)} input(s) ({_names(formals)}), but the settings give "
             f"{len(given)} ({', '.join(given)}). "
@@ -230,17 +236,30 @@ def _checked(binding: Binding, inputs: Sequence[Input], formals: Sequence[Formal
             + "List one entry under `input` for each; a text gives its ids, its attention mask "
             "and its token types."
         )
-    for route in binding.routes:
-        source, formal = inputs[route.input], formals[route.position]
-        meant = source.name if route.part == "value" else route.part
-        if not source.argument and _position(meant, formals) not in (None, route.position):
-            binding.warnings.append(
-                f'"{meant}" goes to the argument {formal.name} by its position, though the model '
-                f"has an argument of that name. Give each input an `argument` to settle it."
-            )
-        elif route.part == "attention_mask" and re.search(r"pad\w*_mask", _plain(formal.name)):
-            binding.warnings.append(
-                f"The argument {formal.name} gets the attention mask, which is 1 for a token. If "
-                "it wants 1 for padding, save a wrapper that inverts it."
-            )
-    return binding
+
+
+def _contradictions(
+    routes: list[Route], inputs: Sequence[Input], formals: Sequence[Formal], way_out: str
+) -> Iterator[Doubt]:
+    """Each input whose name is more like that of an argument that it does not go to."""
+
+    def meant(route: Route) -> str:
+        source = inputs[route.input]
+        is_first = route.part == _first_part(source)
+        return (is_first and source.argument) or (
+            source.name if route.part == "value" else route.part
+        )
+
+    fed = {route.position: meant(route) for route in routes}
+    could_skip = len(routes) > sum(not formal.optional for formal in formals)
+    for position, name in fed.items():
+        own = formals[position].name
+        for place, formal in enumerate(formals):
+            rival = likeness(fed[place], formal.name) if place in fed else 0 if could_skip else 1
+            if likeness(name, formal.name) > max(likeness(name, own), rival):
+                yield Doubt(
+                    "argument_order",
+                    f'"{name}" goes to the argument {own} by its position, though the model has '
+                    f"an argument {formal.name}. {way_out}",
+                )
+                break

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
 from torchcdk.model_files.formats import ModelFormat, detect_format
 
@@ -40,7 +41,7 @@ class Contents:
     original: str | None = None
     """As `Spec.original`."""
     lines: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
 
     @property
     def is_repository(self) -> bool:

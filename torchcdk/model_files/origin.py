@@ -12,7 +12,6 @@ class Origin(Frozen):
     labels: tuple[str, ...] = ()
     lines: tuple[str, ...] = ()
     """For the build's report."""
-    warnings: tuple[str, ...] = ()
     python_class: str | None = None
     """The name of the class that the model was made from, if it was."""
 

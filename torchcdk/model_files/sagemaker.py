@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from torchcdk.doubts import Doubt
 from torchcdk.errors import SettingsError
 from torchcdk.model_files.bundle import Contents, files_in
 from torchcdk.model_files.formats import SERVED, WEIGHTS, ModelFormat, detect_format
@@ -26,7 +27,7 @@ def read_sagemaker(folder: Path, shown: str, model_file: Path | None) -> Content
     is_own = model_file is not None and "model_fn" in defined_in(model_file)
     script = model_file if is_own else inference_script(folder, shown)
     if not is_own and _is_repository(folder):
-        return Contents(source=folder, warnings=idle_functions(script, runs_model_fn=False))
+        return Contents(source=folder, doubts=idle_functions(script, runs_model_fn=False))
 
     found = {name: detect_format(folder / name) for name in names}
     models = {n: kind for n, kind in found.items() if kind in (*SERVED, *WEIGHTS)}
@@ -39,7 +40,7 @@ def read_sagemaker(folder: Path, shown: str, model_file: Path | None) -> Content
             model_fn=script,
             tokenizer=tokenizer,
             lines=(f"From {shown}: the model that model_fn in {script.name} loads.",),
-            warnings=idle_functions(script, runs_model_fn=True),
+            doubts=idle_functions(script, runs_model_fn=True),
         )
     name = _only(list(models), names, shown)
     if models[name] in WEIGHTS and not model_file:
@@ -51,7 +52,7 @@ def read_sagemaker(folder: Path, shown: str, model_file: Path | None) -> Content
         source=folder / name,
         tokenizer=tokenizer,
         lines=(f"From {shown}: {name}, which is {models[name].value}.",),
-        warnings=idle_functions(script, runs_model_fn=False),
+        doubts=idle_functions(script, runs_model_fn=False),
     )
 
 
@@ -70,8 +71,8 @@ def inference_script(folder: Path, shown: str) -> Path | None:
     return scripts[0] if scripts else None
 
 
-def idle_functions(script: Path | None, *, runs_model_fn: bool) -> tuple[str, ...]:
-    """A warning of what SageMaker would have called, and the function does not."""
+def idle_functions(script: Path | None, *, runs_model_fn: bool) -> tuple[Doubt, ...]:
+    """What SageMaker would have called, and the function does not."""
     if script is None:
         return ()
     defined = defined_in(script)
@@ -79,11 +80,12 @@ def idle_functions(script: Path | None, *, runs_model_fn: bool) -> tuple[str, ..
     idle = {name: what for name, what in (own | _STAND_INS).items() if name in defined}
     if not idle:
         return ()
-    return (
+    message = (
         f"{script.name} defines {', '.join(idle)}, which will not run: a function has no Python. "
         f"Instead, {'; '.join(idle.values())}. Put any other step of that code into the settings "
-        "or the model.",
+        "or the model."
     )
+    return (Doubt("sagemaker_functions", message),)
 
 
 def defined_in(script: Path) -> set[str]:

@@ -20,6 +20,9 @@ class Distance:
     """The largest right value, where errors are measured against the output's own size."""
     agrees: bool | None = None
     """Whether the likeliest class is the same."""
+    count: int = 0
+    """Of the things that the measure `counts`."""
+    changed: int = 0
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,10 @@ class Measure:
     compare: Callable[[Any, Any, Sequence[str]], Distance]
     """Takes the right value, the reply's and the labels."""
     int8_limit: float | None = 0.05
-    """None if int8's error is only reported."""
+    """None if only what it `counts` judges int8."""
     int8_name: str = "mean error"
+    counts: str = ""
+    """The things of which int8 may change only a few, such as "labels"."""
 
 
 UNLIKE = Distance(worst=math.inf, typical=math.inf, relative=math.inf)
@@ -87,7 +92,7 @@ def _classes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
         top_k = len(listed[0])
         rows = [{one["index"]: one["probability"] for one in row} for row in listed]
     found = got if len(rows) > 1 else [got]
-    errors, agrees = [], True
+    errors, changed = [], 0
     for right, row in zip(rows, found, strict=True):
         ranked = sorted(right.values(), reverse=True)[:top_k]
         if len({one["index"] for one in row}) != len(ranked):
@@ -100,12 +105,19 @@ def _classes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
             own = right.get(index, at_rank)
             error = max(error, abs(probability - own), abs(probability - at_rank))
         errors.append(error)
-        agrees = agrees and right.get(row[0]["index"]) == ranked[0]
+        changed += right.get(row[0]["index"]) != ranked[0]
     worst = max(errors)
-    return Distance(worst=worst, typical=float(np.mean(errors)), relative=worst, agrees=agrees)
+    return Distance(
+        worst=worst,
+        typical=float(np.mean(errors)),
+        relative=worst,
+        agrees=not changed,
+        count=len(rows),
+        changed=changed,
+    )
 
 
 NUMBERS = Measure(_numbers)
 EXACT = Measure(_exact, int8_name="share that differ")
 EMBEDDING = Measure(_embedding, int8_limit=0.02, int8_name="mean distance (one less the cosine)")
-CLASSES = Measure(_classes)
+CLASSES = Measure(_classes, counts="labels")

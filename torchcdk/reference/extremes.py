@@ -1,4 +1,4 @@
-"""Requests at the edges of what may come. A difference on these only warns."""
+"""Requests at the edges of what may come. A difference on these is a doubt."""
 
 import math
 from collections.abc import Callable, Iterator

@@ -21,6 +21,8 @@ class Feed(Frozen):
     """Its place among the request's tensors, where a text has two: ids and mask."""
     token_types: bool = False
     """Zeros like that tensor, unless the task gives the types as its last."""
+    positions: bool = False
+    """0, 1, 2 and so on along its last axis, after any padding."""
     inverted: bool = False
     """Of a mask that is zero where a token counts."""
     channels_last: bool = False
@@ -38,6 +40,8 @@ class Feed(Frozen):
         if self.length:
             missing = max(self.length - tensor.shape[-1], 0)
             tensor = torch.nn.functional.pad(tensor, (0, missing), value=self.padding)
+        if self.positions:
+            tensor = torch.arange(tensor.shape[-1]).expand(tensor.shape).contiguous()
         if self.inverted:
             tensor = tensor == 0
         if self.channels_last:
@@ -46,7 +50,8 @@ class Feed(Frozen):
 
     def is_plain(self, place: int) -> bool:
         """Whether a function gets the same by passing its tensors on in order."""
-        changed = self.token_types or self.channels_last or self.type or self.length
+        is_made = self.token_types or self.positions or self.inverted
+        changed = is_made or self.channels_last or self.type or self.length
         return self.position == self.input == place and not changed
 
 

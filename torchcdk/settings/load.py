@@ -195,7 +195,9 @@ def _spec(
             update={"written_steps": written_steps(document.data if taken else data)}
         )
     warnings = document.lines(*idle_keys(document.data, keys, spec))
-    return spec.model_copy(update={"warnings": warnings + (contents.warnings if contents else ())})
+    return spec.model_copy(
+        update={"warnings": warnings, "doubts": contents.doubts if contents else ()}
+    )
 
 
 def _keeps_inputs(spec: Spec) -> bool:

@@ -89,7 +89,9 @@ def _bundle(source: str, model_file: Path | None, folder: Path) -> Draft:
         advice += " The build runs model_fn, so add its imports besides torch to requirements.txt."
     text = "\n".join([*lines, *keys, *_ENGINE, ""])
     packages = TORCH if contents.model_fn else _packages(contents.source, model_file)
-    return Draft(text, " ".join([advice, *contents.warnings]), packages)
+    for doubt in contents.doubts:
+        advice += f" {doubt.message} Then add `accept: [{doubt.name}]`; until then the build stops."
+    return Draft(text, advice, packages)
 
 
 def _packages(model: Path, model_file: Path | None) -> tuple[str, ...]:

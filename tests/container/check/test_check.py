@@ -90,11 +90,11 @@ class Capped(nn.Module):
         return x.clamp(max=500)
 
 
-def test_a_difference_on_extreme_values_warns_and_on_an_example_stops(bench, monkeypatch):
+def test_a_difference_on_extreme_values_is_a_doubt_and_on_an_example_stops(bench, monkeypatch):
     ship_in_its_place(monkeypatch, Capped())
-    [warning] = bench.checked(TABLE, nn.Identity()).warnings
-    assert "values in the ten thousands" in warning
-    assert "values in the tens" not in warning
+    doubt = bench.checked(TABLE, nn.Identity()).doubts["extreme_values"]
+    assert "values in the ten thousands" in doubt
+    assert "values in the tens" not in doubt
     with pytest.raises(BuildError, match=r"farthest off on the example rows.jsonl \(request 2\)"):
         bench.checked(f"{TABLE}\nexamples: {examples(bench, [ROWS[0], [900] * 4])}", nn.Identity())
 
@@ -149,7 +149,7 @@ class TestInt8:
         rows = torch.randn(40, 4, generator=torch.Generator().manual_seed(0)).tolist()
         text = f"{TABLE}\nquantize: int8\nexamples: {examples(bench, rows)}"
         checked = bench.checked(text, linear())
-        assert "judged on 10 requests that did not calibrate it" in checked.text
+        assert "judged on 10 of the examples, which did not calibrate it" in checked.text
         assert "on 10 examples" in checked.text
         assert "worst error" in checked.text
         assert 0 < checked.report.error < checked.report.limit == 0.05

@@ -124,7 +124,10 @@ def test_an_input_that_the_model_ignores_keeps_its_place(bench):
 def test_the_steady_outputs_of_a_random_model_are_still_compared(bench):
     layer = bench.build(settings("[1, 4]", engine=ENGINE), models.Noisy())
     assert layer.report.model_error == 0
-    assert "changes from call to call (output 1)" in layer.text
+    assert not layer.doubts
+    second = settings("[1, 4]", reply="{output: {from: 1}}", engine=ENGINE)
+    doubt = bench.build(second, models.Noisy()).doubts["changing_outputs"]
+    assert "changes from call to call (output 1)" in doubt
 
 
 def test_what_cannot_be_converted_is_refused_by_its_operator(bench, capfd):
@@ -193,7 +196,7 @@ class TestInt8:
         assert (layer.run_ort(ids)[0] - model(ids)).abs().mean() < 0.1
 
     @pytest.mark.parametrize("margin", [0, 20])
-    def test_the_report_warns_if_every_input_was_clear_cut(self, bench, margin):
+    def test_the_report_says_if_every_input_was_clear_cut(self, bench, margin):
         model = nn.Linear(4, 3)
         model.bias.data[0] = margin
         reply = "[{name: classes, form: classes}]"
@@ -213,8 +216,8 @@ class TestInt8:
         assert b"QLinearConv" in (layer.folder / "model.ptc").read_bytes()
         assert layer.manifest["tuned"] is None
         assert checked.report.top1_agreement == 1
-        assert "on 3 examples" in checked.text
-        assert "judged on the requests that calibrated it" in checked.text
+        assert "on 1 example" in checked.text
+        assert "judged on 1 of the examples, which did not calibrate it" in checked.text
 
     def test_convolutions_need_examples(self, bench):
         with pytest.raises(BuildError, match="needs `examples`"):

@@ -150,8 +150,8 @@ def test_nan_and_writing_to_the_input_do_not_upset_the_check(bench):
 
 
 def test_a_random_model_ships_unchanged_and_the_report_says_why(bench):
-    layer = bench.build(settings("[1, 4]"), models.Noisy())
-    assert "changes from call to call (output 1)" in layer.text
+    layer = bench.build(settings("[1, 4]", reply="{output: {from: 1}}"), models.Noisy())
+    assert list(layer.doubts) == ["changing_outputs"]
     assert layer.report.model_error is None
     assert not layer.manifest["rows_independent"]
 

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from torchcdk.container.model.training_mode import training_warnings
+from torchcdk.container.model.training_mode import training_doubts
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 X = torch.randn(2, 4, 4)
@@ -62,27 +62,27 @@ def exported(model):
 
 @pytest.mark.parametrize("save", [traced, exported])
 @pytest.mark.parametrize(("layer", "model"), CHANGING)
-def test_only_training_mode_is_warned_of(save, layer, model):
-    [warning] = training_warnings(save(model.train()))
-    assert f"model's {layer} was saved in training mode" in warning
-    assert "model.eval()" in warning
-    assert training_warnings(save(model.eval())) == []
+def test_only_training_mode_is_a_doubt(save, layer, model):
+    [doubt] = training_doubts(save(model.train()))
+    assert f"model's {layer} was saved in training mode" in doubt.message
+    assert "model.eval()" in doubt.message
+    assert training_doubts(save(model.eval())) == []
 
 
 @pytest.mark.parametrize("model", [model for _, model in CHANGING])
 def test_a_scripted_module_follows_eval(model):
-    assert training_warnings(loaded(torch.jit.script(model.train()))) == []
+    assert training_doubts(loaded(torch.jit.script(model.train()))) == []
 
 
 def test_a_traced_part_of_a_scripted_module_does_not():
     model = nn.Sequential(torch.jit.trace(nn.BatchNorm1d(4), X), nn.Dropout())
-    [warning] = training_warnings(loaded(torch.jit.script(model)))
-    assert "batch norm" in warning
+    [doubt] = training_doubts(loaded(torch.jit.script(model)))
+    assert "batch norm" in doubt.message
 
 
 @pytest.mark.parametrize("save", [traced, exported])
 def test_layers_that_are_the_same_in_both_modes(save):
-    assert training_warnings(save(nn.Sequential(STEADY, nn.GRU(4, 4, dropout=0.5)).train())) == []
+    assert training_doubts(save(nn.Sequential(STEADY, nn.GRU(4, 4, dropout=0.5)).train())) == []
 
 
 @pytest.mark.parametrize(
@@ -97,12 +97,12 @@ def test_layers_that_are_the_same_in_both_modes(save):
     ],
 )
 def test_onnx(tmp_path, layer, model, options):
-    def warnings(model):
+    def doubts(model):
         given = {"dynamo": False, "training": torch.onnx.TrainingMode.PRESERVE, **options}
         torch.onnx.export(model, (X,), tmp_path / "net.onnx", **given)
-        return training_warnings(tmp_path / "net.onnx")
+        return training_doubts(tmp_path / "net.onnx")
 
-    [warning] = warnings(model.train())
-    assert f"model's {layer} was saved in training mode" in warning
-    assert warnings(model.eval()) == []
-    assert warnings(STEADY.train()) == []
+    [doubt] = doubts(model.train())
+    assert f"model's {layer} was saved in training mode" in doubt.message
+    assert doubts(model.eval()) == []
+    assert doubts(STEADY.train()) == []

@@ -54,6 +54,8 @@ def _draw(field: Input, part: Part, sizes: Sizes, layout: Layout, shift: float) 
         shape = (*shape[:-3], *shape[-2:], shape[-3])
     if part in ("attention_mask", "token_type_ids"):
         return torch.full(shape, int(part == "attention_mask"), dtype=dtype)
+    if part == "position_ids":
+        return torch.arange(shape[-1], dtype=dtype).expand(shape).clone()
     if dtype.is_floating_point:
         return (torch.randn(shape) + shift).to(dtype)
     return torch.randint(256 if dtype is torch.uint8 else 2, shape).to(dtype)

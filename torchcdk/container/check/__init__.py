@@ -6,6 +6,7 @@ from pathlib import Path
 from torchcdk.container.check.caller import Caller
 from torchcdk.container.check.judge import Judge
 from torchcdk.container.job import CheckJob, CheckReport
+from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError, FunctionDied
 from torchcdk.lambda_cpu import as_on_lambda, cpu_flags
 from torchcdk.reference.probes import Probes
@@ -21,6 +22,7 @@ _OTHER_LAYOUT = (
     "The model was laid out for Lambda's CPU, but the function does not see that CPU on this "
     "builder. Build on another machine, or use `engine: libtorch`."
 )
+_NO_REPLY = "No reply could be compared: each was too large, an error, or changes at every call."
 _CUSTOM = "The custom handler was started, and its replies went unchecked."
 
 
@@ -52,21 +54,33 @@ def _check(job: CheckJob, lambda_env: dict[str, str] | None) -> CheckReport:
                 peaks[-1] = caller.first_peak_bytes or peaks[-1]
             except FunctionDied as death:
                 if "SIGILL" in str(death) and "avx2" not in cpu_flags():
-                    return _unchecked(job, _NO_AVX2)
+                    return _by_the_model(job, warnings=(_NO_AVX2,))
                 raise BuildError(str(death)) from None
         if not probes.probes:
             return CheckReport(lines=(_CUSTOM,), peak_bytes=peaks[0])
-    report = judge.report() or _unchecked(
-        job, "No reply could be compared: each was too large, an error, or changes at every call."
-    )
+    report = judge.report() or _without_replies(job)
     if "avx2" not in cpu_flags():
         report = report.model_copy(update={"lines": (*report.lines, _OLDER_CPU)})
     return report.model_copy(update={"peak_bytes": peaks[0]})
 
 
-def _unchecked(job: CheckJob, reason: str) -> CheckReport:
+def _without_replies(job: CheckJob) -> CheckReport:
+    if {doubt.name for doubt in job.layer.doubts} & {"changing_outputs", "nan_outputs"}:
+        return _by_the_model(job, lines=(_NO_REPLY,))  # The user has weighed the cause.
+    doubt = Doubt("unchecked", f"{_NO_REPLY} List a request that it answers under `examples`.")
+    return _by_the_model(job, doubts=(doubt,))
+
+
+def _by_the_model(
+    job: CheckJob,
+    *,
+    lines: tuple[str, ...] = (),
+    warnings: tuple[str, ...] = (),
+    doubts: tuple[Doubt, ...] = (),
+) -> CheckReport:
+    """Where no reply can decide, the model's own outputs do."""
     if job.layer.model_refusal:
         raise BuildError(job.layer.model_refusal)
-    error = job.layer.model_error
-    instead = "" if error is None else f" The model alone has a worst error of {error:.2g}."
-    return CheckReport(warnings=(reason + instead,), error=error)
+    if (error := job.layer.model_error) is not None:
+        lines += (f"The model alone has a worst error of {error:.2g}.",)
+    return CheckReport(lines=lines, warnings=warnings, doubts=doubts, error=error)

@@ -1,12 +1,12 @@
 """Asks a function every probe, alone and in batches, and says what its replies show."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from torchcdk.container.check.caller import LAMBDA_TIMEOUT_SECONDS, Caller, Failure, Outcome
-from torchcdk.container.check.tally import Rule, Tally
+from torchcdk.container.check.tally import Rule, Score, Tally
 from torchcdk.container.job import CheckJob, CheckReport
+from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError, FunctionDied
 from torchcdk.reference.probes import Probe, Probes
 
@@ -24,7 +24,7 @@ class Judge:
         self._rule = Rule(probes.rounding, job.quantized, job.tolerance)
         self._tallies: dict[str, Tally] = {}
         self._findings: dict[str, list[str]] = defaultdict(list)
-        """Each warning's sentence, and the requests that it holds for."""
+        """Each doubt's sentence, and the requests that it holds for."""
         self._unchecked: dict[str, list[str]] = defaultdict(list)
         self._batched = False
 
@@ -64,17 +64,17 @@ class Judge:
         lines += [
             f"Not compared, since {why}: {_list(what)}." for why, what in self._unchecked.items()
         ]
-        warnings = [f"On {_list(on)}, {what}." for what, on in self._findings.items() if on]
-        farthest = max(tallies.values(), key=lambda tally: tally.error() / tally.limit)
+        found = [f"On {_list(on)}, {what}." for what, on in self._findings.items() if on]
+        doubt = Doubt("extreme_values", f"{' '.join(found)} {self._probes.advice}.")
+        farthest = max((one for t in tallies.values() for one in t.scores()), key=Score.share)
         return CheckReport(
             lines=tuple(lines),
-            warnings=tuple(warnings),
-            error=farthest.error(),
-            limit=1 if math.isinf(farthest.limit) else farthest.limit,
+            doubts=(doubt,) if found else (),
+            error=farthest.error,
+            limit=farthest.limit,
             top1_agreement=next(
                 (t.agreement for t in tallies.values() if t.agreement is not None), None
             ),
-            extremes_differ=bool(warnings),
         )
 
     def _singly(self, caller: Caller) -> Iterator[Heard]:
@@ -133,7 +133,7 @@ class Judge:
 
     def _enforce(self) -> None:
         for name, tally in self._tallies.items():
-            if tally.error(accepted=True) > tally.limit:
+            if any(score.error > score.limit for score in tally.scores(accepted=True)):
                 raise BuildError(
                     f"The {'int8 ' * self._job.quantized}function does not answer as "
                     f'{self._job.layer.original} does, in "{name}": {tally.figures()}. It is '

@@ -5,13 +5,22 @@ import pkgutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from torchcdk.reference.distances import UNLIKE, Distance, Measure
 from torchcdk.reference.probes import Expected, Probe
 
 _FEWEST_FOR_A_SIZE = 4
 _REPLY_ROUNDING = 1e-4  # the least that a written tolerance can ask of a reply's own arithmetic
+_MOST_CHANGED = 0.1
+
+
+class Score(NamedTuple):
+    error: float
+    limit: float
+
+    def share(self) -> float:
+        return self.error / self.limit
 
 
 @dataclass(frozen=True)
@@ -84,8 +93,23 @@ class Tally:
             or (probe.kind == "calibration" and (nearest is UNLIKE or not self.is_mean))
         ]
 
-    def error(self, *, accepted: bool = False) -> float:
-        """What is held against `limit`."""
+    def scores(self, *, accepted: bool = False) -> list[Score]:
+        """Each error that is held against a limit."""
+        error = self._error(accepted=accepted)
+        scores = [Score(error, self.limit)] if math.isfinite(self.limit) else []
+        if self.is_mean and self.measure.counts:
+            changed, count, allowed = self._changes()
+            share = changed / max(count, 1) if math.isfinite(error) else error
+            scores.append(Score(share, allowed / max(count, 1)))
+        return scores
+
+    def _changes(self) -> tuple[int, int, int]:
+        """How many of the measure's things changed, of how many, and how many may."""
+        found = [own for _, own, _ in self.judged()]
+        count = sum(one.count for one in found)
+        return sum(one.changed for one in found), count, max(int(count * _MOST_CHANGED), 1)
+
+    def _error(self, *, accepted: bool = False) -> float:
         pairs = [(probe, nearest if accepted else own) for probe, own, nearest in self.judged()]
         if self.is_mean and pairs:
             return fmean(self.over_size(one.typical, probe, one) for probe, one in pairs)
@@ -115,12 +139,14 @@ class Tally:
         text = f"worst error {worst:.2g}"
         if math.isinf(worst):
             return "another shape, label or NaN than the original's"
-        if self.is_mean and self.measure.int8_limit is None:
-            text = f"{1 - self.error():.0%} the same"
-        elif self.is_mean:
-            text = f"{self.measure.int8_name} {self.error():.2g} (limit {self.limit:g}), {text}"
-        elif self.rule.tolerance is None:
+        if self.is_mean and self.measure.int8_limit:
+            text = f"{self.measure.int8_name} {self._error():.2g} (limit {self.limit:g}), {text}"
+        elif not self.is_mean and self.rule.tolerance is None:
             text += f" (limit {self.limit:g})"
-        if self.agreement is not None:
+        if self.rule.quantized and self.measure.counts:
+            changed, count, allowed = self._changes()
+            text += f", {changed:,} of {count:,} {self.measure.counts} changed"
+            text += f" (limit {allowed:,})" * self.is_mean
+        elif self.agreement is not None:
             text += f", top-1 agreement {self.agreement:.0%}"
         return text

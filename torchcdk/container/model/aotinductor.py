@@ -18,6 +18,7 @@ from torchcdk.container.model.rows import keeps_rows_apart, stacks_rightly
 from torchcdk.container.model.runner import Parameter, Runner
 from torchcdk.container.model.shipment import Conversion, Form, Order
 from torchcdk.container.toolchain import binutil
+from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
 from torchcdk.model_files.extraction import extract
 from torchcdk.reference.tensors import Tensors, cause
@@ -27,7 +28,11 @@ from torchcdk.target import TARGET
 _GIVE_PROGRAM = (
     "Give the exported program (torch.export.save) instead, and the build compiles it for Lambda."
 )
-_NOT_RUN = "The compiled model went unchecked, since the builder's CPU lacks Lambda's AVX2."
+_NOT_RUN = Doubt(
+    "unchecked",
+    "The compiled model cannot be checked, since the builder's CPU lacks Lambda's AVX2. Build on "
+    "another machine, or use `engine: onnxruntime`.",
+)
 # The registers of AVX-512, and the instructions of VNNI.
 _PAST_AVX2 = re.compile(rb"%zmm|%k[0-7]\b|%[xy]mm(?:1[6-9]|[23]\d)|\bvpdp")
 
@@ -75,14 +80,15 @@ def convert_package(order: Order, original: PackageRunner) -> Conversion:
         for trial in order.trials[:1]
         for tensor in trial.sample.tensors
     )
-    unguarded = (
+    unguarded = Doubt(
+        "unguarded_indexes",
         "A ready-made package has no guards: an id past its table or an integer division by zero "
-        f"can end the function's process. {_GIVE_PROGRAM}"
+        f"can end the function's process. {_GIVE_PROGRAM}",
     )
     return Conversion(
         format="aotinductor",
         forms=(Form(file=order.target.name, line=line, is_changed=False),),
-        warnings=(unguarded,) * has_integers,
+        doubts=(unguarded,) * has_integers,
     )
 
 
@@ -107,7 +113,7 @@ def convert_program(order: Order, original: ProgramRunner) -> Conversion:
         rows_independent=order.is_steady
         and keeps_rows_apart(original, order.trials)
         and stacks_rightly(shipped, order.trials, original.rounding / 10),
-        warnings=() if can_run else (_NOT_RUN,),
+        doubts=() if can_run else (_NOT_RUN,),
     )
 
 

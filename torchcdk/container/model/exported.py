@@ -11,7 +11,8 @@ from torchcdk.container.model.load_errors import load_error
 from torchcdk.container.model.module_runner import ModuleRunner
 from torchcdk.container.model.program_bounds import size_bounds
 from torchcdk.container.model.runner import Parameter
-from torchcdk.container.model.training_mode import training_warnings
+from torchcdk.container.model.training_mode import training_doubts
+from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
 from torchcdk.reference.tensors import Tensors
 from torchcdk.spec import Spec
@@ -37,8 +38,8 @@ class ProgramRunner(ModuleRunner):
         positional, keywords = pytree.tree_unflatten(inputs, self.program.call_spec.in_spec)
         return self.module(*positional, **keywords)
 
-    def doubts(self) -> list[str]:
-        return training_warnings(self.program)
+    def doubts(self) -> list[Doubt]:
+        return training_doubts(self.program)
 
 
 def open_program(path: Path, _spec: Spec, _scratch: Path) -> ProgramRunner:

@@ -1,21 +1,20 @@
 """Finds how the model takes what a request gives: in which order, type, layout and length."""
 
 import itertools
-import mmap
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from torchcdk.container.model.isolation import Isolated, TooCostly
 from torchcdk.container.model.runner import Parameter, Runner
 from torchcdk.container.model.trials import find_trials, size_guesses
+from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
 from torchcdk.fitting.arguments import Route, bind, bind_by_position, released_parts
 from torchcdk.reference.base import Reference
 from torchcdk.reference.extremes import LONGEST_TEXT
 from torchcdk.reference.fit import Bounds, Feed, Fit
 from torchcdk.reference.generated import TEXTS, Spread, generate, words
-from torchcdk.reference.samples import Sample, Trial, Value
+from torchcdk.reference.samples import Trial, Value
 from torchcdk.reference.tensors import TYPE_NAMES
 from torchcdk.spec import Input, Spec
 
@@ -24,8 +23,8 @@ _USUAL_FIXED_LENGTHS = (128, 256, 384, 512, 77, 100, 200)
 _MOST_HINTS = 16
 
 
-def first_fit(spec: Spec, model: Runner, *, by_position: bool) -> tuple[Fit, list[str]]:
-    """What the model's declarations settle, and warnings. Raises Misfit."""
+def first_fit(spec: Spec, model: Runner, *, by_position: bool) -> tuple[Fit, list[Doubt]]:
+    """What the model's declarations settle. Raises Misfit."""
     # An optional argument that is no tensor keeps its default, and does not hold a place.
     places = [
         place
@@ -45,7 +44,7 @@ def first_fit(spec: Spec, model: Runner, *, by_position: bool) -> tuple[Fit, lis
         feed = _plain_feed(spec, route)
         feeds.append(feed if by_position else _fitted(feed, spec.inputs[route.input], formal))
     model.positions = [feed.position for feed in feeds]
-    return Fit(input_count=len(released_parts(spec.inputs)), feeds=tuple(feeds)), binding.warnings
+    return Fit(input_count=len(released_parts(spec.inputs)), feeds=tuple(feeds)), binding.doubts
 
 
 def _check_is_tensor(parameter: Parameter) -> None:
@@ -57,13 +56,14 @@ def _check_is_tensor(parameter: Parameter) -> None:
 
 
 def _plain_feed(spec: Spec, route: Route) -> Feed:
-    is_types = route.part == "token_type_ids"
-    source = (route.input, "input_ids" if is_types else route.part)
+    is_made = route.part in ("token_type_ids", "position_ids")
+    source = (route.input, "input_ids" if is_made else route.part)
     return Feed(
         name=spec.inputs[route.input].name,
         position=route.position,
         input=released_parts(spec.inputs).index(source),
-        token_types=is_types,
+        token_types=route.part == "token_type_ids",
+        positions=route.part == "position_ids",
     )
 
 
@@ -198,7 +198,8 @@ def feeding_lines(spec: Spec, fit: Fit, model: Runner) -> tuple[list[str], list[
     if [(feed.position, feed.input) for feed in fit.feeds] != [(n, n) for n in range(len(parts))]:
         routes = []
         for feed in fit.feeds:
-            part = "token_type_ids" if feed.token_types else parts[feed.input][1]
+            made = "token_type_ids" * feed.token_types or "position_ids" * feed.positions
+            part = made or parts[feed.input][1]
             given = f'"{feed.name}"' if part == "value" else f"the text's {part}"
             routes.append(f"{model.parameters[feed.position].name} gets {given}")
         lines.append(f"Of the model's arguments, {', '.join(routes)}.")
@@ -214,17 +215,3 @@ def feeding_lines(spec: Spec, fit: Fit, model: Runner) -> tuple[list[str], list[
     elif fit.most_tokens:
         lines.append(f"Texts are cut to {fit.most_tokens} tokens, the most that the model takes.")
     return lines, warnings
-
-
-def lost_token_types(file: Path, fit: Fit, sample: Sample) -> list[str]:
-    """A warning if a BERT was saved without the argument that tells a pair's texts apart."""
-    is_pair = sample.encoding is not None and any(sample.encoding.type_ids)
-    if not is_pair or any(feed.token_types for feed in fit.feeds):
-        return []
-    with file.open("rb") as handle, mmap.mmap(handle.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        if data.find(b"token_type_embeddings") < 0:
-            return []
-    return [
-        "The model has weights for token types but no argument for them, so it cannot tell the "
-        "two texts of a pair apart. Save it with `token_type_ids` among its inputs."
-    ]

@@ -17,7 +17,9 @@ from torchcdk.container.job import (
     LayerReport,
     ModelJob,
 )
+from torchcdk.container.model.answer_doubts import answer_doubts, int8_lines
 from torchcdk.container.model.expectations import expectations
+from torchcdk.container.model.finished_outputs import finished_output
 from torchcdk.container.model.formats import convert, open_model
 from torchcdk.container.model.manifest import write_manifest
 from torchcdk.container.model.padding import padding_of
@@ -33,12 +35,12 @@ from torchcdk.container.model.shipment import Conversion, Order
 from torchcdk.container.model.study import Study, leave_to_handler, study_model
 from torchcdk.container.model.token_mask import token_mask
 from torchcdk.container.model.verdict import compare_forms
+from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
 from torchcdk.model_files.origin import Origin
 from torchcdk.reference.probes import Probe, Probes
 
 _LONGEST_PROBE = 6_000_000  # Lambda takes no larger request
-_SURE = 0.99
 
 J = TypeVar("J", bound=ModelJob)
 
@@ -71,6 +73,7 @@ def build_layer(
     origin = Origin.of(job.model)
     target = tree / PurePosixPath(job.spec.model).relative_to("/opt")
     with _studied(job) as (job, original, study, scratch):
+        job = _with_finished_outputs(job, study)
         spec = job.spec
         origin = origin.model_copy(update={"labels": origin.labels or study.labels})
         _study_replies(job, original, study, spec.labels or origin.labels)
@@ -93,6 +96,8 @@ def build_layer(
         probes = (
             [] if job.custom_handler else expectations(study, verdict.outputs, original.rounding)
         )
+    study.doubts += answer_doubts(study, custom_handler=job.custom_handler)
+    study.lines += int8_lines(probes) if spec.quantize else []
     write_manifest(
         job, origin, order, conversion, {"operations": verdict.operations, "padding": padding}
     )
@@ -109,20 +114,29 @@ def build_layer(
     )
     return LayerReport(
         lines=(*origin.lines, *study.lines, *conversion.lines, *verdict.lines),
-        warnings=(
-            *origin.warnings,
-            *study.warnings,
-            *conversion.warnings,
-            *_doubts(job, study, probes),
-        ),
+        warnings=(*study.warnings, *conversion.warnings),
         doubts=(*study.doubts, *conversion.doubts),
         original=_original(job, origin),
         inputs=spec.inputs,
+        outputs=spec.outputs,
         has_tuned_file=conversion.tuned is not None,
         model_error=verdict.parity.worst_error if verdict.parity else None,
         model_refusal=verdict.refusal,
         probe=_first_answered(study, probes),
     )
+
+
+def _with_finished_outputs(job: LayerJob, study: Study) -> LayerJob:
+    """The function is compiled for the outputs that are chosen here, unless it is the user's."""
+    if job.custom_handler or job.by_position or not study.trials:
+        return job
+    fields = list(job.spec.outputs)
+    for place, field in enumerate(fields):
+        if name := finished_output(field, study.trials[0].outputs):
+            fields[place] = field.model_copy(update={"select": name})
+            study.lines.append(f'"{field.name}" is made from the model\'s output "{name}".')
+    study.reference.spec = job.spec.model_copy(update={"outputs": tuple(fields)})
+    return job.model_copy(update={"spec": study.reference.spec})
 
 
 def _original(job: LayerJob, origin: Origin) -> str:
@@ -153,9 +167,12 @@ def _study_replies(job: LayerJob, original: Runner, study: Study, labels: tuple[
         return
     if job.by_position:
         if any(scores.activation == "none" for scores in findings.scores.values()):
-            study.warnings.append(
-                "The model gives probabilities, and `Form::classes` would take their softmax. Add "
-                "`.fit_to_model = true` to the `.options` of the handler's Spec."
+            study.doubts.append(
+                Doubt(
+                    "second_activation",
+                    "The model gives probabilities, and `Form::classes` would take their softmax. "
+                    "Add `.fit_to_model = true` to the `.options` of the handler's Spec.",
+                )
             )
         return
     mask, lines = token_mask(job.spec, reference.fit, original, study.trials)
@@ -178,25 +195,3 @@ def _converted(job: LayerJob, order: Order, original: Runner, kept: Path) -> Con
     shutil.copytree(folder, kept / "files")
     (kept / "conversion.json").write_text(conversion.model_dump_json(), encoding="utf-8")
     return conversion
-
-
-def _doubts(job: LayerJob, study: Study, probes: list[Probe]) -> list[str]:
-    doubts = study.steadiness.warnings
-    if study.trials and not any(trial.finite for trial in study.trials):
-        doubts.append(
-            "The model's output held NaN or infinity for every input tried. "
-            "List real requests under `examples` for a check that means more."
-        )
-    rows = [
-        row
-        for probe in probes
-        for field in probe.fields
-        if probe.kind != "extreme" and (field.measure or "").endswith(":CLASSES")
-        for row in field.value["rows"]
-    ]
-    if job.spec.quantize and rows and all(max(row) > _SURE for row in rows):
-        doubts.append(
-            "The model was sure of every input tried, and int8 errs most where it is unsure. "
-            "List some borderline requests under `examples` to see that error."
-        )
-    return doubts

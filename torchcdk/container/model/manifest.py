@@ -21,7 +21,7 @@ def write_manifest(
     fit, is_needed = _fit(job, order)
     folder = order.target.parent
     manifest: dict[str, object] = {
-        "version": 2 if is_needed or conversion.operators else 1,
+        "version": _version(order, is_needed or bool(conversion.operators)),
         "name": job.name,
         "sha256": origin.sha256 or _sha256(order.source),
         "format": conversion.format,
@@ -42,6 +42,12 @@ def write_manifest(
     if fit:
         manifest["fit"] = fit
     order.beside("json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+
+
+def _version(order: Order, needs_fit: bool) -> int:
+    if any(feed.positions for feed in order.fit.feeds):
+        return 3
+    return 2 if needs_fit else 1
 
 
 def _fit(job: LayerJob, order: Order) -> tuple[dict[str, object] | None, bool]:

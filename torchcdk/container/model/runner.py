@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch.utils import _pytree as pytree
 
+from torchcdk.doubts import Doubt
 from torchcdk.reference.tensors import Outputs, Tensors, flatten
 
 _INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
@@ -85,8 +86,8 @@ class Runner(ABC):
         """A copy of the tensors that a call might change. None for a format that has none."""
         return None
 
-    def doubts(self) -> list[str]:
-        """Warnings about the way in which the model was saved."""
+    def doubts(self) -> list[Doubt]:
+        """Those about the way in which the model was saved."""
         return []
 
     def after_fork(self) -> None:  # noqa: B027

@@ -18,22 +18,6 @@ class Steadiness:
     """The outputs that change from call to call."""
     keeps_state: bool = False
 
-    @property
-    def warnings(self) -> list[str]:
-        names = f"output {', '.join(sorted(self.unsteady))}"
-        if self.keeps_state:
-            unchecked = f" Those values ({names}) went unchecked." if self.unsteady else ""
-            return [
-                "The model keeps state between calls, so an answer may depend on what the same "
-                f"instance of the function was asked before.{unchecked}"
-            ]
-        if self.unsteady:
-            return [
-                f"The model's answer changes from call to call ({names}), so those values went "
-                "unchecked. If that is not meant, call eval() before tracing or exporting it."
-            ]
-        return []
-
 
 def steadiness(model: Runner, trials: Sequence[Trial]) -> Steadiness:
     before = model.state()

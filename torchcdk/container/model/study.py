@@ -2,15 +2,18 @@
 
 import pkgutil
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from torchcdk.container.job import ModelJob
 from torchcdk.container.model import feeding
+from torchcdk.container.model.calibration import split_for_int8
 from torchcdk.container.model.isolation import Isolated, TooCostly
 from torchcdk.container.model.load_errors import gpu_only, needs_gpu
 from torchcdk.container.model.runner import Runner
 from torchcdk.container.model.steadiness import Steadiness, steadiness
-from torchcdk.container.model.trials import VARIED_TEXT, find_trials, generated_samples
+from torchcdk.container.model.text_arguments import settle_masks, text_doubts, with_boolean_masks
+from torchcdk.container.model.trials import find_trials, generated_samples
 from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
 from torchcdk.reference.base import Reference
@@ -19,7 +22,6 @@ from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import Tensors
 from torchcdk.tasks import TASKS
 
-_FEWEST_TO_HOLD_OUT = 8
 _LEAST_PATIENCE_SECONDS = 10
 
 
@@ -48,7 +50,7 @@ class Study:
 def study_model(job: ModelJob, model: Runner) -> Study:
     spec = job.spec
     reference = pkgutil.resolve_name(TASKS[spec.task].reference)(spec, Fit(input_count=0, feeds=()))
-    study = Study(reference=reference, warnings=model.doubts())
+    study = Study(reference=reference, doubts=model.doubts())
     with Isolated(model) as isolated:
         try:
             _find_fit(job, model, isolated, study)
@@ -58,13 +60,14 @@ def study_model(job: ModelJob, model: Runner) -> Study:
             reference.fit, model.positions = Fit(input_count=0, feeds=()), None
             leave_to_handler(job, misfit, study)
             return study
+        if spec.quantize:
+            study.trials, study.calibration, line = split_for_int8(reference, model, study.trials)
+            study.lines.append(line)
         start = time.monotonic()
         study.steadiness = steadiness(model, study.trials)
         if not job.custom_handler:
             patience = _LEAST_PATIENCE_SECONDS + 20 * (time.monotonic() - start)
             _try_others(study, isolated, patience)
-    if spec.quantize:
-        _hold_out(study)
     return study
 
 
@@ -77,17 +80,35 @@ def leave_to_handler(job: ModelJob, misfit: Misfit, study: Study) -> None:
 
 def _find_fit(job: ModelJob, model: Runner, isolated: Isolated, study: Study) -> None:
     spec, reference = job.spec, study.reference
-    reference.fit, warnings = feeding.first_fit(spec, model, by_position=job.by_position)
+    reference.fit, doubts = feeding.first_fit(spec, model, by_position=job.by_position)
     if job.by_position:
         study.trials = find_trials(reference, model)
-        study.warnings += warnings
+        study.doubts += doubts
         return
 
-    feeding.fit_text_length(reference, model, isolated)
-    study.trials = feeding.trials_in_either_layout(reference, model)
-    study.lines, more = feeding.feeding_lines(spec, reference.fit, model)
-    study.warnings += warnings + more
-    study.warnings += feeding.lost_token_types(job.model, reference.fit, study.trials[0].sample)
+    study.trials = _first_trials(reference, model, isolated)
+    lines, of_masks = settle_masks(reference, model, study.trials)
+    if lines:
+        study.trials = find_trials(reference, model)
+    study.lines, study.warnings = feeding.feeding_lines(spec, reference.fit, model)
+    study.lines += lines
+    study.doubts += (*doubts, *of_masks, *text_doubts(job.model, reference, study.trials[0].sample))
+
+
+def _first_trials(reference: Reference, model: Runner, isolated: Isolated) -> list[Trial]:
+    def search() -> list[Trial]:
+        feeding.fit_text_length(reference, model, isolated)
+        return feeding.trials_in_either_layout(reference, model)
+
+    other = with_boolean_masks(reference, model)
+    try:
+        return search()
+    except Misfit:
+        if other:
+            reference.fit = other
+            with suppress(Misfit):
+                return search()
+        raise
 
 
 def _try_others(study: Study, isolated: Isolated, patience: float) -> None:
@@ -119,31 +140,3 @@ def _try_others(study: Study, isolated: Isolated, patience: float) -> None:
         study.lines.append(
             f"Not compared, since the model takes too much time or memory: {'; '.join(skipped)}."
         )
-
-
-def _hold_out(study: Study) -> None:
-    """Marks the trials that int8 is not judged on."""
-    spec = study.reference.spec
-    kind = "example" if spec.examples else "ordinary"
-    judged = [n for n, trial in enumerate(study.trials) if trial.sample.kind == kind]
-    plain = [n for n in judged if study.trials[n].sample.label != VARIED_TEXT]
-    held_out = len(judged) >= 2 * _FEWEST_TO_HOLD_OUT
-    if held_out:
-        count = max(len(judged) // 4, _FEWEST_TO_HOLD_OUT)
-        judged = [judged[(n + 1) * len(judged) // count - 1] for n in range(count)]
-    study.calibration = [
-        trial.sample.tensors
-        for index, trial in enumerate(study.trials)
-        if trial.sample.kind != "part" and not (held_out and index in judged)
-    ]
-    if spec.tolerance is not None and not spec.examples:
-        judged, held_out = plain, False  # a written `tolerance` was chosen for these
-    for index, trial in enumerate(study.trials):
-        if trial.sample.kind != "part" and index not in judged:
-            study.trials[index] = replace(trial, sample=replace(trial.sample, kind="calibration"))
-    study.lines.append(
-        f"int8 is judged on {len(judged)} requests that did not calibrate it."
-        if held_out
-        else "int8 is judged on the requests that calibrated it. With 16 `examples` or more, "
-        "some are held out."
-    )

@@ -14,7 +14,8 @@ from torchcdk.container.model.parity import Divergence, distance, own_size_error
 from torchcdk.container.model.rows import keeps_rows_apart, stacks_rightly
 from torchcdk.container.model.runner import Parameter, Runner, Step
 from torchcdk.container.model.shipment import Conversion, Form, Order
-from torchcdk.container.model.training_mode import training_warnings
+from torchcdk.container.model.training_mode import training_doubts
+from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
 from torchcdk.reference.tensors import Tensors, cause, flatten
 from torchcdk.spec import Spec
@@ -73,8 +74,8 @@ class ScriptRunner(ModuleRunner):
         # `tolist` reads a tensor's values with no operator to show it.
         return None if "prim::tolist" in self._graph else super().steps(inputs)
 
-    def doubts(self) -> list[str]:
-        return training_warnings(self.module)
+    def doubts(self) -> list[Doubt]:
+        return training_doubts(self.module)
 
 
 def open_script(path: Path, _spec: Spec, _scratch: Path) -> ScriptRunner:

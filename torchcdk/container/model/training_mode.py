@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import fx
 
+from torchcdk.doubts import Doubt
+
 _Call = tuple[str, Mapping[str, Any]]
 """An operator's name, and its arguments by PyTorch's names for them."""
 
@@ -16,10 +18,10 @@ _RANDOM = "makes the answers random"
 _OWN_STATISTICS = "uses the statistics of each input in place of the learned ones"
 
 
-def training_warnings(
+def training_doubts(
     model: torch.jit.ScriptModule | torch.export.ExportedProgram | Path,
-) -> list[str]:
-    """One warning for each kind of layer. A path is an ONNX file's."""
+) -> list[Doubt]:
+    """One for each kind of layer. A path is an ONNX file's."""
     if isinstance(model, Path):
         calls, verb = _onnx_calls(model), "export"
     elif isinstance(model, torch.export.ExportedProgram):
@@ -28,9 +30,12 @@ def training_warnings(
         calls, verb = _script_calls(model.inlined_graph, set()), "trace"
     found = dict.fromkeys(layer for call in calls if (layer := _training_layer(*call)))
     return [
-        f"The model's {layer} was saved in training mode, where it {effect}. Call `model.eval()` "
-        f"and {verb} it again. If its code calls the function itself, make that call depend on "
-        "`self.training`."
+        Doubt(
+            "training_mode",
+            f"The model's {layer} was saved in training mode, where it {effect}. Call "
+            f"`model.eval()` and {verb} it again. If its code calls the function itself, make that "
+            "call depend on `self.training`.",
+        )
         for layer, effect in found
     ]
 

@@ -3,18 +3,16 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 from torchcdk.container.model.runner import Runner
 from torchcdk.errors import BuildError, Misfit
 from torchcdk.fitting.sizes import Sizes, guesses, named_shape, neighbours, variables
 from torchcdk.reference.base import Reference
-from torchcdk.reference.generated import TEXTS, Spread, generate, resize
+from torchcdk.reference.generated import Spread, generate, resize
 from torchcdk.reference.samples import Preprocessor, Sample, Trial
 from torchcdk.reference.tensors import DTYPES, cause, describe, type_name
 from torchcdk.spec import Spec
 
-VARIED_TEXT = "a text of torchcdk's own"
 _FEWEST_TRIALS = 4
 _SIZES_PER_VARIABLE = 2
 _LARGEST_INPUT = 1 << 28
@@ -46,18 +44,7 @@ def find_trials(reference: Reference, model: Runner) -> list[Trial]:
         taken = filter(None, (attempt(model, sample) for sample in new))
         for trial in itertools.islice(taken, _SIZES_PER_VARIABLE):
             trials.append(trial)
-    if spec.quantize and not spec.examples:
-        trials += filter(
-            None, (attempt(model, sample) for sample in _varied_texts(reference, base))
-        )
     return trials
-
-
-def _varied_texts(reference: Reference, base: Sample) -> Iterator[Sample]:
-    """int8 needs more kinds of text than a float model does, to be calibrated and judged on."""
-    for text in TEXTS if any(isinstance(value, str) for value in base.values) else ():
-        values = [text if isinstance(old, str) else old for old in base.values]
-        yield replace(reference.sample(values), label=VARIED_TEXT)
 
 
 def generated_samples(reference: Reference, sizes: Sizes) -> Iterator[Sample]:

@@ -25,7 +25,13 @@ def _mask(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
     differ = right != found
     settled = differ & ~_levels(expected["unsure"]) if "unsure" in expected else differ
     worst = max(float(settled.mean()), float(np.abs(shares - counts[order] / found.size).max()))
-    return Distance(worst=worst, typical=float(differ.mean()), relative=worst)
+    return Distance(
+        worst=worst,
+        typical=float(differ.mean()),
+        relative=worst,
+        count=differ.size,
+        changed=int(differ.sum()),
+    )
 
 
-MASK = Measure(_mask, int8_limit=None)
+MASK = Measure(_mask, int8_limit=None, counts="mask pixels")

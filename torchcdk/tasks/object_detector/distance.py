@@ -62,8 +62,10 @@ def _boxes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
             (overlaps(row[:4], found[found[:, 5] == row[5], :4]) > _SAME_OBJECT).any()
             for row in right
         )
-    either = max(len(right), len(found))
-    return Distance(worst=worst, typical=1 - same / either if either else 0, relative=worst)
+    count = max(len(right), len(found))
+    return Distance(
+        worst=worst, typical=worst, relative=worst, count=count, changed=count - int(same)
+    )
 
 
-BOXES = Measure(_boxes, int8_limit=None)
+BOXES = Measure(_boxes, int8_limit=None, counts="detections")

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
 from torchcdk.reference.activation import are_probabilities, probabilities, usual_activation
 from torchcdk.reference.base import Findings, NoReply, Reference
@@ -70,9 +71,13 @@ class TensorsReference(Reference):
         one_each = bool(heights) and all(shape == (rows,) for rows, shape in heights)
         one_score = one_each and len(heights) > 1
         if one_each and not one_score and usable[0][1].numel() > 1:
-            self._found.warnings.append(
-                f'The scores of "{field.name}" are taken for classes, though there is one for each '
-                "row of the input. If they are the rows' logits, write -1 as the first size."
+            self._found.doubts.append(
+                Doubt(
+                    "scores_per_row",
+                    f'The scores of "{field.name}" are taken for classes, though there is one for '
+                    "each row of the input. If they are the rows' logits, write -1 as the first "
+                    "size.",
+                )
             )
         rows = [_rows(scores, one_score=one_score) for _, scores in usable]
         classes = rows[0].shape[1]
@@ -96,12 +101,15 @@ class TensorsReference(Reference):
                 f'"{field.name}": the model gives {seen}, so the activation is {activation}.'
             )
         elif finished and activation != "none":
-            self._found.warnings.append(
-                f"The model already gives probabilities, and `activation: {activation}` changes "
-                "them. Remove that key unless this is meant."
+            self._found.doubts.append(
+                Doubt(
+                    "second_activation",
+                    f"The model already gives probabilities, and `activation: {activation}` "
+                    "changes them. Remove that key.",
+                )
             )
         elif (activation, classes) == ("softmax", 1) and self._label_count != 2:
-            self._found.warnings.append(
+            raise Misfit(
                 "The softmax of one score is always 1. Remove `activation`, to get its sigmoid."
             )
 

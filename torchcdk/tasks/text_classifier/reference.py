@@ -14,7 +14,7 @@ class ClassifierReference(OneTextReference):
         return super().texts(request)[0], self.text_of(request, "pair") if has_pair else None
 
     def more_requests(self) -> Iterator[Sample]:
-        """Most classifiers are never sent a pair, so a difference on one only warns."""
+        """Most classifiers are never sent a pair, so a difference on one is only a doubt."""
         with suppress(ValueError):
             sample = self.read(self.request_about(TEXTS[2]) | {"pair": TEXTS[3]})
             yield replace(sample, label="a pair of texts", kind="extreme")

@@ -22,9 +22,10 @@ def _entities(expected: Any, got: Any, _labels: Sequence[str]) -> Distance:
     shared, either = wanted.keys() & found.keys(), wanted.keys() | found.keys()
     worst = max((abs(wanted[key] - found[key]) for key in shared), default=0)
     worst = worst if shared == either else 1
+    count = max(len(wanted), len(found))
     return Distance(
-        worst=worst, typical=1 - len(shared) / len(either) if either else 0, relative=worst
+        worst=worst, typical=worst, relative=worst, count=count, changed=count - len(shared)
     )
 
 
-ENTITIES = Measure(_entities, int8_limit=None)
+ENTITIES = Measure(_entities, int8_limit=None, counts="entities")

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from tokenizers import models
 
+from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
 from torchcdk.reference.activation import are_probabilities
 from torchcdk.reference.base import Findings, NoReply
@@ -66,8 +67,12 @@ class EntityReference(TextReference):
         found = Scores(activation="none" if self._as_given else "softmax", classes=count)
         findings = Findings(scores={self.spec.outputs[0].name: found})
         if "O" not in labels:
-            findings.warnings.append(
-                'No label is "O", so every token lies in some entity. Give the model\'s `labels`.'
+            findings.doubts.append(
+                Doubt(
+                    "entity_labels",
+                    'No label is "O", so every token lies in some entity. '
+                    "Give the model's `labels`.",
+                )
             )
         return findings
 

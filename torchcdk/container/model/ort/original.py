@@ -12,7 +12,8 @@ from torchcdk.container.model.ort import watching
 from torchcdk.container.model.ort.rewrites import rewrite
 from torchcdk.container.model.ort.session import DTYPES, OrtRunner, ort_cause, session_options
 from torchcdk.container.model.runner import Step, step_of
-from torchcdk.container.model.training_mode import training_warnings
+from torchcdk.container.model.training_mode import training_doubts
+from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
 from torchcdk.reference.tensors import Tensors
 from torchcdk.spec import Spec
@@ -49,8 +50,8 @@ class OnnxFileRunner(OrtRunner):
     def bounded_outputs(self, inputs: Tensors) -> set[str]:
         return watching.bounded_outputs(self._graph)
 
-    def doubts(self) -> list[str]:
-        return training_warnings(self._source)
+    def doubts(self) -> list[Doubt]:
+        return training_doubts(self._source)
 
     def after_fork(self) -> None:
         # Closing the parent's session would wait for its threads.

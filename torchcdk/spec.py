@@ -1,5 +1,6 @@
 """The one validated form of a settings file. Nothing downstream sees YAML or a dialect."""
 
+import math
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,7 +12,7 @@ from torchcdk.doubts import Doubt, DoubtName
 Activation = Literal["softmax", "sigmoid", "none"]
 ElementType = Literal["bool", "byte", "char", "short", "int", "long", "half", "float", "double"]
 Encoding = Literal["list", "base64", "image", "text"]
-Interpolation = Literal["bilinear", "bicubic", "lanczos", "nearest", "opencv"]
+Interpolation = Literal["bilinear", "bicubic", "lanczos", "nearest", "opencv", "opencv_bicubic"]
 Side = Literal["right", "left"]
 Layout = Literal["nchw", "nhwc"]
 Form = Literal["flat", "nested", "item", "classes", "embedding", "prediction"]
@@ -36,6 +37,11 @@ class Column(Frozen):
     drop: Category = None
 
     @property
+    def passes_gaps(self) -> bool:
+        """Whether a missing value reaches the model, as NaN."""
+        return isinstance(self.fill, float) and math.isnan(self.fill)
+
+    @property
     def is_one_hot(self) -> bool:
         return bool(self.categories) and self.encode == "one_hot"
 
@@ -50,7 +56,7 @@ class Column(Frozen):
 
 
 class Input(Frozen):
-    """One field of a request. The order of work is reshape, cast, divide, normalize.
+    """One field of a request. The order of work is reshape, cast, divide, normalize, pad.
 
     Dividing or normalizing integers gives float; half, float and double keep their type.
     """
@@ -83,6 +89,10 @@ class Input(Frozen):
     max_size: int | None = None
     size_divisor: int = 1
     letterbox: tuple[int, int] | None = None
+    fit_inside: tuple[int, int] | None = None
+    pad: tuple[int, int] | None = None
+    spans_padding: bool = False
+    """Whether the model's boxes from 0 to 1, or its mask, span `pad` and not only the photo."""
     order: Literal["rgb", "bgr"] = "rgb"
     rounding: Literal["torchvision", "transformers"] = "torchvision"
 
@@ -90,7 +100,7 @@ class Input(Frozen):
         """This image input, prepared in another way."""
         new = self.model_copy(update=steps)
         resized = new.resize if isinstance(new.resize, tuple) else (-1, -1)
-        shape = (1, new.channels, *(new.letterbox or new.crop or resized))
+        shape = (1, new.channels, *(new.pad or new.letterbox or new.crop or resized))
         return new.model_copy(update={"shape": shape})
 
 

@@ -16,6 +16,8 @@ def image_decoder(given: Input) -> Code:
         "letterbox": _size(given.letterbox),
         "bgr": given.order == "bgr" or None,
         "rounding": _choice("SizeRounding", given.rounding, "torchvision"),
+        "fit_inside": _size(given.fit_inside),
+        "frame": _size(given.pad) if given.spans_padding else None,
     }
     return Code(f"image_decoder({expression(Braces('', options))})")
 

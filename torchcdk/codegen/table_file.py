@@ -29,8 +29,9 @@ def table_file(spec: Spec) -> bytes:
 
 def _column(column: Column) -> dict[str, Any]:
     scaling = {"mean": column.mean, "stddev": column.stddev}
+    gaps = {"fill": "NaN"} if column.passes_gaps else {}  # JSON has no such number
     if not column.categories:
-        return scaling | {"fill": None if column.fill is None else float(column.fill)}
+        return scaling | {"fill": None if column.fill is None else float(column.fill)} | gaps
     index = dict.fromkeys(column.categories, _NO_PLACE)
     index |= {category: place for place, category in enumerate(column.encoded)}
     listed = {category: place for category, place in index.items() if category is not None}
@@ -40,6 +41,7 @@ def _column(column: Column) -> dict[str, Any]:
             meanings[spelling].append(place)
     return scaling | {
         "fill": index.get(column.fill, None if column.fill is None else _NO_PLACE),
+        **gaps,
         "exact": {str(category): place for category, place in listed.items()} or {"": index[None]},
         "folded": {text: found[0] for text, found in sorted(meanings.items()) if len(found) == 1},
         "numbered": [[float(one), at] for one, at in listed.items() if not isinstance(one, str)],

@@ -1,7 +1,7 @@
 """A photo as Pillow prepares it, with the sizes that each library would give it."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -31,7 +31,7 @@ def open_photo(file: bytes, field: Input | None = None) -> Image.Image:
     """Upright, in RGB. For a `field` with `draft`, a JPEG may be decoded smaller."""
     try:
         stored = Image.open(io.BytesIO(file))
-        if field and field.draft and (field.resize or field.letterbox):
+        if field and field.draft and (field.resize or field.letterbox or field.fit_inside):
             step = -1 if stored.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS else 1
             height, width = stored.size[::-step]
             least = field.resize or place((height, width), field).resized
@@ -51,12 +51,30 @@ def pixels(field: Input, image: Image.Image) -> torch.Tensor:
     at = place((image.height, image.width), field)
     if field.interpolation == "opencv":
         image = Image.fromarray(_blend(_blend(np.array(image), 1, at.resized[1]), 0, at.resized[0]))
+    elif field.interpolation == "opencv_bicubic":
+        sums = _cubic_sums(_cubic_sums(np.array(image), 1, at.resized[1]), 0, at.resized[0])
+        image = Image.fromarray(((sums + 2**21) >> 22).clip(0, 255).astype(np.uint8))
     else:
         image = image.resize(at.resized[::-1], Image.Resampling[field.interpolation.upper()])
     fill = (_LETTERBOX_GREY if field.letterbox else 0,) * field.channels
     (canvas := Image.new(image.mode, at.input[::-1], fill)).paste(image, at.corner[::-1])
     planes = torch.from_numpy(np.atleast_3d(np.array(canvas))).permute(2, 0, 1)
     return (planes.flip(0) if field.order == "bgr" else planes)[None].contiguous()
+
+
+def padded(field: Input, planes: torch.Tensor) -> torch.Tensor:
+    """Raises ValueError if they are larger than `pad`."""
+    if not field.pad:
+        return planes
+    below, beside = (room - side for room, side in zip(field.pad, planes.shape[2:], strict=True))
+    if min(below, beside) < 0:
+        raise ValueError(f"the image is larger than its `pad` of {list(field.pad)}")
+    return torch.nn.functional.pad(planes, (0, beside, 0, below))
+
+
+def framed(at: Placement, field: Input) -> Placement:
+    """As the model's outputs see it."""
+    return replace(at, input=field.pad) if field.pad and field.spans_padding else at
 
 
 def place(photo: Size, field: Input) -> Placement:
@@ -77,6 +95,9 @@ def _resized(photo: Size, field: Input) -> Size:
     if field.letterbox:
         ratio = min(box / side for box, side in zip(field.letterbox, photo, strict=True))
         return max(round(photo[0] * ratio), 1), max(round(photo[1] * ratio), 1)
+    if field.fit_inside:
+        ratio = min(box / side for box, side in zip(field.fit_inside, photo, strict=True))
+        return max(int(photo[0] * ratio), 1), max(int(photo[1] * ratio), 1)
     if isinstance(field.resize, tuple):
         return field.resize
     short, long = sorted(photo)
@@ -103,3 +124,18 @@ def _blend(levels: np.ndarray, axis: int, size: int) -> np.ndarray:
     # In Pillow's fixed point, which decides the many exact ties.
     near, far = (np.floor(weight * 2**22 + 0.5) for weight in (1 - share, share))
     return np.asarray((one * near + other * far) / 2**22 + 0.5, np.uint8)
+
+
+def _cubic_sums(levels: np.ndarray, axis: int, size: int) -> np.ndarray:
+    """Of the four nearest pixels, with OpenCV's weights in 2048ths. The edge is repeated."""
+    stored = levels.shape[axis]
+    places = ((np.arange(size) + 0.5) * (1 / (size / stored)) - 0.5).astype(np.float32)
+    before = np.floor(places)
+    share, bend = places - before, np.float32(-0.75)
+    far = ((bend * (share + 1) - 5 * bend) * (share + 1) + 8 * bend) * (share + 1) - 4 * bend
+    near, next_ = (((bend + 2) * x - (bend + 3)) * x * x + 1 for x in (share, 1 - share))
+    sums = np.zeros((), np.int64)
+    for step, weight in enumerate((far, near, next_, 1 - far - near - next_), start=-1):
+        whole = np.rint(weight * 2048).astype(np.int64).reshape(-1, *[1] * (levels.ndim - 1 - axis))
+        sums = sums + levels.take((before.astype(int) + step).clip(0, stored - 1), axis) * whole
+    return sums

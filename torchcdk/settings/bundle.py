@@ -66,8 +66,8 @@ def _as_the_vision_service(data: dict[str, Any], size: tuple[int, int]) -> dict[
     if data.get("input") and len(_inputs(data)) != 1:
         return data
     given = (_inputs(data) or [{}])[0]
-    own = {"resize": list(size), "crop": None, "divide": None, "interpolation": "opencv"}
-    if given.get("letterbox"):
+    own = {"resize": list(size), "crop": None, "divide": None, "interpolation": "opencv_bicubic"}
+    if given.get("letterbox") or given.get("fit_inside"):
         del own["resize"]
     # A half that is left out must not come from the preset, whose pixels run from 0 to 1.
     statistics = data.get("normalize")

@@ -23,7 +23,7 @@ def with_defaults(data: dict[str, Any], name: str) -> dict[str, Any]:
         return {"return": preset.get("return")} | data
 
     merged = preset["input"] | inputs[0]
-    if merged["type"] != "image" or merged.get("letterbox"):
+    if merged["type"] != "image" or merged.get("letterbox") or merged.get("fit_inside"):
         merged = {k: v for k, v in merged.items() if k in inputs[0] or k not in _IMAGE_ONLY}
     filled["input"] = [merged] if isinstance(given, list) else merged
     if "normalize" in merged:

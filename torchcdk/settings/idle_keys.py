@@ -38,11 +38,11 @@ def idle_keys(written: dict[str, Any], keys: SettingsKeys, spec: Spec) -> Iterat
 
 
 def _idle_for_an_image(given: InputKeys, *, settles: bool) -> Iterator[tuple[str, str]]:
-    if not (given.resize or given.letterbox or settles):
+    if not (given.resize or given.letterbox or given.fit_inside or settles):
         yield "draft", "without `resize`"
         if not given.max_size and given.size_divisor == 1:
             yield "interpolation", "without `resize`"
-    if given.letterbox or isinstance(given.resize, list):
+    if given.letterbox or given.fit_inside or isinstance(given.resize, list):
         for key in ("max_size", "size_divisor"):
             yield key, "where both sides are given"
     if given.channels == 1:

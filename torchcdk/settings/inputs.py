@@ -13,7 +13,7 @@ Shape = tuple[int | str, ...]
 
 _IMAGE_KEYS = (
     *("resize", "crop", "max_size", "size_divisor", "letterbox", "interpolation", "rounding"),
-    *("order", "channels", "draft", "layout"),
+    *("fit_inside", "pad", "spans_padding", "order", "channels", "draft", "layout"),
 )
 _UNFIT_KEYS = {
     "image": ("columns",),
@@ -70,7 +70,7 @@ def written_steps(written: dict[str, Any]) -> tuple[str, ...]:
     given = written.get("input") or {}
     keys = set(given[0] if isinstance(given, list) else given) | ({"normalize"} & written.keys())
     keys |= {"means", "stddevs"} if "normalize" in keys else set()
-    keys |= {"resize", "crop"} if "letterbox" in keys else set()
+    keys |= {"resize", "crop"} if {"letterbox", "fit_inside"} & keys else set()
     return tuple(sorted(keys & Input.model_fields.keys() - {"shape", "type"}))
 
 
@@ -85,6 +85,9 @@ def _input(keys: InputKeys, shared: NormalizeKeys | None, place: Place) -> Input
         raise Mistake((*place, "divide"), "Cannot divide by zero. Remove the key to divide by 1.")
     if keys.letterbox and (keys.resize or keys.crop):
         raise Mistake((*place, "letterbox"), "This takes the place of `resize` and `crop`.")
+    if keys.fit_inside and (keys.resize or keys.letterbox):
+        raise Mistake((*place, "fit_inside"), "This takes the place of `resize` and `letterbox`.")
+    _check_pad(keys, (*place, "pad"))
     if shared and keys.normalize:
         raise Mistake(("normalize",), "The input has its own `normalize`. Remove this.")
 
@@ -97,8 +100,7 @@ def _input(keys: InputKeys, shared: NormalizeKeys | None, place: Place) -> Input
         "cast": keys.cast,
         "divide": keys.divide,
         **{key: getattr(keys, key) for key in _IMAGE_KEYS},
-        "crop": _pair(keys.crop),
-        "letterbox": _pair(keys.letterbox),
+        **{key: _pair(getattr(keys, key)) for key in ("crop", "letterbox", "fit_inside", "pad")},
         "argument": keys.argument,
     }
     if normalize := keys.normalize or shared:
@@ -109,6 +111,12 @@ def _input(keys: InputKeys, shared: NormalizeKeys | None, place: Place) -> Input
 
 def _pair(size: int | list[int] | None) -> list[int] | None:
     return [size, size] if isinstance(size, int) else size
+
+
+def _check_pad(keys: InputKeys, place: Place) -> None:
+    pad, largest = _pair(keys.pad), keys.letterbox or keys.crop or keys.fit_inside or keys.resize
+    if pad and any(side > room for side, room in zip(_pair(largest) or (), pad, strict=False)):
+        raise Mistake(place, f"An image of {largest} does not fit inside this.")
 
 
 def _shape(keys: InputKeys, place: Place) -> Shape:
@@ -139,7 +147,7 @@ def _decoded_shape(keys: InputKeys) -> Shape:
     if keys.type == "text":
         return (1, -1)
     resized = keys.resize if isinstance(keys.resize, list) else [-1, -1]
-    return (1, keys.channels, *(_pair(keys.letterbox or keys.crop) or resized))
+    return (1, keys.channels, *(_pair(keys.pad or keys.letterbox or keys.crop) or resized))
 
 
 def _columns(keys: InputKeys, place: Place) -> list[str]:

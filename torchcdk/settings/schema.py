@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Discriminator, Field, Strict, Tag, create_model
+from pydantic import AllowInfNan, Discriminator, Field, Strict, Tag, create_model
 
 from torchcdk.doubts import DoubtName
 from torchcdk.engines import ENGINES
@@ -38,9 +38,10 @@ class NormalizeKeys(Keys):
 
 class ColumnKeys(Keys):
     name: Text | int
-    """As a header or a row's key has it, in any letter case."""
-    fill: bool | int | float | str | None = None
-    """What stands in for a missing value. Without it, such a row is an error."""
+    """As a header or a row's key has it, whatever the letter case and the separators."""
+    fill: bool | int | Annotated[float, AllowInfNan()] | str | None = None
+    """What stands in for a missing value. `.nan` passes it to the model as NaN. Without this key,
+    such a row is an error."""
     mean: float = 0
     """Subtracted from the number."""
     stddev: float = 1
@@ -84,8 +85,18 @@ class InputKeys(Keys):
     letterbox: Count | Pair | None = None
     """In place of `resize` and `crop`: the side, or the `[height, width]`, that an image is fitted
     inside and padded to with grey."""
+    fit_inside: Count | Pair | None = None
+    """In place of `resize`: the side, or the `[height, width]`, that an image is fitted inside, as
+    with transformers' `max_height` and `max_width`."""
+    pad: Count | Pair | None = None
+    """The side, or the `[height, width]`, that an image is padded to with zeros, below and to the
+    right, after `normalize`."""
+    spans_padding: Flag = False
+    """Whether a detector's boxes from 0 to 1 are shares of the size in `pad`. Otherwise they are
+    shares of the photo, as transformers reads them. `image_segmenter` sets this for its mask."""
     interpolation: Interpolation = "bilinear"
-    """Pillow's filter for resizing. `opencv` is bilinear with no antialiasing, as OpenCV's is."""
+    """Pillow's filter for resizing. `opencv` is OpenCV's bilinear filter and `opencv_bicubic` its
+    bicubic one. Those two have no antialiasing."""
     rounding: Literal["torchvision", "transformers"] = "torchvision"
     """The library whose arithmetic places the `crop` and applies `max_size`."""
     order: Literal["rgb", "bgr"] = "rgb"

@@ -24,8 +24,10 @@ def table_input(keys: InputKeys, place: Place) -> Input:
             raise Mistake((*place, key), "In a table, each column has its `mean` and `stddev`.")
     columns = [_column(entry, (*place, "columns", n)) for n, entry in enumerate(keys.columns)]
     element = keys.cast or keys.type
-    for n, column in enumerate(columns):
-        if element not in ("half", "float", "double") and (column.stddev != 1 or column.mean % 1):
+    for n, column in enumerate(columns if element not in ("half", "float", "double") else ()):
+        if column.passes_gaps:
+            raise Mistake((*place, "columns", n, "fill"), f"The type {element} cannot hold NaN.")
+        if column.stddev != 1 or column.mean % 1:
             raise Mistake(
                 (*place, "columns", n), f"Scaling gives fractions, which {element} cannot hold."
             )
@@ -58,6 +60,10 @@ def _column(entry: ColumnKeys | str | int, place: Place) -> Column:
     column = Column(**entry.model_dump(exclude_none=True) | {"name": str(entry.name)})
     if column.stddev == 0:
         raise Mistake((*place, "stddev"), "Cannot divide by zero. For a constant column, write 1.")
+    if column.fill in (math.inf, -math.inf):
+        raise Mistake((*place, "fill"), "Expected a finite number, or `.nan`.")
+    if column.passes_gaps and column.is_one_hot:
+        raise Mistake((*place, "fill"), "For categories, `.nan` needs `encode: index`.")
     unfit = dict.fromkeys(("encode", "unknown", "drop"), "This needs `categories`.")
     if column.is_one_hot:
         unfit = dict.fromkeys(("mean", "stddev"), "A category's ones and zeros are not scaled.")
@@ -68,7 +74,9 @@ def _column(entry: ColumnKeys | str | int, place: Place) -> Column:
     if column.categories:
         _check_categories(column, place)
     elif isinstance(column.fill, str):
-        raise Mistake((*place, "fill"), "Expected a number, since there are no `categories`.")
+        raise Mistake(
+            (*place, "fill"), "Expected a number or `.nan`, since there are no `categories`."
+        )
     return column
 
 
@@ -82,7 +90,8 @@ def _check_categories(column: Column, place: Place) -> None:
                 raise Mistake((*place, "categories"), f"`{category}` is listed twice.")
     if column.drop is not None and (column.drop not in column.categories or not column.width):
         raise Mistake((*place, "drop"), "This must be one of two or more `categories`.")
-    if column.fill not in (None, *column.categories) and column.unknown == "error":
+    is_listed = column.passes_gaps or column.fill in (None, *column.categories)
+    if not is_listed and column.unknown == "error":
         raise Mistake((*place, "fill"), "This must be one of the `categories`.")
 
 

@@ -4,7 +4,7 @@ from torchcdk.tasks.task import IMAGENET, PHOTO, Task
 
 TASK = Task(
     defaults={
-        "input": PHOTO | {"resize": 520},
+        "input": PHOTO | {"resize": 520, "spans_padding": True},
         "normalize": IMAGENET,
         "return": [{"name": "mask"}],
     },

@@ -5,14 +5,16 @@ import torch
 from PIL import Image
 from torch.nn import functional
 
+from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
 from torchcdk.reference.activation import are_probabilities
 from torchcdk.reference.base import Findings, NoReply, Reference
 from torchcdk.reference.generated import photo_file
-from torchcdk.reference.photos import Placement
+from torchcdk.reference.photos import Placement, framed
 from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import Outputs, describe
+from torchcdk.spec import Input
 
 _NEAR_TIE = 0.001  # of the scores' own range
 _SCORES_AT_ONCE = 1 << 24
@@ -48,10 +50,13 @@ class SegmenterReference(Reference):
         activation = "none" if self._as_given else "softmax"
         findings = Findings(notes={"scores": self._name, "activation": activation})
         findings.lines.append(f'The mask has {count} classes, from the output "{self._name}".')
-        if self.spec.inputs[0].crop:
-            findings.warnings.append(
-                "The model does not see what `crop` cuts off, so the mask repeats its edge there."
+        if _may_cut(self.spec.inputs[0]):
+            message = (
+                "The model does not see what `crop` cuts off a photo, so there the mask would only "
+                "repeat its edge. Under `input`, write `crop: null`, and give `resize` the "
+                "`[height, width]` that the model takes."
             )
+            findings.doubts.append(Doubt("cropped_mask", message))
         return findings
 
     def reply(self, sample: Sample, rows: Sequence[Outputs]) -> list[Expected]:
@@ -60,7 +65,7 @@ class SegmenterReference(Reference):
             raise NoReply("its scores are NaN or infinite")
         if scores.shape[1] == 1:
             scores = torch.cat([1 - scores if self._as_given else scores * 0, scores], 1)
-        best, margins = _best_classes(scores, self.placement(sample))
+        best, margins = _best_classes(scores, framed(self.placement(sample), self.spec.inputs[0]))
         unsure = margins <= _NEAR_TIE * (scores.max() - scores.min())
         value = {"mask": _png(best.to(torch.uint16)), "unsure": _png(unsure)}
         measure = f"{__package__}.distance:MASK"
@@ -68,6 +73,13 @@ class SegmenterReference(Reference):
 
     def sources(self, name: str, outputs: Outputs) -> list[str]:
         return [self._name]
+
+
+def _may_cut(given: Input) -> bool:
+    largest = given.resize if isinstance(given.resize, tuple) else given.fit_inside
+    if not given.crop or not largest:
+        return bool(given.crop)
+    return largest[0] > given.crop[0] or largest[1] > given.crop[1]
 
 
 def _masks_objects(maps: torch.Tensor, outputs: Outputs) -> bool:

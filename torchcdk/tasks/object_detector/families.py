@@ -27,6 +27,8 @@ class Family:
     """The output that holds the `boxes`, and where they are apart the `scores` and `labels`."""
     classes: int = 0
     """If the outputs show how many there are."""
+    is_guessed: bool = False
+    """Whether nothing showed which of DETR's two activations the model was trained with."""
 
     @property
     def title(self) -> str:
@@ -116,7 +118,9 @@ def _queries(outputs: Outputs, label_count: int, activation: str | None) -> Fami
         else:
             sigmoid = bool(logits.amax(2).median() < _RARE_LOGIT) or width == 1
         roles = {"boxes": boxes[0], "scores": name}
-        return Family("detr_sigmoid" if sigmoid else "detr", roles, width - (not sigmoid))
+        is_guessed = not (activation or label_count or sigmoid or is_mostly_last)
+        family = "detr_sigmoid" if sigmoid else "detr"
+        return Family(family, roles, width - (not sigmoid), is_guessed)
     return None
 
 

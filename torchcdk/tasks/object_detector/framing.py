@@ -29,7 +29,7 @@ def settle(
             "outputs are not YOLO's upright boxes. Describe them with `input` and `return`."
         )
     labels = notes.labels
-    is_sized = {"resize", "crop", "max_size"} & set(spec.written_steps)
+    is_sized = {"resize", "crop", "max_size", "pad"} & set(spec.written_steps)
     if spec.assembly or (is_sized and not given.letterbox):
         return Settled(given, labels)
 

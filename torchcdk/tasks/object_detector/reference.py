@@ -6,10 +6,11 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
 from torchcdk.reference.base import Findings, NoReply, Reference
 from torchcdk.reference.generated import photo_file
-from torchcdk.reference.photos import Placement
+from torchcdk.reference.photos import Placement, framed
 from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import Outputs
@@ -41,23 +42,45 @@ class DetectorReference(Reference):
             )
         notes = {"family": family.name, "classes": str(family.classes), **family.roles}
         findings = Findings(notes=notes, lines=[f"The detector's outputs are {family.title}."])
-        is_detr = family.name.startswith("detr")
-        if is_detr and not (self.spec.assembly or "means" in self.spec.written_steps):
-            findings.warnings.append(
-                "The model gets pixels from 0 to 1, and most of DETR's family were trained on "
-                "others. Give its `normalize` and `input.resize`, or write `normalize: null`."
+        findings.doubts += (Doubt("detector_boxes", one) for one in self._doubts(trials))
+        if self._is_detr and (given := self.spec.inputs[0]).pad:
+            findings.lines.append(
+                "Its boxes are read as shares of the padded size."
+                if given.spans_padding
+                else "Its boxes are read as shares of the photo, as transformers reads them. If it "
+                "was trained on shares of the padded size, write `input.spans_padding: true`."
             )
-        if self.spec.outputs[0].activation and not is_detr:
+        if self.spec.outputs[0].activation and not self._is_detr:
             findings.warnings.append("`activation` has no effect: the model gives its own scores.")
         if self.spec.task_keys["iou"] is not None and not family.suppression:
             findings.warnings.append("`iou` has no effect: the model chooses its own boxes.")
-        boxes = family.candidates(outputs)[0].abs()
-        if not is_detr and boxes.numel() and 0 < boxes.max() < 2:
-            findings.warnings.append("The model's boxes are taken for pixels, but all are under 2.")
         return findings
 
+    def _doubts(self, trials: Sequence[Trial]) -> Iterator[str]:
+        if not self._is_detr:
+            boxes = torch.cat([self._family.candidates(one.outputs)[0] for one in trials]).abs()
+            if boxes.numel() and 0 < boxes.nan_to_num(0).max() < 2:
+                yield (
+                    "The model's boxes are taken for pixels, but all are under 2, as shares of the "
+                    "photo are. Export it with its boxes multiplied by its input's size."
+                )
+            return
+        if self.spec.assembly:
+            return
+        if "means" not in self.spec.written_steps:
+            yield (
+                "The model would get pixels from 0 to 1, and most of DETR's family were trained on "
+                "others. Give its `normalize` and `input.resize`, or write `normalize: null`."
+            )
+        if self._family.is_guessed:
+            yield (
+                "Nothing shows whether the model's scores need DETR's softmax, or a sigmoid for "
+                "each class. Give its `labels`, or write `activation: softmax` or `sigmoid`."
+            )
+
     def reply(self, sample: Sample, rows: Sequence[Outputs]) -> list[Expected]:
-        request, at = json.loads(sample.request), self.placement(sample)
+        request = json.loads(sample.request)
+        at = framed(self.placement(sample), self.spec.inputs[0])
         asked = request.get("threshold", request.get("parameters", {}).get("threshold"))
         threshold = self.spec.task_keys["threshold"] if asked is None else asked
         boxes, scores, classes = self._family.candidates(rows[0])

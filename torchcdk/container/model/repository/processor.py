@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 
 from torchcdk.errors import BuildError
-from torchcdk.reference.photos import pixels
+from torchcdk.reference.photos import padded, pixels
 from torchcdk.reference.samples import convert
 from torchcdk.spec import Input, Spec
 
@@ -42,6 +42,8 @@ def of_transformers(processor: Any) -> Processor:
     size = dict(processor.size or {}) if processor.do_resize else {}
     cropped = dict(processor.crop_size) if processor.do_center_crop else {}
     short, both = size.get("shortest_edge"), (size.get("height"), size.get("width"))
+    box = size.get("max_height"), size.get("max_width")
+    pad = dict(getattr(processor, "pad_size", None) or {}) if processor.do_pad else {}
     crop = (cropped["height"], cropped["width"]) if cropped else None
     steps = {
         "interpolation": _FILTERS.get(processor.resample, "bilinear"),
@@ -49,6 +51,8 @@ def of_transformers(processor: Any) -> Processor:
         "resize": both if all(both) else short,
         "max_size": size.get("longest_edge"),
         "crop": crop,
+        "fit_inside": box if all(box) else None,
+        "pad": (pad["height"], pad["width"]) if pad else None,
     }
     guesses = [steps]
     if short:
@@ -83,7 +87,9 @@ def taken_input(processor: Processor, spec: Spec) -> Input:
             f"prepares photos with {processor.name}, in a way that torchcdk cannot follow exactly. "
             "Write the nearest `resize` and `crop` under `input`, and compare the answers yourself."
         )
-    written = {step: getattr(given, step) for step in spec.written_steps}
+    written = {step: getattr(given, step) for step in (*spec.written_steps, "spans_padding")}
+    if "resize" in written:
+        written.setdefault("fit_inside", None)
     return (found or guesses[0]).with_steps(**written)
 
 
@@ -92,7 +98,9 @@ def _colour_steps(processor: Processor) -> dict[str, Any]:
 
     def middle(colour: str) -> torch.Tensor:
         planes = processor.run(Image.new("RGB", (64, 64), colour)).double()
-        return planes[:, planes.shape[1] // 2, planes.shape[2] // 2]
+        is_padded = processor.guesses[0].get("pad")  # below and to the right
+        height, width = (0, 0) if is_padded else planes.shape[1:]
+        return planes[:, height // 2, width // 2]
 
     black, white, red = map(middle, ("black", "white", "red"))
     stddevs = 1 / (white - black)
@@ -107,10 +115,21 @@ def _colour_steps(processor: Processor) -> dict[str, Any]:
 
 
 def _matches(guess: Input, processor: Processor) -> bool:
+    compared = False
     for size in _SIZES:
         noise = torch.randint(256, (*size, 3), generator=torch.Generator()).byte()
         image = Image.fromarray(noise.numpy())
-        ours, theirs = convert(guess, pixels(guess, image))[0], processor.run(image).float()
+        try:
+            theirs = processor.run(image).float()
+        except ValueError:
+            if guess.pad:
+                continue  # it is too large for that, here as there
+            raise
+        try:
+            ours = padded(guess, convert(guess, pixels(guess, image)))[0]
+        except ValueError:
+            return False
         if ours.shape != theirs.shape or (ours - theirs).abs().max() > 1e-4 * theirs.abs().max():
             return False
-    return True
+        compared = True
+    return compared

@@ -63,7 +63,10 @@ Reply take_answer(ReplyField& together, std::size_t row) {
 
 TableRows rows_of_csv(const Table& table, std::string_view text) {
   TableRows rows;
-  read_csv_rows(table, text, [&](TableRow row) { add_record(rows, std::move(row)); });
+  TableFile file(table, text);
+  file.read(text.substr(file.offset()), file.first_row(),
+            [&](TableRow row) { add_record(rows, std::move(row)); });
+  refuse_totals(rows, file.totals().row());
   return rows;
 }
 

@@ -43,8 +43,9 @@ void cut(std::string_view text, const char* name) {
   fakes::error_of([&] {
     const Slicer slicer(fakes::echo_spec(), {"in", name}, text, 2);
     Slice next = slicer.start();
+    CsvTotals totals;
     std::uint64_t end = next.offset;
-    for (const Slice& slice : slicer.cut(text.substr(next.offset), true, next)) {
+    for (const Slice& slice : slicer.cut(text.substr(next.offset), true, next, totals)) {
       if (slice.offset < end || slice.length == 0) std::abort();
       end = slice.offset + slice.length;
     }

@@ -5,7 +5,7 @@
 
 #include "core/error.h"
 #include "core/json_text.h"
-#include "inputs/table/csv_layout.h"
+#include "inputs/table/names.h"
 
 namespace torchcdk {
 
@@ -18,8 +18,8 @@ std::optional<ColumnOrder> column_order(Json names, const Input& input, bool onl
     const auto number = as_integer(name);
     if (!number && !name.is_string()) return std::nullopt;
     numbered = numbered && number;
-    header.text += number ? std::to_string(*number) : std::string(name.get_string().value_unsafe());
-    header.ends.push_back(header.text.size());
+    add_name(header,
+             number ? std::to_string(*number) : std::string(name.get_string().value_unsafe()));
   }
   const auto found = find_names(header, input.columns);
   // pandas numbers the columns that have no names, and with several inputs they may be another's.

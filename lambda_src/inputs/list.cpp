@@ -8,6 +8,7 @@
 
 #include "core/ascii.h"
 #include "core/error.h"
+#include "inputs/table/names.h"
 
 namespace torchcdk {
 namespace {
@@ -64,6 +65,16 @@ Shape shape_of(Json value, const Input& input, const std::optional<ColumnOrder>&
     shape.back() = std::max<std::int64_t>(rows, 1) * std::ssize(input.columns);
   }
   return shape;
+}
+
+/// Whether every list is as long as `shape` says, which ends in 0.
+bool is_all_empty(Json value, std::span<const std::int64_t> shape) {
+  simdjson::dom::array list;
+  if (value.get(list) != simdjson::SUCCESS || length_of(list) != shape.front()) return false;
+  for (const Json entry : list) {
+    if (!is_all_empty(entry, shape.subspan(1))) return false;
+  }
+  return true;
 }
 
 template <class T>
@@ -133,14 +144,23 @@ class ListReader {
     }
   }
 
+  /// Matches the keys again only when they change.
   void read_row(Json row) {
-    for (const auto& column : input_->columns) {
-      Json cell;
-      if (row.at_key(column).get(cell) != simdjson::SUCCESS) {
-        throw Error(ErrorKind::invalid_input, "The column \"" + column + "\" is missing from " +
-                                                  place(shape_.size() - 1) + ".");
+    if (CsvRecord keys = keys_of(row);
+        places_.empty() || keys.text != keys_.text || keys.ends != keys_.ends) {
+      places_ = find_names(keys, input_->columns);
+      keys_ = std::move(keys);
+    }
+    std::vector<Json> cells;
+    for (const auto entry : simdjson::dom::object(row)) cells.push_back(entry.value);
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      const auto& column = input_->columns[i];
+      if (places_[i].size() != 1) {
+        const auto* fault = places_[i].empty() ? "\" is missing from " : "\" stands twice in ";
+        throw Error(ErrorKind::invalid_input,
+                    "The column \"" + column + fault + place(shape_.size() - 1) + ".");
       }
-      store(cell, &column);
+      store(cells[places_[i].front()], &column);
     }
   }
 
@@ -179,6 +199,8 @@ class ListReader {
   Shape shape_;
   std::span<T> values_;
   std::size_t next_ = 0;
+  CsvRecord keys_;
+  NamePlaces places_;
 };
 
 }  // namespace
@@ -189,6 +211,9 @@ Tensor read_list(Json list, const Input& input, const std::optional<ColumnOrder>
     visit_dtype(input.type, [&]<class T>(T) {
       ListReader<T>(input, tensor, order ? &*order : nullptr).read(list, 0);
     });
+  } else if (!is_all_empty(list, tensor.shape())) {
+    throw Error(ErrorKind::invalid_input,
+                "The lists are ragged: the first is empty, and another is not like it.");
   }
   return tensor;
 }

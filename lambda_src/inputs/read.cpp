@@ -5,8 +5,10 @@
 #include "core/base64.h"
 #include "core/error.h"
 #include "inputs/list.h"
+#include "inputs/pad.h"
 #include "inputs/scale.h"
 #include "inputs/shape.h"
+#include "inputs/table/names.h"
 
 namespace torchcdk {
 namespace {
@@ -21,15 +23,17 @@ std::optional<Json> find_field(Json request, const Input& input, bool only_input
   const auto has = [&](std::string_view key) {
     return request.at_key(key).get(value) == simdjson::SUCCESS;
   };
-  const bool is_row =
-      only_input && !input.columns.empty() && std::ranges::all_of(input.columns, has);
+  const bool may_be_row = only_input && !input.columns.empty() && request.is_object();
+  const auto places = may_be_row ? find_names(keys_of(request), input.columns) : NamePlaces();
+  const auto absent = std::ranges::count_if(places, &std::vector<std::size_t>::empty);
+  const bool is_row = may_be_row && absent == 0;
   // A column may share the input's name, and then holds one value where the input holds many.
   if (has(input.name) && (!is_row || value.is_array() || value.is_object())) return value;
   if (is_row) return request;
   if (!only_input) return std::nullopt;
   if (has("data") || has("body") || has("inputs")) return value;
   // Part of a row: let the reader name the column that is missing.
-  if (std::ranges::any_of(input.columns, has)) return request;
+  if (absent < std::ssize(places)) return request;
   return std::nullopt;
 }
 
@@ -142,7 +146,7 @@ Tensors read_inputs(std::span<const Input> inputs, const Request& request) {
   for (const auto& input : inputs) {
     try {
       for (const auto& tensor : read_input(input, request, only_input, shapes)) {
-        tensors.push_back(scale(tensor, input));
+        tensors.push_back(pad_image(scale(tensor, input), input));
       }
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::invalid_json) throw;

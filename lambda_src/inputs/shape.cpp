@@ -3,8 +3,19 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/limits.h"
 
 namespace torchcdk {
+namespace {
+
+/// No values need back an empty tensor's other sizes, so a few bytes could ask for endless work.
+void refuse_vast_emptiness(const Shape& shape) {
+  Shape others = shape;
+  if (std::erase(others, 0) == 0 || element_count(others) <= limits::request_bytes) return;
+  throw Error(ErrorKind::too_large, "The shape " + to_string(shape) + " is empty, but too large.");
+}
+
+}  // namespace
 
 std::optional<std::int64_t> ShapeFitter::known_size(const Dimension& dimension) {
   if (const auto* size = std::get_if<std::int64_t>(&dimension)) {
@@ -19,9 +30,9 @@ std::optional<std::int64_t> ShapeFitter::known_size(const Dimension& dimension) 
     throw Error(ErrorKind::invalid_json,
                 "Required shape field: '" + name + "' is not of integer type.");
   }
-  if (*size < 1) {
+  if (*size < 0) {
     throw Error(ErrorKind::invalid_input, "The size field '" + name + "' is " +
-                                              std::to_string(*size) + "; expected at least 1.");
+                                              std::to_string(*size) + "; expected 0 or more.");
   }
   return sizes_[name] = *size;
 }
@@ -50,6 +61,7 @@ std::string ShapeFitter::describe(const Input& input) {
 }
 
 void ShapeFitter::remember(const Input& input, const Shape& shape) {
+  refuse_vast_emptiness(shape);
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (known_size(input.shape[axis]).value_or(shape[axis]) != shape[axis]) {
       throw Error(ErrorKind::invalid_input,
@@ -78,20 +90,38 @@ Shape ShapeFitter::fit_flat(const Input& input, std::size_t count) {
   const std::size_t fixed = element_count(shape);
   if (free_axes.empty()) {
     if (count != fixed) throw mismatch("takes " + std::to_string(fixed));
+    refuse_vast_emptiness(shape);
     return shape;
   }
-  if (count == 0 || fixed == 0) throw mismatch("cannot be empty");
+  if (fixed == 0) throw mismatch("is empty, and leaves another size open");
   if (count % fixed != 0) throw mismatch("takes a multiple of " + std::to_string(fixed));
   shape[free_axes.front()] = static_cast<std::int64_t>(count / fixed);
   remember(input, shape);
   return shape;
 }
 
-Shape ShapeFitter::fit_nested(const Input& input, const Shape& given) {
+/// An empty list cannot show the axes inside it: `[[]]` is [1, 0, 4] for the shape [1, -1, 4].
+Shape ShapeFitter::with_unshown_axes(const Input& input, const Shape& given) {
+  if (given.empty() || given.back() != 0) return given;
   Shape shape = given;
+  bool is_inside = false;
+  for (std::size_t axis = given.size() - 1; axis < input.shape.size(); ++axis) {
+    const auto size = known_size(input.shape[axis]);
+    if (is_inside && size) {
+      shape.push_back(*size);
+    } else if (size.value_or(0) == 0) {
+      shape = given;
+      is_inside = true;
+    }
+  }
+  return shape;
+}
+
+Shape ShapeFitter::fit_nested(const Input& input, const Shape& given) {
+  Shape shape = with_unshown_axes(input, given);
   const std::size_t rank = input.shape.size();
   while (shape.size() > rank && shape.front() == 1) shape.erase(shape.begin());
-  if (shape.size() > rank || std::ranges::count(shape, 0) > 0) {
+  if (shape.size() > rank) {
     throw Error(ErrorKind::invalid_input,
                 "Got the shape " + to_string(given) + "; expected " + describe(input) + ".");
   }

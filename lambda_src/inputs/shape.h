@@ -24,10 +24,12 @@ class ShapeFitter {
   Shape fit_flat(const Input& input, std::size_t count);
 
   /// The shape of values that came with their own; leading sizes of 1 may be left out or added.
+  /// A size that the settings leave open may be 0, here and above.
   Shape fit_nested(const Input& input, const Shape& given);
 
  private:
   std::optional<std::int64_t> known_size(const Dimension& dimension);
+  Shape with_unshown_axes(const Input& input, const Shape& given);
   std::string describe(const Input& input);
   void remember(const Input& input, const Shape& shape);
 

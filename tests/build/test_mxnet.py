@@ -3,10 +3,7 @@
 import base64
 import io
 import json
-import os
 import struct
-import subprocess
-import sys
 
 import numpy as np
 import onnxruntime
@@ -15,14 +12,13 @@ from PIL import Image
 
 from tests.support.bundles import folder_of, manifest, read, tarball
 from tests.support.layers import zipped
-from tests.support.skips import need
+from tests.support.mxnet_python import run_mxnet
 from tests.support.workshop import ROOT
 from torchcdk.build.mxnet.translation import translate
 from torchcdk.cli.sources import load_arguments
 from torchcdk.errors import BuildError, SettingsError
 from torchcdk.starter.draft import draft_settings
 
-MXNET = ROOT / ".tools/mxnet"
 SMALL = [
     *("legacy", "softmaxes", "alexnet", "small_vgg", "small_resnet_v1", "small_resnet_v2"),
     *("squeezenet1.0", "small_densenet", "mobilenet0.25", "mobilenetv2_0.25"),
@@ -34,11 +30,7 @@ BIG = [
 
 
 def from_mxnet(folder, *names):
-    need((MXNET / "mxnet").is_dir(), "`make test` installs MXNet, on Linux for x86-64")
-    need(sys.version_info[:2] == (3, 11), "the NumPy that MXNet needs ends at Python 3.11")
-    command = [sys.executable, "-P", ROOT / "tests/support/mxnet_models.py", folder, *names]
-    variables = {"PYTHONPATH": str(MXNET), "OMP_NUM_THREADS": "1"}
-    subprocess.run(command, env=os.environ | variables, check=True)
+    run_mxnet(ROOT / "tests/support/mxnet_models.py", folder, *names)
     return folder
 
 
@@ -167,7 +159,14 @@ class Service:
         pixels = image.resize(image.read(request), w, h)
         return [image.transform_shape(pixels)]
 """
-STOCK = manifest(handler="mxnet_vision_service:handle") | {"mxnet_vision_service.py": SERVICE}
+HELPERS = """
+def resize(src, new_width, new_height, interp=2):
+    return img.imresize(src, new_width, new_height, interp)
+"""
+STOCK = manifest(handler="mxnet_vision_service:handle") | {
+    "mxnet_vision_service.py": SERVICE,
+    "mxnet_utils/image.py": HELPERS,
+}
 ARCHIVE = checkpoint() | served() | STOCK
 
 
@@ -186,6 +185,7 @@ class TestArchives:
         [photo] = spec.inputs
         assert (spec.name, spec.task, spec.engine) == ("net", "image_classifier", "onnxruntime")
         assert (photo.resize, photo.crop, photo.divide, photo.means) == ((8, 8), None, None, ())
+        assert photo.interpolation == "opencv_bicubic"
         assert (spec.labels, spec.warnings) == (("n01 cat", "n02 dog"), ())
         assert load_arguments(str(source), None).unread
         assert "handler" not in draft_settings(source, None, tmp_path).text
@@ -203,6 +203,8 @@ class TestArchives:
             {"mxnet_vision_service.py": SERVICE.replace("(pixels)", "(pixels / 255)")},
             {"mxnet_vision_service.py": SERVICE.replace("(pixels)", "(normalize(pixels))")},
             {"mxnet_vision_service.py": SERVICE.replace("(request)", "(request, to_rgb=False)")},
+            {"mxnet_vision_service.py": SERVICE.replace("w, h)", "w, h, 3)")},
+            {"mxnet_utils/image.py": HELPERS.replace("interp=2", "interp=9")},
         ],
     )
     def test_another_service_needs_the_users_keys(self, tmp_path, files):

@@ -35,7 +35,9 @@ TINY = """
         hidden_size=16, num_hidden_layers=1, num_attention_heads=2, image_size=56, patch_size=14,
     ))
     sides = {"shortest_edge": 48, "longest_edge": 67}
+    box, pad = {"max_height": 64, "max_width": 60}, {"height": 64, "width": 72}
     for name, model, processor in (
+        ("padded", detr, t.DetrImageProcessorPil(size=box, do_pad=True, pad_size=pad)),
         ("ForObjectDetection", detr, t.DetrImageProcessorPil(size=sides)),
         ("ForSemanticSegmentation", segformer, t.SegformerImageProcessorPil(size=32)),
         ("embedder", dino, t.BitImageProcessorPil(size=33, crop_size=28)),
@@ -84,6 +86,26 @@ def tiny(tmp_path_factory):
 def test_a_fine_tuned_folder(workshop, tiny, task):
     folder = tiny / (task or "embedder")
     compare(workshop, task, folder, folder, sorted(tiny.glob("*.png")))
+
+
+def test_a_detector_that_pads_its_photos_and_masks_the_padding(workshop, tiny):
+    folder = tiny / "padded"
+    compare(workshop, "ForObjectDetection", folder, folder, sorted(tiny.glob("*.png")))
+
+
+@pytest.mark.parametrize("name", ["RTDetr", "Yolos", "ConditionalDetr"])
+@pytest.mark.parametrize(
+    "size", [{"max_height": 96, "max_width": 80}, {"shortest_edge": 48, "longest_edge": 96}]
+)
+def test_a_processors_padding_is_found(bench, name, size):
+    import transformers
+
+    from torchcdk.container.model.repository.processor import of_transformers, taken_input
+
+    kind = getattr(transformers, f"{name}ImageProcessorPil")
+    processor = kind(size=size, do_pad=True, pad_size={"height": 96, "width": 256})
+    given = taken_input(of_transformers(processor), bench.spec("handler: object_detector"))
+    assert (given.shape, given.spans_padding) == ((1, 3, 96, 256), False)
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,12 @@ def test_the_mask_is_the_best_class_at_the_photos_size(bench, classes):
     assert picture.getpixel((99, 149)) != upright(file).getpixel((99, 149))
 
 
+@pytest.mark.parametrize(("resize", "cuts"), [(40, True), ([32, 32], False)])
+def test_a_crop_that_cuts_the_photo_is_a_doubt(bench, resize, cuts):
+    layer = bench.build(f"{TEXT}input: {{resize: {resize}, crop: 32}}", Segmenter(2))
+    assert ("cropped_mask" in layer.doubts) == cuts
+
+
 def test_twelve_megapixels_as_a_file_and_in_torchserves_shape(workshop):
     model, large = Segmenter(21, 1), photo(4000, 3000, form="JPEG")
     with workshop.start(workshop.build(TEXT, model)) as function:

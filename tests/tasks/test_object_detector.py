@@ -159,7 +159,7 @@ class Queries(nn.Module):
 def test_the_labels_tell_detrs_softmax_from_a_sigmoid(bench, labels):
     bench.write("labels.txt", "\n".join(labels))
     checked = bench.checked(TEXT + "labels: labels.txt", model := Queries())
-    assert "Give its `normalize`" in checked.text
+    assert "Give its `normalize`" in checked.doubts["detector_boxes"]
     pixels = torch.tensor(np.array(upright(photo()))).permute(2, 0, 1)[None] / 255
     [logits], [boxes] = model(pixels)
     scores = logits.sigmoid() if len(labels) == 4 else logits.softmax(1)[:, :3]
@@ -167,6 +167,27 @@ def test_the_labels_tell_detrs_softmax_from_a_sigmoid(bench, labels):
     x, y, width, height = (boxes[query] * torch.tensor([150, 100] * 2)).tolist()
     expected = [index, scores.max(), x - width / 2, y - height / 2, x + width / 2, y + height / 2]
     np.testing.assert_allclose(rows(checked.ask(request(photo())))[0], expected, atol=1e-3)
+
+
+def test_what_a_file_does_not_show_of_its_boxes_is_a_doubt(bench):
+    plain = TEXT + "normalize: null\n"
+    assert "Give its `labels`" in bench.build(plain, Queries()).doubts["detector_boxes"]
+    assert not bench.build(plain + "activation: sigmoid", Queries()).doubts
+    shares = yolo_file(bench, torch.cat([ANCHORS[:, :4] / 64, ANCHORS[:, 4:]], 1).T)
+    assert "all are under 2" in bench.build(TEXT, shares).doubts["detector_boxes"]
+
+
+def test_boxes_may_be_shares_of_the_padded_size(bench):
+    keys = "activation: sigmoid\nnormalize: {means: 0.5, stddevs: 0.25}\n"
+    keys += "input: {fit_inside: 30, pad: [32, 40], spans_padding: true}"
+    model, pixels = Queries(), torch.zeros(1, 3, 32, 40)
+    fitted = np.array(upright(photo()).resize((30, 20), Image.Resampling.BILINEAR))
+    pixels[0, :, :20, :30] = (torch.tensor(fitted).permute(2, 0, 1) / 255 - 0.5) / 0.25
+    [logits], [boxes] = model(pixels)
+    x, y, width, height = (boxes[logits.argmax() // 4] * torch.tensor([40, 32] * 2) * 5).tolist()
+    corners = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
+    best = rows(bench.checked(TEXT + keys, model).ask(request(photo())))[0]
+    np.testing.assert_allclose(best[1:], [logits.sigmoid().max(), *corners], atol=1e-3)
 
 
 def test_the_check_sees_a_missing_box(bench):

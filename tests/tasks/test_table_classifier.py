@@ -69,15 +69,38 @@ def test_each_form_gets_the_pipelines_own_answers(service, pipeline, form):
     assert replies[0].get("row") == first.get(form, 2)
 
 
-def test_one_row_and_a_table_with_no_header(service, pipeline):
+def test_one_row_with_a_long_id(service, pipeline):
     row = json.loads(TABLE.iloc[3].to_json()) | {"id": 12345678901234567890123, "region": "Mars"}
     expected = pipeline.predict_proba(TABLE.iloc[[3]].assign(region="Mars"))
     reply = service.supervisor.function.invoke(row).json()
     assert reply["id"] == row["id"]
     np.testing.assert_allclose(probabilities([reply]), expected, atol=1e-5)
-    ordered = TABLE[["income", "Age", "region", "floor", "member", "size"]]
-    replies = items(service, ordered.to_csv(index=False, header=False))
-    np.testing.assert_allclose(probabilities(replies), pipeline.predict_proba(TABLE), atol=1e-5)
+
+
+def test_a_slip_in_a_key_is_not_taken_for_a_missing_value(service, pipeline):
+    row = {"id": "7", "Age": 40, "region": "EU", "floor": 1, "member": True, "size": "S"}
+    slips = ["incme", "Imcome", "incoem", "income_usd", "yearlyIncome"]
+    others = [{"IN-COME": 9e4}, {"income": None, "incme": 1}, {"comment": "new"}]
+    rows = [row | {slip: 9e4} for slip in slips] + [row | other for other in others]
+    lines = "\n".join(map(json.dumps, rows))
+    direct = service.supervisor.function.invoke({"instances": rows}).json()["predictions"]
+    assert items(service, lines, "application/jsonlines") == direct
+    for slip, reply in zip(slips, direct, strict=False):
+        assert reply["id"] == "7"
+        assert f'no column "income", but has "{slip}"' in reply["error"]["message"]
+    expected = pipeline.predict_proba(pd.DataFrame([row] * 3).assign(income=[9e4, None, None]))
+    np.testing.assert_allclose(probabilities(direct[len(slips) :]), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("options", [{}, {"sep": ";", "decimal": ",", "float_format": "%.1f"}])
+def test_a_last_row_of_totals_fails_alone(service, options):
+    sums = {"id": "Total", "Age": TABLE["Age"].sum(), "income": TABLE["income"].sum()}
+    totals = TABLE.iloc[[0]].assign(**sums)
+    *rows, last = items(service, pd.concat([TABLE, totals]).to_csv(index=False, **options))
+    assert (len(probabilities(rows)), last["id"]) == (len(TABLE), "Total")
+    assert "row 302 holds the sums of the rows above" in last["error"]["message"]
+    other = pd.concat([TABLE, totals.assign(Age=sums["Age"] + 1)])
+    assert "classes" in items(service, other.to_csv(index=False, **options))[-1]
 
 
 @pytest.mark.parametrize(
@@ -111,12 +134,16 @@ def test_another_cell_shows_the_decimal_mark(service, doubtful, showing, meant):
 
 
 def test_what_spoils_the_whole_table_is_named(service):
+    ordered = TABLE[["income", "Age", "region", "floor", "member", "size"]]
     for body, cause in {
         saved().replace(
             "income", "wage"
         ): 'row 1 is read as the header, and has no column "income"',
         saved().replace("id,", "AGE,").replace("Age", "age"): 'more than one column "Age"',
         "a,b\nc,d\n": 'no header with the column "income"',
+        ordered.to_csv(index=False): 'has no column "id", which `keep`',
+        ordered.to_csv(index=False, header=False): 'no header, and so no column "id"',
+        TABLE[:2].to_csv(index=False, header=False) + saved(): "row 1 holds data, but stands above",
         "PK\x03\x04": "workbook",
     }.items():
         assert cause in error_of(service.post(body, "text/csv"))

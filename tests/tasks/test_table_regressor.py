@@ -46,6 +46,34 @@ def test_each_input_takes_its_own_columns(workshop):
     assert list(map(float, good[2:4])) == pytest.approx(expected[1], rel=1e-5)
 
 
+class Gaps(nn.Module):
+    """Takes a missing value as gradient-boosted trees do: as a case of its own."""
+
+    def forward(self, x):
+        return torch.where(x.isnan(), torch.tensor([10.0, 200, 3000]), x).sum(1, keepdim=True)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_missing_value_may_reach_the_model_as_nan(bench):
+    keys = """
+        handler: table_regressor
+        engine: onnxruntime
+        input:
+          columns:
+            - âge_moyen
+            - {name: net_pay, fill: .nan, mean: 5, stddev: 2}
+            - {name: plan, categories: [a, b], encode: index, fill: .nan}
+    """
+    files = ["ÂGE MOYEN,NetPay,plan\n1,NA,b\n1,9,", "1,,b\n1,9,", "0,1,2\n1,9,a"]
+    row, *read, numbered = bench.checked(keys, Gaps()).ask(
+        {"âgeMoyen": 1, "net-pay": None}, *({"csv": file} for file in files)
+    )
+    assert row == {"prediction": 3201}
+    for reply in read:
+        assert [one["prediction"] for one in reply["predictions"]] == [202, 3003]
+    assert "may be pandas' header" in numbered["errorMessage"]
+
+
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
@@ -54,6 +82,9 @@ def test_each_input_takes_its_own_columns(workshop):
         ("input: {columns: [{name: a, stddev: 0}]}", "divide by zero"),
         ("input: {columns: [{fill: 1}]}", "`name: age`"),
         ("input: {columns: [{name: a, fill: x}]}", "Expected a number"),
+        ("input: {columns: [{name: a, fill: .inf}]}", "finite number, or `.nan`"),
+        ("input: {columns: [{name: a, fill: .nan}], type: long}", "cannot hold NaN"),
+        ("input: {columns: [{name: a, fill: .nan, categories: [x]}]}", "needs `encode: index`"),
         ("input: {columns: [{name: a, unknown: ignore}]}", "needs `categories`"),
         ("input: {columns: [{name: a, categories: [x, x]}]}", "listed twice"),
         ("input: {columns: [{name: a, categories: [0, '0']}]}", "listed twice"),

@@ -13,6 +13,8 @@ from torchcdk.text_files import parse_json, read_text
 _SYMBOL = "-symbol.json"
 _EPOCH = re.compile(r"(.*)-(\d{4,})\.params")
 _VISION_SERVICE = "mxnet_vision_service"
+_BICUBIC = "2"  # MXNet's docs call this code area-based, but OpenCV gets it as it is
+_STOCK_RESIZE = re.compile(r"imresize\(src, new_width, new_height, (interp=)?interp\)$")
 
 # What the stock service calls as it prepares a photo, with the most arguments that it gives.
 _STOCK_CALLS = {"read": 1, "resize": 3, "transform_shape": 1}
@@ -110,6 +112,8 @@ def _is_stock(service: str, folder: Path) -> bool:
     module = service.partition(":")[0].removesuffix(".py")
     if re.split(r"[./]", module)[-1] != _VISION_SERVICE:
         return False
+    if not all(map(_resizes_as_stock, folder.rglob("image.py"))):
+        return False
     if not (copy := folder / f"{module.replace('.', '/')}.py").is_file():
         return True
     try:
@@ -120,6 +124,20 @@ def _is_stock(service: str, folder: Path) -> bool:
     if "preprocess" not in functions or "inference" in functions:
         return False
     return all(map(_is_stock_step, ast.walk(functions["preprocess"])))
+
+
+def _resizes_as_stock(helpers: Path) -> bool:
+    """The service's image helpers are copied too, and they hold its choice of OpenCV's filter."""
+    try:
+        nodes = list(ast.walk(ast.parse(helpers.read_bytes())))
+    except (SyntaxError, ValueError):
+        return False
+    resizes = (one for one in nodes if isinstance(one, ast.FunctionDef) and one.name == "resize")
+    return all(
+        list(map(ast.unparse, one.args.defaults)) == [_BICUBIC]
+        and _STOCK_RESIZE.search(ast.unparse(one.body[-1]))
+        for one in resizes
+    )
 
 
 def _is_stock_step(node: ast.AST) -> bool:

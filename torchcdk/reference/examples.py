@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from torchcdk.errors import BuildError
+from torchcdk.reference.column_names import cells_of, place_of
 from torchcdk.reference.samples import Sample, Value
 from torchcdk.reference.tensors import DTYPES, cause
 from torchcdk.spec import Input, Spec
@@ -81,7 +82,7 @@ def _json_objects(data: bytes) -> list[dict[str, Any]]:
 def values_of(spec: Spec, request: dict[str, Any]) -> list[Value]:
     if len(spec.inputs) == 1:
         field = spec.inputs[0]
-        is_row = bool(field.columns) and all(column in request for column in field.columns)
+        is_row = 0 < len(field.columns) == len(cells_of(request, field.columns))
         if is_row and not isinstance(request.get(field.name), list | dict):
             return [_value(field, request, request, alone=True)]
         key = next((key for key in (field.name, "data", "body", "inputs") if key in request), None)
@@ -116,16 +117,11 @@ def _places(field: Input, names: Any, *, alone: bool) -> tuple[list[int], int] |
     if not field.columns or not isinstance(names, list):
         return None
 
-    def place(column: str) -> int | None:
-        for fold in (str, lambda name: str(name).strip().lower().replace(" ", "_")):
-            if fold(column) in (folded := list(map(fold, names))):
-                return folded.index(fold(column))
-        return None
-
-    places = [found for column in field.columns if (found := place(column)) is not None]
+    found = {column: place_of(column, names, field.columns) for column in field.columns}
+    places = [place for place in found.values() if place is not None]
     if not places and (not alone or all(isinstance(name, int) for name in names)):
         return None
-    if missing := [column for column in field.columns if place(column) is None]:
+    if missing := [column for column, place in found.items() if place is None]:
         raise ValueError(f'its "columns" have no "{missing[0]}"')
     return places, len(names)
 
@@ -141,15 +137,16 @@ def _rows(field: Input, value: Any, order: tuple[list[int], int] | None) -> Any:
         return [_rows(field, item, order) for item in value]
     if not field.columns or not isinstance(value, dict):
         return value
-    if missing := [column for column in field.columns if column not in value]:
+    cells = cells_of(value, field.columns)
+    if missing := [column for column in field.columns if column not in cells]:
         raise ValueError(f'a row has no column "{missing[0]}"')
-    return [value[column] for column in field.columns]
+    return list(cells.values())
 
 
 def _shaped(field: Input, tensor: torch.Tensor, request: dict[str, Any]) -> torch.Tensor:
     shape = [int(request.get(size, -1)) if isinstance(size, str) else size for size in field.shape]
     if not tensor.numel():
-        raise ValueError(f'"{field.name}" is empty')
+        raise ValueError(f'"{field.name}" is empty, which the build tries by itself')
     if tensor.dim() > 1:
         given = [1] * (len(shape) - tensor.dim()) + list(tensor.shape)
         while len(given) > len(shape) and given[0] == 1:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from torchcdk.reference.column_names import cells_of, place_of
 from torchcdk.spec import Category, Column, Spec
 from torchcdk.text_files import read_text
 
@@ -21,25 +22,20 @@ _MOST_ROWS = 200
 _MOST_ABOVE_HEADER = 50
 
 
-def find(row: Row, name: str) -> Any:
-    alike = (value for key, value in row.items() if _folded(key) == _folded(name))
-    return row[name] if name in row else next(alike, None)
-
-
-def _folded(name: str) -> str:
-    return name.strip().lower().replace(" ", "_")
-
-
 def encode(columns: Sequence[Column], row: Row) -> list[float]:
     """Raises ValueError if the function would refuse the row."""
     values: list[float] = []
+    cells = cells_of(row, (column.name for column in columns))
     for column in columns:
-        cell = find(row, column.name)
+        cell = cells.get(column.name)
         text = cell.strip() if isinstance(cell, str) else "" if cell is None else json.dumps(cell)
         known = _category(column, text)
         if not known and text.lower() in _GAPS:
             if column.fill is None and None not in column.categories:
                 raise ValueError(f'the column "{column.name}" is missing, and has no `fill`')
+            if column.passes_gaps:
+                values.append(math.nan)
+                continue
             known = [column.fill]
         elif not known and column.categories and column.unknown == "error":
             raise ValueError(f'the column "{column.name}" is none of its `categories`')
@@ -104,7 +100,7 @@ def _csv_rows(text: str, names: list[str]) -> Iterator[Row]:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         rows = (row for row in reader if any(map(str.strip, row)))
         for header in itertools.islice(rows, _MOST_ABOVE_HEADER):
-            if set(map(_folded, names)) <= set(map(_folded, header)):
+            if all(place_of(name, header) is not None for name in names):
                 for row in rows:
                     cells = (re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", cell) for cell in row)
                     yield dict(zip(map(str.strip, header), cells, strict=False))

@@ -83,7 +83,7 @@ class RowBatch final : public Batch {
   RowBatch(const Work& work, const Location& file, const Slice& slice)
       : work_(&work), text_(download_range(work, {file, slice.offset, slice.length, slice.etag})) {
     if (is_csv_file(file)) {
-      read_table(download_range(work, {file, 0, file_head_bytes, slice.etag}), slice.row);
+      read_table(download_range(work, {file, 0, file_head_bytes, slice.etag}), slice);
     } else {
       each_line(text_, slice.row, [&](std::uint64_t number, std::string_view line) {
         numbers_.push_back(number);
@@ -113,12 +113,13 @@ class RowBatch final : public Batch {
   }
 
  private:
-  void read_table(std::string_view head, std::uint64_t first_row) {
-    CsvReader reader(work_->handler.spec().inputs.front(), [this](CsvRow row) {
+  void read_table(std::string_view head, const Slice& slice) {
+    CsvReader reader(work_->handler.spec().inputs.front(), [&](CsvRow row) {
+      if (row.number == slice.totals_row) row.value = totals_error(row.number);
       numbers_.push_back(row.number);
       rows_.push_back(std::move(row));
     });
-    reader.start_at(head, first_row);
+    reader.start_at(head, slice.row);
     reader.feed(text_);
     reader.finish();
   }
@@ -148,6 +149,7 @@ class TableBatch final : public Batch {
     TableFile reader(*table_, head);
     reader.observe(head.substr(reader.offset()));
     reader.read(text, slice.row, [&](TableRow row) { rows_.push_back(std::move(row)); });
+    refuse_totals(rows_, slice.totals_row);
   }
 
   [[nodiscard]] std::size_t size() const override { return rows_.size(); }

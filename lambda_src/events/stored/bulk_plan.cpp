@@ -12,6 +12,20 @@ namespace {
 
 constexpr std::size_t most_piece_bytes = std::size_t{16} << 20U;
 
+/// Only the file's end shows a row of totals, and its slice may have been planned before.
+void mark_totals(std::string& plan, std::uint64_t row) {
+  for (std::size_t end = plan.size(); end > 1;) {
+    const std::size_t start = plan.rfind('\n', end - 2) + 1;
+    const JsonDocument line(std::string_view(plan).substr(start, end - start));
+    if (Slice slice = Slice::from_json(line.root()); slice.row <= row) {
+      slice.totals_row = row;
+      plan.replace(start, end - start, slice.to_json() + "\n");
+      return;
+    }
+    end = start;
+  }
+}
+
 }  // namespace
 
 std::string plan_file(const Work& work, Json job, Json progress) {
@@ -23,6 +37,8 @@ std::string plan_file(const Work& work, Json job, Json progress) {
 
   const auto saved = member(progress, "next");
   Slice next = saved ? Slice::from_json(*saved) : Slice{};
+  const auto sums = member(progress, "totals");
+  CsvTotals totals = sums ? CsvTotals::from_json(*sums) : CsvTotals();
   const Object head = download({file, 0, file_head_bytes, next.etag});
   const Slicer slicer(work.handler.spec(), file, head.bytes, count_field(job, "rows_per_batch"));
   if (!saved) next = {slicer.start().offset, 0, slicer.start().row, head.etag};
@@ -38,7 +54,8 @@ std::string plan_file(const Work& work, Json job, Json progress) {
     const std::uint64_t offset = next.offset;
     const std::string piece = download({file, offset, piece_bytes, next.etag}).bytes;
     finished = offset + piece.size() >= head.size;
-    for (const Slice& slice : slicer.cut(piece, finished, next)) plan += slice.to_json() + "\n";
+    for (const Slice& slice : slicer.cut(piece, finished, next, totals))
+      plan += slice.to_json() + "\n";
     if (!finished && next.offset == offset) {
       throw Error(ErrorKind::too_large, std::format("Row {} of {} is longer than {} bytes.",
                                                     next.row, file.uri(), piece_bytes));
@@ -47,9 +64,11 @@ std::string plan_file(const Work& work, Json job, Json progress) {
     has_time = left > 2 * (before - left);
   }
 
-  const std::string reply =
-      std::format(R"({{"next":{},"plan_bytes":{},"batches":{},"finished":{}}})", next.to_json(),
-                  plan.size(), std::ranges::count(plan, '\n'), finished);
+  if (finished && totals.row() > 0) mark_totals(plan, totals.row());
+
+  const std::string reply = std::format(
+      R"({{"next":{},"totals":{},"plan_bytes":{},"batches":{},"finished":{}}})", next.to_json(),
+      totals.to_json(), plan.size(), std::ranges::count(plan, '\n'), finished);
   work.store.put_one({plan_place, std::move(plan), "application/jsonlines"}, work.deadline);
   return reply;
 }

@@ -20,12 +20,14 @@ constexpr std::uint64_t full_slice_bytes = std::uint64_t{4} << 20U;
 
 Slice Slice::from_json(Json json) {
   return {count_field(json, "offset"), count_field(json, "length"), count_field(json, "row"),
-          text_field(json, "etag")};
+          text_field(json, "etag"), count_field(json, "totals_row")};
 }
 
+// A slice keeps its length when its row of totals is set, since a step that is repeated cuts the
+// plan back by its count of bytes.
 std::string Slice::to_json() const {
-  return std::format(R"({{"offset":{},"length":{},"row":{},"etag":{}}})", offset, length, row,
-                     json_string(etag));
+  return std::format(R"({{"offset":{},"length":{},"row":{},"etag":{},"totals_row":{:<12}}})",
+                     offset, length, row, json_string(etag), totals_row);
 }
 
 std::string_view whole_lines(std::string_view head) {
@@ -53,14 +55,25 @@ Slicer::Slicer(const Spec& spec, const Location& file, std::string_view head,
   start_.offset = head.size() - text.size();
   if (!is_csv) return;
   payload_format(spec, head, "text/csv");  // refuses a model that takes no table
-  if (!spec.table) {
+  if (spec.table) {
+    const TableFile table(*spec.table, whole_lines(head));
+    delimiter_ = table.delimiter();
+    numeric_cells_ = table.numeric_cells();
+    start_.offset = table.offset();
+    start_.row = table.first_row();
+  } else {
     skip_preamble(spec.inputs.front(), text);
-    return;
   }
-  const TableFile table(*spec.table, whole_lines(head));
-  delimiter_ = table.delimiter();
-  start_.offset = table.offset();
-  start_.row = table.first_row();
+  learn_decimal_mark(head.substr(start_.offset));
+}
+
+void Slicer::learn_decimal_mark(std::string_view rows) {
+  numbers_ = CsvNumbers(*delimiter_);
+  CsvSplitter splitter(*delimiter_, [&](const CsvRecord& record) {
+    if (record.ends.size() < numeric_cells_.size()) return;
+    for (const std::size_t cell : numeric_cells_) numbers_.observe_grouped(record.cell(cell));
+  });
+  splitter.feed(rows);
 }
 
 void Slicer::skip_preamble(const Input& input, std::string_view text) {
@@ -73,13 +86,19 @@ void Slicer::skip_preamble(const Input& input, std::string_view text) {
   std::string_view rest = table;
   while (!first && !rest.empty()) splitter.feed(take_line(rest));
   if (!first) splitter.finish();
-  if (first && find_layout(*first, input).has_header) {
+  if (!first) return;
+  const CsvLayout layout = find_layout(*first, input);
+  if (input.encoding != Encoding::text) numeric_cells_ = layout.sources;
+  if (layout.has_header) {
     start_.offset += table.size() - rest.size();
     start_.row = first->number + 1;
+  } else {
+    refuse_numbered_header(table, *delimiter_);
   }
 }
 
-std::vector<Slice> Slicer::cut(std::string_view piece, bool ends_file, Slice& next) const {
+std::vector<Slice> Slicer::cut(std::string_view piece, bool ends_file, Slice& next,
+                               CsvTotals& totals) const {
   std::vector<Slice> slices;
   std::uint64_t rows = 0;  // those that `next` has grown by, which blank ones are not
   std::uint64_t row_after = next.row;
@@ -96,8 +115,10 @@ std::vector<Slice> Slicer::cut(std::string_view piece, bool ends_file, Slice& ne
     if (rows >= most_rows_ || next.length >= full_slice_bytes) close();
   };
 
-  CsvSplitter splitter(delimiter_.value_or(','),
-                       [&](const CsvRecord& record) { take_row(record.number, false); });
+  CsvSplitter splitter(delimiter_.value_or(','), [&](const CsvRecord& record) {
+    totals.add(record, numeric_cells_, numbers_);
+    take_row(record.number, false);
+  });
   splitter.start_at(next.row);
   while (!piece.empty()) {
     const std::string_view line = take_line(piece);

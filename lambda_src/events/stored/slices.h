@@ -11,6 +11,7 @@
 
 #include "core/json.h"
 #include "handler/spec.h"
+#include "inputs/table/csv_totals.h"
 
 namespace torchcdk {
 
@@ -26,6 +27,7 @@ struct Slice {
   std::uint64_t length = 0;
   std::uint64_t row = 1;  ///< the number of the first, as an editor or a spreadsheet counts
   std::string etag;
+  std::uint64_t totals_row = 0;  ///< the number of the file's row of totals, if it is among them
 
   static Slice from_json(Json json);
   [[nodiscard]] std::string to_json() const;
@@ -44,12 +46,17 @@ class Slicer {
   [[nodiscard]] const Slice& start() const { return start_; }
 
   /// Cuts `piece`, which begins at `next`, and moves `next` past the whole rows that it held.
-  std::vector<Slice> cut(std::string_view piece, bool ends_file, Slice& next) const;
+  /// Those are added to `totals`.
+  std::vector<Slice> cut(std::string_view piece, bool ends_file, Slice& next,
+                         CsvTotals& totals) const;
 
  private:
   void skip_preamble(const Input& input, std::string_view text);
+  void learn_decimal_mark(std::string_view rows);
 
   std::optional<char> delimiter_;  ///< of a CSV file
+  std::vector<std::size_t> numeric_cells_;
+  CsvNumbers numbers_{','};
   std::uint64_t most_rows_;
   Slice start_;
 };

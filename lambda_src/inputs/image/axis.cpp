@@ -22,6 +22,15 @@ double cubic(double x) {
   return x < 2 ? (((x - 5) * x + 8) * x - 4) * -0.5 : 0;
 }
 
+/// The weights of the four pixels around a place that lies `share` past the second.
+std::array<float, 4> opencv_cubic(float share) {
+  constexpr float bend = -0.75F;
+  const auto inner = [](float x) { return ((bend + 2) * x - (bend + 3)) * x * x + 1; };
+  const float x = share + 1;
+  const float outer = ((bend * x - 5 * bend) * x + 8 * bend) * x - 4 * bend;
+  return {outer, inner(share), inner(1 - share), 1 - outer - inner(share) - inner(1 - share)};
+}
+
 /// Pillow adds its step up pixel by pixel, and the sum's error decides the ties.
 std::vector<std::int64_t> nearest_sources(double step, Range outputs, std::int64_t stored) {
   constexpr std::int64_t most_steps = 1 << 24;  // Pillow could not hold a longer image
@@ -59,6 +68,11 @@ std::int64_t Axis::position(std::int64_t output) const { return padding_ + uprig
 
 Range Axis::sources(std::int64_t output) const {
   if (!resizes()) return mirrored({skipped_ + upright(output), skipped_ + upright(output) + 1});
+  if (filter_ == Interpolation::opencv_bicubic) {
+    const CubicTaps taps = cubic_taps(output);
+    const auto [first, last] = std::minmax(taps.front().source, taps.back().source);
+    return {first, last + 1};
+  }
   if (!nearest_.empty())
     return mirrored({nearest_[upright(output)], nearest_[upright(output)] + 1});
   const double middle = centre(output);
@@ -81,6 +95,25 @@ std::int32_t Axis::weight(const Kernel& kernel, std::int64_t source) const {
   const double share =
       height(kernel.centre, reversed_ ? stored_ - 1 - source : source) / kernel.total;
   return static_cast<std::int32_t>(std::copysign(0.5, share) + share * (1U << weight_bits));
+}
+
+Axis::CubicTaps Axis::cubic_taps(std::int64_t output) const {
+  const auto mirror = [&](std::int64_t source) { return mirrored({source, source + 1}).first; };
+  const std::int64_t index = skipped_ + upright(output);
+  if (!resizes()) {
+    const std::int64_t own = mirror(index);
+    return {{{own, cubic_unit}, {own, 0}, {own, 0}, {own, 0}}};
+  }
+  const double step = 1 / (static_cast<double>(resized_) / static_cast<double>(stored_));
+  const auto place = static_cast<float>((static_cast<double>(index) + 0.5) * step - 0.5);
+  const float before = std::floor(place);
+  std::int64_t source = static_cast<std::int64_t>(before) - 1;
+  CubicTaps taps{};
+  std::ranges::transform(opencv_cubic(place - before), taps.begin(), [&](float weight) {
+    return Tap{mirror(std::clamp<std::int64_t>(source++, 0, stored_ - 1)),
+               static_cast<std::int32_t>(std::lrint(weight * cubic_unit))};
+  });
+  return taps;
 }
 
 std::int64_t Axis::upright(std::int64_t output) const {

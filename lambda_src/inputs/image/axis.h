@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -9,6 +10,8 @@ namespace torchcdk::image {
 
 /// Weights are fixed-point numbers with as many bits after the point as Pillow's have.
 inline constexpr unsigned weight_bits = 22;
+/// What the weights of OpenCV's bicubic filter add up to.
+inline constexpr std::int32_t cubic_unit = 2048;
 
 /// The indices from `first` up to, but not including, `end`.
 struct Range {
@@ -31,6 +34,12 @@ class Axis {
     double total;
   };
 
+  struct Tap {
+    std::int64_t source;
+    std::int32_t weight;
+  };
+  using CubicTaps = std::array<Tap, 4>;
+
   /// One axis of a Placement.
   struct Extent {
     std::int64_t resized;
@@ -51,6 +60,8 @@ class Axis {
 
   [[nodiscard]] Kernel kernel(std::int64_t output) const;
   [[nodiscard]] std::int32_t weight(const Kernel& kernel, std::int64_t source) const;
+  /// In place of those two, for `opencv_bicubic`. Past the edge, the last pixel is repeated.
+  [[nodiscard]] CubicTaps cubic_taps(std::int64_t output) const;
 
  private:
   [[nodiscard]] std::int64_t upright(std::int64_t output) const;

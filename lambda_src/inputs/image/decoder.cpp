@@ -36,9 +36,7 @@ std::string_view describe_foreign_file(std::string_view file) {
   return "data in no known image format";
 }
 
-}  // namespace
-
-DecodedImage ImageDecoder::read(std::string_view file) const {
+DecodedImage read_any_format(std::string_view file, const ImageOptions& options) {
   if (file.starts_with("\xFF\xD8\xFF")) return image::read_jpeg(file, options);
   if (file.starts_with("\x89PNG")) return image::read_png(file, options);
   if (file.starts_with("RIFF") && slice(file, 8, 4) == "WEBP") {
@@ -48,6 +46,14 @@ DecodedImage ImageDecoder::read(std::string_view file) const {
   if (file.starts_with("BM")) return image::read_bmp(file, options);
   throw Error(ErrorKind::invalid_input, "Expected a JPEG, PNG, WebP, GIF or BMP image, but got " +
                                             std::string(describe_foreign_file(file)) + ".");
+}
+
+}  // namespace
+
+DecodedImage ImageDecoder::read(std::string_view file) const {
+  DecodedImage image = read_any_format(file, options);
+  image.placement.input = options.frame.value_or(image.placement.input);
+  return image;
 }
 
 }  // namespace torchcdk

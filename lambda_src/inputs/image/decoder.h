@@ -14,8 +14,15 @@ struct ImageSize {
   std::int64_t width = 0;
 };
 
-/// Pillow's filters. `opencv` is bilinear with no antialiasing.
-enum class Interpolation : std::uint8_t { bilinear, bicubic, lanczos, nearest, opencv };
+/// Pillow's filters. OpenCV's bilinear and bicubic ones have no antialiasing.
+enum class Interpolation : std::uint8_t {
+  bilinear,
+  bicubic,
+  lanczos,
+  nearest,
+  opencv,
+  opencv_bicubic
+};
 
 /// Whose arithmetic places a crop and applies `max_size`.
 enum class SizeRounding : std::uint8_t { torchvision, transformers };
@@ -31,6 +38,9 @@ struct ImageOptions {
   std::optional<ImageSize> letterbox;    ///< in place of `resize` and `crop`
   bool bgr = false;
   SizeRounding rounding = SizeRounding::torchvision;
+  std::optional<ImageSize> fit_inside;  ///< in place of `resize`
+  /// The size that the tensor will be padded to, if the model's outputs span all of that.
+  std::optional<ImageSize> frame;
 };
 
 /// Where the upright photo lies in the model's input.

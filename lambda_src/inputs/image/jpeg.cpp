@@ -75,7 +75,7 @@ unsigned draft_divisor(ImageSize upright, const ImageOptions& options) {
   ImageSize least = upright;
   if (const auto* side = std::get_if<std::int64_t>(&options.resize)) least = {*side, *side};
   if (const auto* both = std::get_if<ImageSize>(&options.resize)) least = *both;
-  if (options.letterbox) least = place(upright, options).resized;
+  if (options.letterbox || options.fit_inside) least = place(upright, options).resized;
   const auto spare = std::min(upright.height / least.height, upright.width / least.width);
   return std::bit_floor(static_cast<unsigned>(std::clamp<std::int64_t>(spare, 1, 8)));
 }

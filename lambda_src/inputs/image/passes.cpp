@@ -96,4 +96,18 @@ VerticalPass::Blend& VerticalPass::blend_of(std::int64_t output) {
   return ring_[static_cast<std::size_t>(output) % ring_.size()];
 }
 
+TwoPasses::TwoPasses(const Axis& x, const Axis& y, bool horizontal_first)
+    : horizontal_first_(horizontal_first),
+      horizontal_(x),
+      vertical_(y, horizontal_first ? x.outputs() : x.window().size()) {}
+
+void TwoPasses::push(std::span<const Pixel> row) {
+  vertical_.push(horizontal_first_ ? horizontal_.apply(row) : row);
+}
+
+std::span<const Pixel> TwoPasses::pop() {
+  const auto blended = vertical_.pop();
+  return horizontal_first_ || blended.empty() ? blended : horizontal_.apply(blended);
+}
+
 }  // namespace torchcdk::image

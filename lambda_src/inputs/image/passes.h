@@ -49,4 +49,19 @@ class VerticalPass {
   std::span<const Pixel> unchanged_;  ///< the pushed row, on an axis that is only cropped
 };
 
+/// One after the other, in either order.
+class TwoPasses {
+ public:
+  TwoPasses(const Axis& x, const Axis& y, bool horizontal_first);
+
+  /// As `VerticalPass` has them, but each row is the window of `x`.
+  void push(std::span<const Pixel> row);
+  std::span<const Pixel> pop();
+
+ private:
+  bool horizontal_first_;
+  HorizontalPass horizontal_;
+  VerticalPass vertical_;
+};
+
 }  // namespace torchcdk::image

@@ -10,6 +10,8 @@ namespace {
 /// Ties go to the even number, as with Python's `round`.
 std::int64_t nearest_whole(double value) { return std::llrint(value); }
 
+std::int64_t whole_below(double value) { return static_cast<std::int64_t>(value); }
+
 struct Sides {
   std::int64_t shorter;
   std::int64_t longer;
@@ -35,7 +37,18 @@ Sides scaled(Sides photo, std::int64_t side, const ImageOptions& options) {
   return is_over ? capped_as_transformers(photo, most) : free;
 }
 
+ImageSize fitted_inside(ImageSize photo, ImageSize box, std::int64_t (*whole)(double)) {
+  const auto height = static_cast<double>(photo.height);
+  const auto width = static_cast<double>(photo.width);
+  const double ratio =
+      std::min(static_cast<double>(box.height) / height, static_cast<double>(box.width) / width);
+  return {std::max<std::int64_t>(whole(height * ratio), 1),
+          std::max<std::int64_t>(whole(width * ratio), 1)};
+}
+
 ImageSize resized_size(ImageSize photo, const ImageOptions& options) {
+  if (options.letterbox) return fitted_inside(photo, *options.letterbox, nearest_whole);
+  if (options.fit_inside) return fitted_inside(photo, *options.fit_inside, whole_below);
   if (const auto* both = std::get_if<ImageSize>(&options.resize)) return *both;
   const auto [shorter, longer] = std::minmax(photo.height, photo.width);
   const auto* side = std::get_if<std::int64_t>(&options.resize);
@@ -45,15 +58,6 @@ ImageSize resized_size(ImageSize photo, const ImageOptions& options) {
   }
   return photo.width <= photo.height ? ImageSize{sides.longer, sides.shorter}
                                      : ImageSize{sides.shorter, sides.longer};
-}
-
-ImageSize fitted_inside(ImageSize photo, ImageSize box) {
-  const auto height = static_cast<double>(photo.height);
-  const auto width = static_cast<double>(photo.width);
-  const double ratio =
-      std::min(static_cast<double>(box.height) / height, static_cast<double>(box.width) / width);
-  return {std::max<std::int64_t>(nearest_whole(height * ratio), 1),
-          std::max<std::int64_t>(nearest_whole(width * ratio), 1)};
 }
 
 std::int64_t centred(std::int64_t resized, std::int64_t input, SizeRounding rounding) {
@@ -66,7 +70,7 @@ std::int64_t centred(std::int64_t resized, std::int64_t input, SizeRounding roun
 
 Placement place(ImageSize photo, const ImageOptions& options) {
   const auto& box = options.letterbox;
-  const ImageSize resized = box ? fitted_inside(photo, *box) : resized_size(photo, options);
+  const ImageSize resized = resized_size(photo, options);
   const ImageSize input = box ? *box : options.crop.value_or(resized);
   const SizeRounding rounding = box ? SizeRounding::torchvision : options.rounding;
   return {photo, resized, input, centred(resized.height, input.height, rounding),

@@ -58,10 +58,10 @@ Resampler::Resampler(const Plan& plan, bool transpose, const ImageOptions& optio
       y_(plan.y),
       transpose_(transpose),
       bgr_(options.bgr),
-      horizontal_first_(plan.horizontal_first),
       tensor_(plan.tensor),
-      horizontal_(x_),
-      vertical_(y_, horizontal_first_ ? x_.outputs() : columns().size()) {
+      resize_(options.interpolation == Interpolation::opencv_bicubic
+                  ? decltype(resize_)(CubicResize(x_, y_))
+                  : TwoPasses(x_, y_, plan.horizontal_first)) {
   if (x_.outputs() * y_.outputs() < placement_.input.height * placement_.input.width) {
     std::ranges::fill(tensor_.bytes(), options.letterbox ? letterbox_grey : std::byte{0});
   }
@@ -74,10 +74,11 @@ std::vector<Pixel> Resampler::make_row() const {
 
 void Resampler::push(std::span<Pixel> row) {
   if (tensor_.shape()[1] == 1) rgb_to_luma(row);
-  vertical_.push(horizontal_first_ ? horizontal_.apply(row) : row);
-  for (auto blended = vertical_.pop(); !blended.empty(); blended = vertical_.pop()) {
-    store(horizontal_first_ ? blended : horizontal_.apply(blended));
-  }
+  const auto feed = [&](auto& resize) {
+    resize.push(row);
+    for (auto made = resize.pop(); !made.empty(); made = resize.pop()) store(made);
+  };
+  std::visit(feed, resize_);
 }
 
 void Resampler::store(std::span<const Pixel> row) {

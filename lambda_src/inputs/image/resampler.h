@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <span>
+#include <variant>
 #include <vector>
 
 #include "core/tensor.h"
 #include "inputs/image/axis.h"
+#include "inputs/image/cubic.h"
 #include "inputs/image/decoder.h"
 #include "inputs/image/orientation.h"
 #include "inputs/image/passes.h"
@@ -43,10 +45,8 @@ class Resampler {
   Axis y_;
   bool transpose_;
   bool bgr_;
-  bool horizontal_first_;
   Tensor tensor_;
-  HorizontalPass horizontal_;
-  VerticalPass vertical_;
+  std::variant<TwoPasses, CubicResize> resize_;
   std::int64_t stored_rows_ = 0;
 };
 

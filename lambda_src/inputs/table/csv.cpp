@@ -66,6 +66,7 @@ void CsvReader::study_head(bool last) {
   CsvSplitter preview(delimiter, [this](const CsvRecord& record) { observe(record); });
   preview.feed(head_);
   if (last) preview.feed("\n");
+  if (layout_ && !layout_->has_header) refuse_numbered_header(head_, delimiter);
   splitter_.emplace(delimiter, [this](const CsvRecord& record) { take_record(record); });
 }
 
@@ -79,6 +80,7 @@ void CsvReader::observe(const CsvRecord& record) {
 void CsvReader::take_record(const CsvRecord& record) {
   observe(record);
   if (!std::exchange(past_first_row_, true) && layout_->has_header) return;
+  if (input_->encoding != Encoding::text) totals_.add(record, layout_->sources, *numbers_);
   sink_({record.number, read(record)});
 }
 
@@ -122,6 +124,7 @@ Tensor read_csv(std::string_view bytes, const Input& input) {
   });
   reader.feed(bytes);
   reader.finish();
+  if (const auto row = reader.totals().row(); row > 0) throw totals_error(row);
   if (values.empty()) throw Error(ErrorKind::invalid_input, "The CSV file has no row of numbers.");
   Tensor table(input.type, shape);
   std::ranges::copy(values, table.bytes().begin());

@@ -13,6 +13,7 @@
 #include "inputs/table/csv_layout.h"
 #include "inputs/table/csv_numbers.h"
 #include "inputs/table/csv_records.h"
+#include "inputs/table/csv_totals.h"
 #include "inputs/table/utf8.h"
 
 namespace torchcdk {
@@ -44,6 +45,8 @@ class CsvReader {
   void start_at(std::string_view head, std::size_t row);
   void feed(std::string_view bytes);
   void finish();
+  /// Of the numbers that have been fed.
+  [[nodiscard]] const CsvTotals& totals() const { return totals_; }
 
  private:
   void take_text(std::string_view text, bool last);
@@ -59,10 +62,12 @@ class CsvReader {
   std::optional<CsvSplitter> splitter_;
   std::optional<CsvLayout> layout_;
   std::optional<CsvNumbers> numbers_;
+  CsvTotals totals_;
   bool past_first_row_ = false;
 };
 
-/// A whole file as one `[rows, columns]` tensor of the input's type. Throws its first error.
+/// A whole file as one `[rows, columns]` tensor of the input's type. Throws its first error, or
+/// that of a last row of totals.
 Tensor read_csv(std::string_view bytes, const Input& input);
 
 }  // namespace torchcdk

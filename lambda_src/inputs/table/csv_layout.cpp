@@ -1,17 +1,14 @@
 #include "inputs/table/csv_layout.h"
 
-#include <simdutf.h>
-
 #include <algorithm>
 #include <numeric>
 #include <optional>
-#include <unordered_map>
 
 #include "core/ascii.h"
 #include "core/error.h"
 #include "core/json_text.h"
 #include "inputs/table/csv_numbers.h"
-#include "inputs/table/utf8.h"
+#include "inputs/table/names.h"
 
 namespace torchcdk {
 namespace {
@@ -19,16 +16,6 @@ namespace {
 [[noreturn]] void refuse_header(const CsvRecord& record, const std::string& cause) {
   throw Error(ErrorKind::invalid_input,
               "CSV row " + std::to_string(record.number) + " " + cause + ".");
-}
-
-/// "Sepal Length" and "sepal_length" fold alike; numpy.savetxt puts "# " before a header.
-std::string folded(std::string_view name) {
-  if (name.starts_with("# ")) name.remove_prefix(2);
-  auto text = simdutf::validate_utf8(name.data(), name.size())
-                  ? lower_case(name)
-                  : lower_case(from_windows_1252(name));
-  std::ranges::replace(text, ' ', '_');
-  return text;
 }
 
 bool is_header(const CsvRecord& record) {
@@ -41,6 +28,26 @@ bool is_header(const CsvRecord& record) {
     has_word |= starts_a_word(record.cell(i));
   }
   return has_word;
+}
+
+/// How many cells a row of exactly 0, 1, ... has; else 0. pandas' index leaves one empty before.
+std::size_t numbered_cells(const CsvRecord& record) {
+  const std::size_t width = record.width();
+  const std::size_t first = width > 0 && record.cell(0).empty() ? 1 : 0;
+  for (std::size_t i = first; i < width; ++i) {
+    if (record.cell(i) != std::to_string(i - first)) return 0;
+  }
+  return width - first;
+}
+
+bool has_decimals(const CsvRecord& record) {
+  for (std::size_t i = 0; i < record.ends.size(); ++i) {
+    const auto cell = record.cell(i);
+    const bool has_mark = cell.find_first_of(".,") != std::string_view::npos ||
+                          cell.find("e-") != std::string_view::npos;
+    if (has_mark && is_csv_value(cell)) return true;
+  }
+  return false;
 }
 
 CsvLayout in_order(bool has_header, std::size_t width) {
@@ -123,27 +130,29 @@ std::optional<char> take_declared_delimiter(std::string_view& head) {
   return delimiter;
 }
 
-std::vector<std::vector<std::size_t>> find_names(const CsvRecord& header,
-                                                 const std::vector<std::string>& names) {
-  std::unordered_map<std::string_view, std::size_t> exact;
-  std::unordered_map<std::string, std::size_t> loose;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    exact.emplace(names[i], i);
-    loose.emplace(folded(names[i]), i);
-  }
-  std::vector<std::vector<std::size_t>> found(names.size());
-  auto similar = found;
-  for (std::size_t cell = 0; cell < header.ends.size(); ++cell) {
-    if (const auto match = exact.find(header.cell(cell)); match != exact.end()) {
-      found[match->second].push_back(cell);
-    } else if (const auto near = loose.find(folded(header.cell(cell))); near != loose.end()) {
-      similar[near->second].push_back(cell);
+void refuse_numbered_header(std::string_view head, char delimiter) {
+  constexpr std::size_t studied_bytes = std::size_t{128} * 1024;
+  std::optional<CsvRecord> first;
+  std::size_t count = 0;
+  std::size_t rows = 0;
+  std::size_t rows_with_decimals = 0;
+  CsvSplitter splitter(delimiter, [&](const CsvRecord& record) {
+    if (!first) {
+      count = numbered_cells(first.emplace(record));
+      return;
     }
+    ++rows;
+    rows_with_decimals += has_decimals(record) ? 1 : 0;
+  });
+  const bool is_whole = head.size() <= studied_bytes;
+  head = head.substr(0, studied_bytes);
+  while (!head.empty() && (!first || count == 1 || count == 2)) splitter.feed(take_line(head));
+  if (is_whole) splitter.feed("\n");
+  if (count >= 3 || (count > 0 && rows > 0 && rows_with_decimals == rows)) {
+    refuse_header(*first,
+                  "counts up from 0, so it may be pandas' header or a row of data. Begin the file "
+                  "with a header of names, in its place or above it");
   }
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (found[i].empty()) found[i] = similar[i];
-  }
-  return found;
 }
 
 char find_delimiter(std::string& head, const Input& input) {

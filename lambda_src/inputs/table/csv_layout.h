@@ -31,8 +31,8 @@ char find_delimiter(std::string& head, const Input& input);
 /// Throws `invalid_input` if one is missing or stands twice.
 CsvLayout find_layout(const CsvRecord& first, const Input& input);
 
-/// For each of `names`, the cells that bear it; one spelled exactly so outranks the others.
-std::vector<std::vector<std::size_t>> find_names(const CsvRecord& header,
-                                                 const std::vector<std::string>& names);
+/// For a file that is read with no header. Throws `invalid_input` if its first row may be the
+/// `0,1,2` that pandas writes for columns with no names.
+void refuse_numbered_header(std::string_view head, char delimiter);
 
 }  // namespace torchcdk

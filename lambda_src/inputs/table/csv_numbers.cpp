@@ -87,12 +87,7 @@ Number CsvNumbers::read(std::string_view cell, DType type) const {
     if (is_missing(cell)) refuse_cell("is marked as missing");
     refuse_cell("is not a plain number; leave out units and thousands separators");
   }
-  if (const auto mark = doubtful_mark(cell)) {
-    // Semicolons come from the very places that write a thousand as 1.000.
-    const bool decimal =
-        *mark == ',' ? saw_comma_ && !saw_point_ : !saw_comma_ && (saw_point_ || delimiter_ != ';');
-    if (!decimal) refuse_doubtful(*mark);
-  }
+  if (const auto mark = doubtful_mark(cell); mark && mark != decimal_mark()) refuse_doubtful(*mark);
   const auto* real = std::get_if<double>(&*number);
   if (real != nullptr && !is_floating(type) && std::abs(*real) >= 0x1p53) refuse_cell(misfit(type));
   return *number;
@@ -105,20 +100,33 @@ void CsvNumbers::observe_grouped(std::string_view cell) {
   saw_comma_ |= parse_grouped(cell, '.').has_value();
 }
 
-double CsvNumbers::read_grouped(std::string_view cell) const {
+std::optional<double> CsvNumbers::find(std::string_view cell) const {
+  if (cell.empty()) return std::nullopt;
   if (cell.size() < 5 || cell[cell.size() - 4] != '.') {
-    if (const auto plain = parse_number<double>(cell)) return *plain;
+    if (const auto plain = parse_number<double>(cell)) return plain;
   }
   auto number = parse_cell(cell);
   if (!number) number = parse_grouped(cell, ',');
   if (!number) number = parse_grouped(cell, '.');
-  if (!number) refuse_cell("is not a plain number; leave out units and signs of currency");
+  if (!number) return std::nullopt;
   if (const auto mark = doubtful_mark(cell)) {
-    const bool goes_unsaid = *mark == '.' && delimiter_ == ',' && !saw_comma_;
-    if (saw_point_ == saw_comma_ && !goes_unsaid) refuse_doubtful(*mark);
-    if (*mark != (saw_comma_ ? ',' : '.')) number = parse_grouped(cell, *mark).value_or(*number);
+    const auto decimal = decimal_mark();
+    if (!decimal || (*mark == ',' && !saw_point_ && !saw_comma_)) return std::nullopt;
+    if (mark != decimal) number = parse_grouped(cell, *mark).value_or(*number);
   }
   return std::visit([](auto value) { return static_cast<double>(value); }, *number);
+}
+
+double CsvNumbers::read_grouped(std::string_view cell) const {
+  if (const auto number = find(cell)) return *number;
+  if (const auto mark = doubtful_mark(cell); mark && parse_cell(cell)) refuse_doubtful(*mark);
+  refuse_cell("is not a plain number; leave out units and signs of currency");
+}
+
+// Where a thousand is written as 1.000, cells are not split by commas.
+std::optional<char> CsvNumbers::decimal_mark() const {
+  if (saw_comma_) return saw_point_ ? std::nullopt : std::optional(',');
+  return saw_point_ || delimiter_ == ',' ? std::optional('.') : std::nullopt;
 }
 
 bool is_csv_value(std::string_view cell) { return parse_cell(cell) || is_missing(cell); }

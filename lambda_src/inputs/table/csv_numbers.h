@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "inputs/table/number.h"
@@ -7,7 +8,8 @@
 namespace torchcdk {
 
 /// Reads the numbers of one CSV file. `1,234` and `1.234` may be a fraction or a thousand, so
-/// they are taken only where the file's other cells show which mark is the decimal one.
+/// they are taken only where the file's other cells show which mark is the decimal one. Only
+/// `1.234` between commas needs no such word.
 class CsvNumbers {
  public:
   explicit CsvNumbers(char delimiter) : delimiter_(delimiter) {}
@@ -17,12 +19,15 @@ class CsvNumbers {
   /// TRUE and FALSE are 1 and 0. Throws `invalid_input` with a cause such as "is empty".
   [[nodiscard]] Number read(std::string_view cell, DType type) const;
 
-  /// The same two for a table task, whose numbers may have their thousands grouped. There `1.234`
-  /// needs no other cell's word only between commas.
+  /// The same two for a table task, whose numbers may have their thousands grouped.
   void observe_grouped(std::string_view cell);
   [[nodiscard]] double read_grouped(std::string_view cell) const;
+  /// As `read_grouped`, but gives nothing where that throws.
+  [[nodiscard]] std::optional<double> find(std::string_view cell) const;
 
  private:
+  [[nodiscard]] std::optional<char> decimal_mark() const;
+
   char delimiter_;
   bool saw_point_ = false;
   bool saw_comma_ = false;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "core/ascii.h"
@@ -67,8 +68,10 @@ KeptValue kept_value(const Cell& cell) {
   return {simdjson::minify(*json), true};
 }
 
-std::optional<double> real_member(Json json, std::string_view key) {
-  const auto value = member(json, key);
+/// JSON has no number for NaN, so that is a string.
+std::optional<double> fill_of(Json column) {
+  const auto value = member(column, "fill");
+  if (value && value->is_string()) return std::numeric_limits<double>::quiet_NaN();
   return value ? std::optional(value->get_double().value()) : std::nullopt;
 }
 
@@ -94,7 +97,7 @@ Table::Table(std::string_view json) {
 Table::Column Table::column_of(Json json, DType type) {
   Column column{.name = json["name"].get_uint64().value(),
                 .type = type,
-                .fill = real_member(json, "fill"),
+                .fill = fill_of(json),
                 .mean = json["mean"].get_double().value(),
                 .stddev = json["stddev"].get_double().value()};
   if (!member(json, "exact")) return column;
@@ -142,6 +145,7 @@ std::optional<double> Table::index_of(const Column& column, const Cell& cell) {
 
 double Table::value_of(const Column& column, const Cell& cell, const CsvNumbers& numbers) {
   auto given = column.exact.empty() ? cell_number(cell, numbers) : index_of(column, cell);
+  if (!given && column.fill && std::isnan(*column.fill)) return *column.fill;
   if (!given) given = column.fill;
   if (!given) refuse_value("is missing, and has no `fill`");
   if (column.is_one_hot) return *given;

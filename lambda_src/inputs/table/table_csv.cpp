@@ -1,6 +1,7 @@
 #include "inputs/table/table_csv.h"
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -36,9 +37,20 @@ TableFile::TableFile(const Table& table, std::string_view head) : table_(&table)
     throw Error(ErrorKind::invalid_input, "The CSV file has no header with the column " +
                                               json_string(table.names().front()) + ".");
   }
-  header_.require(table,
-                  "CSV row " + std::to_string(first_row_ - 1) + " is read as the header, and has");
   numbers_ = CsvNumbers(delimiter_);
+  if (best_ == 1) {
+    refuse_numbered_header(rest, delimiter_);
+    header_.require_kept(table, "The CSV file has no header, and so");
+  } else {
+    const auto subject =
+        "CSV row " + std::to_string(first_row_ - 1) + " is read as the header, and has";
+    header_.require(table, subject);
+    header_.require_kept(table, subject);
+    refuse_rows_above_header(rest.substr(0, offset_ - (head.size() - rest.size())));
+  }
+  for (const std::size_t name : std::set(table.numeric().begin(), table.numeric().end())) {
+    numeric_cells_.push_back(header_.places[name].front());
+  }
 }
 
 /// The header is the row with the most of the table's names, and the first of several.
@@ -83,12 +95,38 @@ bool TableFile::is_data(const CsvRecord& record) const {
   return false;
 }
 
+/// Whether the model could answer it, and not only from the columns' `fill`.
+bool TableFile::is_row(const CsvRecord& record, const TableHeader& header) const {
+  if (!shape_fault(record, header.width).empty()) return false;
+  std::vector<Cell> cells;
+  header.pick(cells, [&](std::size_t place) { return record.raw(place); });
+  if (std::holds_alternative<Error>(table_->read(cells, numbers_).values)) return false;
+  for (std::size_t name = 0; name < table_->needed(); ++name) {
+    const auto cell = record.cell(header.places[name].front());
+    if (numbers_.find(cell) || (!cell.empty() && table_->is_category(name, cell))) return true;
+  }
+  return false;
+}
+
+/// What stands there is skipped, so it must be no more than a title.
+void TableFile::refuse_rows_above_header(std::string_view text) const {
+  const std::size_t header_row = first_row_ - 1;
+  const TableHeader in_order(*table_);
+  CsvSplitter splitter(delimiter_, [&](const CsvRecord& record) {
+    if (record.number >= header_row || !(is_row(record, header_) || is_row(record, in_order)))
+      return;
+    throw Error(ErrorKind::invalid_input, "CSV row " + std::to_string(record.number) +
+                                              " holds data, but stands above the header in row " +
+                                              std::to_string(header_row) +
+                                              ". Move it below, or delete it.");
+  });
+  splitter.feed(text);
+}
+
 void TableFile::observe(std::string_view rows) {
   CsvSplitter splitter(delimiter_, [&](const CsvRecord& record) {
     if (!shape_fault(record, header_.width).empty()) return;
-    for (const std::size_t name : table_->numeric()) {
-      numbers_.observe_grouped(record.cell(header_.places[name].front()));
-    }
+    for (const std::size_t cell : numeric_cells_) numbers_.observe_grouped(record.cell(cell));
   });
   splitter.feed(rows);
   splitter.feed("\n");
@@ -99,7 +137,9 @@ void TableFile::read(std::string_view rows, std::size_t first_row, const RowSink
   if (delimiter_ != ',' || rows.find('"') != std::string_view::npos) observe(rows);
   std::vector<Cell> cells;
   CsvSplitter splitter(delimiter_, [&](const CsvRecord& record) {
-    if (record.width() == 0) return;
+    // A lone "" is a missing value where a row has one cell, and else a blank row.
+    if (record.width() == 0 && header_.width > 1) return;
+    totals_.add(record, numeric_cells_, numbers_);
     header_.pick(cells, [&](std::size_t place) { return record.raw(place); });
     TableRow row = table_->read(cells, numbers_);
     row.number = record.number;
@@ -113,9 +153,9 @@ void TableFile::read(std::string_view rows, std::size_t first_row, const RowSink
   splitter.finish();
 }
 
-void read_csv_rows(const Table& table, std::string_view text, const RowSink& sink) {
-  TableFile file(table, text);
-  file.read(text.substr(file.offset()), file.first_row(), sink);
+void refuse_totals(std::span<TableRow> rows, std::size_t number) {
+  const auto row = std::ranges::find(rows, number, &TableRow::number);
+  if (number > 0 && row != rows.end()) row->values = totals_error(number);
 }
 
 }  // namespace torchcdk

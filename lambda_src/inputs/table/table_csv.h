@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string_view>
+#include <vector>
 
+#include "inputs/table/csv_totals.h"
 #include "inputs/table/table_header.h"
 #include "inputs/table/table_json.h"
 
@@ -19,6 +22,10 @@ class TableFile {
   /// Where the rows of data begin: in bytes, and as a spreadsheet counts.
   [[nodiscard]] std::size_t offset() const { return offset_; }
   [[nodiscard]] std::size_t first_row() const { return first_row_; }
+  /// The places in a row of the columns that hold numbers.
+  [[nodiscard]] const std::vector<std::size_t>& numeric_cells() const { return numeric_cells_; }
+  /// Of the rows that have been read.
+  [[nodiscard]] const CsvTotals& totals() const { return totals_; }
 
   /// Learns the decimal mark from rows of data.
   void observe(std::string_view rows);
@@ -27,6 +34,8 @@ class TableFile {
  private:
   void search(std::string_view head, std::size_t start, char delimiter);
   [[nodiscard]] bool is_data(const CsvRecord& record) const;
+  [[nodiscard]] bool is_row(const CsvRecord& record, const TableHeader& header) const;
+  void refuse_rows_above_header(std::string_view text) const;
 
   const Table* table_;
   char delimiter_ = ',';
@@ -34,10 +43,12 @@ class TableFile {
   std::size_t first_row_ = 0;
   std::size_t best_ = 0;  ///< how many names the best header has, and 1 more; 1 for none
   TableHeader header_;
+  std::vector<std::size_t> numeric_cells_;
   CsvNumbers numbers_{','};
+  CsvTotals totals_;
 };
 
-/// Reads a whole file of UTF-8.
-void read_csv_rows(const Table& table, std::string_view text, const RowSink& sink);
+/// Gives the row numbered `number`, if it is among them, the error of a row of totals.
+void refuse_totals(std::span<TableRow> rows, std::size_t number);
 
 }  // namespace torchcdk

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/json_text.h"
-#include "inputs/table/csv_layout.h"
 
 namespace torchcdk {
 
@@ -33,6 +32,25 @@ void TableHeader::require(const Table& table, const std::string& subject) const 
     throw Error(ErrorKind::invalid_input,
                 subject + " no column " + json_string(table.names()[name]) + ".");
   }
+}
+
+void TableHeader::require_kept(const Table& table, const std::string& subject) const {
+  for (const std::size_t name : table.kept()) {
+    if (!places[name].empty()) continue;
+    throw Error(ErrorKind::invalid_input, subject + " no column " +
+                                              json_string(table.names()[name]) +
+                                              ", which `keep` copies into each reply.");
+  }
+}
+
+std::optional<Error> TableHeader::misspelling(const Table& table, const CsvRecord& names) const {
+  const auto near = find_near_name(names, table.names(), places, table.needed());
+  if (!near) return std::nullopt;
+  const auto column = json_string(table.names()[near->name]);
+  return Error(ErrorKind::invalid_input, "The row has no column " + column + ", but has " +
+                                             json_string(names.cell(near->cell)) +
+                                             ". Correct that name, or send " + column +
+                                             " as null if its value is missing.");
 }
 
 }  // namespace torchcdk

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "inputs/table/csv_records.h"
+#include "inputs/table/names.h"
 #include "inputs/table/table.h"
 
 namespace torchcdk {
@@ -18,9 +20,12 @@ struct TableHeader {
 
   /// How many of the table's names it has.
   [[nodiscard]] std::size_t found() const;
-  /// Both throw `invalid_input` with a sentence that `subject` opens, such as "The row has".
+  /// All three throw `invalid_input` with a sentence that `subject` opens, such as "The row has".
   void refuse_repeats(const Table& table, const std::string& subject) const;
   void require(const Table& table, const std::string& subject) const;
+  void require_kept(const Table& table, const std::string& subject) const;
+  /// The error of each row, if one of `names`, which this was made from, seems to be a slip.
+  [[nodiscard]] std::optional<Error> misspelling(const Table& table, const CsvRecord& names) const;
 
   /// Sets one cell for each of the table's names, with `at` giving that of a place in the row.
   void pick(std::vector<Cell>& cells, const auto& at) const {
@@ -31,7 +36,7 @@ struct TableHeader {
   }
 
   std::size_t width = 0;
-  std::vector<std::vector<std::size_t>> places;
+  NamePlaces places;
 };
 
 }  // namespace torchcdk

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "inputs/table/csv_layout.h"
+#include "inputs/table/names.h"
 #include "inputs/table/table_header.h"
 
 namespace torchcdk {
@@ -17,11 +17,6 @@ namespace {
 const CsvNumbers& quoted_numbers() {
   static const CsvNumbers numbers(',');
   return numbers;
-}
-
-void add_name(CsvRecord& header, std::string_view name) {
-  header.text += name;
-  header.ends.push_back(header.text.size());
 }
 
 TableRow refused_row(const Table& table, const std::string& message) {
@@ -42,6 +37,7 @@ class JsonRows {
     }
     listed_ = TableHeader(table, header);
     listed_.require(table, "The request's \"columns\" have");
+    listed_slip_ = listed_.misspelling(table, header);
   }
 
   TableRow read(Json row) {
@@ -52,7 +48,9 @@ class JsonRows {
     } catch (const Error& error) {
       return refused_row(*table_, error.what());
     }
-    return table_->read(cells_, quoted_numbers());
+    TableRow read = table_->read(cells_, quoted_numbers());
+    if (const auto& slip = row.is_object() ? keyed_slip_ : listed_slip_) read.values = *slip;
+    return read;
   }
 
  private:
@@ -64,13 +62,15 @@ class JsonRows {
     }
     if (keyed_.places.empty() || keys.text != keys_.text || keys.ends != keys_.ends) {
       keyed_ = TableHeader(*table_, keys);
+      keyed_slip_ = keyed_.misspelling(*table_, keys);
       keys_ = std::move(keys);
     }
     keyed_.refuse_repeats(*table_, "The row has");
     // With a `fill` for each column, any object at all would otherwise get an answer.
     const bool feeds_model = std::ranges::any_of(std::span(keyed_.places).first(table_->needed()),
                                                  [](const auto& cells) { return !cells.empty(); });
-    if (!feeds_model && values_.size() > keyed_.found()) keyed_.require(*table_, "The row has");
+    if (!feeds_model && !keyed_slip_ && values_.size() > keyed_.found())
+      keyed_.require(*table_, "The row has");
     return keyed_;
   }
 
@@ -92,6 +92,8 @@ class JsonRows {
   const Table* table_;
   TableHeader listed_;
   TableHeader keyed_;
+  std::optional<Error> listed_slip_;
+  std::optional<Error> keyed_slip_;
   CsvRecord keys_;
   std::vector<Json> values_;
   std::vector<Cell> cells_;

@@ -11,10 +11,11 @@ import torch
 from torchcdk.errors import Misfit
 from torchcdk.fitting.sizes import shape_at
 from torchcdk.reference.base import Findings
+from torchcdk.reference.column_names import cells_of
 from torchcdk.reference.examples import read_examples
 from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample, Trial, Value
-from torchcdk.reference.table_rows import Row, encode, example_rows, find
+from torchcdk.reference.table_rows import Row, encode, example_rows
 from torchcdk.reference.tensors import DTYPES, Outputs
 from torchcdk.spec import Column
 from torchcdk.tasks.tensors.reference import TensorsReference
@@ -90,7 +91,7 @@ class TableReference(TensorsReference):
     def reply(self, sample: Sample, rows: Sequence[Outputs]) -> list[Expected]:
         fields, row = super().reply(sample, rows), json.loads(sample.request)
         if names := self.spec.task_keys["keep"]:
-            kept = {name: find(row, name) for name in names}
+            kept = dict.fromkeys(names) | cells_of(row, names)
             measure = "torchcdk.reference.distances:EXACT"
             fields.append(Expected(name="keep", fields=names, measure=measure, value=kept))
         return fields

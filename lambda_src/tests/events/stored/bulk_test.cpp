@@ -64,6 +64,27 @@ TEST_CASE("every slice of a CSV file is read by the file's header and marks") {
   CHECK(results.ends_with(row(7, "9,1")));
 }
 
+TEST_CASE("a row of totals is found though the rows that it sums are in other slices") {
+  const std::string results = Job().score_file("a.csv", "x,y\n1,2\n3,4\n5,6\n9,12\nnote,\n");
+  CHECK(
+      results.starts_with(row(2, "1,2") + row(3, "3,4") + row(4, "5,6") +
+                          R"({"row":5,"error":{"type":"InvalidInput","message":"CSV row 5 holds)"));
+}
+
+TEST_CASE("a file's sums go on from one step of planning to the next") {
+  Job job;
+  job.key = "a.csv";
+  std::string& file = job.store.objects["s3://in/a.csv"];
+  for (int i = 0; i < 17; ++i) file += "0.25," + std::string(1 << 20, ' ') + "2\n";
+  file += "4.25,34\n";
+  job.context.deadline = std::chrono::system_clock::now();
+  const std::string first = job.step("plan", "", "{}");
+  REQUIRE(first.ends_with(R"("finished":false})"));
+  const std::string last = job.step("plan", "", first);
+  CHECK(job.step("plan", "", first) == last);
+  CHECK(job.store.objects.at("s3://out/plan").find(R"("totals_row":18)") != std::string::npos);
+}
+
 TEST_CASE("a file with no rows has no results") {
   CHECK(Job().score_file("a.jsonl", "").empty());
   CHECK(Job().score_file("a.csv", "x,y\n").empty());
@@ -73,6 +94,7 @@ TEST_CASE("a file that cannot be cut into rows is refused before any is scored")
   const auto refusal = [](const std::string& name, const std::string& content) {
     return fakes::error_of([&] { Job().score_file(name, content); });
   };
+  CHECK(refusal("a.csv", "0,1\n0.5,2\n").find("pandas' header") != std::string::npos);
   CHECK(refusal("a.parquet", "PAR1").starts_with("UnsupportedMediaType"));
   CHECK(refusal("a.csv", std::string("\xFF\xFEx\0", 4)).ends_with("Save it as plain UTF-8."));
   CHECK(refusal("a.csv", "x,y\n1,2\n\"3,4\n5,6\n").find("row 3 opens a quote") !=
@@ -84,9 +106,11 @@ TEST_CASE("wherever the pieces of a file end, its slices are the same") {
   const Slicer slicer(fakes::echo_spec(), {"in", "a.csv"}, text, 1);
   const auto cut_at = [&](std::size_t end) {
     Slice next = slicer.start();
+    CsvTotals totals;
     std::string plan;
-    for (const auto& slice : slicer.cut(text.substr(0, end), false, next)) plan += slice.to_json();
-    for (const auto& slice : slicer.cut(text.substr(next.offset), true, next)) {
+    for (const auto& slice : slicer.cut(text.substr(0, end), false, next, totals))
+      plan += slice.to_json();
+    for (const auto& slice : slicer.cut(text.substr(next.offset), true, next, totals)) {
       plan += slice.to_json();
     }
     return plan;

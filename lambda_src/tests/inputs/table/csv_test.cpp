@@ -106,6 +106,28 @@ TEST_CASE("a CSV header is matched to the columns by name") {
   CHECK(said(",a,b\n0,1,2") == Contains("no name for column 1"));
 }
 
+TEST_CASE("a first row that may be pandas' numbered header is not guessed at") {
+  for (const auto* file :
+       {"0,1,2\n4,5,6", "0,1,2", "0;1\n0,5;7\n3;1,5", "0\n1.5", ",0,1,2\n0,4,5,6"}) {
+    CHECK(said(file) == Contains("may be pandas' header"));
+  }
+  CHECK(read("0,1\n0.5,7\n3,4") == "[0 1][0.5 7][3 4]");
+  CHECK(read("a,b,c\n0,1,2") == "[0 1 2]");
+  CHECK(read("0,1,3") == "[0 1 3]");
+  CHECK(read("0,1,2\n4,5,6", table({"2", "1", "0"})) == "[6 5 4]");
+}
+
+TEST_CASE("a last row of sums fails a file that is one tensor") {
+  for (const auto* file :
+       {"1,2\n3,4\n5,-6\n9,0", "a\n0.1\n0.2\n0.4\n0.7\n\n", "10.33\n10.33\n10.33\n31.00"}) {
+    CHECK_THROWS_WITH(read_csv(file, table()), Contains("holds the sums"));
+  }
+  for (const auto* file :
+       {"1\n2\n3", "0\n0\n0\n0", "1\n2\n3\n6\n5", "1,1\n2,2\n3,3\n6,7", "1000\n2000\n3000\n6001"}) {
+    CHECK_NOTHROW(read_csv(file, table()));
+  }
+}
+
 TEST_CASE("a bad first row of CSV is not dropped as a header") {
   for (const auto* first : {"NA,NA", "x,1", "5%,6%", "$1,$2", "#DIV/0!,#REF!"}) {
     CHECK(said(first + "\n1.5,2.5"s) == Contains("[CSV row 1, column 1 "));
@@ -114,11 +136,11 @@ TEST_CASE("a bad first row of CSV is not dropped as a header") {
 
 TEST_CASE("a mark that may be decimal or thousands needs the rest of the file") {
   CHECK(read("1.234,2.345") == "[1.234 2.345]");
-  CHECK(read("1.234\t2.345") == "[1.234 2.345]");
+  CHECK(read("1.234\t0.345") == "[1.234 0.345]");
   CHECK(read("1,234;2,345\n0,125;1,5") == "[1.234 2.345][0.125 1.5]");
   CHECK(read("1.234;2.5") == "[1.234 2.5]");
   for (const auto* file : {"1,234;7", "1.234;7", "1.234;2,5", "\"1,234\",2.5", "-12,345\t7",
-                           "1.234\t2,5", "1,234;0,5;0.5"}) {
+                           "1.234\t2,5", "1,234;0,5;0.5", "52.000\t7", "52.000|7"}) {
     CHECK(said(file) == Contains("may mark decimals or thousands"));
   }
   for (const auto* file : {"1.234,5;7", "\"1,234.5\",7", "1 234;7", "1'234;7", "+-1,7", "0x1,7"}) {

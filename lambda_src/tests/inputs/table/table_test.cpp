@@ -8,6 +8,11 @@
 namespace torchcdk {
 namespace {
 
+constexpr std::string_view with_no_keep = R"({"names":["age","plan"],"keep":[],"inputs":[
+  {"type":"float","shape":[1,2],"columns":[{"name":0,"mean":0,"stddev":1},
+    {"name":1,"fill":0,"mean":0,"stddev":1,"exact":{"A":0,"B":1},"folded":{},"numbered":[],
+     "ignores_unknown":false,"is_one_hot":false,"width":1}]}]})";
+
 std::string table_reply(std::string_view body, std::string_view type) {
   Handler handler(fakes::table_spec());
   Payload payload(handler.spec(), body, type);
@@ -17,9 +22,23 @@ std::string table_reply(std::string_view body, std::string_view type) {
 
 TEST_CASE("a decimal comma does not split the cells of a table with no header") {
   for (const auto* body : {"40,5;B\n", "40,5\tB\n", "40.5,B\n"}) {
-    CHECK(table_reply(body, "text/csv") ==
-          R"({"predictions":[{"row":1,"id":null,"output":[[40.5,1]]}]})");
+    const auto rows = rows_of_csv(Table(with_no_keep), body);
+    CHECK(std::get<Tensor>(rows.at(0).values).values<double>()[0] == 40.5);
   }
+}
+
+TEST_CASE("a table of one column keeps the row that pandas writes for a missing value") {
+  const Table table(R"({"names":["a"],"keep":[],"inputs":[{"type":"float","shape":[1,1],
+    "columns":[{"name":0,"fill":7,"mean":0,"stddev":1}]}]})");
+  const auto rows = rows_of_csv(table, "a\n1\n\"\"\n2\n");
+  REQUIRE(rows.size() == 3);
+  CHECK(std::get<Tensor>(rows[1].values).values<double>()[0] == 7);
+}
+
+TEST_CASE("a note below a row of totals does not hide it") {
+  const auto rows = rows_of_csv(Table(with_no_keep), "age,plan\n1,A\n2,B\n4,A\n7,\nAs of May,\n");
+  CHECK(std::holds_alternative<Tensor>(rows.at(2).values));
+  CHECK(std::holds_alternative<Error>(rows.at(3).values));
 }
 
 TEST_CASE("a kept column does not make a row of an object that has none of the model's") {

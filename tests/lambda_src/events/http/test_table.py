@@ -88,6 +88,12 @@ def test_npy_of_every_numeric_type(table, version, order):
             assert reply["seen"] == array.tolist(), array.dtype
 
 
+def test_a_rows_keys_match_in_any_spelling(table):
+    row = dict(zip(["Width", "HEIGHT", "mass "], ROWS[0], strict=True))
+    for request in (row, {"data": [row]}):
+        assert table.client.post("/", json=request).json()["seen"] == ROWS[:1]
+
+
 def test_a_bad_json_line_fails_alone(table, table_model):
     lines = [json.dumps({"data": ROWS[:1]}), "{oops", "", "[1, 2]", json.dumps(ROWS[1])]
     body = "\r\n".join(lines)
@@ -111,6 +117,9 @@ def test_json_actions_work_as_in_a_direct_invoke(table):
         ("{secret", "application/json", "*/*", "400 InvalidJSON: Failed to parse request JSON"),
         ("{}", "application/json", "*/*", '400 InvalidJSON: Required field: "data" was not'),
         ("1,2,3\n4,secret,6", "text/csv", "*/*", '400 InvalidInput: CSV row 2, column "height"'),
+        ("0,1,2\n4,5,6", "text/csv", "*/*", "400 InvalidInput: CSV row 1 counts up from 0"),
+        ("1,2,3\n" * 3 + "3,6,9", "text/csv", "*/*", "400 InvalidInput: CSV row 4 holds the sums"),
+        ("52.000\t1\t2", "text/csv", "*/*", '400 InvalidInput: CSV row 1, column "width" has a'),
         (npy([[1e300, 0, 0]]), "application/x-npy", "*/*", "400 InvalidInput: Element 0 "),
         (npy([{"secret"}]), "application/x-npy", "*/*", "400 InvalidInput: The NPY file holds pi"),
         (npy(np.zeros((3, 2))), "application/x-npy", "*/*", '400 InvalidInput: Field "data": Got'),

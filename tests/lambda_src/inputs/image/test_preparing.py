@@ -11,6 +11,7 @@ from PIL import Image
 
 from tests.lambda_src.inputs.image.files import exif, noise, save
 from tests.support.builder_python import run_in_builder
+from tests.support.mxnet_python import run_mxnet
 from tests.tasks.photos import upright
 
 OPTIONS = {
@@ -21,6 +22,8 @@ OPTIONS = {
     "capped": {"resize": 20, "max_size": 33, "crop": [21, 24]},
     "theirs": {"resize": 20, "max_size": 33, "crop": [21, 24], "rounding": "transformers"},
     "boxed": {"letterbox": [24, 32], "order": "bgr"},
+    "cubic": {"resize": [23, 31], "interpolation": "opencv_bicubic"},
+    "padded": {"fit_inside": [24, 29], "pad": [25, 32]},
 }
 TORCHVISION = """
     import json, sys, numpy
@@ -31,11 +34,16 @@ TORCHVISION = """
     steps = Resize(20, max_size=33), CenterCrop((21, 24))
     print(json.dumps([numpy.array(steps[1](steps[0](one))).tolist() for one in photos]))
 """
+MXNET = """
+import sys, mxnet, numpy
+photos = (mxnet.nd.array(one, dtype="uint8") for one in numpy.load(sys.argv[1]).values())
+numpy.save(sys.argv[2], [mxnet.image.imresize(one, 31, 23, 2).asnumpy() for one in photos])
+"""
 
 
 class Identity(torch.nn.Module):
-    def forward(self, bicubic, lanczos, nearest, opencv, capped, theirs, boxed):
-        return bicubic, lanczos, nearest, opencv, capped, theirs, boxed
+    def forward(self, bicubic, lanczos, nearest, opencv, capped, theirs, boxed, cubic, padded):
+        return bicubic, lanczos, nearest, opencv, capped, theirs, boxed, cubic, padded
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +77,29 @@ def test_opencvs_filter_has_no_antialiasing(prepared):
         pixels = torch.tensor(np.array(upright(file))).permute(2, 0, 1)[None].float()
         expected = torch.nn.functional.interpolate(pixels, (23, 31), mode="bilinear")
         np.testing.assert_allclose(found["opencv"], expected[0].permute(1, 2, 0), atol=1.01)
+
+
+def test_opencvs_bicubic_filter_is_what_mxnet_resizes_with(prepared, tmp_path):
+    np.savez(tmp_path / "photos.npz", *(np.array(upright(file)) for file, _ in prepared))
+    run_mxnet("-c", MXNET, tmp_path / "photos.npz", tmp_path / "resized.npy")
+    errors = np.abs([found["cubic"] for _, found in prepared] - np.load(tmp_path / "resized.npy"))
+    # OpenCV's vector code ends in floats, so a near tie may round the other way.
+    assert errors.max() <= 1
+    assert errors.mean() < 0.001
+
+
+def test_transformers_fit_and_pad(prepared):
+    from transformers import DetrImageProcessorPil
+
+    processor = DetrImageProcessorPil(
+        size={"max_height": 24, "max_width": 29},
+        pad_size={"height": 25, "width": 32},
+        do_rescale=False,
+        do_normalize=False,
+    )
+    for file, found in prepared:
+        [expected] = processor(upright(file))["pixel_values"]
+        np.testing.assert_array_equal(found["padded"], expected.transpose(1, 2, 0))
 
 
 def test_torchvisions_cap_and_crop(prepared, tmp_path):

@@ -9,6 +9,7 @@ from torchcdk.errors import BuildError
 DoubtName = Literal[
     "argument_order",
     "changing_outputs",
+    "cropped_mask",
     "detector_boxes",
     "entity_labels",
     "extreme_values",

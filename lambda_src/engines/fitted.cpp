@@ -78,7 +78,7 @@ void check_sizes(const ArgumentFeed& feed, const Shape& shape) {
     if (shape[axis] >= least && shape[axis] <= most.value_or(shape[axis])) continue;
     throw Error(ErrorKind::invalid_input,
                 "Field \"" + feed.name + "\": Got the shape " + to_string(shape) +
-                    ", but the model was exported for " +
+                    ", but the model takes " +
                     (shape[axis] < least ? "at least " + std::to_string(least)
                                          : "at most " + std::to_string(*most)) +
                     " on axis " + std::to_string(axis) + ".");

@@ -39,6 +39,8 @@ struct Input {
   std::optional<double> divide;
   std::vector<double> means;
   std::vector<double> stddevs;
+  /// The height and width that an image is padded to with zeros, last of all.
+  Shape pad;
   std::string prompt;           ///< put before a text
   std::size_t most_tokens = 0;  ///< of a text, for a task that tokenizes it itself
 };

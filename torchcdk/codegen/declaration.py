@@ -44,6 +44,7 @@ def _input(given: Input, spec: Spec) -> Braces:
         "divide": given.divide,
         "means": _list(*given.means),
         "stddevs": _list(*given.stddevs),
+        "pad": _list(*given.pad or ()),
         "prompt": given.prompt or None,
         "most_tokens": spec.most_tokens if given.encoding == "text" else None,
     }

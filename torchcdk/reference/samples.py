@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 from torchcdk.errors import BuildError
 from torchcdk.fitting.sizes import Sizes, named_shape
 from torchcdk.reference.fit import Fit
-from torchcdk.reference.photos import Placement, open_photo, pixels, place
+from torchcdk.reference.photos import Placement, open_photo, padded, pixels, place
 from torchcdk.reference.probes import Kind
 from torchcdk.reference.tensors import DTYPES, Outputs, cause
 from torchcdk.reference.tokens import Tokens
@@ -91,7 +91,7 @@ class Preprocessor:
             for name, size in zip(named_shape(field), decoded[0].shape, strict=True):
                 if isinstance(name, str):
                     sizes[name] = size
-            given += (convert(field, tensor) for tensor in decoded)
+            given += (padded(field, convert(field, tensor)) for tensor in decoded)
         tensors = tuple(feed.make(given) for feed in self.fit.feeds)
         return Sample(self.spec.inputs, tuple(values), tuple(given), tensors, sizes)
 

@@ -36,9 +36,15 @@ Given given_tensor(Json input) {
   }
   gather(*data, given.values);
   for (const Json size : simdjson::dom::array(*shape)) {
-    given.shape.push_back(as_integer(size).value_or(0));
+    given.shape.push_back(as_integer(size).value_or(-2));
   }
   if (given.shape == Shape{-1}) given.shape = {std::ssize(given.values)};  // TorchServe's way
+  // One empty list, such as [1, 0] or [0, 4]. The input's own `shape` gives its other sizes.
+  const auto length = std::ranges::find_if(given.shape, [](auto size) { return size != 1; });
+  if (length != given.shape.end() && *length == 0 && given.values.empty()) {
+    given.shape = {0};
+    return given;
+  }
   if (given.shape.size() > limits::json_depth / 4 ||
       std::ranges::any_of(given.shape, [](auto size) { return size < 1; }) ||
       element_count(given.shape) != given.values.size()) {
@@ -52,6 +58,10 @@ void append_nested(std::string& out, std::span<const Json> values,
                    std::span<const std::int64_t> shape) {
   if (shape.empty()) {
     out += simdjson::minify(values.front());
+    return;
+  }
+  if (values.empty()) {
+    out += "[]";
     return;
   }
   const std::size_t each = values.size() / static_cast<std::size_t>(shape.front());
@@ -76,7 +86,7 @@ bool holds_whole_rows(const Table& table, const Given& given) {
 /// Whether the tensor's first axis counts requests.
 bool holds_items(const Spec& spec, const Given& given) {
   const Input* input = input_for(spec, given);
-  if (given.shape.empty()) return false;
+  if (given.shape.empty() || given.values.empty()) return false;
   if (input == nullptr || input->encoding != Encoding::list) return true;
   return given.shape.front() > 1 && given.shape.size() == input->shape.size() &&
          input->shape.front() == Dimension(1);

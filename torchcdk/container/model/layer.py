@@ -18,6 +18,7 @@ from torchcdk.container.job import (
     ModelJob,
 )
 from torchcdk.container.model.answer_doubts import answer_doubts, int8_lines
+from torchcdk.container.model.empty_inputs import with_empty_sizes
 from torchcdk.container.model.expectations import expectations
 from torchcdk.container.model.finished_outputs import finished_output
 from torchcdk.container.model.formats import convert, open_model
@@ -93,6 +94,8 @@ def build_layer(
         if job.class_answers:
             take_class_outputs(study, ask_class or saved_answers(job.class_answers))
         verdict = compare_forms(job, order, conversion, original)
+        if not (job.custom_handler or job.by_position):
+            order = with_empty_sizes(order, study, conversion, original)
         probes = (
             [] if job.custom_handler else expectations(study, verdict.outputs, original.rounding)
         )

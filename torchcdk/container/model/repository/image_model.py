@@ -8,6 +8,11 @@ import torch
 import transformers
 from torch import Tensor
 
+from torchcdk.container.model.repository.pixel_mask import (
+    needs_pixel_mask,
+    pixel_mask,
+    with_padding,
+)
 from torchcdk.container.model.repository.pretrained import FROM_FILES, Pretrained, load_model
 from torchcdk.container.model.repository.processor import (
     Processor,
@@ -27,13 +32,15 @@ class ImageModel(Pretrained):
         """timm's models have no named `outputs`."""
         super().__init__(model)
         self._outputs, self._given = outputs, given
+        self._masks = needs_pixel_mask(model, given)
         self.free_axes = (0, 2, 3) if -1 in given.shape else (0,)
 
     def forward(self, pixel_values: Tensor) -> Any:
         if not self._outputs:
             return self.model(pixel_values)
         run = getattr(self.model, "get_image_features", self.model)
-        result = run(pixel_values=pixel_values, return_dict=True)
+        mask = {"pixel_mask": pixel_mask(pixel_values)} if self._masks else {}
+        result = run(pixel_values=pixel_values, **mask, return_dict=True)
         if self._outputs == ("pooler_output",) and result.get("pooler_output") is None:
             return result["last_hidden_state"]
         outputs = tuple(result[name] for name in self._outputs)
@@ -45,7 +52,8 @@ class ImageModel(Pretrained):
         for number, size in enumerate(sizes):
             sides = [int(side) - int(side) % given.size_divisor for side in size]
             shape = (1 if number else 2, given.channels, *sides)
-            yield (torch.randn(shape, generator=torch.Generator().manual_seed(number)),)
+            pixels = torch.randn(shape, generator=torch.Generator().manual_seed(number))
+            yield (with_padding(pixels) if self._masks and not number else pixels,)
 
 
 def load_image_model(spec: Spec, folder: Path) -> tuple[Pretrained, Spec]:

@@ -2,11 +2,19 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 namespace torchcdk {
 
 using Milliseconds = std::chrono::duration<double, std::milli>;
+
+/// What becomes of a text that is too long for the model, unless the request says.
+enum class LongTexts : std::uint8_t {
+  marked,   ///< it is cut, and the reply says `truncated`
+  counted,  ///< it is cut, since the protocol does so by default, and only a header says so
+  refused,  ///< it is an error, since the reply could not say so. The settings may allow the cut
+};
 
 /// What one invocation knows about itself, and the time it has spent in each stage.
 struct Context {
@@ -21,8 +29,11 @@ struct Context {
   bool model_failed = false;
   /// Whether the reply is for TorchServe's `/predictions/NAME`.
   bool for_torchserve = false;
-  /// Whether replies leave `truncated` out, as those of other servers' routes do.
-  bool hides_cuts = false;
+  LongTexts long_texts = LongTexts::marked;
+  /// How many texts were cut. A pair counts as one.
+  std::size_t cut_texts = 0;
+  /// The most that a reply may take once it is written, where that is known.
+  std::size_t reply_bytes = SIZE_MAX;
 
   [[nodiscard]] Milliseconds time_left() const {
     return deadline - std::chrono::system_clock::now();

@@ -20,8 +20,8 @@ namespace {
 
 constexpr std::size_t page_bytes = 4096;
 constexpr std::size_t bytes_between_looks = std::size_t{4} << 20U;
-/// For what goes uncounted: small blocks, code that is yet to run, and the posting of the reply.
-/// torchcdk/target.py has the same figure.
+/// For what goes uncounted: the blocks since the last look, code that is yet to run, and the
+/// posting of the reply. torchcdk/target.py has the same figure.
 constexpr std::size_t reserved_bytes = std::size_t{16} << 20U;
 
 struct MemoryAccount {

@@ -18,8 +18,13 @@ std::size_t wrapped_size(std::string_view text) {
 
 void BatchText::add(const Outcome& outcome, std::string_view members) {
   const auto* error = std::get_if<Error>(&outcome);
-  const auto object =
-      error == nullptr ? to_json(outcome, max_bytes_) : Error(error->kind(), "").to_json();
+  std::string object;
+  try {
+    object = error == nullptr ? to_json(outcome, max_bytes_) : Error(error->kind(), "").to_json();
+  } catch (const Error& late) {
+    if (late.kind() != ErrorKind::timeout) throw;
+    return add(late, members);
+  }
   text_.append("{").append(members);
   add(std::string_view(object).substr(1));
   if (error == nullptr) return;

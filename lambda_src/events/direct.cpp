@@ -7,12 +7,14 @@
 #include "events/table_batch.h"
 #include "handler/describe.h"
 #include "handler/explain.h"
+#include "handler/known_options.h"
 #include "inputs/table/table_json.h"
 
 namespace torchcdk {
 
-std::string answer_instances(Handler& handler, Json instances, std::optional<Json> columns,
-                             Context& context, std::size_t max_bytes, const ErrorWatcher& watcher) {
+std::string answer_instances(Handler& handler, Json instances, Json batch, Context& context,
+                             std::size_t max_bytes, const ErrorWatcher& watcher) {
+  const auto columns = member(batch, "columns");
   simdjson::dom::array list;
   if (instances.get(list) != simdjson::SUCCESS) {
     throw Error(ErrorKind::invalid_input, "Field \"instances\": Got " +
@@ -28,7 +30,7 @@ std::string answer_instances(Handler& handler, Json instances, std::optional<Jso
   std::size_t reached = 0;
   const auto source = [&](std::size_t index) {
     for (; reached < index; ++reached) ++item;
-    return Instance{*item, columns};
+    return Instance{*item, columns, batch};
   };
   return answer_batch(handler, length_of(list), source, context, max_bytes, watcher);
 }
@@ -73,6 +75,8 @@ std::string answer_direct(Handler& handler, Json request, Context& context, std:
                           const ErrorWatcher& watcher) {
   const Action action = action_of(handler.spec(), request);
   if (action == Action::describe) return describe(handler);
+  context.reply_bytes = max_bytes;
+  if (action == Action::batch) check_options(handler.spec(), request);
   if (action == Action::batch && handler.spec().table) {
     const TableRows rows = [&] {
       const StageTimer timer(context.preprocess);
@@ -81,8 +85,8 @@ std::string answer_direct(Handler& handler, Json request, Context& context, std:
     return answer_rows(handler, rows, TableForm::json, context, max_bytes, watcher);
   }
   if (action == Action::batch) {
-    return answer_instances(handler, *member(request, "instances"), member(request, "columns"),
-                            context, max_bytes, watcher);
+    return answer_instances(handler, *member(request, "instances"), request, context, max_bytes,
+                            watcher);
   }
   if (action == Action::explain) {
     return explanation_text(explain(handler, request, context), max_bytes);

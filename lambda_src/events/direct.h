@@ -25,10 +25,9 @@ using ErrorWatcher = std::function<void(const Error&)>;
 std::string answer_batch(Handler& handler, std::size_t count, const RequestSource& source,
                          Context& context, std::size_t max_bytes, const ErrorWatcher& watcher);
 
-/// The same for a list of requests, or of rows whose cells `columns` names.
-std::string answer_instances(Handler& handler, Json instances, std::optional<Json> columns,
-                             Context& context, std::size_t max_bytes,
-                             const ErrorWatcher& watcher = {});
+/// The same for the list of requests or rows in `batch`, whose `columns` and options hold for each.
+std::string answer_instances(Handler& handler, Json instances, Json batch, Context& context,
+                             std::size_t max_bytes, const ErrorWatcher& watcher = {});
 
 /// The JSON reply to a JSON request of any action, at most `max_bytes` long. Throws only Error.
 std::string answer_direct(Handler& handler, Json request, Context& context, std::size_t max_bytes,

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "handler/known_options.h"
 #include "handler/quadrature.h"
 #include "inputs/request_fields.h"
 #include "outputs/fields.h"
@@ -31,7 +32,7 @@ Request explained(const Spec& spec, const Request& request) {
   if (!items || !items->is_array() || std::ranges::any_of(spec.inputs, is_given)) return request;
   const simdjson::dom::array list(*items);
   if (list.size() != 1) cannot_explain("An explanation takes one request, not a batch.");
-  return Instance{*list.begin(), member(*batch, "columns")};
+  return Instance{*list.begin(), member(*batch, "columns"), *batch};
 }
 
 /// It may stand in the item, or beside `instances`.
@@ -164,7 +165,12 @@ Reply explain(Handler& handler, const Request& request, Context& context) try {
   const Request item = explained(handler.spec(), request);
   const Tensors inputs = [&] {
     const StageTimer timer(context.preprocess);
-    return handler.preprocess(item);
+    check_options(handler.spec(), request);
+    check_options(handler.spec(), item);
+    Cutting cutting = handler.cutting_for(item, LongTexts::refused);
+    Tensors read = handler.preprocess(item);
+    context.cut_texts += cutting.count();
+    return read;
   }();
   const StageTimer timer(context.inference);
   return attribute(handler, {item, request}, inputs, context);

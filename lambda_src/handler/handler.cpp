@@ -7,12 +7,15 @@
 #include "core/environment.h"
 #include "engines/fitted.h"
 #include "engines/threads.h"
+#include "handler/known_options.h"
 #include "inputs/table/table_json.h"
 #include "outputs/table_text.h"
 #include "tasks/tensors.h"
 
 namespace torchcdk {
 namespace {
+
+constexpr std::string_view cut_mark = "truncated";
 
 std::vector<std::string> read_labels(std::string_view asset) {
   const JsonDocument document(read_file(asset_path(asset)));
@@ -36,6 +39,14 @@ void follow(const ModelFit::Scores& scores, Output& output) {
   if (scores.activation == "none") output.activation = ScoreActivation::none;
   if (scores.activation == "sigmoid") output.activation = ScoreActivation::sigmoid;
   if (scores.activation == "softmax") output.activation = ScoreActivation::softmax;
+}
+
+/// A hand-edited handler may have said so itself.
+Reply marked_as_cut(Reply reply) {
+  if (std::ranges::count(reply, cut_mark, &ReplyField::name) == 0) {
+    reply.push_back(flag_field(std::string(cut_mark), true));
+  }
+  return reply;
 }
 
 }  // namespace
@@ -66,12 +77,37 @@ Reply Handler::postprocess(const Tensors& inputs, const ModelOutputs& outputs) {
   return tensors_task::reply(task_service(), inputs, outputs);
 }
 
-PreparedRequest Handler::prepare_request(const Request& request, bool for_torchserve) {
-  if (task_) {
-    TaskService service = task_service();
-    service.for_torchserve = for_torchserve;
-    return task_(service, request);
+PreparedRequest Handler::prepare_request(const Request& request, const Context& context) {
+  check_options(spec_, request);
+  LongTexts long_texts = context.long_texts;
+  if (long_texts == LongTexts::marked &&
+      std::ranges::count(spec_.outputs, cut_mark, &Output::name) > 0) {
+    long_texts = LongTexts::refused;
   }
+  TaskService service = task_service();
+  service.for_torchserve = context.for_torchserve;
+  service.reply_bytes = context.reply_bytes;
+
+  Cutting cutting = cutting_for(request, long_texts);
+  PreparedRequest prepared = task_ ? task_(service, request) : prepare_steps(request);
+  prepared.cut_texts = cutting.count();
+  if (prepared.cut_texts > 0 && long_texts == LongTexts::marked) {
+    prepared.finish = [finish = std::move(prepared.finish)](auto outputs) {
+      return marked_as_cut(finish(outputs));
+    };
+  }
+  return prepared;
+}
+
+Cutting Handler::cutting_for(const Request& request, LongTexts by_default) const {
+  return spec_.text.cutting_for({reads_text() ? request : RawBytes{}, spec_.inputs}, by_default);
+}
+
+bool Handler::reads_text() const {
+  return std::ranges::count(spec_.inputs, Encoding::text, &Input::encoding) > 0;
+}
+
+PreparedRequest Handler::prepare_steps(const Request& request) {
   Tensors inputs = preprocess(request);
   // A batch has read its rows already, and keeps their columns itself, for its errors too.
   const bool keeps = spec_.table && !std::holds_alternative<Tensor>(request);
@@ -84,7 +120,9 @@ PreparedRequest Handler::prepare_request(const Request& request, bool for_torchs
 }
 
 TaskService Handler::task_service() const {
-  return {spec_.inputs, spec_.outputs, labels_, manifest_, *engine_, spec_.table.get()};
+  TaskService service{spec_.inputs, spec_.outputs, labels_, manifest_, *engine_, spec_.table.get()};
+  if (reads_text() && (task_ || spec_.parameters)) service.text = &spec_.text;
+  return service;
 }
 
 }  // namespace torchcdk

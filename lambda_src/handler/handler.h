@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/context.h"
 #include "engines/engine.h"
 #include "handler/pace.h"
 #include "handler/spec.h"
@@ -29,7 +30,9 @@ class Handler {
   virtual Reply postprocess(const Tensors& inputs, const ModelOutputs& outputs);
 
   /// The request's rows for `infer`, and what makes its reply from their outputs.
-  PreparedRequest prepare_request(const Request& request, bool for_torchserve = false);
+  PreparedRequest prepare_request(const Request& request, const Context& context);
+  /// The rule for the request's long texts. It holds on this thread for as long as it lives.
+  [[nodiscard]] Cutting cutting_for(const Request& request, LongTexts by_default) const;
 
   [[nodiscard]] bool has_task() const { return static_cast<bool>(task_); }
   [[nodiscard]] const Spec& spec() const { return spec_; }
@@ -41,6 +44,8 @@ class Handler {
 
  private:
   [[nodiscard]] TaskService task_service() const;
+  [[nodiscard]] bool reads_text() const;
+  PreparedRequest prepare_steps(const Request& request);
 
   Spec spec_;
   Manifest manifest_;

@@ -14,6 +14,8 @@ namespace {
 constexpr Milliseconds batch_reply_time{100};
 constexpr Milliseconds error_reply_time{50};
 constexpr Milliseconds item_error_time{0.002};
+constexpr Milliseconds row_freeing_time{0.002};
+constexpr Milliseconds longest_freeing_time{500};
 constexpr double megabytes_of_a_core = 1769;
 
 }  // namespace
@@ -22,10 +24,17 @@ Passes::Passes(Handler& handler, Context& context) : handler_(&handler), context
   handler.pace().relax();
 }
 
-void Passes::expect(std::size_t items) {
+void Passes::expect(std::size_t items, std::size_t rows) {
   static const double slowness = std::max(
       1.0, megabytes_of_a_core / static_cast<double>(memory_megabytes().value_or(SIZE_MAX)));
-  reply_time_ = batch_reply_time + item_error_time * items * slowness;
+  reply_time_ = batch_reply_time + (item_error_time * items + row_freeing_time * rows) * slowness;
+}
+
+StoppableWork::Time Passes::end_of_step() const {
+  // What a step has made takes time to free, and a longer step makes more.
+  const Milliseconds reply = reply_time_.value_or(error_reply_time);
+  const auto freeing = std::clamp((context_->time_left() - reply) / 8, {}, longest_freeing_time);
+  return context_->deadline - duration_cast<std::chrono::microseconds>(reply + freeing);
 }
 
 bool Passes::has_time(Milliseconds needed) const {

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/context.h"
+#include "core/stoppable.h"
 #include "handler/handler.h"
 #include "handler/rows.h"
 
@@ -18,8 +19,10 @@ class Passes {
   Passes(Handler& handler, Context& context);
 
   /// Makes the passes stop early enough for the answers so far to be written, with an error for
-  /// each of the `items` that are left.
-  void expect(std::size_t items);
+  /// each of the `items` that are left, and for the `rows` that are held to be freed.
+  void expect(std::size_t items, std::size_t rows = 0);
+  /// When the reading of a request, or the making of its reply, must stop if it starts now.
+  [[nodiscard]] StoppableWork::Time end_of_step() const;
   [[nodiscard]] bool has_time(Milliseconds needed = {}) const;
   [[nodiscard]] Error out_of_time() const;
 

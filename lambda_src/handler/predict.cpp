@@ -11,6 +11,7 @@
 
 #include "core/limits.h"
 #include "core/memory.h"
+#include "core/stoppable.h"
 #include "handler/passes.h"
 
 namespace torchcdk {
@@ -42,7 +43,7 @@ class Scheduler {
         count_(count),
         passes_(handler, context) {}
 
-  void expect_several() { passes_.expect(count_ - answered_); }
+  void expect_several() { passes_.expect(count_ - answered_, rows_); }
 
   void run() {
     while (answered_ < count_ && passes_.has_time()) {
@@ -71,18 +72,14 @@ class Scheduler {
       if (error != nullptr && error->kind() == ErrorKind::model_error) {
         context_->model_failed = true;
       }
-      auto* reply = std::get_if<Reply>(&outcome);
-      if (reply != nullptr && context_->hides_cuts && was_cut(handler_->spec(), *reply)) {
-        reply->pop_back();
-      }
       (*sink_)(answered_, std::move(outcome));
     }
   }
 
   void read_window() {
     const StageTimer timer(context_->preprocess);
+    work_ = bytes_ = rows_ = 0;
     if (count_ > 1) expect_several();
-    work_ = bytes_ = 0;
     const auto start = std::chrono::steady_clock::now();
     const auto reading_time = context_->time_left() / 8;
     const auto spent = [&] { return std::chrono::steady_clock::now() - start; };
@@ -119,8 +116,9 @@ class Scheduler {
     const std::size_t refusals = memory_refusals();
     try {
       item.unread = (*source_)(index);
+      const auto end = passes_.end_of_step();
       lock.unlock();
-      prepare(item);
+      prepare(item, end);
     } catch (...) {
       const bool tries_again = item.unread && count_ > 1 && memory_refusals() != refusals;
       if (!tries_again) item.outcome = current_error();
@@ -131,8 +129,9 @@ class Scheduler {
     return true;
   }
 
-  void prepare(Item& item) {
-    item.prepared = handler_->prepare_request(item.unread->request, context_->for_torchserve);
+  void prepare(Item& item, StoppableWork::Time end) {
+    const StoppableWork step(end);
+    item.prepared = handler_->prepare_request(item.unread->request, *context_);
     item.outputs.resize(item.rows_left = item.prepared.rows.size());
     item.unread.reset();
   }
@@ -143,6 +142,8 @@ class Scheduler {
       for (const Tensor& input : row) bytes_ += input.bytes().size();
       if (!row.empty()) context_->tokens += row.front().size();
     }
+    context_->cut_texts += item.prepared.cut_texts;
+    rows_ += item.rows_left;
     if (item.rows_left > 1) expect_several();
   }
 
@@ -161,6 +162,10 @@ class Scheduler {
     const Stacker stacker(has_stock_steps() ? manifest.padding : std::nullopt, handler_->threads());
     for (const auto& group : stacker.groups(std::move(rows))) {
       for (std::span rest(group); !rest.empty();) {
+        if (items_[rest.front().item].outcome) {  // an earlier row has failed its request
+          rest = rest.subspan(1);
+          continue;
+        }
         const auto taken = passes_.run_some(stacker, rest);
         if (!std::ranges::all_of(taken, [&](const Row& row) { return settle(row); })) return;
         hand_over();
@@ -186,13 +191,14 @@ class Scheduler {
   void finish(Item& item) {
     try {
       if (item.unread) {
-        prepare(item);
+        prepare(item, passes_.end_of_step());
         count_work(item);
       }
       for (std::size_t row = 0; row < item.outputs.size() && !item.outcome; ++row) {
         if (item.outputs[row].empty()) item.outputs[row] = passes_.run(item.prepared.rows[row]);
       }
       const StageTimer timer(context_->postprocess);
+      const StoppableWork step(passes_.end_of_step());
       if (!item.outcome) item.outcome = item.prepared.finish(item.outputs);
     } catch (...) {
       item.outcome = current_error();
@@ -214,14 +220,10 @@ class Scheduler {
   std::deque<Item> items_;
   std::size_t work_ = 0;
   std::size_t bytes_ = 0;
+  std::size_t rows_ = 0;
 };
 
 }  // namespace
-
-bool was_cut(const Spec& spec, const Reply& reply) {
-  return reply.size() > 1 && reply.back().name == "truncated" &&
-         std::ranges::find(spec.outputs, "truncated", &Output::name) == spec.outputs.end();
-}
 
 Reply predict(Handler& handler, const Request& request, Context& context) {
   Reply reply;

@@ -36,7 +36,4 @@ using OutcomeSink = std::function<void(std::size_t index, Outcome outcome)>;
 void predict_batch(Handler& handler, std::size_t count, const RequestSource& source,
                    const OutcomeSink& sink, Context& context);
 
-/// Whether a task ended the reply with `truncated`, as opposed to an output of that name.
-bool was_cut(const Spec& spec, const Reply& reply);
-
 }  // namespace torchcdk

@@ -1,16 +1,20 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "engines/engine.h"
 #include "inputs/input.h"
 #include "inputs/table/table.h"
+#include "inputs/text_rules.h"
 #include "outputs/output.h"
 #include "storage/object_store.h"
 
 namespace torchcdk {
+
+using ParameterNames = std::vector<std::string>;
 
 /// A settings file, as a generated main.cpp declares it.
 struct Spec {
@@ -22,6 +26,10 @@ struct Spec {
   std::string labels;  ///< an asset that holds a JSON list of names; else the manifest's are used
   bool explain = false;
   bool metrics = true;
+  TextRules text;
+  /// The options that a request may have; any other is an error. With no list, `preprocess` is
+  /// left to judge them.
+  std::optional<ParameterNames> parameters;
   StoreFactory store = nullptr;
   std::shared_ptr<const Table> table;  ///< of a table task, which reads its rows by this
 };

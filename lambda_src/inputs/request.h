@@ -18,6 +18,7 @@ struct RawBytes {
 struct Instance {
   Json json;
   std::optional<Json> columns = std::nullopt;  ///< those that the batch names for all its items
+  std::optional<Json> batch = std::nullopt;    ///< the whole request, whose options hold for each
 };
 
 /// One thing to answer. It views memory that its maker keeps alive.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/stoppable.h"
 
 namespace torchcdk::boxes {
 namespace {
@@ -94,6 +95,7 @@ Detections of_queries(const Tensor& logits, const Tensor& centres, bool sigmoid,
   Collector found(threshold);
   for (std::int64_t query = 0; query < queries; ++query) {
     const auto row = logits.values<float>().subspan(query * classes, classes);
+    keep_to_deadline(row.size());
     const Box box = corners_of(box_at(&centres.values<float>()[4 * query]));
     if (sigmoid) {
       for (std::int64_t n = 0; n < classes; ++n) found.add(n, 1 / (1 + std::exp(-row[n])), box);
@@ -119,6 +121,7 @@ Detections of_anchors(const Tensor& anchors, std::int64_t classes, bool has_obje
   for (std::int64_t n = 0; n < shape[has_objectness ? 1 : 2]; ++n) {
     const float* anchor = &anchors.values<float>()[has_objectness ? n * shape[2] : n];
     const float* scores = anchor + first_class * step;
+    keep_to_deadline(classes);
     std::int64_t best = 0;
     for (std::int64_t index = 1; index < classes; ++index) {
       if (scores[index * step] > scores[best * step]) best = index;
@@ -133,6 +136,7 @@ Detections apart(std::span<const Detection> best_first, float iou, std::size_t m
   Detections kept;
   for (const Detection& next : best_first) {
     if (kept.size() == most) break;
+    keep_to_deadline(kept.size());
     const auto covers = [&](const Detection& better) {
       return better.index == next.index && overlap_of(better.box, next.box) > iou;
     };

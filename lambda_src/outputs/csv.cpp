@@ -16,7 +16,7 @@ std::string csv_of(const Tensor& tensor, std::size_t max_bytes) {
   for (std::size_t i = 0; i < tensor.size(); ++i) {
     append_element(out, tensor, i);
     out += (i + 1) % columns == 0 ? '\n' : ',';
-    check_reply_size(out.size(), max_bytes);
+    check_writing(out.size(), max_bytes);
   }
   return out;
 }
@@ -60,7 +60,7 @@ std::string csv_of(const RecordTable& table, std::size_t max_bytes) {
   for (std::size_t i = 0; i < table.records.size(); ++i) {
     if (has_rows) out += std::to_string(i / static_cast<std::size_t>(table.shape.back())) + ',';
     append_record(out, table.records[i]);
-    check_reply_size(out.size(), max_bytes);
+    check_writing(out.size(), max_bytes);
   }
   return out;
 }

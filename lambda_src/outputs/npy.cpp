@@ -89,7 +89,7 @@ std::string npy_of(const RecordTable& table, std::size_t max_bytes) {
       text.resize(longest[i]);
       append_bytes(out, std::span<const char32_t>(text));
     }
-    check_reply_size(out.size(), max_bytes);
+    check_writing(out.size(), max_bytes);
   }
   return out;
 }

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <vector>
 
+#include "core/stoppable.h"
+
 namespace torchcdk {
 namespace {
 
@@ -32,6 +34,7 @@ void pool_row(std::span<const float> states, std::span<const float> weights, std
               bool unit_length) {
   std::vector<double> sums(unit.size());
   for (std::size_t token = 0; token < weights.size(); ++token) {
+    keep_to_deadline(unit.size());
     const double weight = weights[token];
     if (weight == 0) continue;  // a model may leave NaN in its padding
     std::ranges::transform(sums, states.subspan(token * unit.size(), unit.size()), sums.begin(),
@@ -56,6 +59,8 @@ Classes best_classes(const Tensor& scores, std::size_t top_k, std::span<const st
     throw Error(ErrorKind::model_error, "The model gave the shape " + to_string(shape) +
                                             "; a classifier needs one score for each class.");
   }
+  constexpr std::size_t work_of_a_row = 64;
+  keep_to_deadline(work_of_a_row + scores.size());
   const Tensor wide = scores.to(DType::f64);
   auto ranked = wide.values<double>();  // these tell apart what an activation would round alike
   const bool is_binary = ranked.size() == 1 && labels.size() == 2;

@@ -1,9 +1,10 @@
 #include "outputs/reply.h"
 
+#include <memory>
 #include <utility>
 
 #include "core/json_text.h"
-#include "outputs/records.h"
+#include "core/stoppable.h"
 
 namespace torchcdk {
 namespace {
@@ -24,7 +25,7 @@ class ReplyWriter {
     for (std::size_t index = 0; index < count; ++index) {
       if (index > 0) out_ += ',';
       write_entry(index);
-      check_reply_size(out_.size() + 1, max_bytes_);
+      check_writing(out_.size() + 1, max_bytes_);
     }
     out_ += brackets.back();
   }
@@ -35,8 +36,10 @@ class ReplyWriter {
       out_ += json_string(field.name) + ":";
       if (const auto* classes = std::get_if<Classes>(&field.value)) {
         write(*classes);
-      } else if (const auto table = table_of(field)) {
-        write_axes(table->shape, 0, [&](std::size_t i) { write_object(table->records.at(i)); });
+      } else if (const auto* rows = std::get_if<ClassRows>(&field.value)) {
+        list("[]", rows->size(), [&](std::size_t row) { write((*rows)[row]); });
+      } else if (const auto* records = std::get_if<ReplyRecords>(&field.value)) {
+        list("[]", records->size(), [&](std::size_t i) { write_object((*records)[i]); });
       } else if (const auto* text = std::get_if<std::string>(&field.value)) {
         out_ += field.form == Form::json ? *text : json_string(*text);
       } else {
@@ -82,9 +85,10 @@ class ReplyWriter {
 
 template <class T>
 ReplyField item_of(std::string name, DType type, T number) {
-  Tensor tensor(type, {});
-  tensor.values<T>().front() = number;
-  return {std::move(name), std::move(tensor), Form::item};
+  // A reply may hold a million of these, and no engine's vector code reads them.
+  const auto held = std::make_shared<T>(number);
+  return {std::move(name), Tensor(type, {}, {held, reinterpret_cast<std::byte*>(held.get())}),
+          Form::item};
 }
 
 }  // namespace
@@ -97,12 +101,22 @@ ReplyField number_field(std::string name, float number) {
   return item_of(std::move(name), DType::f32, number);
 }
 
+ReplyField flag_field(std::string name, bool flag) {
+  return item_of(std::move(name), DType::boolean, flag);
+}
+
 void check_reply_size(std::size_t bytes, std::size_t max_bytes) {
   if (bytes <= max_bytes) return;
   throw Error(ErrorKind::too_large,
               "The reply is larger than the limit of " + std::to_string(max_bytes) +
                   " bytes. Send fewer items at a time, return less (with `operations`, or `type: "
                   "float` in place of double), or use a queue, which stores its results in S3.");
+}
+
+void check_writing(std::size_t bytes, std::size_t max_bytes) {
+  constexpr std::size_t usual_entry_bytes = 16;
+  keep_to_deadline(usual_entry_bytes);
+  check_reply_size(bytes, max_bytes);
 }
 
 std::string to_json(const Reply& reply, std::size_t max_bytes) {

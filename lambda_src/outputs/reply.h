@@ -36,6 +36,7 @@ struct ReplyField {
 /// A field of one number.
 ReplyField number_field(std::string name, std::int64_t number);
 ReplyField number_field(std::string name, float number);
+ReplyField flag_field(std::string name, bool flag);
 
 /// What became of one item of a batch.
 using Outcome = std::variant<Reply, Error>;
@@ -46,5 +47,7 @@ std::string to_json(const Outcome& outcome, std::size_t max_bytes);
 
 /// Throws `too_large`, with advice, if `bytes` is past `max_bytes`.
 void check_reply_size(std::size_t bytes, std::size_t max_bytes);
+/// The same, and `timeout` at the deadline: for a writer to call after each entry.
+void check_writing(std::size_t bytes, std::size_t max_bytes);
 
 }  // namespace torchcdk

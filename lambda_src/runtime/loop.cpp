@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "core/memory.h"
+#include "core/stoppable.h"
 #include "events/dispatch.h"
 #include "handler/metrics.h"
 #include "handler/profile.h"
@@ -12,6 +13,8 @@
 
 namespace torchcdk {
 namespace {
+
+constexpr std::chrono::milliseconds time_to_post{30};
 
 void export_trace_id(const std::string& trace_id) {
   // setenv would keep every value for good; putenv takes ours, so one buffer serves them all.
@@ -27,6 +30,7 @@ std::variant<std::string, Error> answer(Handler& handler, Dispatcher& dispatcher
   try {
     const MemoryGuard guard;
     const RequestProfile profile(handler.engine(), invocation.context);
+    const StoppableWork work(invocation.context.deadline - time_to_post);
     return dispatcher.answer(invocation.payload, invocation.context);
   } catch (...) {
     return current_error();

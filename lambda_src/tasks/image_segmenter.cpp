@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base64.h"
+#include "core/stoppable.h"
 #include "inputs/image/png_writer.h"
 #include "tasks/photos.h"
 
@@ -24,6 +25,7 @@ std::vector<Between> positions(std::int64_t photo, double first, double extent,
                                std::int64_t count) {
   std::vector<Between> found(photo);
   for (std::int64_t pixel = 0; pixel < photo; ++pixel) {
+    keep_to_deadline(1);
     const double share =
         first + extent * (static_cast<double>(pixel) + 0.5) / static_cast<double>(photo);
     const double at =
@@ -52,6 +54,7 @@ class ScoreMap {
     const std::int64_t count = std::ssize(best_);
     for (std::int64_t at = 0; at < count; ++at) {
       const auto own = std::span(scores_).subspan(at * classes_, classes_);
+      keep_to_deadline(own.size());
       own.front() = are_probabilities ? 1 - given[at] : 0;
       const auto rest = own.last(planes.shape()[1]);
       for (std::size_t n = 0; n < rest.size(); ++n) rest[n] = given[n * count + at];
@@ -68,6 +71,7 @@ class ScoreMap {
                         y.after * width_ + x.before, y.after * width_ + x.after};
     std::uint16_t best = best_[at[0]];
     if (best == best_[at[1]] && best == best_[at[2]] && best == best_[at[3]]) return best;
+    keep_to_deadline(classes_);
     float highest = -INFINITY;
     for (std::int64_t n = 0; n < classes_; ++n) {
       const auto along = [&](std::int64_t left, std::int64_t right) {
@@ -88,6 +92,7 @@ class ScoreMap {
     Tensor pairs(DType::f32, {height_, width_, 2});
     for (std::size_t at = 0; at < best_.size(); ++at) {
       const auto own = std::span(scores_).subspan(at * classes_, classes_);
+      keep_to_deadline(own.size());
       float total = 0;
       for (const float score : own) total += std::exp(score - own[best_[at]]);
       const float probability = are_probabilities_ ? own[best_[at]] : 1 / total;
@@ -132,6 +137,7 @@ Reply mask_of(const TaskService& service, const ScoreMap& map, const Placement& 
   const auto columns = along(&ImageSize::width, at.left);
   std::vector<std::int64_t> counts(map.classes());
   const auto fill = [&](std::int64_t y, std::span<std::uint16_t> row) {
+    keep_to_deadline(row.size());
     for (std::size_t x = 0; x < row.size(); ++x) {
       row[x] = map.best_between(rows[y], columns[x]);
       ++counts[row[x]];

@@ -4,7 +4,6 @@
 #include <string>
 #include <utility>
 
-#include "inputs/request_fields.h"
 #include "outputs/boxes.h"
 #include "tasks/photos.h"
 
@@ -67,10 +66,8 @@ struct Detecting {
 
 TaskFunction object_detector_task(const ObjectDetectorOptions& options) {
   return [options](const TaskService& service, const Request& request) {
-    const RequestFields fields(request);
     const auto threshold =
-        fields.share("threshold")
-            .value_or(fields.inside("parameters").share("threshold").value_or(options.threshold));
+        RequestOptions(request, service.inputs).share("threshold").value_or(options.threshold);
     auto [inputs, placement] = photos::read(service, request);
     return PreparedRequest{{std::move(inputs)},
                            Detecting{service, {threshold, options.iou}, placement}};

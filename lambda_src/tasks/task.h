@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <span>
 #include <string>
@@ -9,6 +10,7 @@
 #include "inputs/input.h"
 #include "inputs/request.h"
 #include "inputs/table/table.h"
+#include "inputs/text_rules.h"
 #include "outputs/reply.h"
 
 namespace torchcdk {
@@ -21,7 +23,14 @@ struct TaskService {
   const Manifest& manifest;
   Engine& engine;
   const Table* table = nullptr;
-  bool for_torchserve = false;  ///< whether the request came by its `/predictions/NAME`
+  bool for_torchserve = false;         ///< whether the request came by its `/predictions/NAME`
+  const TextRules* text = nullptr;     ///< null if requests do not choose the prompt
+  std::size_t reply_bytes = SIZE_MAX;  ///< the most that the reply may take once it is written
+
+  /// The prompt that the request gives or names, if it does. Throws `invalid_input`.
+  [[nodiscard]] std::optional<std::string_view> prompt_for(const Request& request) const {
+    return text == nullptr ? std::nullopt : text->prompt_for({request, inputs});
+  }
 };
 
 /// One request, made ready for the model. It keeps no view of the request.
@@ -31,6 +40,7 @@ struct PreparedRequest {
   std::vector<Tensors> rows;
   /// Makes the reply from the outputs of each row. It holds whatever else the reply needs.
   std::function<Reply(std::span<const ModelOutputs>)> finish;
+  std::size_t cut_texts = 0;  ///< the handler counts them, by `Cutting`
 };
 
 /// Turns requests into tensors, and the model's outputs into replies.

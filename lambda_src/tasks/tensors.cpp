@@ -10,6 +10,13 @@
 namespace torchcdk::tensors_task {
 
 Tensors read(const TaskService& service, const Request& request) {
+  if (const auto prompt = service.prompt_for(request)) {
+    std::vector<Input> prompted(service.inputs.begin(), service.inputs.end());
+    for (Input& input : prompted) {
+      if (input.encoding == Encoding::text) input.prompt = *prompt;
+    }
+    return read_inputs(prompted, request);
+  }
   if (service.table == nullptr) return read_inputs(service.inputs, request);
   const TableRow row = row_of(*service.table, request);
   if (const auto* error = std::get_if<Error>(&row.values)) throw *error;

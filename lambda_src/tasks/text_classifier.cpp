@@ -8,19 +8,17 @@ TaskFunction text_classifier_task() {
   return
       [tokenizer = texts::shipped_tokenizer()](const TaskService& service, const Request& request) {
         const Input& input = service.inputs.front();
-        const RequestFields fields(request);
-        const auto parameters = fields.inside("parameters");
+        const RequestOptions asked(request, service.inputs);
         std::vector<Output> outputs(service.outputs.begin(), service.outputs.end());
         for (Output& output : outputs) {
-          output.top_k = parameters.count("top_k").value_or(output.top_k);
-          if (parameters.flag("raw_scores").value_or(false))
-            output.activation = ScoreActivation::none;
+          output.top_k = asked.count("top_k").value_or(output.top_k);
+          if (asked.flag("raw_scores").value_or(false)) output.activation = ScoreActivation::none;
         }
         const auto text =
-            texts::read_text(service, request, parameters.text("prompt").value_or(input.prompt));
-        const auto pair = input.name == "pair" ? std::nullopt : fields.text("pair");
-        return texts::one_row(service, tokenizer->encode(text, pair, input.most_tokens),
-                              std::move(outputs));
+            texts::read_text(service, request, service.prompt_for(request).value_or(input.prompt));
+        const auto framed =
+            tokenizer->encode(text, asked.text("pair"), input.most_tokens, Cutting::side());
+        return texts::one_row(service, framed, std::move(outputs));
       };
 }
 

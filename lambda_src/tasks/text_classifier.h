@@ -4,7 +4,7 @@
 
 namespace torchcdk {
 
-/// `{"data", "pair"}` gives `classes`. `parameters` may hold `top_k`, `raw_scores` and `prompt`.
+/// `{"data", "pair"}` gives `classes`. Its options are `top_k`, `raw_scores` and a prompt.
 TaskFunction text_classifier_task();
 
 }  // namespace torchcdk

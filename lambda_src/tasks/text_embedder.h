@@ -9,7 +9,7 @@ struct TextEmbedderOptions {
   bool fixed_prompt = false;
 };
 
-/// `{"data"}` gives `embedding`. `parameters` may hold `normalize` and `prompt`.
+/// `{"data"}` gives `embedding`. Its options are `normalize` and a prompt.
 TaskFunction text_embedder_task(const TextEmbedderOptions& options = {});
 
 }  // namespace torchcdk

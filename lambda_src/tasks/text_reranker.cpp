@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/stoppable.h"
 #include "outputs/fields.h"
 #include "tasks/texts.h"
 
@@ -14,11 +15,11 @@ struct Ranking {
   const Output* output;
   std::optional<std::size_t> top_k;
   bool raw_scores = false;
-  bool truncated = false;
 
   Reply operator()(std::span<const ModelOutputs> results) const {
     std::vector<double> logits;
     for (const auto& outputs : results) {
+      keep_to_deadline(sizeof(Tensor));
       const Tensor score = select_output(outputs, output->from).tensor.to(DType::f64);
       if (score.size() != 1 || !std::isfinite(score.values<double>().front())) {
         throw Error(ErrorKind::model_error, "The model gave no single finite score for a text.");
@@ -33,12 +34,13 @@ struct Ranking {
     const bool as_given = raw_scores || output->activation == ScoreActivation::none;
     ReplyRecords ranks;
     for (const std::size_t i : order) {
+      keep_to_deadline(sizeof(ReplyField));
       const double score = as_given ? logits[i] : 1 / (1 + std::exp(-logits[i]));
       ranks.push_back({number_field("index", static_cast<std::int64_t>(i)),
                        number_field("score", static_cast<float>(score))});
     }
-    Reply reply{{"ranks", std::move(ranks)}};
-    if (truncated) reply.push_back(texts::truncated_field());
+    Reply reply;
+    reply.push_back({"ranks", std::move(ranks)});
     return reply;
   }
 };
@@ -61,10 +63,13 @@ TaskFunction text_reranker_task() {
       [tokenizer = texts::shipped_tokenizer()](const TaskService& service, const Request& request) {
         const Input& input = service.inputs.front();
         const RequestFields fields(request);
-        const std::string query = input.prompt + std::string(fields.required_text("query"));
-        Ranking ranking{.output = &service.outputs.front(),
-                        .top_k = fields.count("top_k"),
-                        .raw_scores = fields.flag("raw_scores").value_or(false)};
+        const RequestOptions asked(request, service.inputs);
+        std::string query(service.prompt_for(request).value_or(input.prompt));
+        query += fields.required_text("query");
+        text::Excerpt first(*tokenizer, query, input.most_tokens, Cutting::side());
+        const Ranking ranking{.output = &service.outputs.front(),
+                              .top_k = asked.count("top_k"),
+                              .raw_scores = asked.flag("raw_scores").value_or(false)};
         texts::Rows rows(service);
         std::size_t index = 0;
         for (const Json text : texts_of(fields)) {
@@ -73,10 +78,7 @@ TaskFunction text_reranker_task() {
                         "Field \"texts\": Got " + std::string(kind_of(text)) + " at entry [" +
                             std::to_string(index) + "]; expected a string.");
           }
-          const auto pair =
-              tokenizer->encode(query, text.get_string().value_unsafe(), input.most_tokens);
-          ranking.truncated = ranking.truncated || pair.truncated;
-          rows.add(pair);
+          rows.add(first.encode(text.get_string().value_unsafe()));
           ++index;
         }
         return PreparedRequest{rows.take(), ranking};

@@ -7,6 +7,7 @@
 
 #include "core/environment.h"
 #include "core/limits.h"
+#include "core/stoppable.h"
 #include "inputs/read.h"
 #include "inputs/text/load.h"
 #include "tasks/tensors.h"
@@ -49,12 +50,15 @@ std::string read_text(const TaskService& service, const Request& request, std::s
 }
 
 Rows::Rows(const TaskService& service)
-    : with_types_(std::ranges::any_of(service.manifest.fit.feeds, &ArgumentFeed::token_types)) {}
+    : with_types_(std::ranges::any_of(service.manifest.fit.feeds, &ArgumentFeed::token_types)),
+      most_tokens_(service.inputs.front().most_tokens) {}
 
 void Rows::add(const text::Framed& framed) {
   if (framed.ids.empty()) {
     throw Error(ErrorKind::invalid_input, "The text has no tokens; the model needs at least one.");
   }
+  if (framed.truncated) Cutting::note(most_tokens_);
+  keep_to_deadline(bytes_per_row + framed.ids.size());
   bytes_ += bytes_per_row + framed.ids.size() * bytes_per_token;
   if (bytes_ > limits::tensor_bytes()) refuse_length();
   auto& row = rows_.emplace_back(
@@ -67,21 +71,13 @@ PreparedRequest one_row(const TaskService& service, const text::Framed& framed,
   Rows rows(service);
   rows.add(framed);
   PreparedRequest prepared{.rows = rows.take()};
-  prepared.finish = [service, inputs = prepared.rows.front(), outputs = std::move(outputs),
-                     truncated = framed.truncated](std::span<const ModelOutputs> results) {
+  prepared.finish = [service, inputs = prepared.rows.front(),
+                     outputs = std::move(outputs)](std::span<const ModelOutputs> results) {
     TaskService own = service;
     own.outputs = outputs;
-    Reply reply = tensors_task::reply(own, inputs, results.front());
-    if (truncated) reply.push_back(truncated_field());
-    return reply;
+    return tensors_task::reply(own, inputs, results.front());
   };
   return prepared;
-}
-
-ReplyField truncated_field() {
-  Tensor yes(DType::boolean, {});
-  yes.values<bool>().front() = true;
-  return {"truncated", std::move(yes), Form::item};
 }
 
 std::vector<text::Token> all_tokens(const text::Tokenizer& tokenizer, std::string_view text) {
@@ -114,6 +110,7 @@ std::string_view IndexedText::slice(std::size_t start, std::size_t end) const {
 }
 
 std::vector<double> softmax(std::span<const float> logits) {
+  keep_to_deadline(logits.size_bytes());
   const double highest = std::ranges::max(logits);
   std::vector<double> values(logits.begin(), logits.end());
   for (double& value : values) value = std::exp(value - highest);

@@ -9,7 +9,6 @@
 #include <string_view>
 #include <vector>
 
-#include "inputs/request_fields.h"
 #include "inputs/text/tokenizer.h"
 #include "tasks/task.h"
 
@@ -26,11 +25,13 @@ class Rows {
  public:
   explicit Rows(const TaskService& service);
 
+  /// Throws `invalid_input` if the text was cut, and may not be.
   void add(const text::Framed& framed);
   std::vector<Tensors> take() { return std::move(rows_); }
 
  private:
   bool with_types_;
+  std::size_t most_tokens_;
   std::size_t bytes_ = 0;
   std::vector<Tensors> rows_;
 };
@@ -38,8 +39,6 @@ class Rows {
 /// A request of one row, whose reply has the settings' fields as `outputs` declares them.
 PreparedRequest one_row(const TaskService& service, const text::Framed& framed,
                         std::vector<Output> outputs);
-
-ReplyField truncated_field();
 
 /// All of a text's tokens. Throws `too_large` if their rows could not be held.
 std::vector<text::Token> all_tokens(const text::Tokenizer& tokenizer, std::string_view text);

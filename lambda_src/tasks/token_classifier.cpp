@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/stoppable.h"
 #include "outputs/fields.h"
 #include "tasks/texts.h"
 
@@ -11,6 +12,8 @@ namespace torchcdk {
 namespace {
 
 constexpr std::size_t most_shared_tokens = 128;
+/// In any format, for an entity among so many that this matters.
+constexpr std::size_t least_written_bytes = 20;
 
 struct TokenWindow {
   std::vector<text::Token> tokens;
@@ -35,6 +38,7 @@ struct EntityFinder {
   bool marks_subwords;
   const Output* output;
   std::span<const std::string> labels;
+  std::size_t reply_bytes;
   texts::IndexedText text;
   std::vector<TokenWindow> windows;
 
@@ -43,15 +47,22 @@ struct EntityFinder {
     for (std::size_t i = 0; i < windows.size(); ++i) {
       group(units(windows[i], select_output(results[i], output->from).tensor), found);
     }
+    if (windows.size() > 1) found = without_overlaps(std::move(found));
+    // A record takes thirty times the memory of its text, so none is made in vain.
+    check_reply_size(found.size() * least_written_bytes, reply_bytes);
     ReplyRecords records;
-    for (const Entity& entity : windows.size() > 1 ? without_overlaps(found) : found) {
+    records.reserve(found.size());
+    for (const Entity& entity : found) {
+      keep_to_deadline(sizeof entity);
       records.push_back({{"label", entity.label},
                          number_field("score", static_cast<float>(entity.score)),
                          {"text", std::string(text.slice(entity.start, entity.end))},
                          number_field("start", static_cast<std::int64_t>(entity.start)),
                          number_field("end", static_cast<std::int64_t>(entity.end))});
     }
-    return {{"entities", std::move(records)}};
+    Reply reply;  // a list in braces would copy the records
+    reply.push_back({"entities", std::move(records)});
+    return reply;
   }
 
  private:
@@ -105,6 +116,7 @@ struct EntityFinder {
     std::string last_kind;
     double members = 0;
     for (const ScoredUnit& unit : scored) {
+      keep_to_deadline(sizeof unit);
       const auto best = std::ranges::max_element(unit.scores);
       const auto index = static_cast<std::size_t>(best - unit.scores.begin());
       const std::string label = index < labels.size() ? labels[index] : std::to_string(index);
@@ -138,8 +150,8 @@ struct EntityFinder {
   }
 };
 
-std::string aggregation_for(const Request& request, const TokenClassifierOptions& options) {
-  const auto asked = RequestFields(request).inside("parameters").text("aggregation");
+std::string aggregation_for(const RequestOptions& request, const TokenClassifierOptions& options) {
+  const auto asked = request.text("aggregation");
   if (asked && asked != "simple" && asked != "first" && asked != "average" && asked != "max") {
     throw Error(ErrorKind::invalid_input,
                 "Field \"aggregation\": Expected simple, first, average or max.");
@@ -156,10 +168,11 @@ TaskFunction token_classifier_task(const TokenClassifierOptions& options) {
     const auto tokens = texts::all_tokens(*tokenizer, text);
     const std::size_t most = service.inputs.front().most_tokens;
     const std::size_t room = most - std::min(most - 1, tokenizer->special_count(false));
-    EntityFinder finder{aggregation_for(request, options),
+    EntityFinder finder{aggregation_for({request, service.inputs}, options),
                         tokenizer->marks_subwords,
                         &service.outputs.front(),
                         service.labels,
+                        service.reply_bytes,
                         texts::IndexedText(std::move(text)),
                         {}};
     texts::Rows rows(service);

@@ -4,6 +4,7 @@ from torchcdk.codegen.assets import LABELS, TABLE, TOKENIZER
 from torchcdk.codegen.image_decoder import image_decoder
 from torchcdk.codegen.literals import Braces, Code, dtype, expression
 from torchcdk.spec import Argument, Input, Operation, Output, Spec
+from torchcdk.tasks.options import request_options
 
 
 def declaration(spec: Spec, *, s3_client: bool, editable: bool) -> Braces:
@@ -22,6 +23,8 @@ def declaration(spec: Spec, *, s3_client: bool, editable: bool) -> Braces:
         "labels": Code(f'optional_asset("{LABELS}")'),
         "explain": spec.explain or None,
         "metrics": None if spec.metrics else False,
+        "text": _text_rules(spec),
+        "parameters": Braces("ParameterNames", list(request_options(spec))),
         "store": Code("s3_store") if s3_client else None,
         "table": Code(f'load_table(asset_path("{TABLE}"))') if spec.is_table else None,
     }
@@ -30,6 +33,15 @@ def declaration(spec: Spec, *, s3_client: bool, editable: bool) -> Braces:
 
 def _list(*items: object) -> Braces | None:
     return Braces("", list(items)) if items else None
+
+
+def _text_rules(spec: Spec) -> Braces | None:
+    fields: dict[str, object] = {
+        "prompts": _list(*(Braces("", list(pair)) for pair in spec.prompts.items())),
+        "truncation_side": Code("TruncationSide::left") if spec.truncation_side == "left" else None,
+        "truncate": spec.truncate or None,
+    }
+    return Braces("", fields) if any(fields.values()) else None
 
 
 def _input(given: Input, spec: Spec) -> Braces:

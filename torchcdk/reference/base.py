@@ -48,6 +48,10 @@ class Reference(Preprocessor, ABC):
         """Raises ValueError if the function would refuse it."""
         return replace(self.sample(values_of(self.spec, request)), written=json.dumps(request))
 
+    def token_count(self, first: str, second: str | None = None) -> int:
+        self.tokenizer.no_truncation()
+        return len(self.tokenizer.encode(first, second))
+
     def more_requests(self) -> Iterator[Sample]:
         """Ordinary ones that show what the generated ones do not, such as several rows."""
         return iter(())

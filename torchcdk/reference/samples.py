@@ -108,7 +108,7 @@ class Preprocessor:
             return [pixels(field, open_photo(value, field))]
         if isinstance(value, torch.Tensor):
             return [value.to(DTYPES[field.type])]
-        self.tokenizer.enable_truncation(self.most_tokens)
+        self.tokenizer.enable_truncation(self.most_tokens, direction=self.spec.truncation_side)
         ids = torch.tensor([self.tokenizer.encode(field.prompt + value).ids], dtype=torch.int64)
         if not ids.numel():
             raise ValueError("the text has no tokens")

@@ -15,8 +15,26 @@ from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample, Trial, Value
 from torchcdk.reference.tensors import Outputs
 from torchcdk.reference.tokens import Tokens
+from torchcdk.spec import Spec
 
 TRUNCATED = Expected(name="truncated", measure="torchcdk.reference.distances:EXACT", value=True)
+
+_OPTIONS = {
+    *("parameters", "prompt_name", "input_type", "truncate", "truncation", "truncation_direction"),
+    *("normalize", "top_k", "raw_scores", "aggregation"),
+}
+
+
+def without_options(
+    spec: Spec, request: dict[str, Any], heeded: Sequence[str] = ()
+) -> dict[str, Any]:
+    """An example of a text is checked as the settings alone would answer it."""
+    own = {name for given in spec.inputs for name in (given.name, *given.shape, *given.columns)}
+    return {
+        key: value
+        for key, value in request.items()
+        if key not in _OPTIONS or key in own or key in heeded
+    }
 
 
 class NoRoom(Misfit, ValueError):
@@ -25,6 +43,9 @@ class NoRoom(Misfit, ValueError):
 
 class TextReference(Reference):
     """A task whose requests are JSON of its own, and may each give the model several rows."""
+
+    heeded: tuple[str, ...] = ()
+    """The options that `reply` follows."""
 
     @abstractmethod
     def request_about(self, text: str) -> dict[str, Any]:
@@ -38,7 +59,7 @@ class TextReference(Reference):
         return replace(self.read(self.request_about(str(values[0]))), values=tuple(values))
 
     def read(self, request: dict[str, Any]) -> Sample:
-        request = {key: value for key, value in request.items() if key != "parameters"}
+        request = without_options(self.spec, request, self.heeded)
         encodings = self.encode(request)
         if not encodings or not all(encoding.ids for encoding in encodings):
             raise ValueError("it gives the model no tokens")
@@ -53,7 +74,7 @@ class TextReference(Reference):
         return text
 
     def cut(self, first: str, second: str | None, *, most: int) -> Tokens:
-        self.tokenizer.enable_truncation(most)
+        self.tokenizer.enable_truncation(most, direction=self.spec.truncation_side)
         return Tokens.of(self.tokenizer.encode(first, second))
 
     def windows(self, first: str, second: str | None, *, most: int, overlap: int) -> list[Tokens]:
@@ -73,10 +94,6 @@ class TextReference(Reference):
         before, after = range(own[0]), range(own[-1] + 1, len(whole.ids))
         starts = range(0, len(own) - overlap, room - overlap)
         return [whole.only([*before, *own[start : start + room], *after]) for start in starts]
-
-    def token_count(self, first: str, second: str | None = None) -> int:
-        self.tokenizer.no_truncation()
-        return len(self.tokenizer.encode(first, second))
 
     def scores(self, outputs: Outputs) -> torch.Tensor:
         name = selected_name(self.spec.outputs[0], outputs)

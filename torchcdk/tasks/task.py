@@ -33,6 +33,8 @@ class Task:
     """The top-level keys that only it has. Their values become `Spec.task_keys`."""
     uses: frozenset[str] = frozenset({"prompt"})
     """Which of `activation`, `labels` and `prompt` it reads, whatever the forms of its reply."""
+    options: tuple[str, ...] = ()
+    """Those of a request that its C++ reads, besides the ones that go with any text."""
     cpp: Callable[[Spec], dict[str, object]] | None = None
     """The options for NAME_task of lambda_src/tasks/NAME.h. None for a task that is `tensors`
     with defaults."""

@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "core/json_text.h"
 #include "events/media_type.h"
+#include "handler/known_options.h"
 
 namespace torchcdk {
 namespace {
@@ -26,6 +27,12 @@ struct FormPart {
 std::array<std::string_view, 3> field_names(const Spec& spec) {
   return {spec.inputs.size() == 1 ? std::string_view(spec.inputs.front().name) : "data", "data",
           "body"};
+}
+
+/// Only the model's field is read from a form.
+void refuse_option_field(const Spec& spec, std::string_view name) {
+  if (name == "parameters" ? is_input_field(spec.inputs, name) : !is_option(spec, name)) return;
+  refuse_form("has the option " + json_string(name) + ", which is read only from JSON");
 }
 
 /// `text` runs from the end of one boundary to the start of the next.
@@ -68,6 +75,7 @@ std::vector<FormPart> read_parts(Content form) {
 
 Content pick_part(const Spec& spec, const std::vector<FormPart>& parts) {
   if (parts.size() == 1) return parts.front().content;
+  for (const auto& part : parts) refuse_option_field(spec, part.name);
   for (const auto name : field_names(spec)) {
     const FormPart* found = nullptr;
     for (const auto& part : parts) {
@@ -94,7 +102,12 @@ Content unwrap_form(const Spec& spec, Content content, std::string& storage) {
     auto value = content.bytes.substr(name.size() + 1);
     // A form never holds a bare space. Where one does, the text was typed, and is taken as it is.
     if (value.find(' ') != std::string_view::npos) return {value, ""};
-    return {storage = form_decoded(take_until(value, '&')), ""};
+    storage = form_decoded(take_until(value, '&'));
+    while (!value.empty()) {
+      auto field = take_until(value, '&');
+      refuse_option_field(spec, take_until(field, '='));
+    }
+    return {storage, ""};
   }
   return content;
 }

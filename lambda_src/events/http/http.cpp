@@ -17,6 +17,7 @@
 #include "events/http/torchserve.h"
 #include "events/payload.h"
 #include "handler/explain.h"
+#include "handler/known_options.h"
 #include "handler/predict.h"
 #include "outputs/csv.h"
 #include "outputs/npy.h"
@@ -62,6 +63,7 @@ class Exchange {
   using enum ReplyFormat;
 
   HttpReply rows(Payload& payload, const ReplyType& type) {
+    if (!payload.has_records()) check_options(handler_.spec(), payload.request());
     const TableRows rows = [&] {
       const StageTimer timer(context_.preprocess);
       return payload.take_rows(*handler_.spec().table);
@@ -89,6 +91,12 @@ class Exchange {
     const auto type = has_mask ? negotiate(accept_, {json, png, json_lines})
                                : negotiate(accept_, {json, csv, npy, json_lines});
     if (type.format == png) context_.for_torchserve = false;
+    const auto& outputs = handler_.spec().outputs;
+    const bool is_label_map = endpoint == Endpoint::predictions && outputs.size() == 1 &&
+                              outputs.front().form == Form::classes;
+    if (is_label_map || (type.format != json && type.format != json_lines)) {
+      context_.long_texts = LongTexts::refused;
+    }
     Reply reply = predict(handler_, request, context_);
     const StageTimer timer(context_.postprocess);
     if (type.format == csv) {
@@ -119,7 +127,7 @@ HttpReply post(Handler& handler, const HttpEvent& event, HttpRoute& route, Conte
   if (coding == "gzip" || coding == "deflate" || coding == "br" || coding == "zstd") {
     throw Error(ErrorKind::unsupported_media_type, "The body is compressed. Send it unpacked.");
   }
-  context.hides_cuts = route.endpoint == Endpoint::predictions || route.dialect == Dialect::kserve;
+  context.reply_bytes = event.reply_limit();
   if (auto reply = answer_peer(handler, event, route, context)) return {.body = std::move(*reply)};
 
   const auto type = event.header("content-type");
@@ -185,6 +193,9 @@ std::string answer_http(Handler& handler, Json event, Context& context) {
   const HttpEvent http(event);
   const auto wrap = [&](HttpReply response) {
     const auto total = std::chrono::steady_clock::now() - start;
+    if (response.status == 200 && context.cut_texts > 0) {
+      response.headers.emplace_back("X-Truncated", std::to_string(context.cut_texts));
+    }
     response.headers.emplace_back("Server-Timing", server_timing(context, total));
     return http.wrap(response);
   };

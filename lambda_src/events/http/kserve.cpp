@@ -1,6 +1,7 @@
 #include "events/http/kserve.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "core/json_text.h"
@@ -8,6 +9,7 @@
 #include "events/http/kserve_tensors.h"
 #include "events/http/torchserve.h"
 #include "handler/explain.h"
+#include "handler/known_options.h"
 
 namespace torchcdk::kserve {
 namespace {
@@ -93,8 +95,9 @@ std::string status(const Handler& handler, const HttpRoute& route) {
 }
 
 std::string predict(const peer::Call& call) {
-  return answer_instances(call.handler, instances_of(call.body), member(call.body, "columns"),
-                          call.context, call.max_bytes);
+  check_options(call.handler.spec(), call.body);
+  return answer_instances(call.handler, instances_of(call.body), call.body, call.context,
+                          call.max_bytes);
 }
 
 std::string explain(const peer::Call& call) {
@@ -103,11 +106,18 @@ std::string explain(const peer::Call& call) {
 }
 
 std::string infer(const peer::Call& call, std::string_view model) {
+  constexpr auto idle = std::to_array<std::string_view>(
+      {"binary_data_output", "priority", "timeout", "content_type", "headers"});
+  check_options(call.handler.spec(), call.body, idle);
   const Requests requests = requests_of(call.handler.spec(), call.body);
   std::vector<Reply> replies;
   predict_batch(
       call.handler, requests.texts.size(),
-      [&](std::size_t index) { return HeldRequest(JsonDocument(requests.texts[index])); },
+      [&](std::size_t index) {
+        HeldRequest item{JsonDocument(requests.texts[index])};
+        std::get<Instance>(item.request).batch = call.body;
+        return item;
+      },
       [&](std::size_t index, Outcome outcome) {
         if (const auto* error = std::get_if<Error>(&outcome)) {
           const auto item = requests.are_items ? "Item " + std::to_string(index) + ": " : "";

@@ -6,6 +6,7 @@
 
 #include "core/json_text.h"
 #include "core/limits.h"
+#include "core/stoppable.h"
 #include "outputs/records.h"
 
 namespace torchcdk::kserve {
@@ -26,7 +27,18 @@ void gather(Json data, std::vector<Json>& values) {
   for (const Json entry : simdjson::dom::array(data)) gather(entry, values);
 }
 
+/// Of a tensor's own `parameters`, those that would change what it holds.
+void refuse_extensions(Json tensor) {
+  const auto parameters = member(tensor, "parameters");
+  for (const std::string name : {"classification", "shared_memory_region"}) {
+    if (parameters && member(*parameters, name)) {
+      refuse_tensors("The function does not have the extension that \"" + name + "\" asks for.");
+    }
+  }
+}
+
 Given given_tensor(Json input) {
+  refuse_extensions(input);
   const auto shape = member(input, "shape");
   const auto data = member(input, "data");
   Given given{std::string(string_member(input, "name").value_or(""))};
@@ -89,7 +101,7 @@ struct Flat {
   std::string data;  ///< with a comma after each value
 };
 
-void append_values(Flat& flat, const ReplyField& field) {
+void append_values(Flat& flat, const ReplyField& field, std::size_t max_bytes) {
   if (const auto* text = std::get_if<std::string>(&field.value)) {
     flat.datatype = "BYTES";
     flat.data += json_string(*text) + ',';
@@ -100,6 +112,7 @@ void append_values(Flat& flat, const ReplyField& field) {
   for (std::size_t i = 0; i < tensor.size(); ++i) {
     append_element(flat.data, tensor, i);
     flat.data += ',';
+    check_writing(flat.data.size(), max_bytes);
   }
 }
 
@@ -108,14 +121,15 @@ Shape own_shape(const ReplyField& field) {
   return tensor == nullptr ? Shape{} : tensor->shape();
 }
 
-void add_flats(std::vector<Flat>& flats, const ReplyField& field, bool is_item) {
+void add_flats(std::vector<Flat>& flats, const ReplyField& field, bool is_item,
+               std::size_t max_bytes) {
   const auto table = table_of(field);
   if (!table) {
     Flat& flat = flats.emplace_back(field.name, "", own_shape(field));
     if (is_item && !flat.shape.empty() && flat.shape.front() == 1) {
       flat.shape.erase(flat.shape.begin());
     }
-    return append_values(flat, field);
+    return append_values(flat, field, max_bytes);
   }
   for (std::size_t i = 0; !table->records.empty() && i < table->records.front().size(); ++i) {
     const ReplyField& first = table->records.front()[i];
@@ -126,7 +140,7 @@ void add_flats(std::vector<Flat>& flats, const ReplyField& field, bool is_item) 
     if (first.form != Form::item) {
       std::ranges::copy(own_shape(first), std::back_inserter(flat.shape));
     }
-    for (const Reply& record : table->records) append_values(flat, record[i]);
+    for (const Reply& record : table->records) append_values(flat, record[i], max_bytes);
   }
 }
 
@@ -134,9 +148,10 @@ std::vector<Flat> stacked_flats(const Spec& spec, std::span<const Reply> replies
                                 std::size_t max_bytes) {
   std::vector<Flat> all;
   for (const Reply& reply : replies) {
+    keep_to_deadline(sizeof(Flat));
     std::vector<Flat> flats;
     for (const auto& field : std::span(reply).first(spec.table ? 1 : reply.size())) {
-      add_flats(flats, field, are_items);
+      add_flats(flats, field, are_items, max_bytes);
     }
     if (&reply == replies.data()) {
       all = std::move(flats);
@@ -181,6 +196,9 @@ Requests requests_of(const Spec& spec, Json body) {
   if (!inputs || !inputs->is_array() || simdjson::dom::array(*inputs).size() == 0) {
     refuse_tensors("Expected \"inputs\" to be a list of tensors.");
   }
+  if (const auto wanted = member(body, "outputs"); wanted && wanted->is_array()) {
+    for (const Json output : simdjson::dom::array(*wanted)) refuse_extensions(output);
+  }
   std::vector<Given> tensors;
   for (const Json input : simdjson::dom::array(*inputs)) tensors.push_back(given_tensor(input));
   Given& first = tensors.front();
@@ -201,6 +219,7 @@ Requests requests_of(const Spec& spec, Json body) {
     std::string& text = requests.texts.emplace_back();
     for (const Given& given : tensors) {
       const std::size_t each = given.values.size() / count;
+      keep_to_deadline(given.name.size() + each * sizeof(Json));
       const Input* input = input_for(spec, given);
       auto shape = std::span(given.shape).subspan(requests.are_items ? 1 : 0);
       const bool is_list = is_matrix || (input != nullptr && input->encoding == Encoding::list);

@@ -11,7 +11,7 @@ std::string embeddings(const peer::Call& call) {
   peer::require_task(call.handler.spec(), peer::Task::embedder);
   const auto texts = peer::texts_to_embed(call.body, "input");
   const auto model = peer::optional_text(call.body, "model").value_or(call.handler.manifest().name);
-  const auto format = peer::optional_text(call.body, "encoding_format").value_or("float");
+  const auto format = call.options().text("encoding_format").value_or("float");
   if (format != "float" && format != "base64") {
     throw peer::bad_field("encoding_format", R"(Expected "float" or "base64".)");
   }
@@ -29,7 +29,7 @@ std::string embeddings(const peer::Call& call) {
     out += '}';
     check_reply_size(out.size(), call.max_bytes);
   };
-  peer::embed_each(call, texts, /*normalize=*/true, append);
+  peer::embed_each(call, texts, append);
   out += std::format(R"(],"model":{0},"usage":{{"prompt_tokens":{1},"total_tokens":{1}}}}})",
                      json_string(model), call.context.tokens);
   return out;

@@ -66,19 +66,4 @@ Texts texts_to_embed(Json body, std::string_view name) {
   return as_texts(value, name);
 }
 
-std::optional<bool> flag(Json body, std::string_view name) {
-  const auto value = member(body, name);
-  if (!value) return std::nullopt;
-  if (!value->is_bool()) throw wrong_kind(*value, name, "true or false");
-  return bool(*value);
-}
-
-std::optional<std::size_t> count(Json body, std::string_view name) {
-  const auto value = member(body, name);
-  if (!value) return std::nullopt;
-  const auto number = as_integer(*value).value_or(0);
-  if (number < 1) throw bad_field(name, "Expected a whole number of 1 or more.");
-  return static_cast<std::size_t>(number);
-}
-
 }  // namespace torchcdk::peer

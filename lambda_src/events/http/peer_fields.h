@@ -27,8 +27,5 @@ std::string_view text(Json body, std::string_view name);
 std::optional<std::string_view> optional_text(Json body, std::string_view name);
 /// One text or a list of them, where a peer also takes token ids, which we do not.
 Texts texts_to_embed(Json body, std::string_view name);
-std::optional<bool> flag(Json body, std::string_view name);
-/// A whole number of 1 or more.
-std::optional<std::size_t> count(Json body, std::string_view name);
 
 }  // namespace torchcdk::peer

@@ -28,6 +28,12 @@ bool is_hub_client(const Spec& spec, const HttpEvent& event) {
          bare_type(event.header("content-type")) == "application/json";
 }
 
+LongTexts long_texts_on(const HttpRoute& route) {
+  if (route.endpoint == Endpoint::kserve_predict) return LongTexts::marked;  // our own replies
+  const bool cuts_by_default = route.dialect == Dialect::tei || route.dialect == Dialect::cohere;
+  return cuts_by_default ? LongTexts::counted : LongTexts::refused;
+}
+
 std::string adapted(const HttpRoute& route, const peer::Call& call) {
   if (!call.body.is_object()) {
     throw Error(ErrorKind::invalid_input,
@@ -97,6 +103,7 @@ std::optional<std::string> answer_peer(Handler& handler, const HttpEvent& event,
     route = {Endpoint::invocations, route.method};
     return std::nullopt;
   }
+  context.long_texts = long_texts_on(route);
   return adapted(route, {handler, body, context, event.reply_limit()});
 }
 

@@ -1,27 +1,19 @@
 #include "events/http/pipeline.h"
 
-#include <algorithm>
 #include <format>
+#include <set>
 
 #include "core/json_text.h"
 #include "events/http/tei.h"
-#include "handler/predict.h"
 
 namespace torchcdk::pipeline {
 namespace {
 
 using peer::Task;
 
-Json parameters_of(Json body) {
-  static const JsonDocument none("{}");
-  const Json parameters = member(body, "parameters").value_or(none.root());
-  if (!parameters.is_object()) throw peer::bad_field("parameters", "Expected an object.");
-  return parameters;
-}
-
 /// A parameter that is passed over would give an answer other than the one that was asked for.
-void allow_only(Json parameters, std::string_view name, std::string_view json_value) {
-  const auto value = member(parameters, name);
+void allow_only(const peer::Call& call, std::string_view name, std::string_view json_value) {
+  const auto value = call.options().find(name);
   if (value && simdjson::minify(*value) != json_value) {
     throw peer::bad_field(name, std::format("This function works only with {}.", json_value));
   }
@@ -44,67 +36,66 @@ std::string for_each_text(const peer::Call& call, bool always_a_list,
   return always_a_list || inputs.is_array() ? '[' + out + ']' : out;
 }
 
-std::string text_classification(const peer::Call& call, Json parameters) {
+std::string text_classification(const peer::Call& call) {
   const Spec& spec = call.handler.spec();
-  const auto top_k = peer::count(parameters, "top_k");
-  const bool raw_scores = peer::optional_text(parameters, "function_to_apply") == "none";
+  std::string parameters = peer::passed_on(call, {"top_k", "function_to_apply"});
+  const auto top_k = call.options().count("top_k");
+  const bool raw_scores = call.options().text("function_to_apply") == "none";
+  parameters += peer::class_parameters(call.handler, top_k, raw_scores);
   peer::require_option(call.handler, "top_k", top_k.has_value());
   peer::require_option(call.handler, "function_to_apply", raw_scores);
   if (!raw_scores) {
     const auto activation = spec.outputs.front().activation;
-    allow_only(parameters, "function_to_apply",
+    allow_only(call, "function_to_apply",
                activation == ScoreActivation::none      ? R"("none")"
                : activation == ScoreActivation::sigmoid ? R"("sigmoid")"
                                                         : R"("softmax")");
   }
   return for_each_text(
       call, /*always_a_list=*/true,
-      [&](std::string_view text) {
-        return peer::classify_request(text, std::nullopt, top_k, raw_scores);
-      },
+      [&](std::string_view text) { return peer::classify_request(text, std::nullopt, parameters); },
       [&](const Reply& reply) { return tei::predictions(peer::classes_of(spec, reply)); });
 }
 
-std::string token_classification(const peer::Call& call, Json parameters) {
-  allow_only(parameters, "stride", "null");
-  const auto strategy = peer::optional_text(parameters, "aggregation_strategy");
-  const auto asked =
-      strategy ? R"(,"parameters":{"aggregation":)" + json_string(*strategy) + "}" : "";
-  const auto listed = member(parameters, "ignore_labels");
-  const auto ignored = listed ? peer::as_texts(*listed, "ignore_labels") : peer::Texts{};
+std::string token_classification(const peer::Call& call) {
+  std::string parameters = peer::passed_on(call, {"aggregation_strategy", "ignore_labels"});
+  if (const auto strategy = call.options().text("aggregation_strategy")) {
+    parameters += R"("aggregation":)" + json_string(*strategy) + ",";
+  }
+  const auto listed = call.options().find("ignore_labels");
+  const auto labels = listed ? peer::as_texts(*listed, "ignore_labels") : peer::Texts{};
+  const std::set ignored(labels.begin(), labels.end());
   const auto result = [&](const Reply& reply) {
     std::string out;
     for (Reply entity : peer::value_of<ReplyRecords>(reply, "entities")) {
-      if (std::ranges::count(ignored, peer::value_of<std::string>(entity, "label")) > 0) continue;
+      if (ignored.contains(peer::value_of<std::string>(entity, "label"))) continue;
       for (auto& field : entity) {
         if (field.name == "label") field.name = "entity_group";
         if (field.name == "text") field.name = "word";
       }
       out += (out.empty() ? "" : ",") + to_json(entity, call.max_bytes);
+      check_reply_size(out.size(), call.max_bytes);
     }
     return '[' + out + ']';
   };
   const auto request = [&](std::string_view text) {
-    return R"({"data":)" + json_string(text) + asked + "}";
+    return peer::own_request(R"("data":)" + json_string(text) + ",", parameters);
   };
   return for_each_text(call, /*always_a_list=*/false, request, result);
 }
 
-std::string question_answering(const peer::Call& call, Json parameters) {
-  allow_only(parameters, "top_k", "1");
-  allow_only(parameters, "align_to_words", "true");
-  allow_only(parameters, "handle_impossible_answer", "false");
-  allow_only(parameters, "max_answer_len", "15");
-  for (const auto* name : {"doc_stride", "max_seq_len", "max_question_len"}) {
-    allow_only(parameters, name, "null");
-  }
+std::string question_answering(const peer::Call& call) {
+  const auto parameters = peer::passed_on(
+      call, {"top_k", "align_to_words", "handle_impossible_answer", "max_answer_len"});
+  allow_only(call, "top_k", "1");
+  allow_only(call, "align_to_words", "true");
+  allow_only(call, "handle_impossible_answer", "false");
+  allow_only(call, "max_answer_len", "15");
   const Json inputs = peer::required(call.body, "inputs");
   const auto question = json_string(peer::text(inputs, "question"));
   const auto context = json_string(peer::text(inputs, "context"));
-  Reply reply =
-      peer::ask(call, std::format(R"({{"question":{},"context":{}}})", question, context));
-  if (was_cut(call.handler.spec(), reply)) reply.pop_back();
-  return to_json(reply, call.max_bytes);
+  const auto fields = std::format(R"("question":{},"context":{},)", question, context);
+  return to_json(peer::ask(call, peer::own_request(fields, parameters)), call.max_bytes);
 }
 
 }  // namespace
@@ -114,11 +105,11 @@ std::string answer(const peer::Call& call) {
     case Task::embedder:
       return tei::embed(call);
     case Task::classifier:
-      return text_classification(call, parameters_of(call.body));
+      return text_classification(call);
     case Task::entities:
-      return token_classification(call, parameters_of(call.body));
+      return token_classification(call);
     case Task::answerer:
-      return question_answering(call, parameters_of(call.body));
+      return question_answering(call);
     case Task::reranker:
       return tei::predict(call);
     case Task::other:

@@ -3,33 +3,12 @@
 #include <format>
 #include <vector>
 
-#include "core/ascii.h"
 #include "core/json_text.h"
 
 namespace torchcdk::tei {
 namespace {
 
 using peer::Task;
-
-/// The call, with the rule for long texts that its body gives.
-peer::Call with_truncation(peer::Call call) {
-  const auto side =
-      lower_case(peer::optional_text(call.body, "truncation_direction").value_or("right"));
-  if (side != "right" && side != "left") {
-    throw peer::bad_field("truncation_direction", R"(Expected "right" or "left".)");
-  }
-  const std::size_t limit = call.handler.spec().inputs.front().most_tokens;
-  const auto too_long = std::format("A text has more than {} tokens", limit);
-  if (!peer::flag(call.body, "truncate").value_or(true)) {
-    call.if_cut = peer::bad_field("truncate", too_long + ", and the request forbids cutting it.");
-  } else if (side == "left") {
-    call.if_cut =
-        peer::bad_field("truncation_direction", too_long + ", and only its end can be cut.");
-  }
-  peer::require_option(call.handler, side == "left" ? "truncation_direction" : "truncate",
-                       call.if_cut.has_value());
-  return call;
-}
 
 struct Sequence {
   std::string_view text;
@@ -87,18 +66,12 @@ std::string model_type(const Handler& handler) {
 std::string embed(const peer::Call& call) {
   peer::require_task(call.handler.spec(), Task::embedder);
   const auto texts = peer::texts_to_embed(call.body, "inputs");
-  if (member(call.body, "prompt_name")) {
-    throw peer::bad_field(
-        "prompt_name",
-        R"(The function keeps no named prompts. Send the prompt's text as "prompt", or put it in the settings.)");
-  }
   std::string out = "[";
-  peer::embed_each(with_truncation(call), texts, peer::flag(call.body, "normalize").value_or(true),
-                   [&](std::size_t index, std::span<const float> values) {
-                     if (index > 0) out += ',';
-                     peer::append_floats(out, values);
-                     check_reply_size(out.size(), call.max_bytes);
-                   });
+  peer::embed_each(call, texts, [&](std::size_t index, std::span<const float> values) {
+    if (index > 0) out += ',';
+    peer::append_floats(out, values);
+    check_reply_size(out.size(), call.max_bytes);
+  });
   return out + ']';
 }
 
@@ -106,10 +79,10 @@ std::string rerank(const peer::Call& call) {
   peer::require_task(call.handler.spec(), Task::reranker);
   const auto query = peer::text(call.body, "query");
   const auto texts = peer::as_texts(peer::required(call.body, "texts"), "texts");
-  const bool raw_scores = peer::flag(call.body, "raw_scores").value_or(false);
-  const bool returns_text = peer::flag(call.body, "return_text").value_or(false);
-  const Reply reply =
-      peer::ask(with_truncation(call), peer::rank_request(query, texts, raw_scores));
+  const auto parameters = peer::passed_on(call, {"raw_scores", "return_text"});
+  const bool raw_scores = call.options().flag("raw_scores").value_or(false);
+  const bool returns_text = call.options().flag("return_text").value_or(false);
+  const Reply reply = peer::ask(call, peer::rank_request(query, texts, raw_scores, parameters));
 
   std::string out;
   for (const auto [index, score] : peer::ranks_of(reply, texts.size())) {
@@ -118,6 +91,7 @@ std::string rerank(const peer::Call& call) {
     out += R"("score":)";
     append_number(out, score);
     out += '}';
+    check_writing(out.size(), call.max_bytes);
   }
   return '[' + out + ']';
 }
@@ -126,8 +100,10 @@ std::string predict(const peer::Call& call) {
   const Spec& spec = call.handler.spec();
   const bool ranks = peer::task_of(spec) == Task::reranker;
   if (!ranks) peer::require_task(spec, Task::classifier);
-  const bool raw_scores = peer::flag(call.body, "raw_scores").value_or(false);
+  std::string parameters = peer::passed_on(call, {"raw_scores"});
+  const bool raw_scores = call.options().flag("raw_scores").value_or(false);
   peer::require_option(call.handler, "raw_scores", raw_scores);
+  if (!ranks) parameters += peer::class_parameters(call.handler, std::nullopt, raw_scores);
   const Json inputs = peer::required(call.body, "inputs");
   const bool is_batch = inputs.at(0).is_array();
   std::vector<Sequence> sequences;
@@ -140,9 +116,9 @@ std::string predict(const peer::Call& call) {
   const auto request = [&](std::size_t index) {
     const auto& [text, pair] = sequences[index];
     peer::require_option(call.handler, "inputs", pair.has_value());
-    if (!ranks) return peer::classify_request(text, pair, std::nullopt, raw_scores);
+    if (!ranks) return peer::classify_request(text, pair, parameters);
     if (!pair) throw peer::bad_field("inputs", "A reranker scores pairs: [query, text].");
-    return peer::rank_request(text, {*pair}, raw_scores);
+    return peer::rank_request(text, {*pair}, raw_scores, parameters);
   };
   std::string out;
   const auto append = [&](std::size_t index, const Reply& reply) {
@@ -152,7 +128,7 @@ std::string predict(const peer::Call& call) {
                  : predictions(peer::classes_of(spec, reply));
     check_reply_size(out.size(), call.max_bytes);
   };
-  peer::ask_each(with_truncation(call), sequences.size(), request, append);
+  peer::ask_each(call, sequences.size(), request, append);
   return is_batch ? '[' + out + ']' : out;
 }
 

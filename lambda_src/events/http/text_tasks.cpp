@@ -7,6 +7,8 @@
 #include <numeric>
 
 #include "core/json_text.h"
+#include "core/stoppable.h"
+#include "handler/known_options.h"
 #include "handler/predict.h"
 
 namespace torchcdk::peer {
@@ -33,10 +35,6 @@ TaskNames names_of(Task task) {
       break;
   }
   return {"none of the text tasks", "/"};
-}
-
-void check_cut(const Call& call, const Reply& reply) {
-  if (call.if_cut && was_cut(call.handler.spec(), reply)) throw Error(*call.if_cut);
 }
 
 void scale_to_unit(std::span<float> values) {
@@ -80,11 +78,37 @@ void require_option(const Handler& handler, std::string_view field, bool is_used
                   "settings have no text task as `handler`.");
 }
 
+std::string passed_on(const Call& call, std::initializer_list<std::string_view> own) {
+  const Spec& spec = call.handler.spec();
+  std::vector<std::string_view> known(own);
+  std::string members;
+  const auto pass_on = [&](std::string_view name) {
+    known.push_back(name);
+    const auto value = call.options().find(name);
+    if (value) members += json_string(name) + ":" + simdjson::minify(*value) + ",";
+    return value.has_value();
+  };
+  for (const auto name : cutting_options) pass_on(name);
+  for (const auto name : prompt_options) {
+    // A handler that lists its options judges this one itself.
+    require_option(call.handler, name, pass_on(name) && !spec.parameters);
+  }
+  refuse_other_options(spec, call.body, known);
+  return members;
+}
+
+std::string own_request(std::string_view fields, std::string_view parameters) {
+  if (!parameters.empty()) parameters.remove_suffix(1);
+  return std::string("{")
+      .append(fields)
+      .append(R"("parameters":{)")
+      .append(parameters)
+      .append("}}");
+}
+
 Reply ask(const Call& call, const std::string& request) {
   const JsonDocument document(request);
-  Reply reply = predict(call.handler, document.root(), call.context);
-  check_cut(call, reply);
-  return reply;
+  return predict(call.handler, document.root(), call.context);
 }
 
 void ask_each(const Call& call, std::size_t count,
@@ -94,24 +118,25 @@ void ask_each(const Call& call, std::size_t count,
     return HeldRequest(JsonDocument(request(index)), /*is_item=*/false);
   };
   const auto take = [&](std::size_t index, const Outcome& outcome) {
-    if (const auto* error = std::get_if<Error>(&outcome)) throw *error;
+    if (const auto* error = std::get_if<Error>(&outcome)) {
+      if (count == 1 || error->kind() != ErrorKind::invalid_input) throw *error;
+      throw Error(error->kind(), "Item " + std::to_string(index) + ": " + error->what());
+    }
     const StageTimer timer(call.context.postprocess);
-    check_cut(call, std::get<Reply>(outcome));
     sink(index, std::get<Reply>(outcome));
   };
   predict_batch(call.handler, count, source, take, call.context);
 }
 
-void embed_each(const Call& call, const Texts& texts, bool normalize,
+void embed_each(const Call& call, const Texts& texts,
                 const std::function<void(std::size_t, std::span<const float>)>& sink) {
-  const auto dimensions = count(call.body, "dimensions");
-  const auto prompt = optional_text(call.body, "prompt");
-  require_option(call.handler, "prompt", prompt.has_value());
+  std::string parameters = passed_on(call, {"dimensions", "normalize", "encoding_format"});
+  const auto dimensions = call.options().count("dimensions");
+  const bool normalize = call.options().flag("normalize").value_or(true);
   require_option(call.handler, "normalize", !normalize);
+  if (call.handler.has_task()) parameters += std::format(R"("normalize":{},)", normalize);
   const auto request = [&](std::size_t index) {
-    return std::format(R"({{"data":{},"parameters":{{"normalize":{}{}}}}})",
-                       json_string(texts[index]), normalize,
-                       prompt ? R"(,"prompt":)" + json_string(*prompt) : "");
+    return own_request(R"("data":)" + json_string(texts[index]) + ",", parameters);
   };
   ask_each(call, texts.size(), request, [&](std::size_t index, const Reply& reply) {
     const auto& name = call.handler.spec().outputs.front().name;
@@ -126,21 +151,24 @@ void embed_each(const Call& call, const Texts& texts, bool normalize,
       call.context.model_failed = true;
       throw Error(ErrorKind::model_error, "The model gave NaN or infinite values.");
     }
-    if (normalize && width < whole.size()) scale_to_unit(values);
+    if (normalize && (width < whole.size() || !call.handler.has_task())) scale_to_unit(values);
     sink(index, values);
   });
 }
 
-std::string rank_request(std::string_view query, const Texts& texts, bool raw_scores) {
+std::string rank_request(std::string_view query, const Texts& texts, bool raw_scores,
+                         std::string_view parameters) {
   std::string list;
   for (const auto text : texts) list += (list.empty() ? "" : ",") + json_string(text);
-  return std::format(R"({{"query":{},"texts":[{}],"top_k":{},"raw_scores":{}}})",
-                     json_string(query), list, texts.size(), raw_scores);
+  return own_request(std::format(R"("query":{},"texts":[{}],"top_k":{},"raw_scores":{},)",
+                                 json_string(query), list, texts.size(), raw_scores),
+                     parameters);
 }
 
 std::vector<Rank> ranks_of(const Reply& reply, std::size_t count) {
   std::vector<Rank> ranks;
   for (const auto& record : value_of<ReplyRecords>(reply, "ranks")) {
+    keep_to_deadline(sizeof(ReplyField));
     const double index = number_of(record, "index");
     if (std::isnan(index) || index < 0 || index >= static_cast<double>(count)) {
       throw Error(ErrorKind::model_error, "The handler ranked a text that was not sent.");
@@ -151,11 +179,18 @@ std::vector<Rank> ranks_of(const Reply& reply, std::size_t count) {
   return ranks;
 }
 
-std::string classify_request(std::string_view text, std::optional<std::string_view> pair,
-                             std::optional<std::size_t> top_k, bool raw_scores) {
-  return std::format(R"({{"data":{}{},"parameters":{{"top_k":{},"raw_scores":{}}}}})",
-                     json_string(text), pair ? R"(,"pair":)" + json_string(*pair) : "",
+std::string class_parameters(const Handler& handler, std::optional<std::size_t> top_k,
+                             bool raw_scores) {
+  if (!handler.has_task()) return "";
+  return std::format(R"("top_k":{},"raw_scores":{},)",
                      top_k.value_or(std::numeric_limits<std::int32_t>::max()), raw_scores);
+}
+
+std::string classify_request(std::string_view text, std::optional<std::string_view> pair,
+                             std::string_view parameters) {
+  std::string fields = R"("data":)" + json_string(text) + ",";
+  if (pair) fields += R"("pair":)" + json_string(*pair) + ",";
+  return own_request(fields, parameters);
 }
 
 const Classes& classes_of(const Spec& spec, const Reply& reply) {
@@ -163,6 +198,7 @@ const Classes& classes_of(const Spec& spec, const Reply& reply) {
 }
 
 void append_floats(std::string& out, std::span<const float> values) {
+  keep_to_deadline(values.size_bytes());
   out += '[';
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (i > 0) out += ',';

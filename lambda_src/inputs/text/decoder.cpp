@@ -9,7 +9,9 @@ namespace torchcdk {
 
 Decoder text_decoder(const std::filesystem::path& tokenizer, std::size_t max_length) {
   return [loaded = load_tokenizer(tokenizer), max_length](std::string_view text) -> Tensors {
-    const auto tokens = loaded->encode(text, max_length);
+    const auto framed = loaded->encode(text, std::nullopt, max_length, Cutting::side());
+    if (framed.truncated) Cutting::note(max_length);
+    const auto& tokens = framed.ids;
     if (tokens.empty()) {
       throw Error(ErrorKind::invalid_input,
                   "The text has no tokens; the model needs at least one.");

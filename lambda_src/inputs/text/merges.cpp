@@ -8,6 +8,8 @@
 #include <queue>
 #include <utility>
 
+#include "core/stoppable.h"
+
 namespace torchcdk::text {
 namespace {
 
@@ -53,6 +55,7 @@ void Merges::apply(Parts& word) const {
   room.reserve(size);
   std::priority_queue candidates(std::greater<>{}, std::move(room));
   const auto offer = [&](std::uint32_t at) {
+    keep_to_deadline(1);
     if (at == none || links[at].next == none) return;
     const std::uint64_t rank = ranks_[slot_of(word[at].id, word[links[at].next].id)];
     if (rank != 0) candidates.push((rank << 32U) | at);
@@ -63,6 +66,7 @@ void Merges::apply(Parts& word) const {
     const auto& rule = rules_[(candidates.top() >> 32U) - 1];
     const auto at = static_cast<std::uint32_t>(candidates.top());
     candidates.pop();
+    keep_to_deadline(1);
     const auto next = links[at].next;
     if (next == none || word[at].id != rule.left || word[next].id != rule.right) continue;
     word[at].id = rule.joined;

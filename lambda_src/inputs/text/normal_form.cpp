@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/stoppable.h"
 #include "inputs/text/unicode.h"
 
 namespace torchcdk::text {
@@ -57,6 +58,7 @@ void compose(Codes& codes) {
   std::size_t kept = 0;
   std::optional<std::size_t> starter;
   for (const Code code : codes) {
+    keep_to_deadline(1);
     const int rank = combining_class(code);
     const bool reaches =
         starter && (*starter + 1 == kept || combining_class(codes[kept - 1]) < rank);

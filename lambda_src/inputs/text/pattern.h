@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/stoppable.h"
 #include "inputs/text/unicode.h"
 
 namespace torchcdk::text {
@@ -31,6 +32,7 @@ bool for_each_piece(std::string_view text, const Pattern& pattern, const Visitor
     const auto start = static_cast<std::size_t>(match->data() - text.data());
     if (start > 0 && !visitor(text.substr(0, start), false)) return false;
     if (!visitor(*match, true)) return false;
+    keep_to_deadline(start + match->size());
     text.remove_prefix(start + match->size());
   }
   return true;

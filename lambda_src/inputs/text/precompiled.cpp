@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/stoppable.h"
 
 namespace torchcdk::text {
 namespace {
@@ -122,6 +123,7 @@ Text apply_charsmap(const Charsmap& map, const Piece& piece) {
       }
     }
     while (!grapheme.empty()) {
+      keep_to_deadline(1);
       const auto character = grapheme.substr(0, character_at(grapheme, 0).size);
       write(character, map.find(character).value_or(character));
       grapheme.remove_prefix(character.size());

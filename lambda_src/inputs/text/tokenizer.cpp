@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/stoppable.h"
 
 namespace torchcdk::text {
 namespace {
@@ -16,6 +17,7 @@ constexpr std::size_t portion_bytes = 256;
 struct Wanted {
   std::size_t count;  ///< at most
   bool offsets = false;
+  std::size_t last = SIZE_MAX;  ///< any before that many may be dropped
 };
 
 /// Takes one text through the stages.
@@ -24,7 +26,7 @@ class Reading {
   Reading(const Tokenizer& tokenizer, std::string_view text, Wanted wanted)
       : tokenizer_(tokenizer), text_(text), wanted_(wanted) {}
 
-  std::vector<Token> tokens() && {
+  std::vector<Token> tokens() {
     require_utf8(text_);
     if (wanted_.count == 0) return {};
     tokenizer_.raw_tokens.split(
@@ -33,6 +35,8 @@ class Reading {
         [this](const Piece& raw) { return on_raw(raw.text); });
     return std::move(tokens_);
   }
+
+  [[nodiscard]] std::size_t dropped() const { return dropped_; }
 
  private:
   /// `part` is a view of the text, near the last one.
@@ -86,6 +90,12 @@ class Reading {
   }
 
   void add(const Part& part, const Piece& word) {
+    keep_to_deadline(sizeof(Token));
+    if (tokens_.size() / 2 > wanted_.last) {
+      const std::size_t count = tokens_.size() - wanted_.last;
+      tokens_.erase(tokens_.begin(), tokens_.begin() + static_cast<std::ptrdiff_t>(count));
+      dropped_ += count;
+    }
     auto& token = tokens_.emplace_back(Token{part.id, 0, 0, words_});
     if (!wanted_.offsets) return;
     token.start = word.origins[part.start];
@@ -101,6 +111,7 @@ class Reading {
   std::string_view text_;
   Wanted wanted_;
   std::vector<Token> tokens_;
+  std::size_t dropped_ = 0;
   Parts parts_;
   std::uint32_t words_ = 0;
   std::size_t counted_bytes_ = 0;
@@ -110,6 +121,7 @@ class Reading {
 }  // namespace
 
 void require_utf8(std::string_view text) {
+  keep_to_deadline(text.size());
   const auto checked = simdutf::validate_utf8_with_errors(text.data(), text.size());
   if (checked.error != simdutf::SUCCESS) {
     throw Error(ErrorKind::invalid_input,
@@ -133,29 +145,48 @@ Framed Tokenizer::frame(std::span<const Token> first,
 }
 
 Framed Tokenizer::encode(std::string_view first, std::optional<std::string_view> second,
-                         std::size_t max_length) const {
-  const auto room = max_length - std::min(max_length, special_count(second.has_value()));
-  std::vector<Token> one;
-  std::vector<Token> other;
-  // One token past the room shows that there is a cut. But the longer of two texts gets the odd
-  // token, so those are read until one of them ends.
-  for (auto count = std::max(room, room + 1);; count *= 4) {
-    one = Reading(*this, first, {count}).tokens();
-    if (second) other = Reading(*this, *second, {count}).tokens();
-    if (room % 2 == 0 || std::min(one.size(), other.size()) < count) break;
-  }
-  const bool truncated = one.size() + other.size() > room;
-  const auto kept = longest_first(one.size(), other.size(), room);
-  one.resize(kept[0]);
-  other.resize(kept[1]);
-  auto framed = second ? frame(one, other) : frame(one, std::nullopt);
-  framed.truncated = truncated;
-  return framed;
+                         std::size_t max_length, TruncationSide side) const {
+  return Excerpt(*this, first, max_length, side).encode(second);
 }
 
 TokenIds Tokenizer::encode(std::string_view text, std::size_t max_length) const {
-  const auto room = max_length - std::min(max_length, special_count(false));
-  return frame(Reading(*this, text, {room}).tokens(), std::nullopt).ids;
+  return encode(text, std::nullopt, max_length).ids;
+}
+
+Framed Excerpt::encode(std::optional<std::string_view> second) {
+  Excerpt other(*tokenizer_, second.value_or(""), max_length_, side_);
+  const auto special = tokenizer_->special_count(second.has_value());
+  const auto room = max_length_ - std::min(max_length_, special);
+  std::array<std::size_t, 2> lengths{};
+  // One token past the room shows that there is a cut. But the longer of two texts gets the odd
+  // token, so those are read until one of them ends.
+  for (auto count = std::max(room, room + 1);; count *= 4) {
+    lengths = {length(count), second ? other.length(count) : 0};
+    if (room % 2 == 0 || std::ranges::min(lengths) < count) break;
+  }
+  const auto counts = longest_first(lengths[0], lengths[1], room);
+  auto framed = tokenizer_->frame(kept(counts[0]),
+                                  second ? std::optional(other.kept(counts[1])) : std::nullopt);
+  framed.truncated = lengths[0] + lengths[1] > room;
+  return framed;
+}
+
+std::size_t Excerpt::length(std::size_t enough) {
+  if (!is_whole_ && length_ < enough) {
+    const Wanted wanted = side_ == TruncationSide::left
+                              ? Wanted{.count = SIZE_MAX, .last = max_length_}
+                              : Wanted{enough};
+    Reading reading(*tokenizer_, text_, wanted);
+    tokens_ = reading.tokens();
+    length_ = reading.dropped() + tokens_.size();
+    is_whole_ = length_ < wanted.count;
+  }
+  return std::min(length_, enough);
+}
+
+std::span<const Token> Excerpt::kept(std::size_t count) const {
+  return side_ == TruncationSide::left ? std::span(tokens_).last(count)
+                                       : std::span(tokens_).first(count);
 }
 
 }  // namespace torchcdk::text

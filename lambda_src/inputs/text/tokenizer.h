@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "inputs/cutting.h"
 #include "inputs/text/added_tokens.h"
 #include "inputs/text/framing.h"
 #include "inputs/text/model.h"
@@ -49,9 +50,35 @@ struct Tokenizer {
 
   /// Cuts the texts as `longest_first` does, so that they fit `max_length` once they are framed.
   [[nodiscard]] Framed encode(std::string_view first, std::optional<std::string_view> second,
-                              std::size_t max_length) const;
+                              std::size_t max_length,
+                              TruncationSide side = TruncationSide::right) const;
   /// The special tokens, around as many of the text's first tokens as `max_length` leaves room for.
   [[nodiscard]] TokenIds encode(std::string_view text, std::size_t max_length) const;
+};
+
+/// The tokens of a text that a cut to `max_length` could keep. The text, which must outlive this,
+/// is read only as far as is needed, and what was read serves every pair that it is put in.
+class Excerpt {
+ public:
+  Excerpt(const Tokenizer& tokenizer, std::string_view text, std::size_t max_length,
+          TruncationSide side)
+      : tokenizer_(&tokenizer), text_(text), max_length_(max_length), side_(side) {}
+
+  /// As `Tokenizer::encode`, with this as the first text.
+  Framed encode(std::optional<std::string_view> second);
+
+ private:
+  /// The number of the text's tokens, or `enough` if it has more.
+  std::size_t length(std::size_t enough);
+  [[nodiscard]] std::span<const Token> kept(std::size_t count) const;
+
+  const Tokenizer* tokenizer_;
+  std::string_view text_;
+  std::size_t max_length_;
+  TruncationSide side_;
+  std::vector<Token> tokens_;
+  std::size_t length_ = 0;  ///< as far as it was read
+  bool is_whole_ = false;
 };
 
 }  // namespace torchcdk::text

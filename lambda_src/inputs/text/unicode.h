@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/stoppable.h"
+
 // Characters as Hugging Face's `tokenizers` sees them. All text here is valid UTF-8.
 namespace torchcdk::text {
 
@@ -48,6 +50,7 @@ void for_each_character(std::string_view text, const Visitor& visitor) {
   for (std::size_t at = 0; at < text.size();) {
     const auto [code, size] = character_at(text, at);
     visitor(code, at);
+    keep_to_deadline(size);
     at += size;
   }
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/stoppable.h"
 #include "inputs/text/unicode.h"
 
 namespace torchcdk::text {
@@ -51,6 +52,7 @@ std::vector<Unigram::Path> Unigram::best_paths(std::string_view word, std::size_
     };
     const auto next = start + character_at(word, start).size;
     const auto limit = std::min(word.size(), start + vocabulary_->longest());
+    keep_to_deadline(limit - start);
     bool known = false;
     std::uint32_t hash = 0;
     for (std::size_t end = start; end < limit;) {

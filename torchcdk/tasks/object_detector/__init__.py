@@ -21,6 +21,7 @@ TASK = Task(
     defaults={"input": PHOTO, "return": [{"name": "detections"}]},
     keys=DetectorKeys,
     uses=frozenset({"activation", "labels"}),
+    options=("threshold",),
     cpp=lambda spec: dict(spec.task_keys),
     reference=f"{__name__}.reference:DetectorReference",
     settle=f"{__name__}.framing:settle",

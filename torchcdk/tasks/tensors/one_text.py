@@ -1,13 +1,10 @@
-"""The reference of a task that is `tensors` on one text, and says when it has cut that text."""
+"""The reference of a task that is `tensors` on one text, or on one pair."""
 
 import json
-from collections.abc import Sequence
 from typing import Any
 
-from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample
-from torchcdk.reference.tensors import Outputs
-from torchcdk.reference.text_rows import TRUNCATED, TextReference
+from torchcdk.reference.text_rows import TextReference
 from torchcdk.reference.tokens import Tokens
 from torchcdk.tasks.tensors.reference import TensorsReference
 
@@ -23,6 +20,5 @@ class OneTextReference(TextReference, TensorsReference):
     def encode(self, request: dict[str, Any]) -> list[Tokens]:
         return [self.cut(*self.texts(request), most=self.most_tokens)]
 
-    def reply(self, sample: Sample, rows: Sequence[Outputs]) -> list[Expected]:
-        is_cut = self.token_count(*self.texts(json.loads(sample.request))) > self.most_tokens
-        return TensorsReference.reply(self, sample, rows) + [TRUNCATED] * is_cut
+    def is_cut(self, sample: Sample) -> bool:
+        return self.token_count(*self.texts(json.loads(sample.request))) > self.most_tokens

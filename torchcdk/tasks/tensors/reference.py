@@ -15,6 +15,7 @@ from torchcdk.reference.fit import Scores
 from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import DTYPES, TYPE_NAMES, Outputs, as_json, cause, describe
+from torchcdk.reference.text_rows import TRUNCATED, without_options
 from torchcdk.spec import Output
 
 _MEASURES = "torchcdk.reference.distances"
@@ -50,7 +51,24 @@ class TensorsReference(Reference):
                 measure = "NUMBERS" if tensor.is_floating_point() else "EXACT"
                 value = as_json(tensor.reshape(_shape(field, tensor)))
             fields.append(Expected(name=field.name, measure=f"{_MEASURES}:{measure}", value=value))
+        if not self.is_cut(sample):
+            return fields
+        if all(field.name != TRUNCATED.name for field in fields):
+            return [*fields, TRUNCATED]
+        if not self.spec.truncate:
+            raise NoReply("its text is cut, and `return` has a `truncated` of its own")
         return fields
+
+    def read(self, request: dict[str, Any]) -> Sample:
+        has_text = any(given.encoding == "text" for given in self.spec.inputs)
+        return super().read(without_options(self.spec, request) if has_text else request)
+
+    def is_cut(self, sample: Sample) -> bool:
+        return any(
+            self.token_count(given.prompt + value) > self.most_tokens
+            for given, value in zip(self.spec.inputs, sample.values, strict=False)
+            if given.encoding == "text" and isinstance(value, str)
+        )
 
     def sources(self, name: str, outputs: Outputs) -> list[str]:
         return [selected_name(one, outputs) or "" for one in self.spec.outputs if one.name == name]

@@ -7,6 +7,7 @@ TASK = Task(
     uses=frozenset({"activation", "prompt"}),
     page_fields=(("query", "text"), ("texts", "lines")),
     reads_pairs=True,
+    options=("top_k", "raw_scores"),
     cpp=lambda _: {},
     reference=f"{__name__}.reference:RerankerReference",
 )

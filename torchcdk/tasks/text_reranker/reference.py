@@ -19,6 +19,8 @@ _QUERY_WORDS = 5
 
 
 class RerankerReference(TextReference):
+    heeded = ("top_k", "raw_scores")
+
     def request_about(self, text: str) -> dict[str, Any]:
         """About half of the queries match their text, so that the scores range widely."""
         source = text if len(text) % 2 else TEXTS[len(text) % len(TEXTS)]

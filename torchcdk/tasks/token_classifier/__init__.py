@@ -15,6 +15,7 @@ TASK = Task(
     defaults={"input": {"type": "text"}, "return": [{"name": "entities"}]},
     keys=EntityKeys,
     uses=frozenset({"labels"}),
+    options=("aggregation",),
     cpp=lambda spec: dict(spec.task_keys),
     reference=f"{__name__}.reference:EntityReference",
 )

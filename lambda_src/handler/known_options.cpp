@@ -1,0 +1,92 @@
+#include "handler/known_options.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <vector>
+
+#include "core/json_text.h"
+
+namespace torchcdk {
+namespace {
+
+constexpr auto options_for_any_model = std::to_array<std::string_view>(
+    {"candidate_labels", "hypothesis_template", "multi_label", "function_to_apply", "prompt_name"});
+constexpr auto options_for_scores =
+    std::to_array<std::string_view>({"top_k", "top_n", "raw_scores"});
+constexpr auto options_for_texts = std::to_array<std::string_view>(
+    {"prompt", "input_type", "truncate", "truncation", "truncation_direction",
+     "truncate_prompt_tokens", "pair", "text_pair", "normalize", "dimensions", "output_dimension",
+     "aggregation_strategy", "ignore_labels", "rank_fields", "max_tokens_per_doc",
+     "max_chunks_per_doc"});
+
+bool lists(const auto& names, std::string_view name) {
+  return std::ranges::find(names, name) != std::ranges::end(names);
+}
+
+bool is_callers_own(const Spec& spec, std::string_view name) {
+  return is_input_field(spec.inputs, name) || (spec.table && lists(spec.table->names(), name));
+}
+
+[[noreturn]] void refuse_unknown(std::string_view name, const auto& known) {
+  constexpr std::size_t longest_name = 64;
+  std::string names;
+  for (const std::string_view one : known) names.append(names.empty() ? "" : ", ").append(one);
+  throw Error(ErrorKind::invalid_input,
+              "Field " + json_string(name.substr(0, longest_name)) +
+                  ": The function does not have this option, and will not answer as if it had "
+                  "not been sent. It takes " +
+                  (names.empty() ? "none" : names) + ".");
+}
+
+void refuse_others(const Spec& spec, Json request, const auto& known, OptionNames idle) {
+  if (!request.is_object()) return;
+  for (const auto [name, value] : simdjson::dom::object(request)) {
+    if (value.is_null()) continue;
+    if (is_option(spec, name) && !lists(known, name)) refuse_unknown(name, known);
+    if (name != "parameters" || is_callers_own(spec, name)) continue;
+    if (!value.is_object()) {
+      throw Error(
+          ErrorKind::invalid_input,
+          "Field \"parameters\": Got " + std::string(kind_of(value)) + "; expected an object.");
+    }
+    for (const auto [key, given] : simdjson::dom::object(value)) {
+      if (!given.is_null() && !lists(known, key) && !lists(idle, key)) refuse_unknown(key, known);
+    }
+  }
+}
+
+}  // namespace
+
+bool is_option(const Spec& spec, std::string_view name) {
+  if (spec.table) return false;  // a row may have any column
+  const auto has_text = [&] {
+    return std::ranges::count(spec.inputs, Encoding::text, &Input::encoding) > 0;
+  };
+  const auto has_classes = [&] {
+    return std::ranges::count(spec.outputs, Form::classes, &Output::form) > 0;
+  };
+  const bool is_known = (spec.parameters && lists(*spec.parameters, name)) ||
+                        lists(options_for_any_model, name) ||
+                        (lists(options_for_scores, name) && (has_text() || has_classes())) ||
+                        (lists(options_for_texts, name) && has_text());
+  return is_known && !is_callers_own(spec, name);
+}
+
+void refuse_other_options(const Spec& spec, Json request, OptionNames known) {
+  refuse_others(spec, request, known, {});
+}
+
+void check_options(const Spec& spec, const Request& request, OptionNames idle) {
+  const auto* instance = std::get_if<Instance>(&request);
+  const Json* json = instance != nullptr ? &instance->json : std::get_if<Json>(&request);
+  if (!spec.parameters || json == nullptr) return;
+  refuse_others(spec, *json, *spec.parameters, idle);
+  if (member(*json, "prompt") && is_option(spec, "prompt")) {
+    throw Error(ErrorKind::invalid_input,
+                R"(Field "prompt": To put it before the text, send it in "parameters". If it is )"
+                "only a part of your record, leave it out.");
+  }
+}
+
+}  // namespace torchcdk

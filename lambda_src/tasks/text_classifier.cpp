@@ -1,5 +1,6 @@
 #include "tasks/text_classifier.h"
 
+#include "core/error.h"
 #include "tasks/texts.h"
 
 namespace torchcdk {
@@ -16,8 +17,13 @@ TaskFunction text_classifier_task() {
         }
         const auto text =
             texts::read_text(service, request, service.prompt_for(request).value_or(input.prompt));
-        const auto framed =
-            tokenizer->encode(text, asked.text("pair"), input.most_tokens, Cutting::side());
+        const auto pair = asked.text("pair");
+        if (pair && service.manifest.fit.findings.contains("pairs")) {
+          throw Error(ErrorKind::invalid_input,
+                      "Field \"pair\": The model was saved without `token_type_ids`, so it cannot "
+                      "tell two texts apart. Save it with that input, and build again.");
+        }
+        const auto framed = tokenizer->encode(text, pair, input.most_tokens, Cutting::side());
         return texts::one_row(service, framed, std::move(outputs));
       };
 }

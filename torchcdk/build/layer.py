@@ -30,7 +30,7 @@ _RECIPE = (
 )
 _NOT_OF_THE_LAYER = {
     *("path", "source", "remote_source", "export", "model_file", "examples", "tokenizer"),
-    *("name", "labels", "metrics", "warnings", "doubts", "accept", "truncate"),
+    *("name", "labels", "metrics", "warnings", "doubts", "accept"),
 }
 _OF_THE_REPLY = {"outputs", "tolerance", "enforce"}
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/stoppable.h"
 #include "inputs/image/formats.h"
 #include "inputs/image/refusals.h"
 #include "inputs/image/resampler.h"
@@ -43,6 +44,7 @@ class GifFile {
   }
 
   void read_row(std::uint8_t* indices) {
+    keep_to_deadline(gif_->Image.Width);
     check(DGifGetLine(gif_.get(), indices, gif_->Image.Width));
   }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/stoppable.h"
 #include "inputs/image/bytes.h"
 #include "inputs/image/formats.h"
 #include "inputs/image/png_metadata.h"
@@ -84,6 +85,7 @@ void feed(png_structp png, png_infop info, Resampler& resampler) {
     for (std::int64_t y = 0; y < height; ++y) {
       std::uint8_t* row =
           rows.contains(y) ? &kept[(y - rows.first) % kept_rows * row_bytes] : nullptr;
+      keep_to_deadline(row_bytes);
       png_read_row(png, row, nullptr);
       if (row == nullptr || pass < passes) continue;
       if (palette) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/stoppable.h"
 #include "inputs/image/placement.h"
 #include "inputs/image/refusals.h"
 
@@ -73,6 +74,7 @@ std::vector<Pixel> Resampler::make_row() const {
 }
 
 void Resampler::push(std::span<Pixel> row) {
+  keep_to_deadline(row.size_bytes());
   if (tensor_.shape()[1] == 1) rgb_to_luma(row);
   const auto feed = [&](auto& resize) {
     resize.push(row);

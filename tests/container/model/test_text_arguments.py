@@ -76,3 +76,21 @@ def test_an_embedding_is_the_graphs_finished_one(bench):
     reply = bench.checked(text_settings(bench, "text_embedder"), file).ask({"data": TEXTS[0]})
     finished = Finishing()(*encoded(TEXTS[0]))[1][0]
     assert reply["embedding"] == pytest.approx((finished / finished.norm()).tolist(), abs=1e-5)
+
+
+class Untyped(Summing):
+    def __init__(self):
+        super().__init__()
+        self.token_type_embeddings = nn.Embedding(2, 8)
+
+    def forward(self, input_ids, attention_mask):
+        kinds = self.token_type_embeddings(torch.zeros_like(input_ids))
+        return self.total(input_ids, attention_mask) + kinds[:, 0]
+
+
+def test_a_classifier_that_lost_its_token_types_refuses_only_pairs(bench):
+    checked = bench.checked(text_settings(bench, "text_classifier"), Untyped())
+    alone, pair = checked.ask({"data": TEXTS[0]}, {"data": TEXTS[0], "pair": TEXTS[1]})
+    assert "classes" in alone
+    assert "cannot tell two texts apart" in pair["errorMessage"]
+    assert not checked.warnings

@@ -34,12 +34,14 @@ from torchcdk.container.model.runner import Runner
 from torchcdk.container.model.settling import settle
 from torchcdk.container.model.shipment import Conversion, Order
 from torchcdk.container.model.study import Study, leave_to_handler, study_model
+from torchcdk.container.model.text_arguments import loses_token_types
 from torchcdk.container.model.token_mask import token_mask
 from torchcdk.container.model.verdict import compare_forms
 from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
 from torchcdk.model_files.origin import Origin
 from torchcdk.reference.probes import Probe, Probes
+from torchcdk.tasks import TASKS
 
 _LONGEST_PROBE = 6_000_000  # Lambda takes no larger request
 
@@ -178,6 +180,10 @@ def _study_replies(job: LayerJob, original: Runner, study: Study, labels: tuple[
                 )
             )
         return
+    takes_pairs = "pair" in TASKS[job.spec.task].options
+    if takes_pairs and loses_token_types(job.model, reference, study.samples):
+        findings.notes["pairs"] = "refused"
+        findings.lines.append("The model has no argument for token types, so pairs are refused.")
     mask, lines = token_mask(job.spec, reference.fit, original, study.trials)
     reference.fit = reference.fit.model_copy(
         update={"scores": findings.scores, "mask": mask, "findings": findings.notes}

@@ -2,7 +2,7 @@
 
 import mmap
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import torch
@@ -114,8 +114,7 @@ def _differ(one: Outputs, other: Outputs) -> bool:
 
 def text_doubts(file: Path, reference: Reference, sample: Sample) -> Iterator[Doubt]:
     feeds = reference.fit.feeds
-    is_pair = sample.encoding is not None and any(sample.encoding.type_ids)
-    if is_pair and has_lost_token_types(file, reference.fit):
+    if loses_token_types(file, reference, [sample]):
         yield Doubt(
             "token_types",
             "The model has weights for token types but no argument for them, so it cannot tell "
@@ -129,9 +128,13 @@ def text_doubts(file: Path, reference: Reference, sample: Sample) -> Iterator[Do
         )
 
 
-def has_lost_token_types(file: Path, fit: Fit) -> bool:
-    """Whether a BERT was saved without the argument that tells a pair's texts apart."""
-    if any(feed.token_types for feed in fit.feeds):
+def loses_token_types(file: Path, reference: Reference, samples: Iterable[Sample]) -> bool:
+    """Whether there are pairs for a BERT that was saved without the argument for their types.
+
+    A repository's model gets what its own library gives it.
+    """
+    has_pair = any(one.encoding and any(one.encoding.type_ids) for one in samples)
+    if not has_pair or reference.spec.assembly or any(f.token_types for f in reference.fit.feeds):
         return False
     with file.open("rb") as handle, mmap.mmap(handle.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return data.find(b"token_type_embeddings") >= 0

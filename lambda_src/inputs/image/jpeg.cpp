@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "core/stoppable.h"
 #include "inputs/image/bytes.h"
 #include "inputs/image/formats.h"
 #include "inputs/image/placement.h"
@@ -44,6 +45,7 @@ void fail_if_data_is_lost(j_common_ptr jpeg, int /*level*/) {
 }
 
 void limit_scans(j_common_ptr jpeg) {
+  keep_to_deadline(reinterpret_cast<j_decompress_ptr>(jpeg)->image_width);
   if (reinterpret_cast<j_decompress_ptr>(jpeg)->input_scan_number <= most_scans) return;
   throw Error(ErrorKind::too_large, "The JPEG file has more than " + std::to_string(most_scans) +
                                         " progressive scans. Save it again with fewer.");
@@ -75,7 +77,7 @@ unsigned draft_divisor(ImageSize upright, const ImageOptions& options) {
   ImageSize least = upright;
   if (const auto* side = std::get_if<std::int64_t>(&options.resize)) least = {*side, *side};
   if (const auto* both = std::get_if<ImageSize>(&options.resize)) least = *both;
-  if (options.letterbox) least = place(upright, options).resized;
+  if (options.letterbox || options.fit_inside) least = place(upright, options).resized;
   const auto spare = std::min(upright.height / least.height, upright.width / least.width);
   return std::bit_floor(static_cast<unsigned>(std::clamp<std::int64_t>(spare, 1, 8)));
 }

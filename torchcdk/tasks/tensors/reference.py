@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
 from torchcdk.reference.activation import are_probabilities, probabilities, usual_activation
 from torchcdk.reference.base import Findings, NoReply, Reference
@@ -15,6 +16,7 @@ from torchcdk.reference.fit import Scores
 from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import DTYPES, TYPE_NAMES, Outputs, as_json, cause, describe
+from torchcdk.reference.text_rows import TRUNCATED, without_options
 from torchcdk.spec import Output
 
 _MEASURES = "torchcdk.reference.distances"
@@ -50,7 +52,24 @@ class TensorsReference(Reference):
                 measure = "NUMBERS" if tensor.is_floating_point() else "EXACT"
                 value = as_json(tensor.reshape(_shape(field, tensor)))
             fields.append(Expected(name=field.name, measure=f"{_MEASURES}:{measure}", value=value))
+        if not self.is_cut(sample):
+            return fields
+        if all(field.name != TRUNCATED.name for field in fields):
+            return [*fields, TRUNCATED]
+        if not self.spec.truncate:
+            raise NoReply("its text is cut, and `return` has a `truncated` of its own")
         return fields
+
+    def read(self, request: dict[str, Any]) -> Sample:
+        has_text = any(given.encoding == "text" for given in self.spec.inputs)
+        return super().read(without_options(self.spec, request) if has_text else request)
+
+    def is_cut(self, sample: Sample) -> bool:
+        return any(
+            self.token_count(given.prompt + value) > self.most_tokens
+            for given, value in zip(self.spec.inputs, sample.values, strict=False)
+            if given.encoding == "text" and isinstance(value, str)
+        )
 
     def sources(self, name: str, outputs: Outputs) -> list[str]:
         return [selected_name(one, outputs) or "" for one in self.spec.outputs if one.name == name]
@@ -70,9 +89,13 @@ class TensorsReference(Reference):
         one_each = bool(heights) and all(shape == (rows,) for rows, shape in heights)
         one_score = one_each and len(heights) > 1
         if one_each and not one_score and usable[0][1].numel() > 1:
-            self._found.warnings.append(
-                f'The scores of "{field.name}" are taken for classes, though there is one for each '
-                "row of the input. If they are the rows' logits, write -1 as the first size."
+            self._found.doubts.append(
+                Doubt(
+                    "scores_per_row",
+                    f'The scores of "{field.name}" are taken for classes, though there is one for '
+                    "each row of the input. If they are the rows' logits, write -1 as the first "
+                    "size.",
+                )
             )
         rows = [_rows(scores, one_score=one_score) for _, scores in usable]
         classes = rows[0].shape[1]
@@ -96,12 +119,15 @@ class TensorsReference(Reference):
                 f'"{field.name}": the model gives {seen}, so the activation is {activation}.'
             )
         elif finished and activation != "none":
-            self._found.warnings.append(
-                f"The model already gives probabilities, and `activation: {activation}` changes "
-                "them. Remove that key unless this is meant."
+            self._found.doubts.append(
+                Doubt(
+                    "second_activation",
+                    f"The model already gives probabilities, and `activation: {activation}` "
+                    "changes them. Remove that key.",
+                )
             )
         elif (activation, classes) == ("softmax", 1) and self._label_count != 2:
-            self._found.warnings.append(
+            raise Misfit(
                 "The softmax of one score is always 1. Remove `activation`, to get its sigmoid."
             )
 

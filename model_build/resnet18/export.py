@@ -1,7 +1,7 @@
 """Writes pretrained ResNet-18 as TorchScript to the path given as the first argument.
 
-The weights are timm's (Ross Wightman, Apache-2.0), trained on ImageNet-1k. A build cannot see a
-new download, so the weights' revision is pinned here.
+The weights are timm's (Ross Wightman, Apache-2.0), trained on ImageNet-1k. Their revision is
+pinned, so once they are downloaded this opens no connection, and builds reuse what it wrote.
 """
 
 import sys

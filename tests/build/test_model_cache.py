@@ -3,9 +3,14 @@
 These scripts import no torch, which would take seconds for each run.
 """
 
+import json
 import os
 import shutil
+import sys
 import textwrap
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -13,6 +18,8 @@ import pytest
 from torchcdk.build import remote, script_reads
 from torchcdk.build.files import content_hash, write_tree
 from torchcdk.build.model_cache import cached_model
+from torchcdk.build.script_connections import connection_in
+from torchcdk.build.script_runs import one_build
 from torchcdk.errors import BuildError
 from torchcdk.model_files.origin import Origin
 from torchcdk.settings import load_settings
@@ -126,10 +133,121 @@ def test_a_variable_that_the_script_reads_counts(project, monkeypatch):
     assert project.weights() == "7"
 
 
+@pytest.fixture
+def server(tmp_path):
+    """The port of a server of `../w`, which the script cannot see as a file."""
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with HTTPServer(("127.0.0.1", 0), handler) as http:
+        threading.Thread(target=http.serve_forever, args=(0.01,)).start()
+        yield http.server_port
+        http.shutdown()
+
+
+FETCH = "__import__('http.client').client.HTTPConnection('127.0.0.1', PORT)"
+FETCH = f"[c := {FETCH}, c.request('GET', '/w'), c.getresponse().read().decode()][2]"
+CHILD = "save(subprocess.check_output([sys.executable, %s'-c', %r], text=True).strip())"
+DOWNLOADS = {
+    "itself": f"save({FETCH})",
+    "in a child": CHILD % ("", f"print({FETCH})"),
+    "in a child that keeps no log": CHILD % ("'-I', ", f"print({FETCH})"),
+}
+
+
+@pytest.mark.parametrize("way", DOWNLOADS)
+def test_a_script_that_downloads_runs_at_each_build(project, server, empty_cache, way):
+    project.write({"../w": "old"})
+    project.script(DOWNLOADS[way].replace("PORT", str(server)))
+    old = project.model().key
+    assert (project.model().key, project.ran) == (old, True)
+    assert len(list(empty_cache.glob("artifacts/*"))) == 1
+    project.write({"../w": "new"})
+    assert project.weights() == "new"
+
+
+def test_one_build_and_one_app_download_once(project, server):
+    project.write({"../w": "old"})
+    project.script(DOWNLOADS["itself"].replace("PORT", str(server)))
+    with one_build():
+        project.model()
+        assert (project.weights(), project.ran) == ("old", False)
+    app = threading.Event()
+    for weights in ("new", "newer"):
+        project.write({"../w": weights})
+        with one_build(app), one_build():
+            assert project.weights() == "new"
+
+
+def test_a_script_that_has_its_download_no_longer_runs(project, server, tmp_path):
+    project.write({"../w": "old"})
+    project.script(
+        f"if not os.path.exists(at('w', '1')): open(at('w', '1'), 'w').write({FETCH})\n"
+        "save(read(at('w', '1')))".replace("PORT", str(server))
+    )
+    assert [(project.weights(), project.ran) for _ in range(3)] == [
+        ("old", True),
+        ("old", True),
+        ("old", False),
+    ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows a process's sockets")
+def test_a_connection_that_native_code_opens_is_seen(project, server):
+    project.script(f"""
+        import ctypes, socket, struct, time
+        address = struct.pack("=H", socket.AF_INET) + struct.pack("!H4B8x", {server}, 127, 0, 0, 1)
+        held = socket.socket()
+        ctypes.CDLL(None).__connect(held.fileno(), address, len(address))
+        for _ in range(3000):
+            if '["connected"' not in read(os.environ["TORCHCDK_WATCH_LOG"]):
+                time.sleep(0.01)
+        save("old")
+    """)
+    project.model()
+    project.model()
+    assert project.ran
+
+
+@pytest.mark.parametrize(
+    ("command", "by_user", "named"),
+    [
+        ("cd data && TZ=UTC tar xf 'a b.tar' 2>&1 | grep -v x", True, None),
+        ("cat w; /usr/bin/git pull", True, "git"),
+        ("./fetch.sh", True, "fetch.sh"),
+        ("echo $(fetch)", True, "sh"),
+        ("g++ --version", False, None),
+        ("aws s3 sync", False, "aws"),
+        ("git clone https://example.com/weights", False, "git"),
+    ],
+)
+def test_which_programs_may_connect(command, by_user, named):
+    started = {"words": ["/bin/sh", "-c", command], "by_user": by_user, "is_watched": True}
+    found = connection_in([["started", json.dumps(started)]], installed=set())
+    assert found == (named and f"ran {named}, which may open a connection")
+
+
+def test_the_releases_of_the_packages_that_it_imports_count(project, tmp_path, monkeypatch):
+    def install(name, version):
+        for old in site.glob(f"{name}-*"):
+            shutil.rmtree(old)
+        about = f"{name}-{version}.dist-info"
+        files = {f"{about}/METADATA": f"Name: {name}\nVersion: {version}", f"{name}.py": ""}
+        files[f"{about}/RECORD"] = f"{name}.py,,"
+        write_tree({path: text.encode() for path, text in files.items()}, site)
+
+    monkeypatch.setenv("PYTHONPATH", str(site := tmp_path / "site"))
+    install("zoo", "1.0")
+    project.script("import zoo\ntry: import faster\nexcept ImportError: pass\nsave('old')")
+    key = project.model().key
+    for name, counts in [("unrelated", False), ("zoo", True), ("faster", True)]:
+        install(name, "2.0")
+        assert (project.model().key, project.ran) == (key, counts)
+
+
 def test_nothing_else_runs_the_script_again(project, monkeypatch):
     project.write({"w1": "old", "helper.py": ""})
     project.script("""
-        import helper, json
+        import asyncio, helper, json, multiprocessing, platform
+        asyncio.run(asyncio.sleep(0)), multiprocessing.Manager().dict(), platform.processor()
         open("log.txt", "a").write("ran")
         with tempfile.TemporaryDirectory() as folder:
             open(folder + "/copy", "w").write(read(at("w", "1")))

@@ -7,6 +7,7 @@ import textwrap
 from pathlib import Path
 
 from torchcdk.build.progress import step
+from torchcdk.build.script_connections import watching_sockets
 from torchcdk.errors import BuildError
 from torchcdk.model_files.origin import Origin
 from torchcdk.spec import Frozen, Spec
@@ -86,7 +87,7 @@ def _python(arguments: list[str], folder: Path, scratch: Path) -> subprocess.Com
         "PYTHONPATH": os.pathsep.join(filter(None, paths)),
         "TORCHCDK_WATCH_LOG": str(scratch / WATCH_LOG),
     }
-    return subprocess.run(
+    process = subprocess.Popen(
         [sys.executable, *arguments],
         cwd=folder,
         env=os.environ | variables,
@@ -95,8 +96,13 @@ def _python(arguments: list[str], folder: Path, scratch: Path) -> subprocess.Com
         stderr=subprocess.STDOUT,
         encoding="utf-8",
         errors="replace",
-        check=False,
     )
+    with process, watching_sockets(process.pid, scratch / WATCH_LOG):
+        try:
+            output, _ = process.communicate()
+        finally:
+            process.kill()
+    return subprocess.CompletedProcess(process.args, process.returncode, output)
 
 
 def _failure(what: str, result: subprocess.CompletedProcess[str]) -> BuildError:

@@ -15,6 +15,8 @@ from typing import Literal, NamedTuple
 from torchcdk.build.cache import cache_dir
 from torchcdk.build.files import content_hash
 from torchcdk.build.model_source import external_data
+from torchcdk.build.script_connections import connection_in
+from torchcdk.build.script_packages import Packages
 from torchcdk.build.sources import key_of
 from torchcdk.errors import BuildError
 from torchcdk.spec import Frozen
@@ -44,6 +46,9 @@ class Reads(Frozen):
     facts: tuple[Fact, ...]
     variables: dict[str, str]
     """Hashes of the values, which may be secrets."""
+    packages: Packages
+    connection: str | None
+    """What it did that may have fetched something. No fact can show that to be the same."""
     settled: bool
     """False if something else changed a file while the script ran."""
 
@@ -53,6 +58,7 @@ class Reads(Frozen):
             self.settled
             and all(_variable(name) == value for name, value in self.variables.items())
             and all(self._holds(fact, folder) for fact in self.facts)
+            and self.packages.are_unchanged()
         )
 
     def own_contents(self) -> list[str]:
@@ -83,8 +89,13 @@ def reads_in(log: Path, script: Path, named: Iterable[Path], ignored: Iterable[P
         ignored: Files and folders that do not count.
     """
     events = [json.loads(line) for line in log.read_bytes().splitlines()]
-    variables = {name: _variable(name) for kind, name, *_ in events if kind == "variable"}
-    temporary = [name for kind, name, *_ in events if kind == "temporary"]
+
+    def logged(wanted: str) -> list[str]:
+        return [name for kind, name, *_ in events if kind == wanted]
+
+    variables = {name: _variable(name) for name in logged("variable")}
+    packages = Packages.of({*logged("imported")} - sys.stdlib_module_names, logged("packages"))
+    temporary = logged("temporary")
     skipped = tuple(f"{path}{os.sep}" for path in (*ignored, *temporary, *_foreign(script)))
     written: set[str] = set()
     found: dict[tuple[Kind, str], list[int]] = {}
@@ -102,7 +113,14 @@ def reads_in(log: Path, script: Path, named: Iterable[Path], ignored: Iterable[P
         for (kind, path), time in found.items()
     )
     facts = tuple(fact for fact in _facts(list(found)) if fact.state != _FOLDER)
-    return Reads(folder=script.parent, facts=facts, variables=variables, settled=settled)
+    return Reads(
+        folder=script.parent,
+        facts=facts,
+        variables=variables,
+        packages=packages,
+        connection=connection_in(events, installed=packages.installed),
+        settled=settled,
+    )
 
 
 def _foreign(script: Path) -> list[Path]:

@@ -1,16 +1,22 @@
-"""Keeps what the user's Python made, for as long as all that it read stays the same."""
+"""Keeps what the user's Python made, for as long as all that it read stays the same.
+
+A run that opened a connection is good only for the build that made it.
+"""
 
 import shutil
 import tempfile
 import uuid
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
-from torchcdk.build.cache import cache_dir, cached, keep, locked
+from torchcdk.build.cache import cache_dir, cached, entry_folder, keep, locked
 from torchcdk.build.files import atomic_write, content_hash
 from torchcdk.build.model_scripts import WATCH_LOG
+from torchcdk.build.progress import note
 from torchcdk.build.script_files import script_files
 from torchcdk.build.script_reads import Reads, reads_in
 from torchcdk.build.sources import key_of
@@ -33,6 +39,22 @@ class Run(Frozen):
     reads: Reads
 
 
+# The entries of the runs that each has made.
+_of_this_build: ContextVar[set[str] | None] = ContextVar("runs", default=None)
+_of_apps: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
+
+
+@contextmanager
+def one_build(app: object = None) -> Iterator[None]:
+    """Inside it, a script that connects runs once. All the blocks of one `app` count as one."""
+    runs = _of_this_build.get() if app is None else _of_apps.setdefault(app, set())
+    token = _of_this_build.set(set() if runs is None else runs)
+    try:
+        yield
+    finally:
+        _of_this_build.reset(token)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     script: Path
@@ -52,11 +74,15 @@ class Recipe:
         with locked(family):
             if rebuild and records.exists():
                 shutil.rmtree(records)
-            if found := self._find(records / self.variant):
+            folder, fresh = records / self.variant, _of_this_build.get()
+            found = self._find(folder)
+            if found and (not found.reads.connection or found.entry in (fresh or ())):
                 return found
-            run = self._run()
-            with atomic_write(records / self.variant / run.entry) as record:
+            run = self._run(found)
+            with atomic_write(folder / run.entry) as record:
                 record.write_text(run.model_dump_json(), encoding="utf-8")
+            if fresh is not None:
+                fresh.add(run.entry)
             return run
 
     def file(self, run: Run) -> Path:
@@ -83,10 +109,16 @@ class Recipe:
                     return run
         return None
 
-    def _run(self) -> Run:
+    def _run(self, last: Run | None) -> Run:
+        """A model that came out as it `last` did is not stored again."""
         name, made = uuid.uuid4().hex, []
         cached(name, lambda entry: made.append(self._make(entry)))
         [(product, reads)] = made
+        if reads.connection:
+            note(f"The model's Python {reads.connection}, so the next build runs it again.")
+        if last and last.product == product:
+            shutil.rmtree(entry_folder(name))
+            name = last.entry
         return Run(entry=name, product=product, reads=reads)
 
     def _make(self, entry: Path) -> tuple[Product, Reads]:

@@ -1,4 +1,4 @@
-"""Logs what this process asks of the file system and the environment, one JSON list a line.
+"""Logs what this process asks of files, variables, packages and the network: a JSON list a line.
 
 Python imports it at its start. A child may be any Python, so it uses only the standard library.
 """
@@ -20,6 +20,7 @@ from typing import Any
 _LOG = os.environ.get("TORCHCDK_WATCH_LOG", "")
 _STANDARD = (sysconfig.get_path("stdlib") + os.sep, "<frozen")
 _INSTALLED = (*site.getsitepackages(), site.getusersitepackages())
+_HERE = __file__.rpartition(os.sep)[0]
 _OWN = __file__.rsplit(os.sep, 3)[0]
 _LIBRARIES = tuple(
     folder + os.sep
@@ -38,6 +39,9 @@ _NATIVE_READERS = {
     "torch": ["from_file", "export.load"],
 }
 _COMMANDS = {"subprocess.Popen": 1, "os.system": 0, "os.exec": 1, "os.posix_spawn": 1}
+_LOOK_UPS = ("socket.getaddrinfo", "socket.gethostbyname")
+# What `multiprocessing` and the system's log listen on.
+_OWN_SOCKET = re.compile(r"pymp-|^\0|^/dev/log$")
 
 _stat = os.stat
 _logged: set[tuple[str, str]] = set()
@@ -55,6 +59,9 @@ def _file(kind: str, given: Any) -> None:
         return
     with suppress(OSError, ValueError):
         path = os.fsdecode(given)
+        if re.match(r"(?!file:)\w\w+://", path):  # A native reader may take an address.
+            _log("connected", "")
+            return
         path = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)  # noqa: PTH109, PTH117, PTH118
         if path.endswith(".pyc"):
             path = importlib.util.source_from_cache(path)
@@ -101,6 +108,37 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     elif event in _COMMANDS:
         folder = arguments[2] if event == "subprocess.Popen" else None
         _command(arguments[_COMMANDS[event]], os.fsdecode(folder or "."))
+        _started(event, arguments)
+    elif _reaches_out(event, arguments):
+        _log("connected", "")
+
+
+def _reaches_out(event: str, arguments: tuple[Any, ...]) -> bool:
+    """An attempt counts, since a script that falls back on an old copy should try again."""
+    if event == "ctypes.dlsym":
+        return arguments[1] in ("connect", "curl_easy_perform")
+    if event in _LOOK_UPS:
+        return arguments[0] not in (None, "", "localhost", sys.modules["_socket"].gethostname())
+    if event not in ("socket.connect", "socket.sendto"):
+        return False
+    if isinstance(arguments[1], (str, bytes)):
+        return not _OWN_SOCKET.search(os.fsdecode(arguments[1]))
+    return "socketpair" not in sys._getframe(2).f_code.co_name  # Windows makes one over loopback.
+
+
+def _started(event: str, arguments: tuple[Any, ...]) -> None:
+    command = arguments[_COMMANDS[event]]
+    words = command if isinstance(command, (list, tuple)) else ["sh", "-c", command]
+    given = None if event == "os.system" else arguments[-1]
+    is_watched = given is None or (
+        "TORCHCDK_WATCH_LOG" in given and _HERE in given.get("PYTHONPATH", "")
+    )
+    started = {
+        "words": list(map(os.fsdecode, words)),
+        "by_user": _asked_by_user(),
+        "is_watched": is_watched,
+    }
+    _log("started", json.dumps(started))
 
 
 def _command(command: Any, folder: str) -> None:
@@ -131,7 +169,8 @@ def _watch_variables() -> None:
     get = kind.__getitem__
 
     def note(name: Any) -> bool:
-        if isinstance(name, str) and _asked_by_user():
+        # A library that is told to stay offline may connect once it is not.
+        if isinstance(name, str) and (name.endswith("_OFFLINE") or _asked_by_user()):
             _log("variable", name)
         return True
 
@@ -158,10 +197,12 @@ def _watch_reader(owner: Any, dotted: str) -> None:
     setattr(owner, name, watched)
 
 
-class _ReaderFinder:
-    """Wraps a module's native readers as soon as it is imported."""
+class _Finder:
+    """Logs each import, and wraps a module's native readers as soon as it is there."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if path is None:
+            _log("imported", name)
         found: Any = name in _NATIVE_READERS and importlib.machinery.PathFinder.find_spec(
             name, path
         )
@@ -194,5 +235,7 @@ if __name__ == "sitecustomize" and _LOG:
             abilities.add(_watched)
     vars(os)["stat"] = _watched
     _watch_variables()
-    sys.meta_path.insert(0, _ReaderFinder())
+    for _folder in _INSTALLED:
+        _log("packages", _folder)
+    sys.meta_path.insert(0, _Finder())
     sys.addaudithook(_audit)

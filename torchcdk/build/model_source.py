@@ -20,6 +20,7 @@ from torchcdk.model_files.archive import read_archive
 from torchcdk.model_files.bundle import files_in, unwrapped
 from torchcdk.model_files.extraction import extract, stays_inside
 from torchcdk.model_files.formats import SERVED, WEIGHTS, ModelFormat, detect_format
+from torchcdk.model_files.onnx_classes import class_names
 from torchcdk.model_files.origin import Origin
 from torchcdk.model_files.tarball import untar, zip_folder
 from torchcdk.spec import Spec
@@ -91,7 +92,8 @@ def place_model(
     else:
         raise refusal(parts.shown, found)
     digest = folder_key(source) if spec.has_model_fn else sha256_of(source)
-    known = {"sha256": digest, "labels": parts.labels}
+    labels = parts.labels or (class_names(model) if found is ModelFormat.ONNX else ())
+    known = {"sha256": digest, "labels": labels}
     origin.model_copy(update=known).save_beside(model)
     return model
 

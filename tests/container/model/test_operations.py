@@ -45,9 +45,9 @@ def test_chains_give_what_pytorch_gives_for_every_element_type(bench, element):
         torch.testing.assert_close(actual, reference(x), **rounding)
 
 
-def test_a_loss_of_precision_is_reported(bench):
-    layer = build(bench, "double", [("atan", "[[]]")])
-    assert "no atan for double, so it is worked out in float" in layer.text
+def test_a_loss_of_precision_is_a_doubt(bench):
+    layer = build(bench, "double", [("avg_pool1d", "[[[2]]]")])
+    assert "for double, so it is worked out in float" in layer.doubts["onnx_operators"]
 
 
 def test_an_operation_that_only_the_newer_exporter_knows(bench):

@@ -32,8 +32,8 @@ def parsed(text, opset=20):
     return onnx.parser.parse_model(f"<ir_version: 9, opset_import: [{imports}]> {text}")
 
 
-def shipped(graph, folder):
-    assert rewrite_model(graph) == []
+def shipped(graph, folder, **options):
+    assert rewrite_model(graph, **options) == []
     optimise.save_portable(graph.SerializeToString(), folder / "model.ort")
     runner = OrtRunner(folder / "model.ort")
     return lambda *inputs: list(runner(inputs).values())

@@ -56,8 +56,11 @@ def test_a_divisor_that_is_a_size(tmp_path):
         lambda table, ids: table.index_select(0, ids),
         lambda table, ids: table.gather(0, ids[None]),
         lambda table, ids: torch.nn.functional.embedding_bag(ids[None], table),
+        lambda table, ids: torch.nn.functional.one_hot(ids, 5),
+        lambda table, ids: table.scatter(0, ids[None], 1.0).scatter(0, ids[None], table[:1]),
+        lambda table, ids: table.scatter_add(0, ids[None], table[:1]),
     ],
-    ids=["embedding", "index_select", "gather", "embedding_bag"],
+    ids=["embedding", "index_select", "gather", "embedding_bag", "one_hot", "scatter", "add"],
 )
 def test_an_id_outside_the_table(export, look_up, tmp_path):
     table, ids = torch.randn(5, 2), torch.tensor([0, 4])

@@ -8,8 +8,9 @@ import torch
 from torch import nn
 
 from tests.container.model.ort.shipping import assert_same, exported, kinds, parsed, shipped, traced
+from tests.support.layers import settings
 from torchcdk.container.model.ort import lay_out, optimise
-from torchcdk.container.model.ort.rewrites import rewrite, rewrite_model
+from torchcdk.container.model.ort.rewrites import Notes, rewrite, rewrite_model
 from torchcdk.container.model.ort.session import OrtRunner
 
 FAR = torch.tensor([[1013.2, 1013.5, 1013.1, 1012.9]])
@@ -39,7 +40,7 @@ def test_an_encoder_is_left_alone(tmp_path):
     source = tmp_path / "source.onnx"
     onnx.save(traced(Encoder(), [torch.tensor([[1, 2]])]), source)
     result = rewrite(source, tmp_path / "target.onnx")
-    assert (result.graph, result.warnings) == (source, [])
+    assert (result.graph, result.notes) == (source, Notes())
 
 
 @pytest.mark.parametrize("weights", ["table.weight", "linear.bias", "first.bias"])
@@ -130,9 +131,41 @@ def test_half_precision(export, dtype, tmp_path):
     [
         ("y = RandomNormalLike(x)", 20, "RandomNormalLike"),
         ("y = com.microsoft.SkipLayerNormalization(x, x, x)", 20, "SkipLayerNormalization"),
-        ("y = Sigmoid(x)", 9, "opset 9"),
+        ("y = Sigmoid(x)", 6, "opset 6"),
     ],
 )
 def test_what_cannot_be_mended_is_named(body, opset, named):
-    (warning,) = rewrite_model(parsed(f"g (float[4] x) => (float[4] y) {{ {body} }}", opset))
-    assert named in warning
+    (doubt,) = rewrite_model(parsed(f"g (float[4] x) => (float[4] y) {{ {body} }}", opset))
+    assert named in doubt
+
+
+def test_an_old_graph_is_mended_where_its_opset_allows(tmp_path):
+    graph, x = (
+        parsed("g (float[2] x) => (float[2] y) { y = Sigmoid(x) }", 7),
+        torch.tensor([-20.0, 1]),
+    )
+    assert_same(shipped(graph, tmp_path)(x)[0], x.sigmoid())
+
+
+def test_types_are_known_past_onnx_runtimes_own_operators(tmp_path):
+    graph = parsed(
+        "g (float[4] x) => (float[1] y) { g = com.microsoft.Gelu(x) y = ReduceMax(g) }", 17
+    )
+    assert shipped(graph, tmp_path)(torch.tensor([1, 2, nan, 0]))[0].isnan()
+
+
+def test_a_mean_of_millions_of_values(tmp_path):
+    graph = parsed("g (float[n] x) => (float y) { y = ReduceMean <keepdims = 0> (x) }")
+    x = torch.full([9_000_000], 0.7)
+    assert_same(shipped(graph, tmp_path)(x)[0], x.mean(), rtol=1e-5)
+
+
+def test_what_cannot_be_mended_is_a_doubt_of_the_build(bench):
+    class Net(nn.Module):
+        def forward(self, x):
+            return x.logcumsumexp(1)
+
+    file = bench.folder / "net.pt2"
+    torch.export.save(torch.export.export(Net(), (FAR,)), file)
+    layer = bench.build(settings("[1, 4]", engine="onnxruntime"), file)
+    assert "logcumsumexp" in layer.doubts["onnx_operators"]

@@ -12,6 +12,7 @@ from torch.onnx._internal.torchscript_exporter import (
     symbolic_opset10,
     symbolic_opset11,
     symbolic_opset13,
+    symbolic_opset16,
     symbolic_opset18,
 )
 from torch.onnx._internal.torchscript_exporter._type_utils import JitScalarType
@@ -39,6 +40,9 @@ def register(opset: int) -> None:
         "embedding_bag": _with_ids(1, symbolic_opset18.embedding_bag),
         "index_select": _with_ids(2, symbolic_opset9.index_select),
         "gather": _with_ids(2, symbolic_opset11.gather),
+        "scatter": _with_ids(2, symbolic_opset11.scatter),
+        "scatter_add": _with_ids(2, symbolic_opset16.scatter_add),
+        "one_hot": _one_hot,
         "sort": _sort,
         "argsort": lambda graph, *arguments: _sort(graph, *arguments)[1],
         "cosine_similarity": _cosine_similarity,
@@ -142,6 +146,12 @@ def _with_ids(position: int, stock: Symbolic) -> Symbolic:
 
 def _embedding(graph: Any, table: Any, ids: Any, *_training_options: Any) -> Any:
     return graph.op("Gather", table, formulas.checked_ids(partial(_op, graph), ids))
+
+
+def _one_hot(graph: Any, ids: Any, count: Any) -> Any:
+    if symbolic_helper._is_constant(count) and symbolic_helper._parse_arg(count, "i") < 0:
+        return symbolic_opset9.one_hot(graph, ids, count)
+    return formulas.one_hot(partial(_op, graph), ids, count)
 
 
 def _sort(graph: Any, tensor: Any, axis: Any, descending: Any, *_out: Any) -> Any:

@@ -18,6 +18,13 @@ def checked_ids(op: Op, ids: Any) -> Any:
     return op("Where", op("Less", ids, op("Constant", 0)), op("Constant", _PAST_ANY_TABLE), ids)
 
 
+def one_hot(op: Op, ids: Any, count: Any) -> Any:
+    """An id outside the classes is an error, as in PyTorch. OneHot would give a row of zeros."""
+    classes = op("Range", op("Constant", 0), count, op("Constant", 1))
+    column = op("Unsqueeze", op("Gather", classes, checked_ids(op, ids)), op("Constant", [-1]))
+    return op("Cast", op("Equal", column, classes), to=TensorProto.INT64)
+
+
 def remainder(op: Op, x: Any, y: Any) -> Any:
     """Of floats. x - floor(x / y) * y is a whole `y` out where the quotient rounds up."""
     rest = op("Mod", x, y, fmod=1)

@@ -18,6 +18,7 @@ from torchcdk.container.model.ort.rewrites import rewrite_model
 from torchcdk.container.model.ort.session import OrtRunner
 from torchcdk.container.model.parity import distance
 from torchcdk.container.model.runner import Runner
+from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
 from torchcdk.reference.fields import apply, selected_name
 from torchcdk.reference.samples import Trial
@@ -27,6 +28,7 @@ from torchcdk.spec import Operation, Output
 Case = tuple[torch.Tensor, torch.Tensor]
 """A tensor, and what PyTorch makes of it."""
 
+_WAY_OUT = "Use `engine: libtorch`, or other operations."
 _ROUNDING = {torch.float16: 2e-3}
 _DEFAULT_ROUNDING = 1e-4
 _BITS = {torch.int32: 31, torch.int64: 63, torch.float32: 24, torch.float64: 53}
@@ -41,29 +43,30 @@ class _Step(torch.nn.Module):
         return apply(self.operation, tensor.to(self.working)).to(self.result).clone()
 
 
-def save_chain(field: Output, trials: Sequence[Trial], target: Path) -> list[str]:
-    """Gives lines for the report, where an operation had to be done in a narrower type."""
+def save_chain(field: Output, trials: Sequence[Trial], target: Path) -> list[Doubt]:
     names = [(trial.outputs, selected_name(field, trial.outputs)) for trial in trials]
     whole = _cases(field.operations, [outputs[name] for outputs, name in names if name])
     if not whole:
         raise _refusal(field, "they could not be tried on the model's output")
 
-    tensors, graphs, lines = [tensor for tensor, _ in whole], [], []
+    tensors, graphs, doubts = [tensor for tensor, _ in whole], [], []
     for index, operation in enumerate(field.operations):
         cases = _cases([operation], [*tensors, *map(_stress, tensors)])
-        graph, working = _export(field, operation, cases)
+        graph, working, unmended = _export(field, operation, cases)
+        doubts += unmended
         graphs.append(onnx.compose.add_prefix(graph, f"step{index}/"))
         if all(_BITS.get(tensor.dtype, 0) > _BITS.get(working, 64) for tensor in cases[0]):
-            lines.append(
-                f'"{field.name}": ONNX Runtime has no {operation.name} for '
-                f"{type_name(tensors[0].dtype)}, so it is worked out in {type_name(working)}."
+            doubts.append(
+                f"ONNX Runtime has no {operation.name} for {type_name(tensors[0].dtype)}, so it "
+                f"is worked out in {type_name(working)}, which has fewer digits."
             )
         tensors = [result for _, result in cases[: len(tensors)]]
 
     save_portable(reduce(_join, graphs).SerializeToString(), target)
     if not _agrees(OrtRunner(target), whole):
         raise _refusal(field, "together they give another answer than PyTorch's")
-    return lines
+    where = f'In the `operations` of "{field.name}"'
+    return [Doubt("onnx_operators", f"{where}: {text} {_WAY_OUT}") for text in doubts]
 
 
 def _cases(operations: Sequence[Operation], tensors: Tensors) -> list[Case]:
@@ -88,7 +91,8 @@ def _stress(tensor: torch.Tensor) -> torch.Tensor:
 
 def _export(
     field: Output, operation: Operation, cases: Sequence[Case]
-) -> tuple[onnx.ModelProto, torch.dtype]:
+) -> tuple[onnx.ModelProto, torch.dtype, list[str]]:
+    """The graph, the type that it works in, and the doubts about it."""
     tensor, result = cases[0]
     problems = []
     for exporter in (_traced, _exported):
@@ -98,9 +102,9 @@ def _export(
                     graph = exporter(_Step(operation, working, result.dtype), tensor, axes)
                     if any(other.dim() != tensor.dim() for other, _ in cases):
                         _forget_ranks(graph)
-                    rewrite_model(graph)
+                    doubts = rewrite_model(graph)
                     if _agrees(OrtRunner(graph.SerializeToString()), cases):
-                        return graph, working
+                        return graph, working, doubts
                     problems.append("its answer differs from PyTorch's")
                 except Exception as error:
                     problems.append(obstacle(error))
@@ -161,6 +165,5 @@ def _agrees(graph: Runner, cases: Sequence[Case]) -> bool:
 
 def _refusal(field: Output, reason: str) -> BuildError:
     return BuildError(
-        f'The `operations` of "{field.name}" cannot run on ONNX Runtime: {reason}. '
-        "Use `engine: libtorch`, or other operations."
+        f'The `operations` of "{field.name}" cannot run on ONNX Runtime: {reason}. {_WAY_OUT}'
     )

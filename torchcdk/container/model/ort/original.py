@@ -1,19 +1,22 @@
 """A user's own ONNX file, as the original that the function is compared with."""
 
 import re
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 import onnx
 import onnxruntime
 import torch
+from onnxruntime.capi import onnxruntime_pybind11_state as statuses
 
 from torchcdk.container.model.ort import watching
 from torchcdk.container.model.ort.rewrites import rewrite
 from torchcdk.container.model.ort.session import DTYPES, OrtRunner, ort_cause, session_options
 from torchcdk.container.model.runner import Step, step_of
 from torchcdk.container.model.training_mode import training_warnings
-from torchcdk.errors import BuildError
+from torchcdk.errors import BuildError, Misfit
+from torchcdk.model_files.origin import Origin
 from torchcdk.reference.tensors import Tensors
 from torchcdk.spec import Spec
 
@@ -22,11 +25,13 @@ class OnnxFileRunner(OrtRunner):
     """A user's own graph. ONNX Runtime's known faults are rewritten in it, as in what ships."""
 
     def __init__(self, path: Path, spec: Spec, scratch: Path) -> None:
-        OrtRunner(path)  # its own errors say best what is wrong with a file
-        self._source = path
+        # Its own errors say best what is wrong with a file. A missing kernel may yet be supplied.
+        with suppress(statuses.NotImplemented):
+            OrtRunner(path)
         self.rewritten = rewrite(
-            path, scratch / "original.onnx", finite_inputs=spec.has_finite_inputs
+            path, scratch / "original.onnx", finite_inputs=spec.has_finite_inputs, is_users=True
         )
+        self._source = self.rewritten.graph
         super().__init__(self.rewritten.graph)
         self._graph = onnx.load(self.rewritten.graph, load_external_data=False).graph
         if any(one.data_type == onnx.TensorProto.FLOAT16 for one in self._graph.initializer):
@@ -77,6 +82,34 @@ def open_onnx(path: Path, spec: Spec, scratch: Path) -> OnnxFileRunner:
         if value.type not in DTYPES:
             raise BuildError(
                 f'{path.name} has "{value.name}" of type {value.type}, but a function passes only '
-                "tensors of numbers or booleans. Export it with those (in skl2onnx, zipmap=False)."
+                "tensors of numbers or booleans. Export it with those."
             )
+    _check_selections(path, spec, runner)
+    _check_labels(path, spec)
     return runner
+
+
+def _check_selections(path: Path, spec: Spec, runner: OnnxFileRunner) -> None:
+    """Leaving an output out must not make a field take another."""
+    left_out = runner.rewritten.notes.left_out
+    for field in spec.outputs if left_out else ():
+        if field.select in runner.output_names or (not field.select and field.form == "classes"):
+            continue
+        position = field.select or "0"
+        moved = position.lstrip("-").isdecimal() and not 0 <= int(position) < min(left_out)
+        if moved or field.select in left_out.values():
+            raise Misfit(
+                f"{spec.path.name}: a function passes only tensors of numbers or booleans, so it "
+                f"leaves out these outputs of {path.name}: {', '.join(left_out.values())}. Under "
+                f'`return`, give "{field.name}" a `from` that is one of these names: '
+                f"{', '.join(runner.output_names)}."
+            )
+
+
+def _check_labels(path: Path, spec: Spec) -> None:
+    own = Origin.of(path).labels
+    if spec.labels != own and sorted(spec.labels) == sorted(own):
+        raise Misfit(
+            f"{spec.path.name}: `labels` has the classes of {path.name} in another order than its "
+            f"scores, which is {', '.join(own)}. Remove `labels`, and the file's own are used."
+        )

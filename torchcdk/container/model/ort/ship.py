@@ -8,6 +8,7 @@ import onnx
 
 from torchcdk.container.model.exported import ProgramRunner
 from torchcdk.container.model.ort import convert, optimise
+from torchcdk.container.model.ort.checks import lost_checks
 from torchcdk.container.model.ort.original import OnnxFileRunner
 from torchcdk.container.model.ort.rewrites import Rewritten, rewrite
 from torchcdk.container.model.ort.session import OrtRunner, open_shipped, ort_cause
@@ -16,6 +17,7 @@ from torchcdk.container.model.rows import keeps_rows_apart, stacks_rightly
 from torchcdk.container.model.runner import Runner
 from torchcdk.container.model.shipment import Conversion, Form, Order
 from torchcdk.container.model.torchscript import ScriptRunner
+from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
 
 _STAY = "Use `engine: libtorch`"
@@ -56,6 +58,9 @@ def convert_for_onnxruntime(order: Order, original: Runner) -> Conversion:
         advice = "Remove `quantize`, list more typical `examples`"
     elif isinstance(original, OrtRunner):
         what, advice = "The optimised model", "Give the PyTorch model instead"
+    way_out = f"{_STAY}."
+    if isinstance(original, OrtRunner):
+        way_out = "The PyTorch model would run as it is on `engine: libtorch`."
     return Conversion(
         format="onnx",
         forms=(Form(file=order.target.name, line=line),),
@@ -67,7 +72,11 @@ def convert_for_onnxruntime(order: Order, original: Runner) -> Conversion:
         if is_tuned
         else None,
         lines=tuple(lines),
-        warnings=tuple(rewritten.warnings),
+        warnings=tuple(rewritten.notes.warnings),
+        doubts=(
+            *lost_checks(order, original, rewritten.graph),
+            *(Doubt("onnx_operators", f"{text} {way_out}") for text in rewritten.notes.doubts),
+        ),
     )
 
 

@@ -69,6 +69,28 @@ def _gather(self: Any, dim: int, index: Any, sparse_grad: bool = False) -> Any:
     return _stock.aten_gather(self, dim, _checked(index))
 
 
+def _scatter_add(self: Any, dim: int, index: Any, src: Any) -> Any:
+    return _stock.aten_scatter_add(self, dim, _checked(index), src)
+
+
+def _scatter_src(self: Any, dim: int, index: Any, src: Any) -> Any:
+    return _stock.aten_scatter_src(self, dim, _checked(index), src)
+
+
+def _scatter_value(self: Any, dim: int, index: Any, value: float) -> Any:
+    return _stock.aten_scatter_value(self, dim, _checked(index), value)
+
+
+def _one_hot(self: Any, num_classes: Any = -1) -> Any:
+    if isinstance(num_classes, ir.Value):
+        count = _op("Squeeze", num_classes)
+    elif num_classes < 0:
+        count = _op("Add", _op("ReduceMax", self, keepdims=0), _op("Constant", 1))
+    else:
+        count = _op("Constant", num_classes)
+    return formulas.one_hot(_op, self, count)
+
+
 def _checked(index: Any) -> Any:
     checked = formulas.checked_ids(_op, index)
     checked.shape, checked.dtype = index.shape, ir.DataType.INT64
@@ -120,6 +142,10 @@ TABLE: dict[Any, Callable[..., Any]] = {
     _aten._embedding_bag.default: _with_bag_ids(core.aten_embedding_bag_padding_idx),
     _aten.index_select.default: _index_select,
     _aten.gather.default: _gather,
+    _aten.scatter_add.default: _scatter_add,
+    _aten.scatter.src: _scatter_src,
+    _aten.scatter.value: _scatter_value,
+    _aten.one_hot.default: _one_hot,
     _aten.div.Tensor_mode: _divide,
     _aten.div.Scalar_mode: _divide,
     _aten.floor_divide.default: _floor_divide,

@@ -4,8 +4,8 @@ A rule takes one node, and gives what replaces it. It first asks what can reach 
 a graph pays only for the faults that it could show.
 """
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import onnx
@@ -16,95 +16,142 @@ from torchcdk.container.model.ort.rewrites import (
     division,
     doubts,
     exponentials,
+    ids,
     integers,
+    kernels,
     nans,
     norms,
+    outputs,
     pooling,
     resizing,
     saturation,
+    sums,
 )
 from torchcdk.container.model.ort.rewrites.draft import Draft, Names, Rule
-from torchcdk.container.model.ort.rewrites.scope import Scope, reads, subgraphs, with_types
+from torchcdk.container.model.ort.rewrites.scope import Scope, drop_unread, subgraphs
+from torchcdk.container.model.ort.rewrites.types import with_types
 
-_OLDEST_OPSET = 11
+_MODULES = (division, integers, norms, exponentials, pooling, resizing, nans, sums)
 
-_RULES: dict[str, list[Rule]] = defaultdict(list)
-for _module in (division, integers, norms, exponentials, pooling, resizing, nans):
-    for _kind, _rule in _module.RULES.items():
-        _RULES[_kind].append(_rule)
+
+@dataclass
+class Notes:
+    warnings: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    """Where the graph may still answer otherwise."""
+    left_out: dict[int, str] = field(default_factory=dict)
+    """The outputs that a function cannot pass, by their positions."""
 
 
 @dataclass(frozen=True)
 class Rewritten:
     graph: Path
     """The source itself, if nothing changed."""
-    warnings: list[str]
+    notes: Notes
 
 
-def rewrite(source: Path, target: Path, *, finite_inputs: bool = False) -> Rewritten:
-    """`finite_inputs` promises that no input holds NaN, as is so for a decoded photo."""
+def rewrite(
+    source: Path, target: Path, *, finite_inputs: bool = False, is_users: bool = False
+) -> Rewritten:
+    """Writes `target`, if anything changes.
+
+    Args:
+        finite_inputs: No input holds NaN, as is so for a decoded photo.
+        is_users: The build did not convert it, so it has no checks of ids, and any outputs.
+    """
     model = onnx.load(source, format="protobuf")
-    rewriter = _Rewriter(model, finite_inputs)
+    rewriter = _Rewriter(model, finite_inputs, is_users)
     if rewriter.changed:
         onnx.save(model, target, format="protobuf")
-    return Rewritten(target if rewriter.changed else source, rewriter.warnings)
+    return Rewritten(target if rewriter.changed else source, rewriter.notes)
 
 
-def rewrite_model(model: onnx.ModelProto, *, finite_inputs: bool = False) -> list[str]:
-    """Works in place, and gives the warnings."""
-    return _Rewriter(model, finite_inputs).warnings
+def rewrite_model(
+    model: onnx.ModelProto, *, finite_inputs: bool = False, is_users: bool = False
+) -> list[str]:
+    """Works in place, and gives the doubts."""
+    return _Rewriter(model, finite_inputs, is_users).notes.doubts
+
+
+_Pass = Callable[[onnx.GraphProto, Scope], bool]
+"""Changes one graph, but not those inside it, and says whether it did."""
 
 
 class _Rewriter:
-    def __init__(self, model: onnx.ModelProto, finite_inputs: bool) -> None:
+    def __init__(self, model: onnx.ModelProto, finite_inputs: bool, is_users: bool) -> None:
         if model.functions:
             model.CopyFrom(onnx.inliner.inline_local_functions(model, convert_version=True))
-        self.changed = bfloat16.widen(model.graph)
-        self.warnings: list[str] = []
+        graph, self.notes = model.graph, Notes()
+        self.changed = bfloat16.widen(graph)
+        if is_users:
+            self.changed |= outputs.unzip(graph)
+            self.notes.left_out = outputs.leave_out_the_rest(graph)
+            self.changed |= bool(self.notes.left_out)
         versions = {entry.domain or "ai.onnx": entry.version for entry in model.opset_import}
         self._opset = versions.get("ai.onnx", 0)
-        self._names = Names(model.graph)
+        self._names = Names(graph)
+        self._tables = [module.RULES for module in _MODULES] + [ids.RULES] * is_users
+
         typed = with_types(model)
-        self._mend(model.graph, typed, Scope(model.graph, typed, None, finite_inputs))
+        scope = Scope(graph, typed, None, finite_inputs)
+        # Kernels come first, since what stands in for one may need mending too.
+        if _apply(self._supply_kernels, typed, scope):
+            self.changed, typed = True, with_types(model)
+            scope = Scope(graph, typed, None, finite_inputs)
+        self.changed |= _apply(self._mend, typed, scope)
 
-    def _mend(self, graph: onnx.GraphProto, typed: onnx.GraphProto, scope: Scope) -> None:
-        nodes: list[onnx.NodeProto] = []
-        if replaced := saturation.make_unsigned(graph, scope):
-            self._warn(saturation.WARNING)
-        for node, twin in zip(graph.node, typed.node, strict=True):
-            for inner, inner_typed in zip(subgraphs(node), subgraphs(twin), strict=True):
-                self._mend(inner, inner_typed, Scope(inner, inner_typed, scope))
-            self._warn(doubts.about(node, scope))
-            replacement = self._replacement(node, scope)
-            replaced = replaced or bool(replacement)
-            nodes += replacement or [node]
-        if replaced:
-            self.changed = True
-            kept = onnx.GraphProto(node=_needed(nodes, graph))
-            del graph.node[:]
-            graph.node.extend(kept.node)
+    def _supply_kernels(self, graph: onnx.GraphProto, scope: Scope) -> bool:
+        return self._replace(graph, scope, lambda _: [kernels.supply])
 
-    def _replacement(self, node: onnx.NodeProto, scope: Scope) -> list[onnx.NodeProto]:
-        for rule in _RULES[node.op_type] if node.domain in ("", "ai.onnx") else ():
+    def _mend(self, graph: onnx.GraphProto, scope: Scope) -> bool:
+        if is_unsigned := saturation.make_unsigned(graph, scope):
+            self.notes.warnings = [saturation.WARNING]
+        for node in graph.node:
+            self._doubt(doubts.about(node, scope))
+        if self._replace(graph, scope, self._rules):
+            return True
+        if is_unsigned:
+            drop_unread(graph)
+        return is_unsigned
+
+    def _rules(self, kind: str) -> list[Rule]:
+        return [table[kind] for table in self._tables if kind in table]
+
+    def _replace(
+        self, graph: onnx.GraphProto, scope: Scope, rules: Callable[[str], Sequence[Rule]]
+    ) -> bool:
+        found = [self._replacement(node, scope, rules(node.op_type)) for node in graph.node]
+        if not any(found):
+            return False
+        pairs = zip(found, graph.node, strict=True)
+        kept = onnx.GraphProto(node=[node for new, old in pairs for node in new or [old]])
+        del graph.node[:]
+        graph.node.extend(kept.node)
+        drop_unread(graph)
+        return True
+
+    def _replacement(
+        self, node: onnx.NodeProto, scope: Scope, rules: Sequence[Rule]
+    ) -> list[onnx.NodeProto]:
+        for rule in rules if node.domain in ("", "ai.onnx") else ():
             draft = Draft(node, scope, self._opset, self._names)
             if (results := rule(node, draft)) is None:
                 continue
-            if self._opset >= _OLDEST_OPSET:
+            if self._opset >= draft.oldest_opset:
+                self._doubt(draft.doubt)
                 return draft.finish(results)
-            self._warn(doubts.too_old(self._opset, _OLDEST_OPSET))
+            self._doubt(doubts.too_old(node, self._opset))
         return []
 
-    def _warn(self, warning: str | None) -> None:
-        if warning and warning not in self.warnings:
-            self.warnings.append(warning)
+    def _doubt(self, doubt: str | None) -> None:
+        if doubt and doubt not in self.notes.doubts:
+            self.notes.doubts.append(doubt)
 
 
-def _needed(nodes: list[onnx.NodeProto], graph: onnx.GraphProto) -> list[onnx.NodeProto]:
-    """ONNX Runtime would run a node that nothing reads any more."""
-    wanted = {value.name for value in graph.output}
-    kept = []
-    for node in reversed(nodes):
-        if wanted.intersection(node.output):
-            kept.append(node)
-            wanted.update(reads(node))
-    return kept[::-1]
+def _apply(change: _Pass, typed: onnx.GraphProto, scope: Scope) -> bool:
+    """To the scope's graph, after those inside it."""
+    changed = False
+    for node, twin in zip(scope.graph.node, typed.node, strict=True):
+        for inner, inner_typed in zip(subgraphs(node), subgraphs(twin), strict=True):
+            changed |= _apply(change, inner_typed, Scope(inner, inner_typed, scope))
+    return change(scope.graph, scope) or changed

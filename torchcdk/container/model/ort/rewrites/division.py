@@ -1,8 +1,4 @@
-"""Integer division, whose kernels let the CPU's trap end the process.
-
-A graph has no way to raise an error, but Gather fails on an index past its table, and ONNX Runtime
-puts the node's name in the message.
-"""
+"""Integer division, whose kernels let the CPU's trap end the process."""
 
 import numpy as np
 from onnx import NodeProto, TensorProto, helper
@@ -35,7 +31,7 @@ def _divide(node: NodeProto, draft: Draft) -> Results:
 def _guarded(node: NodeProto, draft: Draft) -> str:
     """The divisor, which is given only once it is known to be safe."""
     divisor = draft.cast(node.input[1], TensorProto.INT64)
-    divisor = _unless(draft, draft.op("Equal", divisor, draft.long(0)), BY_ZERO, divisor)
+    divisor = draft.unless(draft.op("Equal", divisor, draft.long(0)), BY_ZERO, divisor)
     if draft.type in _CAN_OVERFLOW and draft.scope.reaches(Reach.DATA, node.input[0]):
         minus_one = draft.op("Equal", divisor, draft.long(-1))
         if node.op_type == "Mod":
@@ -43,13 +39,8 @@ def _guarded(node: NodeProto, draft: Draft) -> str:
             return draft.cast(draft.op("Where", minus_one, draft.long(1), divisor))
         lowest = np.iinfo(helper.tensor_dtype_to_np_dtype(draft.type)).min
         overflows = draft.op("And", draft.op("Equal", node.input[0], lowest), minus_one)
-        divisor = _unless(draft, overflows, OVERFLOW, divisor)
+        divisor = draft.unless(overflows, OVERFLOW, divisor)
     return draft.cast(divisor)
-
-
-def _unless(draft: Draft, fault: str, label: str, value: str) -> str:
-    zeros = draft.op("Gather", draft.long([0]), draft.cast(fault, TensorProto.INT64), label=label)
-    return draft.op("Add", value, zeros)
 
 
 RULES: dict[str, Rule] = {"Div": _divide, "Mod": _divide}

@@ -2,7 +2,7 @@
 
 from onnx import NodeProto
 
-from torchcdk.container.model.ort.rewrites.scope import Scope
+from torchcdk.container.model.ort.rewrites.scope import Reach, Scope
 
 _RANDOM = ("Random", "Bernoulli", "Multinomial")
 _NEED_A_TYPE = {"Div", "Mod", "Max", "Min", "ReduceMax", "ReduceMin", "MaxPool"}
@@ -22,7 +22,8 @@ def about(node: NodeProto, scope: Scope) -> str | None:
             "logcumsumexp gives -inf on ONNX Runtime where the first values are about 100 or more "
             "below the row's largest. PyTorch gives a number."
         )
-    if kind in _NEED_A_TYPE and not scope.working_type(node):
+    is_untyped = kind in _NEED_A_TYPE and not scope.working_type(node)
+    if is_untyped and scope.reaches(Reach.DATA, *node.input):
         return (
             f"The graph does not say which type a {kind} works in, so it was not rewritten. It may "
             "differ from PyTorch on NaN, on integers past 32 bits, or on a divisor of zero."
@@ -30,10 +31,10 @@ def about(node: NodeProto, scope: Scope) -> str | None:
     return None
 
 
-def too_old(opset: int, oldest: int) -> str:
+def too_old(node: NodeProto, opset: int) -> str:
     return (
-        f"The graph has opset {opset}, so the operators that differ from PyTorch on extreme values "
-        f"were not rewritten. Export it with opset {oldest} or later."
+        f"ONNX Runtime's {node.op_type} differs from PyTorch's on extreme values, and cannot be "
+        f"rewritten in a graph of opset {opset}. Export it with opset 11 or later."
     )
 
 

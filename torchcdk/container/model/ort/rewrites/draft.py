@@ -17,6 +17,13 @@ Results = str | Sequence[str] | None
 Rule = Callable[[NodeProto, "Draft"], Results]
 
 _AXES_ARE_AN_INPUT = 18
+# The first opset in which each takes the inputs and types that the rules give it.
+_SINCE = {
+    **dict.fromkeys(("Greater", "IsNaN", "Less", "Sign", "Where"), 9),
+    "Mod": 10,
+    **dict.fromkeys(("Clip", "Equal", "GatherElements"), 11),
+}
+_BROADCASTS_SINCE = 7
 
 
 class Names:
@@ -33,7 +40,10 @@ class Names:
 class Draft:
     def __init__(self, node: NodeProto, scope: Scope, opset: int, names: Names) -> None:
         self.scope, self.type = scope, scope.working_type(node)
-        self._node, self._opset, self._names = node, opset, names
+        self.opset = opset
+        self.doubt = ""
+        """What the new nodes may still get wrong."""
+        self._node, self._names = node, names
         self._nodes: list[NodeProto] = []
 
     def op(self, kind: str, *inputs: Operand, label: str = "", **attributes: Any) -> str:
@@ -54,7 +64,7 @@ class Draft:
         return self.op("Cast", value, to=dtype or self.type)
 
     def mean(self, value: str, axes: Sequence[int], *, keep: bool = True) -> str:
-        if self._opset >= _AXES_ARE_AN_INPUT:
+        if self.opset >= _AXES_ARE_AN_INPUT:
             return self.op("ReduceMean", value, self.long(axes), keepdims=int(keep))
         return self.op("ReduceMean", value, axes=axes, keepdims=int(keep))
 
@@ -69,6 +79,19 @@ class Draft:
     def again(self, *inputs: str, **changed: Any) -> str:
         """The first output of the replaced node, given other first inputs."""
         return self.like(self._node, *inputs, **changed)[0]
+
+    def unless(self, fault: str, label: str, value: str) -> str:
+        """An int64 value, which is given only where there is no fault.
+
+        A graph has no way to raise an error, but Gather fails on an index past its table, and ONNX
+        Runtime puts the node's name in the message.
+        """
+        flags = self.cast(fault, onnx.TensorProto.INT64)
+        return self.op("Add", value, self.op("Gather", self.long([0]), flags, label=label))
+
+    @property
+    def oldest_opset(self) -> int:
+        return max(_SINCE.get(node.op_type, _BROADCASTS_SINCE) for node in self._nodes)
 
     def finish(self, results: str | Sequence[str]) -> list[NodeProto]:
         results = [results] if isinstance(results, str) else results

@@ -16,7 +16,7 @@ def _log1p(draft: Draft, value: str) -> str:
     return draft.op("Add", draft.op("Log", total), draft.op("Where", small, lost, 0))
 
 
-def _softplus(draft: Draft, value: str) -> str:
+def softplus(draft: Draft, value: str) -> str:
     if draft.type != TensorProto.DOUBLE:
         return draft.op("Softplus", value)
     tail = draft.op("Exp", draft.op("Neg", draft.op("Abs", value)))
@@ -28,7 +28,7 @@ def _log(node: NodeProto, draft: Draft) -> Results:
     if draft.type not in FLOATS or not scope.reaches(Reach.DATA, value):
         return None
     if sigmoid := scope.maker(value, "Sigmoid"):
-        return draft.op("Neg", _softplus(draft, draft.op("Neg", sigmoid.input[0])))
+        return draft.op("Neg", softplus(draft, draft.op("Neg", sigmoid.input[0])))
     if softmax := scope.maker(value, "Softmax"):
         # Softmax reaches 0 sooner than PyTorch's. Exp reaches it at the same point.
         return draft.again(draft.op("Exp", draft.like(softmax, kind="LogSoftmax")[0]))
@@ -64,14 +64,8 @@ def _sigmoid(node: NodeProto, draft: Draft) -> Results:
     return draft.cast(draft.op("Reciprocal", draft.op("Add", power, draft.constant(1, working))))
 
 
-def _double_softplus(node: NodeProto, draft: Draft) -> Results:
-    """There is no kernel at all."""
-    return _softplus(draft, node.input[0]) if draft.type == TensorProto.DOUBLE else None
-
-
 RULES: dict[str, Rule] = {
     "Log": _log,
     "Sub": _expm1,
     "Sigmoid": _sigmoid,
-    "Softplus": _double_softplus,
 }

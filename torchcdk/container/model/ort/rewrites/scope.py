@@ -12,9 +12,10 @@ from onnx import NodeProto, TensorProto, numpy_helper
 FLOATS = {TensorProto.FLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE}
 LAYER_NORMS = {"LayerNormalization", "SkipLayerNormalization", "EmbedLayerNormalization"}
 
-_LARGEST_SHAPE = 64  # a longer constant is a weight, whose values say nothing of types or shapes
+LARGEST_SHAPE = 64  # a longer constant is a weight, whose values say nothing of types or shapes
 _PAST_32_BITS = 2**31
 _MAKE_NAN = {"Log", "Sqrt", "Pow", "Div", "Mod", "Reciprocal", "Asin", "Acos", "Acosh", "Atanh"}
+_LAYERS = {"Conv", "Gemm", "MatMul", "ConvInteger", "MatMulInteger", "QLinearConv", *LAYER_NORMS}
 _ONE_TYPE = {"Add", "Sub", "Mul", "Div", "Mod", "Max", "Min", "Clip"}
 
 
@@ -25,6 +26,10 @@ class Reach(Flag):
     SCALE = auto()
     """The magnitude of a request's values: no norm or table lies between."""
     NAN = auto()
+    DIGITS = auto()
+    """A request's values, with more digits than a float holds."""
+    LAYER = auto()
+    """The result of a convolution, a matrix product or a table."""
     ANYTHING = DATA | SCALE | NAN
 
 
@@ -52,6 +57,9 @@ class Scope:
         for value in graph.input:
             finite = finite_inputs or self.type(value.name) not in {*FLOATS, 0}
             self._reach[value.name] = Reach.DATA | Reach.SCALE if finite else Reach.ANYTHING
+            is_long = self.type(value.name) in (TensorProto.DOUBLE, TensorProto.INT64)
+            if is_long and (not outer or outer.reaches(Reach.DIGITS, *outer._reach)):
+                self._reach[value.name] |= Reach.DIGITS
         for tensor in graph.initializer:
             self._weights[tensor.name] = tensor
             self._reach[tensor.name] = _reach_of_constant(tensor)
@@ -112,16 +120,20 @@ class Scope:
         elif node.op_type in ("Shape", "Size"):
             reach = Reach.NOTHING
         elif subgraphs(node):
-            reach = Reach.ANYTHING
+            reach |= Reach.ANYTHING
         elif node.op_type in LAYER_NORMS or self._looks_up(node) or self._standardises(node):
-            reach &= ~Reach.SCALE
+            reach &= ~(Reach.SCALE | Reach.DIGITS)
         elif node.op_type in _MAKE_NAN and not self._has_safe_operand(node):
             reach |= Reach.NAN
+        if node.op_type in _LAYERS or (self._looks_up(node) and Reach.DATA in reach):
+            reach |= Reach.LAYER
         for name in filter(None, node.output):
             self._makers[name] = node
             self._reach[name] = reach
             if self.type(name) not in {*FLOATS, 0}:
                 self._reach[name] &= ~Reach.NAN
+            if self.type(name) in (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BOOL):
+                self._reach[name] &= ~Reach.DIGITS
         if node.op_type == "Softmax":
             self._reach[node.output[0]] &= ~Reach.SCALE
 
@@ -169,22 +181,14 @@ def reads(node: NodeProto) -> Iterator[str]:
             yield from reads(inner)
 
 
-def with_types(model: onnx.ModelProto) -> onnx.GraphProto:
-    """A copy that has the same nodes, every type that can be inferred, and no weights."""
-    graph = model.graph
-    light = onnx.GraphProto(
-        node=graph.node, input=graph.input, output=graph.output, value_info=graph.value_info
-    )
-    declared = {value.name for value in graph.input}
-    for tensor in graph.initializer:
-        if np.prod(tensor.dims) <= _LARGEST_SHAPE:
-            light.initializer.append(tensor)
-        elif tensor.name not in declared:
-            light.input.append(
-                onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
-            )
-    copy = onnx.helper.make_model(light, opset_imports=model.opset_import)
-    return onnx.shape_inference.infer_shapes(copy).graph
+def drop_unread(graph: onnx.GraphProto) -> None:
+    """ONNX Runtime would run a node that nothing reads any more."""
+    wanted = {value.name for value in graph.output}
+    for place in reversed(range(len(graph.node))):
+        if wanted.intersection(graph.node[place].output):
+            wanted.update(reads(graph.node[place]))
+        else:
+            del graph.node[place]
 
 
 def _tensor_of(constant: NodeProto) -> TensorProto | None:
@@ -205,5 +209,5 @@ def _reach_of_constant(tensor: TensorProto) -> Reach:
         # Exporters write "to the end" as the largest int64.
         if np.any((values >= _PAST_32_BITS) & (values < 2.0**63)):
             return Reach.DATA
-    short = tensor.data_type in FLOATS and np.prod(tensor.dims) <= _LARGEST_SHAPE
+    short = tensor.data_type in FLOATS and np.prod(tensor.dims) <= LARGEST_SHAPE
     return Reach.NAN if short and np.isnan(numpy_helper.to_array(tensor)).any() else Reach.NOTHING

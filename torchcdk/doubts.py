@@ -23,12 +23,13 @@ DoubtName = Literal[
     "scores_per_row",
     "second_activation",
     "token_types",
+    "traced_branch",
     "training_mode",
     "unchecked",
     "unguarded_indexes",
 ]
 
-_OF_THE_ENGINE = {"extreme_values", "lost_checks", "onnx_operators"}
+_OF_THE_ENGINE = {"extreme_values", "lost_checks", "onnx_operators", "traced_branch"}
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,8 @@ class Host:
             model,
             EagerJob(spec=spec, work=work, by_position=by_position, **files),
         )
-        return save_without_python(self.job, work, model)
+        self.origin = save_without_python(self.job, work, model)
+        return self.origin.lines[0]
 
     def saved(self):
         if detect_format(self.path) is ModelFormat.TORCHSCRIPT:
@@ -65,6 +66,23 @@ def host(tmp_path):
 def test_a_class_that_cannot_be_scripted_is_traced(host):
     assert "was traced" in host.convert(module(lambda self, x, **options: x * 2))
     assert host.saved()(torch.ones(5, 4)).sum() == 40
+
+
+def refusing(self, x, **options):
+    if (x < -900).any():
+        raise ValueError("a failed sensor")
+    return x
+
+
+def sized(self, x, **options):
+    assert x.shape[1] == 4
+    return x * 2 if torch.ones(1) > 0 else x
+
+
+@pytest.mark.parametrize("forward", [refusing, sized])
+def test_a_trace_that_fixes_a_decision_on_values_is_a_doubt(host, forward):
+    assert "was traced" in host.convert(module(forward))
+    assert [doubt.name for doubt in host.origin.doubts] == ["traced_branch"] * (forward is refusing)
 
 
 def test_a_trace_that_fixes_a_size_gives_way_to_an_export(host):

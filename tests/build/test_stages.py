@@ -63,10 +63,10 @@ class Net(torch.nn.Linear):
         return super().forward(x / 255 if x.max() > 100 else x) / numpy.sqrt(4)
 """
     files = {"net.py": code, "net.pth": saved(nn.Linear(4, 1).state_dict())}
-    text = f"{TABLE}\nsource: net.pth\nmodel_file: net.py"
+    text = f"{TABLE}\nsource: net.pth\nmodel_file: net.py\naccept:\n- traced_branch"
     with pytest.raises(BuildError, match=r"(?s)values up to 255.*`accept: \[extreme_values\]`"):
         workshop.build(text, files=files)
-    text += "\naccept: [extreme_values]"
+    text += "\n- extreme_values"
     assert workshop.build(text, files=files).report.error < 1e-6
     files["row.json"] = json.dumps({"data": [10, 20, 30, 250]})
     with pytest.raises(BuildError, match=r"as the class Net does.*the example row\.json"):

@@ -17,6 +17,7 @@ from torchcdk.build.options import Artifact, BuilderOptions, BuildOptions, Packa
 from torchcdk.build.progress import note, warn
 from torchcdk.build.remote import fetched
 from torchcdk.build.repository import read_repository
+from torchcdk.build.script_runs import one_build
 from torchcdk.build.sizes import size_problem
 from torchcdk.build.sources import key_of
 from torchcdk.codegen import libraries, main_file
@@ -27,6 +28,7 @@ from torchcdk.settings.tokenizer import check_tokenizer
 from torchcdk.spec import Spec
 
 
+@one_build()
 def build_package(spec: Spec, options: BuildOptions | None = None) -> Package:
     """Builds whatever the cache lacks. With nothing changed, it needs no Docker or compiler."""
     options = options or BuildOptions()

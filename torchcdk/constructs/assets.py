@@ -8,6 +8,7 @@ from aws_cdk import aws_lambda as lambda_
 
 from torchcdk.build import build_package
 from torchcdk.build.options import Artifact, BuildOptions
+from torchcdk.build.script_runs import one_build
 from torchcdk.constructs.placeholder import KEY, PlaceholderImage, PlaceholderZip
 from torchcdk.constructs.source import Model
 from torchcdk.settings import Spec
@@ -34,7 +35,8 @@ def stage_assets(stack: Stack, model: Model, options: BuildOptions) -> Assets:
             return Assets(code=PlaceholderImage(), layer=None, spec=model.spec)
         return Assets(code=PlaceholderZip(), layer=PlaceholderZip(), spec=model.spec)
 
-    package = build_package(model.spec, options)
+    with one_build(stack.node.root):  # so that all its stages deploy the same model
+        package = build_package(model.spec, options)
     function = package.image or package.function
     return Assets(
         code=_image(function) if is_image else _keyed(function),

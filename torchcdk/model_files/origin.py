@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Self
 
+from torchcdk.doubts import Doubt
 from torchcdk.spec import Frozen
 
 
@@ -12,6 +13,7 @@ class Origin(Frozen):
     labels: tuple[str, ...] = ()
     lines: tuple[str, ...] = ()
     """For the build's report."""
+    doubts: tuple[Doubt, ...] = ()
     python_class: str | None = None
     """The name of the class that the model was made from, if it was."""
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from torchcdk.build import build_package, read_repository
 from torchcdk.build.options import BuildOptions, Package
 from torchcdk.build.progress import note, step
+from torchcdk.build.script_runs import one_build
 from torchcdk.errors import TorchCdkError
 from torchcdk.local.requests import first_input, request_for
 from torchcdk.settings import Spec
@@ -30,6 +31,7 @@ class Comparison:
     memory_mb: int
 
 
+@one_build()
 def compare(spec: Spec, options: BuildOptions) -> Comparison:
     """A candidate that cannot be built or run is left out. Raises only if none is left."""
     spec = read_repository(spec)

@@ -36,8 +36,7 @@ def do(job: EagerJob) -> Origin:
     if isinstance(job.work, ClassRun):
         answer_cases(job, job.work, model)
         return Origin()
-    line = save_without_python(job, job.work, model)
-    return Origin(lines=(line,), python_class=type(model).__name__)
+    return save_without_python(job, job.work, model)
 
 
 def main() -> int:

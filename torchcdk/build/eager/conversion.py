@@ -1,5 +1,6 @@
 """Saves a Python model as TorchScript or an exported program, and checks it against Python."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,15 +10,17 @@ import torch
 
 from torchcdk.build.eager.call import Call, bind_class, copies, outputs_of
 from torchcdk.build.eager.cases import Case, find_cases
+from torchcdk.build.eager.value_reads import fixed_by_tracing
 from torchcdk.build.model_scripts import Conversion, EagerJob
 from torchcdk.errors import BuildError, Misfit
+from torchcdk.model_files.origin import Origin
 
 _LONGEST_REASON = 300
 _BOUND, _HALF_BOUND = 1e-3, 1e-2
 _HALVES = (torch.float16, torch.bfloat16)
 
 
-def save_without_python(job: EagerJob, work: Conversion, model: torch.nn.Module) -> str:
+def save_without_python(job: EagerJob, work: Conversion, model: torch.nn.Module) -> Origin:
     """Scripting comes before tracing, which keeps only the branches that its input takes."""
     spec, path = job.spec, work.model
     failure: Exception | None
@@ -43,13 +46,16 @@ def save_without_python(job: EagerJob, work: Conversion, model: torch.nn.Module)
     name, problems = type(model).__name__, []
     for way, save in ways.items():
         try:
-            _compare(save(), cases, _bound(model, cases))
+            with warnings.catch_warnings(record=True, action="always") as told:
+                saved = save()
+            _compare(saved, cases, _bound(model, cases))
         except Exception as error:
             problems.append(f"\n    {way}: {reason(error)}")
             continue
         checked = f"and agrees with Python on {len(cases)} inputs" if cases else "unchecked"
-        caveat = " A branch that none of them took is not in it." if way == "traced" else ""
-        return f"{name} was {way} by torch {torch.__version__}, {checked}.{caveat}"
+        doubts = fixed_by_tracing(call.as_module(model), cases[0].inputs, told) if cases else ()
+        line = f"{name} was {way} by torch {torch.__version__}, {checked}."
+        return Origin(lines=(line,), doubts=tuple(doubts), python_class=name)
     if failure:
         problems.append(f"\n    traced: it does not take the settings' `input`: {reason(failure)}")
     raise BuildError(

@@ -120,7 +120,7 @@ def build_layer(
     return LayerReport(
         lines=(*origin.lines, *study.lines, *conversion.lines, *verdict.lines),
         warnings=(*study.warnings, *conversion.warnings),
-        doubts=(*study.doubts, *conversion.doubts),
+        doubts=(*origin.doubts, *study.doubts, *conversion.doubts, *verdict.doubts),
         original=_original(job, origin),
         inputs=spec.inputs,
         outputs=spec.outputs,

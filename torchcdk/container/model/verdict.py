@@ -12,6 +12,7 @@ from torchcdk.container.model.parity import Divergence, Parity, measure
 from torchcdk.container.model.runner import Runner
 from torchcdk.container.model.shipment import Conversion, Order
 from torchcdk.container.model.torchscript import UNCHANGED, save_unchanged
+from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
 from torchcdk.reference.tensors import Outputs
 
@@ -19,6 +20,7 @@ from torchcdk.reference.tensors import Outputs
 @dataclass
 class Verdict:
     lines: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
     parity: Parity | None = None
     """Of the file that lies farthest from the original."""
     refusal: str | None = None
@@ -81,5 +83,5 @@ def _save_operations(order: Order, verdict: Verdict) -> None:
 
     for index, output in enumerate(order.spec.outputs):
         if output.operations:
-            verdict.lines += save_chain(output, order.trials, order.beside(f"op{index}"))
+            verdict.doubts += save_chain(output, order.trials, order.beside(f"op{index}"))
             verdict.operations[output.name] = order.beside(f"op{index}").name

@@ -44,6 +44,8 @@ void check_pair(const Tokenizer& tokenizer, std::string_view input, std::size_t 
   const auto framed = tokenizer.encode(first, second, max_length);
   require(framed.ids == tokenizer.frame(head(one, kept[0]), head(other, kept[1])).ids);
   require(framed.ids.size() <= max_length && framed.types.size() == framed.ids.size());
+  require(tokenizer.encode(first, second, max_length, TruncationSide::left).ids ==
+          tokenizer.frame(std::span(one).last(kept[0]), std::span(other).last(kept[1])).ids);
   require(framed.truncated == (one.size() + other.size() > room));
 }
 

@@ -28,6 +28,11 @@ bool is_callers_own(const Spec& spec, std::string_view name) {
   return is_input_field(spec.inputs, name) || (spec.table && lists(spec.table->names(), name));
 }
 
+bool takes_rows(const Spec& spec) {
+  return spec.table || std::ranges::any_of(
+                           spec.inputs, [](const Input& input) { return !input.columns.empty(); });
+}
+
 [[noreturn]] void refuse_unknown(std::string_view name, const auto& known) {
   constexpr std::size_t longest_name = 64;
   std::string names;
@@ -46,6 +51,7 @@ void refuse_others(const Spec& spec, Json request, const auto& known, OptionName
     if (is_option(spec, name) && !lists(known, name)) refuse_unknown(name, known);
     if (name != "parameters" || is_callers_own(spec, name)) continue;
     if (!value.is_object()) {
+      if (takes_rows(spec)) continue;  // one more column
       throw Error(
           ErrorKind::invalid_input,
           "Field \"parameters\": Got " + std::string(kind_of(value)) + "; expected an object.");

@@ -11,30 +11,10 @@ import torch
 from torchcdk.errors import Misfit
 from torchcdk.reference.base import Reference
 from torchcdk.reference.fields import selected_name
-from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample, Trial, Value
 from torchcdk.reference.tensors import Outputs
+from torchcdk.reference.text_options import as_checked
 from torchcdk.reference.tokens import Tokens
-from torchcdk.spec import Spec
-
-TRUNCATED = Expected(name="truncated", measure="torchcdk.reference.distances:EXACT", value=True)
-
-_OPTIONS = {
-    *("parameters", "prompt_name", "input_type", "truncate", "truncation", "truncation_direction"),
-    *("normalize", "top_k", "raw_scores", "aggregation"),
-}
-
-
-def without_options(
-    spec: Spec, request: dict[str, Any], heeded: Sequence[str] = ()
-) -> dict[str, Any]:
-    """An example of a text is checked as the settings alone would answer it."""
-    own = {name for given in spec.inputs for name in (given.name, *given.shape, *given.columns)}
-    return {
-        key: value
-        for key, value in request.items()
-        if key not in _OPTIONS or key in own or key in heeded
-    }
 
 
 class NoRoom(Misfit, ValueError):
@@ -59,7 +39,7 @@ class TextReference(Reference):
         return replace(self.read(self.request_about(str(values[0]))), values=tuple(values))
 
     def read(self, request: dict[str, Any]) -> Sample:
-        request = without_options(self.spec, request, self.heeded)
+        request = as_checked(self.spec, request, self.heeded)
         encodings = self.encode(request)
         if not encodings or not all(encoding.ids for encoding in encodings):
             raise ValueError("it gives the model no tokens")

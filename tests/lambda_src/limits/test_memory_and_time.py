@@ -4,12 +4,14 @@ import json
 
 import pytest
 import torch
+from PIL import Image
 from tokenizers import normalizers
 
 from tests.lambda_src.handler.models import Swelling
-from tests.lambda_src.limits.service import GOOD, REPLY, http_event
+from tests.lambda_src.inputs.image.files import save
+from tests.lambda_src.limits.service import GOOD, REPLY, encoded, http_event
 from tests.support.layers import settings
-from tests.tasks.text_models import Classifier, text_settings, tokenizer
+from tests.tasks.text_models import Classifier, Encoder, text_settings, tokenizer
 from torchcdk.local import LocalFunction
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -76,6 +78,42 @@ def test_a_text_that_grows_as_it_is_normalized(bench):
         assert function.invoke(request).json()["errorType"] == "TooLarge"
         assert not function.invoke({"data": "\ufdfa" * 1000}).failed
         assert function.peak_memory_bytes < 256 << 20
+
+
+def test_many_small_records_count_against_the_memory(bench):
+    model = Encoder(2)
+    model.head.bias[1] = 100  # every token begins an entity
+    bench.write("labels.txt", "O\nB-PLACE\n")
+    checked = bench.checked(text_settings(bench, "token_classifier", labels="labels.txt"), model)
+    with start(checked, 192) as function:
+        for words in (250_000, 600_000):
+            assert function.invoke({"data": "a " * words}).json()["errorType"] == "TooLarge"
+        assert len(function.invoke({"data": "a " * 20_000}).json()["entities"]) == 20_000
+        assert function.peak_memory_bytes < 192 << 20
+
+
+class Patchwork(torch.nn.Module):
+    """Neighbours have other classes, so each pixel of the mask weighs all 2,000."""
+
+    def forward(self, x):
+        return torch.eye(2000)[:, :16].reshape(1, 2000, 4, 4) + x.mean()
+
+
+def test_a_large_photos_mask_stops_at_the_deadline(bench):
+    small, large = (encoded(save(Image.new("1", (side, side)), "PNG")) for side in (8, 5000))
+    checked = bench.checked("handler: image_segmenter\nengine: onnxruntime\n", Patchwork())
+    with start(checked, 1769) as function:
+        alone = function.invoke({"data": small}).json()
+        first, late = function.invoke({"instances": [small, large]}, 3).json()["predictions"]
+    assert (first, late["error"]["type"]) == (alone, "Timeout")
+
+
+def test_a_long_query_is_read_once_for_all_its_texts(bench):
+    """Read again for each, it would take a quarter of an hour."""
+    model = Classifier(classes=1, positions=32)
+    request = {"query": "good." * 500_000, "texts": ["a film"] * 10_000}
+    with start(bench.checked(text_settings(bench, "text_reranker"), model)) as function:
+        assert len(function.invoke(request).json()["ranks"]) == 10_000
 
 
 @pytest.mark.parametrize("over_http", [False, True])

@@ -1,7 +1,9 @@
 """The reply that `return` describes, in PyTorch."""
 
+import json
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,9 +15,9 @@ from torchcdk.reference.base import Findings, NoReply, Reference
 from torchcdk.reference.fields import apply, selected_name
 from torchcdk.reference.fit import Scores
 from torchcdk.reference.probes import Expected
-from torchcdk.reference.samples import Sample, Trial
+from torchcdk.reference.samples import Sample, Trial, Value
 from torchcdk.reference.tensors import DTYPES, TYPE_NAMES, Outputs, as_json, cause, describe
-from torchcdk.reference.text_rows import TRUNCATED, without_options
+from torchcdk.reference.text_options import TRUNCATED, as_checked, hides_cuts
 from torchcdk.spec import Output
 
 _MEASURES = "torchcdk.reference.distances"
@@ -51,17 +53,18 @@ class TensorsReference(Reference):
                 measure = "NUMBERS" if tensor.is_floating_point() else "EXACT"
                 value = as_json(tensor.reshape(_shape(field, tensor)))
             fields.append(Expected(name=field.name, measure=f"{_MEASURES}:{measure}", value=value))
-        if not self.is_cut(sample):
-            return fields
-        if all(field.name != TRUNCATED.name for field in fields):
-            return [*fields, TRUNCATED]
-        if not self.spec.truncate:
-            raise NoReply("its text is cut, and `return` has a `truncated` of its own")
-        return fields
+        is_marked = not hides_cuts(self.spec) and self.is_cut(sample)
+        return [*fields, TRUNCATED] if is_marked else fields
+
+    def sample(self, values: Sequence[Value]) -> Sample:
+        sample = super().sample(values)
+        if not hides_cuts(self.spec):
+            return sample
+        request = as_checked(self.spec, json.loads(sample.request))
+        return replace(sample, written=json.dumps(request))
 
     def read(self, request: dict[str, Any]) -> Sample:
-        has_text = any(given.encoding == "text" for given in self.spec.inputs)
-        return super().read(without_options(self.spec, request) if has_text else request)
+        return super().read(as_checked(self.spec, request))
 
     def is_cut(self, sample: Sample) -> bool:
         return any(

@@ -12,7 +12,8 @@ from torchcdk.reference.generated import TEXTS
 from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import Outputs, describe
-from torchcdk.reference.text_rows import TRUNCATED, TextReference
+from torchcdk.reference.text_options import TRUNCATED
+from torchcdk.reference.text_rows import TextReference
 from torchcdk.reference.tokens import Tokens
 
 _QUERY_WORDS = 5

@@ -36,6 +36,13 @@ TEST_CASE("a multipart form gives the model's field, byte for byte") {
   CHECK_THROWS_WITH(unwrapped("", "multipart/form-data"), Contains("no boundary"));
 }
 
+TEST_CASE("a form's option is refused, since it would not be read") {
+  CHECK_THROWS_WITH(
+      unwrapped(part("data", "1") + part("candidate_labels", "a") + "--b;1--\r\n", multipart),
+      Contains("candidate_labels"));
+  CHECK_THROWS_WITH(unwrapped("data=a&x=1&prompt_name=query", encoded), Contains("prompt_name"));
+}
+
 TEST_CASE("curl's default type is a form only if it opens with the field") {
   CHECK(unwrapped("data=a+b%2B%C3%A9%&x=1", encoded) == "|a b+é%");
   CHECK(unwrapped("data=R&D is 1+1", encoded) == "|R&D is 1+1");

@@ -10,8 +10,7 @@ using doctest::Contains;
 doctest::String said(const std::string& reply) { return reply.c_str(); }
 
 TEST_CASE("OpenAI's embeddings are cut to `dimensions` and scaled again, as floats or base64") {
-  CHECK(call(embedder(), "/v1/embeddings",
-             R"({"input":"a long long text","model":"m","dimensions":2})") ==
+  CHECK(call(embedder(), "/v1/embeddings", R"({"input":"a text","model":"m","dimensions":2})") ==
         R"(200 {"object":"list","data":[{"object":"embedding","index":0,"embedding":[0.6,0.8]}],)"
         R"("model":"m","usage":{"prompt_tokens":0,"total_tokens":0}})");
   CHECK(said(call(embedder(), "/v1/embeddings",
@@ -47,14 +46,16 @@ TEST_CASE("/embed gives a list of vectors, even for one text") {
         "200 [[3,4],[6,8]]");
   CHECK(call(embedder(), "/embed", R"({"inputs":"a","normalize":false,"prompt":"q"})") ==
         "200 [[6,8,24]]");
-  CHECK(call(embedder(), "/embed", R"({"inputs":"a","prompt_name":"query"})").starts_with("422"));
+  CHECK(call(embedder(), "/embed", R"({"inputs":"a","normalize":false,"prompt_name":"query"})") ==
+        "200 [[6,8,24]]");
+  CHECK(call(embedder(), "/embed", R"({"inputs":"a","prompt_name":"other"})").starts_with("422"));
   CHECK(call(embedder(), "/embed", R"({"inputs":[]})") ==
         R"(400 {"error":"Field \"inputs\": The list is empty.","error_type":"Empty"})");
   CHECK(call(embedder(), "/embed", R"({"inputs":"fail"})") ==
         R"(424 {"error":"unlucky","error_type":"Backend"})");
 }
 
-TEST_CASE("a long text is cut unless the request forbids it, or wants its start cut") {
+TEST_CASE("a long text is cut unless the request forbids it") {
   const auto statuses = [](const std::string& text, const std::string& option) {
     const auto inputs = R"({"inputs":")" + text + "\"," + option + "}";
     const auto query = R"({"texts":["a"],"query":")" + text + "\"," + option + "}";
@@ -62,11 +63,14 @@ TEST_CASE("a long text is cut unless the request forbids it, or wants its start 
            call(classifier(), "/predict", inputs).substr(0, 4) +
            call(reranker(), "/rerank", query).substr(0, 3);
   };
-  for (const auto* option : {R"("truncate":false)", R"("truncation_direction":"Left")"}) {
+  for (const auto* option :
+       {R"("truncate":false)", R"("truncate":"NONE")", R"("parameters":{"truncation":false})"}) {
     CHECK(statuses("short", option) == "200 200 200");
     CHECK(statuses("far too long", option) == "422 422 422");
   }
   CHECK(statuses("far too long", R"("truncate":null)") == "200 200 200");
+  CHECK(statuses("far too long", R"("truncation_direction":"Left")") == "200 200 200");
+  CHECK(statuses("short", R"("truncate":"END","truncation_direction":"left")") == "422 422 422");
   CHECK(statuses("short", R"("truncation_direction":"up")") == "422 422 422");
   CHECK(statuses("short", R"("truncate":"no")") == "422 422 422");
 }
@@ -138,7 +142,7 @@ TEST_CASE("a handler with no task refuses the options that it would ignore") {
   };
   CHECK(old(Form::embedding, R"({"inputs":"a","dimensions":1})") == "200 [[1]]");
   for (const std::string option :
-       {R"("normalize":false)", R"("prompt":"q")", R"("truncate":false)"}) {
+       {R"("normalize":false)", R"("prompt":"q")", R"("input_type":"query")"}) {
     CHECK(said(old(Form::embedding, R"({"inputs":"a",)" + option + "}")) ==
           Contains("hand-edited"));
   }
@@ -182,9 +186,10 @@ TEST_CASE("the root is /pipeline only for `inputs` from Hugging Face's client") 
   CHECK_FALSE(call(embedder(), "/", R"({"inputs":"a"})").starts_with("200 ["));
 }
 
-TEST_CASE("a cut text changes neither TorchServe's shape nor a table") {
-  const auto* body = R"({"data":"a long text"})";
-  CHECK(said(call(classifier(), "/", body)) == Contains("truncated"));
+TEST_CASE("where a reply cannot say that a text was cut, the request must allow it") {
+  const auto* body = R"({"data":"a long text","truncate":true})";
+  CHECK(said(call(classifier(), "/", body)) == Contains(R"("truncated":true)"));
+  CHECK(call(classifier(), "/predictions/m", R"({"data":"a long text"})").starts_with("400"));
   CHECK(call(classifier(), "/predictions/m", body) == R"(200 {"a long text":0.75,"rest":0.25})");
   CHECK(call(classifier(), "/", body, R"("accept":"text/csv")") ==
         "200 index,label,probability\n1,\"a long text\",0.75\n0,\"rest\",0.25\n");

@@ -13,19 +13,21 @@
 namespace torchcdk::text_rig {
 
 inline Reply marked(Reply reply, std::string_view text) {
-  if (text.size() > 8) reply.push_back(number_field("truncated", std::int64_t{1}));
+  if (text.size() > 8) Cutting::note(8);
   return reply;
 }
 
-inline bool is_on(Json object, std::string_view name) { return bool(member(object, name).value()); }
+inline bool is_on(Json request, std::string_view name, bool otherwise = false) {
+  return RequestOptions(request, {}).flag(name).value_or(otherwise);
+}
 
 /// [3, 4, 12] times the length of the prompt and the text, or that at unit length.
 inline Reply embed(Json request) {
   const auto text = string_member(request, "data").value();
   if (text == "fail") throw std::runtime_error("unlucky");
-  const Json parameters = member(request, "parameters").value();
-  const auto length = text.size() + string_member(parameters, "prompt").value_or("").size();
-  const float scale = is_on(parameters, "normalize") ? 1.0F / 13 : static_cast<float>(length);
+  const TextRules rules{.prompts = {{"query", "q"}}};
+  const auto length = text.size() + rules.prompt_for({request, {}}).value_or("").size();
+  const float scale = is_on(request, "normalize", true) ? 1.0F / 13 : static_cast<float>(length);
   Tensor vector(DType::f32, {1, 3});
   std::ranges::copy(std::array{3 * scale, 4 * scale, text == "nan" ? NAN : 12 * scale},
                     vector.values<float>().begin());
@@ -35,11 +37,10 @@ inline Reply embed(Json request) {
 /// The best label is the text and its pair.
 inline Reply classify(Json request) {
   const auto text = string_member(request, "data").value();
-  const auto parameters = member(request, "parameters");
-  const float scale = parameters && is_on(*parameters, "raw_scores") ? 8 : 1;
+  const float scale = is_on(request, "raw_scores") ? 8 : 1;
   const auto label = std::string(text) + std::string(string_member(request, "pair").value_or(""));
   Classes classes{{1, label, 0.75F * scale}, {0, "rest", 0.25F * scale}};
-  if (parameters && as_integer(member(*parameters, "top_k").value()) == 1) classes.pop_back();
+  if (RequestOptions(request, {}).count("top_k") == 1U) classes.pop_back();
   return marked({{"classes", classes}}, text);
 }
 

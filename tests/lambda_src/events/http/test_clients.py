@@ -29,6 +29,9 @@ LABELS = [f"class {number}" for number in range(7)]
 LENGTH = 16
 LONG = "the dog slept " * 10
 TEXTS = ["the fox ran", "naïve", LONG, "the dog slept"]
+PROMPTS = """prompts: {query: "who ", passage: "the ", été: '"ran" \\ '}\n"""
+# Its two ends differ, so the side of a cut shows.
+UNEVEN = "fox " * LENGTH + "dog " * LENGTH
 
 
 class Encoder(nn.Module):
@@ -81,10 +84,10 @@ def ranks_of(query, texts):
     return [(index, pytest.approx(score, abs=1e-5)) for index, score in best]
 
 
-def settings_of(workshop, handler, model, labels=()):
+def settings_of(workshop, handler, model, labels=(), more=""):
     text = f"handler: {handler}\nengine: onnxruntime\ntokenizer: t.json\nmax_length: {LENGTH}\n"
     files = {"t.json": make_tokenizer().to_str(), "labels.txt": "\n".join(labels)}
-    return workshop.settings(text + ("labels: labels.txt" if labels else ""), model, files)
+    return workshop.settings(text + more + ("labels: labels.txt" if labels else ""), model, files)
 
 
 @contextlib.contextmanager
@@ -104,7 +107,7 @@ def loopback_only(monkeypatch):
 
 @pytest.fixture(scope="module")
 def embedder_settings(workshop):
-    return settings_of(workshop, "text_embedder", Encoder(8))
+    return settings_of(workshop, "text_embedder", Encoder(8), more=PROMPTS)
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +125,7 @@ def classifier(workshop):
 
 @pytest.fixture(scope="module")
 def reranker(workshop):
-    settings = settings_of(workshop, "text_reranker", Encoder(1, pooled=True))
+    settings = settings_of(workshop, "text_reranker", Encoder(1, pooled=True), more=PROMPTS)
     with served(workshop, settings) as service:
         yield service
 
@@ -141,7 +144,9 @@ def cohere_of(kind, service, key=KEY):
 
 @pytest.mark.parametrize("options", [{}, {"encoding_format": "float"}, {"dimensions": 3}])
 def test_openai_embeds(embedder, options):
-    reply = openai_of(embedder).create(model="any", input=TEXTS, **options)
+    reply = openai_of(embedder).create(
+        model="any", input=TEXTS, extra_body={"truncate": True}, **options
+    )
     openai.types.CreateEmbeddingResponse.model_validate(reply.model_dump())
     expected = embeddings_of(TEXTS, options.get("dimensions", 8))
     np.testing.assert_allclose([item.embedding for item in reply.data], expected, atol=1e-5)
@@ -202,7 +207,10 @@ def test_predict_scores_a_pair(classifier):
 
 def test_a_cut_text_keeps_the_other_shapes(classifier):
     def post(path="/", accept="*/*"):
-        return classifier.post(LONG, "text/plain", path, accept)
+        body = json.dumps({"data": LONG, "truncate": True})
+        reply = classifier.post(body, "application/json", path, accept)
+        assert reply.headers["X-Truncated"] == "1"
+        return reply
 
     assert post().json()["truncated"] is True
     labels = [item["label"] for item in post().json()["classes"]]
@@ -210,9 +218,129 @@ def test_a_cut_text_keeps_the_other_shapes(classifier):
     batch = json.dumps({"instances": [LONG]})
     for path in ("/predictions/any", "/v1/models/any:predict"):
         [reply] = classifier.post(batch, "application/json", path, "*/*").json()["predictions"]
-        assert list(reply) == ["classes"]
+        assert list(reply) == ["classes", "truncated"]
     assert post(accept="text/csv").text.startswith("index,label,probability\n")
     assert np.load(io.BytesIO(post(accept="application/x-npy").content))["label"].tolist() == labels
+
+
+def bytes_tensor(*texts):
+    return {"inputs": [{"name": "data", "datatype": "BYTES", "shape": [len(texts)], "data": texts}]}
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "accept"),
+    [
+        ("/v1/embeddings", {"input": ["fox", LONG]}, "*/*"),
+        ("/v2/models/any/infer", bytes_tensor("fox", LONG), "*/*"),
+        ("/", {"data": LONG}, "text/csv"),
+        ("/", {"data": LONG}, "application/x-npy"),
+    ],
+)
+def test_a_reply_that_cannot_say_truncated_needs_leave_to_cut(embedder, path, body, accept):
+    def post(**more):
+        return embedder.post(json.dumps(body | more), "application/json", path, accept)
+
+    assert post().status_code == 400
+    assert f"more than {LENGTH} tokens" in post().text
+    for allowed in (post(truncate=True), post(parameters={"truncate": True})):
+        assert (allowed.status_code, allowed.headers["X-Truncated"]) == (200, "1")
+
+
+def test_torchserves_map_of_labels_cannot_say_truncated(classifier):
+    assert classifier.post(LONG, "text/plain", "/predictions/any").status_code == 400
+
+
+def test_a_protocol_that_cuts_by_default_counts_the_cut_texts(embedder, classifier, reranker):
+    texts = [LONG, "fox", LONG]
+    for service, path, body in [
+        (embedder, "/embed", {"inputs": texts}),
+        (classifier, "/pipeline", {"inputs": texts}),
+        (classifier, "/predict", {"inputs": [[text] for text in texts]}),
+        (reranker, "/rerank", {"query": "who", "texts": texts}),
+        (reranker, "/v2/rerank", {"query": "who", "documents": texts}),
+    ]:
+        reply = service.client.post(path, json=body)
+        assert (reply.headers["X-Truncated"], "truncated" in reply.text) == ("2", False)
+        assert "forbids" in service.client.post(path, json=body | {"truncate": False}).text
+    assert "X-Truncated" not in embedder.client.post("/embed", json={"inputs": "fox"}).headers
+
+
+def test_a_request_chooses_the_end_that_is_cut(embedder, reranker):
+    embed = hub_of(embedder).feature_extraction
+    for side, word in (("right", "fox "), ("left", "dog ")):
+        expected = embeddings_of([word * LENGTH])
+        np.testing.assert_allclose(embed(UNEVEN, truncation_direction=side), expected, atol=1e-5)
+    request = {"query": "who", "documents": [UNEVEN], "truncate": "START"}
+    [result] = reranker.client.post("/v2/rerank", json=request).json()["results"]
+    assert [(0, result["relevance_score"])] == ranks_of("who", ["dog " * LENGTH])
+
+
+@pytest.mark.parametrize(
+    ("option", "prompt"),
+    [
+        ({"prompt_name": "query"}, "who "),
+        ({"parameters": {"prompt_name": "été"}}, '"ran" \\ '),
+        ({"input_type": "search_query"}, "who "),
+        ({"parameters": {"input_type": "search_document"}}, "the "),
+    ],
+)
+def test_a_prompt_is_picked_by_name_on_every_route(embedder, reranker, option, prompt):
+    def post(path, body, service=embedder):
+        return service.client.post(path, json=body | option).json()
+
+    vectors = [
+        post("/", {"data": "fox"})["embedding"],
+        post("/", {"instances": ["fox"]})["predictions"][0]["embedding"],
+        post("/v1/models/any:predict", {"instances": ["fox"]})["predictions"][0]["embedding"],
+        post("/v2/models/any/infer", bytes_tensor("fox"))["outputs"][0]["data"],
+        post("/v1/embeddings", {"input": "fox"})["data"][0]["embedding"],
+        *post("/embed", {"inputs": "fox"}),
+        *post("/pipeline", {"inputs": "fox"}),
+    ]
+    np.testing.assert_allclose(vectors, embeddings_of([prompt + "fox"] * 7), atol=1e-5)
+    [rank] = post("/rerank", {"query": "ran", "texts": ["fox"]}, reranker)
+    assert [(0, rank["score"])] == ranks_of(prompt + "ran", ["fox"])
+
+
+def test_an_items_own_prompt_wins_over_its_batchs(embedder):
+    items = [{"data": "fox", "prompt_name": name} for name in ("passage", "other")]
+    batch = {"instances": items, "parameters": {"prompt_name": "query"}}
+    own, unknown = embedder.client.post("/", json=batch).json()["predictions"]
+    np.testing.assert_allclose([own["embedding"]], embeddings_of(["the fox"]), atol=1e-5)
+    assert 'has "passage", "query"' in unknown["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"parameters": {"candidate_labels": ["a"]}},
+        {"candidate_labels": ["a"]},
+        {"parameters": {"topk": 1}},
+        {"prompt_name": "query"},
+        {"text_pair": "dog"},
+    ],
+)
+def test_an_option_that_would_be_passed_over_is_refused_on_every_route(classifier, option):
+    [name] = option.get("parameters", option)
+    for path, body in [
+        ("/", {"data": "fox"}),
+        ("/", {"instances": ["fox"]}),
+        ("/predictions/any", {"data": "fox"}),
+        ("/predict", {"inputs": "fox"}),
+        ("/pipeline", {"inputs": "fox"}),
+        ("/v1/models/any:predict", {"instances": ["fox"]}),
+        ("/v2/models/any/infer", bytes_tensor("fox")),
+    ]:
+        reply = classifier.client.post(path, json=body | option).text
+        assert (name in reply, "class " in reply) == (True, False), path
+
+
+def test_extensions_that_the_function_lacks_are_refused(classifier, reranker):
+    wanted = {"outputs": [{"name": "classes.label", "parameters": {"classification": 2}}]}
+    reply = classifier.client.post("/v2/models/any/infer", json=bytes_tensor("fox") | wanted)
+    assert "classification" in reply.json()["error"]
+    with pytest.raises(cohere.BadRequestError, match="max_chunks_per_doc"):
+        cohere_of(cohere.Client, reranker).rerank(query="a", documents=TEXTS, max_chunks_per_doc=9)
 
 
 def test_inputs_from_any_other_client_gets_our_reply(embedder):

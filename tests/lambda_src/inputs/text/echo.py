@@ -55,17 +55,19 @@ class Echo:
     def assert_same_ids(self, tokenizer_json, texts):
         reference = Tokenizer.from_str(tokenizer_json)
         reference.no_padding()
-        reference.enable_truncation(self.max_length)
         with self.start(tokenizer_json) as function:
             for first in range(0, len(texts), 100):
                 batch = texts[first : first + 100]
                 replies = function.invoke({"instances": batch}).json()["predictions"]
-                expected = reference.encode_batch_fast(batch)
-                for text, reply, tokens in zip(batch, replies, expected, strict=True):
+                reference.no_truncation()
+                lengths = map(len, reference.encode_batch_fast(batch))
+                reference.enable_truncation(self.max_length)
+                cut = reference.encode_batch_fast(batch)
+                for text, reply, tokens, length in zip(batch, replies, cut, lengths, strict=True):
                     if tokens.ids:
-                        assert reply == {"ids": tokens.ids, "mask": tokens.attention_mask}, ascii(
-                            text
-                        )
+                        mark = {"truncated": True} if length > self.max_length else {}
+                        expected = {"ids": tokens.ids, "mask": tokens.attention_mask, **mark}
+                        assert reply == expected, ascii(text)
                     else:
                         assert reply["error"]["type"] == "InvalidInput", ascii(text)
 

@@ -52,12 +52,15 @@ def expected(reference, first, second, max_length):
     rows = zip(bare.ids, bare.offsets, bare.word_ids, strict=True)
     tokens = [[token, start, end, word] for token, (start, end), word in rows]
     whole = reference.encode(first, second)
+    reference.enable_truncation(max_length, direction="left")
+    last_ids = reference.encode(first, second).ids
     reference.enable_truncation(max_length)
     framed = reference.encode(first, second)
     return {
         "tokens": tokens,
         "first_tokens": tokens[:max_length],
         "ids": framed.ids,
+        "last_ids": last_ids,
         "types": framed.type_ids,
         "places": places(framed),
         "truncated": len(framed) < len(whole),

@@ -36,6 +36,8 @@ void answer(const text::Tokenizer& tokenizer, Json request) {
   };
   std::cout << R"({"tokens":)" << show(tokenizer.tokens(first, SIZE_MAX)) << R"(,"first_tokens":)"
             << show(tokenizer.tokens(first, max_length)) << R"(,"ids":)" << show(framed.ids)
+            << R"(,"last_ids":)"
+            << show(tokenizer.encode(first, second, max_length, TruncationSide::left).ids)
             << R"(,"types":)" << show(framed.types) << R"(,"places":)"
             << show(std::array{places(0), places(1)}) << R"(,"truncated":)" << framed.truncated
             << R"(,"special_count":)" << tokenizer.special_count(second.has_value()) << "}\n";

@@ -93,18 +93,18 @@ def test_many_small_records_count_against_the_memory(bench):
 
 
 class Patchwork(torch.nn.Module):
-    """Neighbours have other classes, so each pixel of the mask weighs all 2,000."""
+    """Neighbours have other classes, so each pixel of the mask weighs all 100."""
 
     def forward(self, x):
-        return torch.eye(2000)[:, :16].reshape(1, 2000, 4, 4) + x.mean()
+        return torch.eye(100)[:, :16].reshape(1, 100, 4, 4) + x.mean()
 
 
 def test_a_large_photos_mask_stops_at_the_deadline(bench):
-    small, large = (encoded(save(Image.new("1", (side, side)), "PNG")) for side in (8, 5000))
+    small, large = (encoded(save(Image.new("1", (side, side)), "PNG")) for side in (8, 8000))
     checked = bench.checked("handler: image_segmenter\nengine: onnxruntime\n", Patchwork())
     with start(checked, 1769) as function:
         alone = function.invoke({"data": small}).json()
-        first, late = function.invoke({"instances": [small, large]}, 3).json()["predictions"]
+        first, late = function.invoke({"instances": [small, large]}, 2).json()["predictions"]
     assert (first, late["error"]["type"]) == (alone, "Timeout")
 
 

@@ -36,6 +36,9 @@ WHEELS = [
     # transformers, and what it imports. It reads a vocabulary of SentencePiece's with that library.
     *("transformers", "huggingface-hub", "pyyaml", "regex", "sentencepiece", "tqdm"),
     *("httpx2", "httpcore2", "anyio", "h11", "idna", "truststore"),
+    # sentence-transformers, whose answers a repository's are compared with, and what it imports.
+    *("sentence-transformers", "scikit-learn", "scipy"),
+    *("cloudpickle", "joblib", "narwhals", "threadpoolctl"),
 ]
 # Its dependencies are left out, since torch and Pillow come as wheels. PyPI's needs CUDA's torch.
 TORCHVISION = f"torchvision 0.28.* cpu_py{pins.PYTHON_VERSION.replace('.', '')}*"

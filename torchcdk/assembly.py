@@ -9,7 +9,7 @@ class Assembly:
     """How the builder puts a model together from a Hugging Face repository's files."""
 
     files: tuple[str, ...] = ()
-    """All that it reads."""
+    """All that it reads, and all that the repository's own library would."""
     subfolder: str = ""
     """Where transformers' own files lie."""
     takes_images: bool = False
@@ -23,3 +23,5 @@ class Assembly:
     head: tuple[dict[str, Any], ...] = ()
     """What follows the transformer: each a `kind` of container/model/repository/head.py, with
     its arguments."""
+    written: tuple[str, ...] = ()
+    """The user's own keys that ask for other answers than the repository's library gives."""

@@ -6,7 +6,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from torchcdk.assembly import Assembly
-from torchcdk.model_files.repository import OWN_CODE, Repository, Taken
+from torchcdk.model_files.repository import Repository, Taken
+from torchcdk.model_files.text_repository import library_files
 
 _PROCESSORS = ("preprocessor_config.json", "processor_config.json")
 
@@ -17,7 +18,6 @@ class TimmConfig(BaseModel):
 
 
 class _Processor(BaseModel):
-    auto_map: Any = None
     image_processor: Any = None
     image_processor_type: Any = None
     image_mean: Any = None
@@ -42,10 +42,10 @@ def take_images(repository: Repository, auto_class: str, *outputs: str) -> Taken
             "has no preprocessor_config.json, so nothing says how it takes an image. Save one "
             "there with its image processor's `save_pretrained`."
         )
-    if any(one.auto_map for one in _processors(repository)):
-        raise repository.refusal(OWN_CODE)
     folder = repository.subfolder
     files = [*repository.present(folder, "config.json", *_PROCESSORS), *repository.weights(folder)]
+    if repository.modules:  # sentence-transformers loads a model for texts and images whole
+        files += library_files(repository)
     return Taken(
         assembly=Assembly(
             files=tuple(files),

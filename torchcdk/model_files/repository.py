@@ -31,13 +31,14 @@ class Config(BaseModel):
     is_encoder_decoder: bool = False
     pretrained_cfg: Any = None
     """Only timm writes this."""
-    auto_map: Any = None
     quantization_config: Any = None
     id2label: dict[int, str | int] | None = None
     num_labels: int = 2
     problem_type: str | None = None
     max_position_embeddings: int | None = None
     n_positions: int | None = None
+    original_max_position_embeddings: int | None = None
+    is_causal: bool | None = True
     pad_token_id: int | None = None
     sentence_transformers: Any = None
     sbert_ce_default_activation_function: Any = None
@@ -139,6 +140,13 @@ class Repository:
     def modules(self) -> list[Module]:
         """Empty unless sentence-transformers saved it."""
         return self.read("", "modules.json", list[Module]) if "modules.json" in self.names else []
+
+    @property
+    def module_files(self) -> list[str]:
+        """The configs that sentence-transformers reads, but for the Transformer's own."""
+        folders = (module.path for module in self.modules[1:])
+        own = (name for folder in folders for name in self.present(folder, "config.json"))
+        return [*self.present("", "modules.json", "config_sentence_transformers.json"), *own]
 
     @property
     def subfolder(self) -> str:

@@ -1,12 +1,13 @@
 """What every text task takes from a repository: its tokenizer, its length and its prompts."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from pydantic import BaseModel
 
 from torchcdk.assembly import Assembly
-from torchcdk.model_files.repository import OWN_CODE, Repository, Taken
+from torchcdk.model_files.repository import Repository, Taken
 
 _VOCABULARIES = (
     *("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model"),
@@ -14,14 +15,17 @@ _VOCABULARIES = (
 )
 _TOKENIZER_PARTS = (
     *("merges.txt", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
+    *("chat_template.jinja", "chat_template.json"),
 )
 _FAMILIES = ("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet")
+_TRANSFORMER_CONFIGS = tuple(f"sentence_{family}_config.json" for family in _FAMILIES)
 # These number their positions from just after the padding token's id.
 _OFFSET_POSITIONS = (
     *("camembert", "data2vec-text", "ibert", "longformer", "luke", "mpnet", "roberta"),
     *("roberta-prelayernorm", "xlm-roberta", "xlm-roberta-xl", "xmod"),
 )
 _NO_LIMIT = 1_000_000  # transformers writes 1e30 for a tokenizer that has none
+_CUTS_AT_THE_START = re.compile(rb'"truncation"\s*:\s*\{[^}]*"direction"\s*:\s*"Left"')
 
 
 class LibraryConfig(BaseModel):
@@ -34,10 +38,9 @@ class LibraryConfig(BaseModel):
 
 
 class _TokenizerConfig(BaseModel):
-    auto_map: Any = None
     model_max_length: float | None = None
     max_len: float | None = None
-    truncation_side: str = "right"
+    truncation_side: str | None = None
 
 
 class _TransformerConfig(BaseModel, extra="allow"):
@@ -73,9 +76,13 @@ def take_text(
     transformer = _transformer_config(repository)
     files = [*repository.present(folder, "config.json"), *repository.weights(folder)]
     if not written.get("tokenizer"):
-        if tokenizer.auto_map:
-            raise repository.refusal(OWN_CODE)
-        files += _tokenizer_files(repository)
+        if not repository.present(folder, *_VOCABULARIES):
+            # transformers would make one that knows only its special tokens, and say nothing.
+            raise repository.refusal(
+                "has no tokenizer. Save it there with `tokenizer.save_pretrained`, or name its "
+                "tokenizer.json as `tokenizer`."
+            )
+        files += library_files(repository)
     taken = Taken(
         assembly=Assembly(
             files=tuple(files),
@@ -88,9 +95,27 @@ def take_text(
     asked = transformer.max_seq_length or tokenizer.model_max_length or tokenizer.max_len
     if limits := [int(n) for n in (asked, _positions(repository)) if n and 0 < n < _NO_LIMIT]:
         taken.keys["max_length"] = min(limits)
-    if tokenizer.truncation_side != "right":
-        taken.lines.append("Its tokenizer cuts a long text at the start, and this one at the end.")
+    if (tokenizer.truncation_side or _side_in_file(repository)) == "left":
+        taken.keys["truncation_side"] = "left"
     return taken
+
+
+def take_prompts(repository: Repository, written: Mapping[str, Any], taken: Taken) -> None:
+    config = library_config(repository)
+    prompts = {name: text or "" for name, text in (config.prompts or {}).items()}
+    if not any(prompts.values()):
+        return
+    if default := prompts.get(config.default_prompt_name or ""):
+        taken.keys["prompt"] = default
+    elif "prompt" not in written:
+        taken.lines.append("It has no default prompt. A request's `prompt_name` picks one.")
+    taken.keys["prompts"] = prompts
+
+
+def library_files(repository: Repository) -> list[str]:
+    """The tokenizer's, with the config of sentence-transformers' Transformer."""
+    names = (*_VOCABULARIES, *_TOKENIZER_PARTS, *_TRANSFORMER_CONFIGS)
+    return repository.present(repository.subfolder, *names)
 
 
 def take_head(
@@ -103,31 +128,28 @@ def take_head(
             f"ends in sentence-transformers' modules ({kinds}), which only `text_embedder` runs. "
             "For another task, save the whole model in an `export` script."
         )
-    if library_config(repository).default_prompt_name and "prompt" not in written:
-        raise repository.refusal(
-            "has a default prompt, which is taken only for an embedder. Write it as `prompt`, or "
-            "`prompt: null` for none."
-        )
     return take_text(repository, written, auto_class, *outputs)
 
 
-def _tokenizer_files(repository: Repository) -> list[str]:
-    vocabularies = repository.present(repository.subfolder, *_VOCABULARIES)
-    if not vocabularies:
-        # transformers would make one that knows only its special tokens, and say nothing.
-        raise repository.refusal(
-            "has no tokenizer. Save it there with `tokenizer.save_pretrained`, or name its "
-            "tokenizer.json as `tokenizer`."
-        )
-    return vocabularies + repository.present(repository.subfolder, *_TOKENIZER_PARTS)
+def _side_in_file(repository: Repository) -> str:
+    """tokenizer.json says it at its start, before megabytes of vocabulary."""
+    for name in repository.present(repository.subfolder, "tokenizer.json"):
+        with repository.file(name).open("rb") as file:
+            if _CUTS_AT_THE_START.search(file.read(4096)):
+                return "left"
+    return "right"
 
 
 def _transformer_config(repository: Repository) -> _TransformerConfig:
-    names = (f"sentence_{family}_config.json" for family in _FAMILIES)
-    found = repository.present(repository.subfolder, *names)
+    found = repository.present(repository.subfolder, *_TRANSFORMER_CONFIGS)
     if not (repository.modules and found):
         return _TransformerConfig()
     config = repository.read("", found[0], _TransformerConfig)
+    if "message" in config.modality_config:
+        raise repository.refusal(
+            "puts each text into a chat template, which torchcdk cannot follow. Save the model in "
+            "an `export` script, and send texts that the template has framed."
+        )
     unknown = [
         key
         for key, value in (config.model_extra or {}).items()
@@ -148,7 +170,12 @@ def _transformer_config(repository: Repository) -> _TransformerConfig:
 
 def _positions(repository: Repository) -> int | None:
     config = repository.config
-    positions = config.max_position_embeddings or config.n_positions
+    # Past its original length, a model's Python changes the rotation of every position.
+    positions = (
+        config.original_max_position_embeddings
+        or config.max_position_embeddings
+        or config.n_positions
+    )
     if positions and config.model_type in _OFFSET_POSITIONS:
         return positions - (1 if config.pad_token_id is None else config.pad_token_id) - 1
     return positions

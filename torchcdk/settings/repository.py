@@ -7,6 +7,7 @@ import importlib
 import importlib.util
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from types import ModuleType
 from typing import Any
@@ -17,6 +18,10 @@ from torchcdk.model_files.text_repository import takes_text
 from torchcdk.tasks import TASKS
 
 _MOST_LABELS_SHOWN = 10
+_OF_THE_ANSWER = (
+    *("activation", "labels", "max_length", "pooling", "prompt", "prompts", "return"),
+    *("tokenizer", "truncation_side", "unit_length"),
+)
 
 
 @cache
@@ -35,8 +40,18 @@ def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
     handler = written.get("handler") or _handler(repository)
     taken: Taken = readers()[handler].take(repository, written)
     taken.keys = {"handler": handler, **taken.keys}
+    taken.assembly = replace(
+        taken.assembly,
+        files=tuple(dict.fromkeys([*taken.assembly.files, *repository.module_files])),
+        written=tuple(key for key in _OF_THE_ANSWER if _is_written(key, written)),
+    )
     taken.lines.insert(0, _summary(repository, taken, written))
     return taken
+
+
+def _is_written(key: str, written: Mapping[str, Any]) -> bool:
+    """A null takes away the repository's value, but for these it still gives them."""
+    return bool(written.get(key)) if key in ("labels", "tokenizer") else key in written
 
 
 def _check_is_plain(repository: Repository) -> None:
@@ -47,12 +62,12 @@ def _check_is_plain(repository: Repository) -> None:
             f"starts with a {first} module, and torchcdk takes only a Transformer there. Save the "
             "model in an `export` script."
         )
+    if repository.present(repository.subfolder, "adapter_config.json"):
+        raise repository.refusal(
+            "holds an adapter. Merge it into its model with `merge_and_unload`, and give the "
+            "folder that `save_pretrained` then writes."
+        )
     if not repository.present(repository.subfolder, "config.json"):
-        if "adapter_config.json" in repository.names:
-            raise repository.refusal(
-                "holds only an adapter. Merge it into its model with `merge_and_unload`, and give "
-                "the folder that `save_pretrained` then writes."
-            )
         if inner := sorted(name for name in repository.names if name.endswith("/config.json")):
             folders = ", ".join(name.removesuffix("/config.json") for name in inner)
             raise repository.refusal(f"has models only in its subfolders. Give one: {folders}.")
@@ -60,8 +75,6 @@ def _check_is_plain(repository: Repository) -> None:
             "has no config.json, so it is no model as `save_pretrained` writes one. To use one "
             "file in it, name that file as `source`."
         )
-    if repository.config.auto_map:
-        raise repository.refusal(OWN_CODE)
     if repository.config.quantization_config:
         raise repository.refusal(
             "is quantized for another library. Give the float model, and add `quantize: int8`."

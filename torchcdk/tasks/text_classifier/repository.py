@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from torchcdk.model_files.repository import Repository, Taken
-from torchcdk.model_files.text_repository import is_cross_encoder, take_head
+from torchcdk.model_files.text_repository import is_cross_encoder, take_head, take_prompts
 
 
 def suits(repository: Repository) -> bool:
@@ -18,6 +18,7 @@ def suits(repository: Repository) -> bool:
 def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
     config = repository.config
     taken = take_head(repository, written, "AutoModelForSequenceClassification", "logits")
+    take_prompts(repository, written, taken)
     taken.labels = config.labels
     usual = "sigmoid" if len(config.labels) == 1 else "softmax"
     taken.keys["activation"] = config.activation or usual

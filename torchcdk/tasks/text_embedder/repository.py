@@ -6,33 +6,17 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from torchcdk.model_files.pooling import Pooling
 from torchcdk.model_files.repository import Module, Repository, Taken
-from torchcdk.model_files.text_repository import library_config, take_text
+from torchcdk.model_files.text_repository import library_config, take_prompts, take_text
 
-_Mode = Literal["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
-# Older releases wrote a flag for each mode, and joined the vectors in this order.
-_FLAGS = {
-    "cls_token": "cls",
-    "max_tokens": "max",
-    "mean_tokens": "mean",
-    "mean_sqrt_len_tokens": "mean_sqrt_len_tokens",
-    "weightedmean_tokens": "weightedmean",
-    "lasttoken": "lasttoken",
-}
 _ENCODER_DECODERS = ("t5", "mt5", "umt5")
-
-
-class _Pooling(BaseModel, extra="allow"):
-    pooling_mode: _Mode | list[_Mode] | None = None
-    include_prompt: bool = True
-
-    @property
-    def modes(self) -> list[str]:
-        if mode := self.pooling_mode:
-            return [*mode] if isinstance(mode, list) else [mode]
-        flags = self.model_extra or {}
-        modes = [mode for flag, mode in _FLAGS.items() if flags.get(f"pooling_mode_{flag}")]
-        return modes or ["mean"]
+# These classes end in layers of their own, which AutoModel would leave out.
+_OWN_VECTORS = {
+    "WithProjection": "text_embeds",
+    "DPRContextEncoder": "pooler_output",
+    "DPRQuestionEncoder": "pooler_output",
+}
 
 
 class _Layer(BaseModel):
@@ -47,7 +31,7 @@ def suits(repository: Repository) -> bool:
         kind = library_config(repository).model_type
         return kind in (None, "SentenceTransformer") and len(repository.modules) > 1
     name = repository.config.architecture
-    return name.endswith("Model") and not name.endswith("HeadModel")
+    return name.endswith(("Model", *_OWN_VECTORS)) and not name.endswith("HeadModel")
 
 
 def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
@@ -56,21 +40,17 @@ def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
             "is a SetFit classifier, whose head is pickled Python. Save the whole model in an "
             "`export` script, or write `handler: text_embedder` for its embeddings alone."
         )
-    is_half = repository.config.model_type in _ENCODER_DECODERS
-    auto_class = "AutoModelForTextEncoding" if is_half else "AutoModel"
-    taken = take_text(repository, written, auto_class, "last_hidden_state")
-    _take_prompt(repository, written, taken)
     if len(repository.modules) < 2:
-        taken.keys["pooling"] = "mean"
-        return taken
+        return _take_bare(repository, written)
 
+    taken = _take_states(repository, written)
+    take_prompts(repository, written, taken)
     first, *rest = (module for module in repository.modules[1:] if module.kind != "Dropout")
     if first.kind != "Pooling":
         raise _unknown(repository, first)
-    pooling = repository.read(first.path, "config.json", _Pooling)
+    pooling = repository.read(first.path, "config.json", Pooling)
     modes = [written["pooling"]] if "pooling" in written else pooling.modes
-    skipped = "" if pooling.include_prompt else written.get("prompt", taken.keys.get("prompt"))
-    taken.assembly = replace(taken.assembly, fixed_prompt=not pooling.include_prompt)
+    skipped = "" if pooling.include_prompt else _fix_prompt(repository, written, taken)
     head = [_step(repository, module) for module in rest]
     if width := library_config(repository).truncate_dim:
         head.append({"kind": "truncate", "width": width})
@@ -80,23 +60,56 @@ def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
     if modes in (["mean"], ["cls"]) and not (head or skipped):
         taken.keys["pooling"] = modes[0]
         return taken
+    return _with_head(taken, modes, skipped, head)
 
-    steps = [f"{' and '.join(map(str, modes))} pooling", *(step["kind"] for step in head)]
-    taken.lines.append(f"The model ends in these steps: {', '.join(steps)}.")
-    files = (*taken.assembly.files, *(step["weights"] for step in head if "weights" in step))
-    pool = {"kind": "pooling", "modes": modes, "skipped": skipped or ""}
-    taken.assembly = replace(taken.assembly, files=files, head=(pool, *head))
+
+def _take_bare(repository: Repository, written: Mapping[str, Any]) -> Taken:
+    """A model that sentence-transformers did not save."""
+    config = repository.config
+    name = config.architecture
+    vector = next((field for end, field in _OWN_VECTORS.items() if name.endswith(end)), None)
+    if vector == "pooler_output" or (vector and "pooling" not in written):
+        taken = take_text(repository, written, name, vector)
+        taken.lines.append(f"The embedding is the model's own `{vector}`.")
+        return taken
+    taken = _take_states(repository, written)
+    if name.endswith("ForCausalLM") and config.is_causal and "pooling" not in written:
+        # Only its last token has seen the whole text.
+        return _with_head(taken, ["lasttoken"], "", [])
+    taken.keys["pooling"] = "mean"
     return taken
 
 
-def _take_prompt(repository: Repository, written: Mapping[str, Any], taken: Taken) -> None:
-    config = library_config(repository)
-    prompts = {name: text for name, text in (config.prompts or {}).items() if text}
-    if config.default_prompt_name in prompts:
-        taken.keys["prompt"] = prompts[config.default_prompt_name]
-    elif prompts and "prompt" not in written:
-        listed = ", ".join(f"{text!r} for {name}" for name, text in prompts.items())
-        taken.lines.append(f"It has prompts but no default: {listed}. `prompt` takes one.")
+def _take_states(repository: Repository, written: Mapping[str, Any]) -> Taken:
+    is_half = repository.config.model_type in _ENCODER_DECODERS
+    auto_class = "AutoModelForTextEncoding" if is_half else "AutoModel"
+    return take_text(repository, written, auto_class, "last_hidden_state")
+
+
+def _fix_prompt(repository: Repository, written: Mapping[str, Any], taken: Taken) -> str:
+    """Pooling leaves out as many tokens as one prompt has, so the function can have no other."""
+    prompt = written.get("prompt", taken.keys.get("prompt")) or ""
+    if any(text != prompt for text in (written.get("prompts") or {}).values()):
+        raise repository.refusal(
+            "leaves its prompt out of the pooling (`include_prompt: false`), so a function can "
+            "have only one. Remove `prompts`, and make a function for each `prompt`."
+        )
+    if others := [name for name, text in taken.keys.get("prompts", {}).items() if text != prompt]:
+        taken.lines[:] = [
+            f"Its pooling leaves the prompt out, so a request cannot pick {' or '.join(others)}. "
+            "Make a function for each `prompt`."
+        ]
+    taken.assembly = replace(taken.assembly, fixed_prompt=True)
+    return prompt
+
+
+def _with_head(taken: Taken, modes: list[str], skipped: str, head: list[dict[str, Any]]) -> Taken:
+    steps = [f"{' and '.join(map(str, modes))} pooling", *(step["kind"] for step in head)]
+    taken.lines.append(f"The model ends in these steps: {', '.join(steps)}.")
+    files = (*taken.assembly.files, *(step["weights"] for step in head if "weights" in step))
+    pool = {"kind": "pooling", "modes": modes, "skipped": skipped}
+    taken.assembly = replace(taken.assembly, files=files, head=(pool, *head))
+    return taken
 
 
 def _step(repository: Repository, module: Module) -> dict[str, Any]:

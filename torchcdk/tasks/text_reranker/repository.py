@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from torchcdk.model_files.repository import Repository, Taken
-from torchcdk.model_files.text_repository import is_cross_encoder, take_head
+from torchcdk.model_files.text_repository import is_cross_encoder, take_head, take_prompts
 
 
 def suits(repository: Repository) -> bool:
@@ -22,4 +22,6 @@ def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
             f"gives {count} scores, and a reranker gives one. `handler: text_classifier` takes "
             "a second text as `pair`."
         )
-    return take_head(repository, written, "AutoModelForSequenceClassification", "logits")
+    taken = take_head(repository, written, "AutoModelForSequenceClassification", "logits")
+    take_prompts(repository, written, taken)
+    return taken

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import torch
 
-from torchcdk.container.job import TOKENIZER, LayerJob, LayerReport
+from torchcdk.container.job import PROBES, TOKENIZER, LayerJob, LayerReport
 from torchcdk.container.model.layer import build_layer
+from torchcdk.container.model.repository.comparison import compare_with_library
 from torchcdk.container.model.repository.image_model import load_image_model
 from torchcdk.container.model.repository.pretrained import Pretrained, loading
 from torchcdk.container.model.repository.saving import WAYS, Unfaithful
@@ -18,6 +19,7 @@ from torchcdk.container.model.repository.text_model import load_text_model
 from torchcdk.engines import ENGINES
 from torchcdk.errors import BuildError, Misfit
 from torchcdk.model_files.origin import Origin
+from torchcdk.reference.probes import Probes
 from torchcdk.reference.tensors import Tensors, cause
 
 
@@ -31,25 +33,47 @@ def build_repository_layer(job: LayerJob, tree: Path, out: Path) -> LayerReport:
             else:
                 model, spec = load_text_model(job.spec, job.model, out / TOKENIZER)
         job = job.model_copy(update={"spec": spec})
-        problems, refusal = [], None
-        for way, (name, save) in WAYS.items():
-            file = Path(folder, name)
-            try:
-                save(model, file)
-                return _layer(job, model, way, file, tree, out)
-            except Unfaithful as error:
-                problems.append(f"\n    {way}: {error}")
-            except BuildError as error:
-                # Some models convert to ONNX only from an exported program.
-                converted = job.conversion or any(out.glob("*/conversion.json"))
-                if converted or isinstance(error, Misfit) or ENGINES[spec.engine].runs_torchscript:
-                    raise
-                refusal = refusal or error
-                shutil.rmtree(tree)
-                tree.mkdir()
-    raise refusal or BuildError(
-        f"{model.name} cannot be made to run without Python.{''.join(problems)}\n"
-        "Save the model yourself in an `export` script."
+        report = _in_any_way(job, model, Path(folder), tree, out)
+        doubts = model.doubts
+        del model  # the library loads its own
+        probes = Probes.model_validate_json((out / PROBES).read_bytes())
+        compared = compare_with_library(spec, job.model, probes)
+    return report.model_copy(
+        update={
+            "lines": report.lines + compared.lines,
+            "doubts": (*doubts, *report.doubts, *compared.doubts),
+        }
+    )
+
+
+def _in_any_way(
+    job: LayerJob, model: Pretrained, folder: Path, tree: Path, out: Path
+) -> LayerReport:
+    problems, refusal, most_tokens = [], None, 0
+    for way, (name, save) in WAYS.items():
+        try:
+            save(model, folder / name)
+            return _layer(job, model, way, folder / name, tree, out)
+        except Unfaithful as error:
+            problems.append(f"\n    {way}: {error}")
+            most_tokens = max(most_tokens, error.most_tokens or 0)
+        except BuildError as error:
+            # Some models convert to ONNX only from an exported program.
+            converted = job.conversion or any(out.glob("*/conversion.json"))
+            if converted or isinstance(error, Misfit) or ENGINES[job.spec.engine].runs_torchscript:
+                raise
+            refusal = refusal or error
+            shutil.rmtree(tree)
+            tree.mkdir()
+    way_out = "Save the model yourself in an `export` script."
+    if most_tokens:
+        way_out = (
+            f"It can for texts of up to {most_tokens} tokens, so write `max_length: {most_tokens}` "
+            "to cut longer ones. Or save the model yourself in an `export` script."
+        )
+    # No other engine would mend this.
+    raise refusal or Misfit(
+        f"{model.name} cannot be made to run without Python.{''.join(problems)}\n{way_out}"
     )
 
 

@@ -8,7 +8,7 @@ import torch
 import transformers
 from torch import Tensor
 
-from torchcdk.container.model.repository.pretrained import FROM_FILES, Pretrained, load_model
+from torchcdk.container.model.repository.pretrained import Pretrained, load_model
 from torchcdk.container.model.repository.processor import (
     Processor,
     of_timm,
@@ -17,6 +17,8 @@ from torchcdk.container.model.repository.processor import (
     taken_input,
 )
 from torchcdk.container.model.settling import told
+from torchcdk.doubts import Doubt
+from torchcdk.reference.library import FROM_FILES
 from torchcdk.spec import Input, Spec
 
 _FREE_SIZES = ((256, 320), (352, 224), (203, 277))
@@ -52,14 +54,16 @@ def load_image_model(spec: Spec, folder: Path) -> tuple[Pretrained, Spec]:
     assembly = spec.assembly
     assert assembly
     labels: tuple[str, ...] = ()
+    doubts: list[Doubt] = []
     if assembly.auto_class == "timm":
         model, processor, labels = _from_timm(folder, embeds=spec.task == "image_embedder")
         outputs: tuple[str, ...] = ()
     else:
         own, outputs = folder / assembly.subfolder, assembly.outputs
         embeds = assembly.auto_class == "AutoModel"
-        model, has_pooler = load_model(assembly.auto_class, own, needs_pooler=not embeds)
-        outputs = outputs if has_pooler else ("last_hidden_state",)
+        loaded = load_model(assembly.auto_class, own, needs_pooler=not embeds)
+        model, doubts = loaded.model, loaded.doubts
+        outputs = outputs if loaded.has_pooler else ("last_hidden_state",)
         processor = of_transformers(
             transformers.AutoImageProcessor.from_pretrained(own, backend="pil", **FROM_FILES)
         )
@@ -67,7 +71,7 @@ def load_image_model(spec: Spec, folder: Path) -> tuple[Pretrained, Spec]:
     wrapped = ImageModel(model, outputs, given).eval()
     steps = told(given, plain_input(given.name)) or "no step but a division by 255"
     wrapped.lines.append(f"Its photos are prepared with {steps}.")
-    wrapped.labels = labels
+    wrapped.labels, wrapped.doubts = labels, doubts
     return wrapped, spec.model_copy(update={"inputs": (given,)})
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,12 @@ import torch
 import transformers
 from torch import Tensor
 
+from torchcdk.container.model.repository.own_code import check_classes, doubts_of
+from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError, Misfit
+from torchcdk.reference.library import AS_SERVED, FROM_FILES
 from torchcdk.reference.tensors import Tensors, cause
 from torchcdk.spec import Spec
-
-FROM_FILES = {"local_files_only": True, "trust_remote_code": False}
 
 
 class Pretrained(torch.nn.Module):
@@ -27,10 +29,15 @@ class Pretrained(torch.nn.Module):
         self.model = model
         self.labels: tuple[str, ...] = ()
         self.lines: list[str] = []
+        self.doubts: list[Doubt] = []
 
     def cases(self) -> Iterator[tuple[Tensor, ...]]:
         """The inputs to save it with, and then those of other sizes."""
         raise NotImplementedError
+
+    def one_text(self, length: int) -> tuple[Tensor, ...] | None:
+        """The inputs for so many tokens, if it takes text."""
+        return None
 
     def answer(self, inputs: Tensors) -> list[Tensor]:
         with torch.no_grad():
@@ -57,16 +64,19 @@ def loading(spec: Spec) -> Iterator[None]:
         ) from error
 
 
-def load_model(auto_class: str, folder: Path, *, needs_pooler: bool) -> tuple[Any, bool]:
-    """With whether its pooler's weights are all there."""
+@dataclass(frozen=True)
+class Loaded:
+    model: Any
+    has_pooler: bool
+    """Whether its pooler's weights are all there."""
+    doubts: list[Doubt]
+
+
+def load_model(auto_class: str, folder: Path, *, needs_pooler: bool) -> Loaded:
+    check_classes(folder)
     # Eager attention is two products and a softmax. The fused kind converts with guards around it.
     model, report = getattr(transformers, auto_class).from_pretrained(
-        folder,
-        attn_implementation="eager",
-        dtype=torch.float32,
-        use_kernels=False,  # they are code from the hub
-        output_loading_info=True,
-        **FROM_FILES,
+        folder, attn_implementation="eager", output_loading_info=True, **AS_SERVED, **FROM_FILES
     )
     lacking = report["missing_keys"]
     if missing := sorted(key for key in lacking if needs_pooler or not key.startswith("pooler.")):
@@ -75,4 +85,5 @@ def load_model(auto_class: str, folder: Path, *, needs_pooler: bool) -> tuple[An
             "answers would be random. Check `handler`, or give a model that was trained for it."
         )
     model.config.use_cache = False
-    return model.requires_grad_(False), not lacking
+    doubts = doubts_of(model, folder, auto_class, report["unexpected_keys"])
+    return Loaded(model.requires_grad_(False), not lacking, doubts)

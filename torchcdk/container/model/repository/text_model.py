@@ -11,11 +11,14 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from torchcdk.container.model.repository.head import Head
-from torchcdk.container.model.repository.pretrained import FROM_FILES, Pretrained, load_model
+from torchcdk.container.model.repository.pretrained import Pretrained, load_model
 from torchcdk.container.model.repository.tokenizer import save_tokenizer
+from torchcdk.reference.extremes import LONGEST_TEXT
+from torchcdk.reference.library import FROM_FILES
 from torchcdk.spec import Spec
 
-_LONGER = 131  # past the usual windows of local attention
+_LONGER = 131  # past the usual windows of local attention, and a multiple of none
+_NO_TOKEN = -1
 
 
 class TextModel(Pretrained):
@@ -31,8 +34,12 @@ class TextModel(Pretrained):
         return self._run(input_ids=input_ids, attention_mask=attention_mask)
 
     def cases(self) -> Iterator[tuple[Tensor, ...]]:
-        for rows, length in ((2, 9), (1, 3), (3, 14), (1, _LONGER)):
-            yield self._batch(rows, min(length, self._most_tokens))
+        shapes = (2, 9), (1, 3), (3, 14), (1, _LONGER), (1, LONGEST_TEXT)
+        for shape in dict.fromkeys((rows, min(n, self._most_tokens)) for rows, n in shapes):
+            yield self._batch(*shape)
+
+    def one_text(self, length: int) -> tuple[Tensor, ...]:
+        return self._batch(1, length)
 
     def _run(self, **inputs: Tensor) -> Any:
         result = self.model(**inputs, return_dict=True)
@@ -43,7 +50,7 @@ class TextModel(Pretrained):
 
     def _batch(self, rows: int, length: int) -> tuple[Tensor, ...]:
         """All rows but the first are padded, as transformers may drop a mask that hides nothing."""
-        config, chance = self.model.config, torch.Generator().manual_seed(length)
+        config, chance = self.model.config.get_text_config(), torch.Generator().manual_seed(length)
         places = torch.arange(length).expand(rows, length)
         mask = (places < length // torch.arange(1, rows + 1).unsqueeze(1)).long()
         ids = torch.randint(config.vocab_size // 2, config.vocab_size, mask.shape, generator=chance)
@@ -71,9 +78,13 @@ def load_text_model(spec: Spec, folder: Path, tokenizer_file: Path) -> tuple[Pre
     assert assembly
     own = folder / assembly.subfolder
     reads_states = assembly.outputs == ("last_hidden_state",)
-    model, _ = load_model(assembly.auto_class, own, needs_pooler=not reads_states)
+    loaded = load_model(assembly.auto_class, own, needs_pooler=not reads_states)
+    model, config = loaded.model, loaded.model.config.get_text_config()
+    # A decoder scores its last token that is no padding. With no such id it refuses any batch.
+    if assembly.auto_class.endswith("SequenceClassification") and config.pad_token_id is None:
+        config.pad_token_id = _NO_TOKEN
     if spec.tokenizer:
-        has_types = getattr(model.config, "type_vocab_size", 0) > 1
+        has_types = getattr(config, "type_vocab_size", 0) > 1
     else:
         tokenizer = transformers.AutoTokenizer.from_pretrained(own, **FROM_FILES)
         save_tokenizer(tokenizer, tokenizer_file, lower_case=assembly.lower_case)
@@ -83,4 +94,6 @@ def load_text_model(spec: Spec, folder: Path, tokenizer_file: Path) -> tuple[Pre
     if assembly.head:
         head = Head(assembly.head, folder, Tokenizer.from_file(str(spec.tokenizer)))
     has_types = has_types and "token_type_ids" in inspect.signature(model.forward).parameters
-    return (_WithTypes if has_types else TextModel)(model, spec, head).eval(), spec
+    wrapped = (_WithTypes if has_types else TextModel)(model, spec, head).eval()
+    wrapped.doubts = loaded.doubts
+    return wrapped, spec

@@ -66,6 +66,7 @@ def test_an_embedder_answers_by_its_name_and_then_without_the_hub(torchcdk, hub,
         assert json.loads(line)["embedding"] == pytest.approx(expected.tolist(), abs=1e-4)
     assert "pytorch_model.bin" not in hub.fetched
     assert "the class BertModel" in first.stderr
+    assert "Compared with SentenceTransformer.encode" in first.stderr
 
     hub.requests.clear()
     again = torchcdk("invoke", f"{address}@{COMMIT}", *texts)

@@ -13,6 +13,7 @@ PINNED = f"hf://owner/name@{'a' * 40}"
 CLASSIFIER = "BertForSequenceClassification"
 ONE = {"id2label": {"0": "LABEL_0"}}
 LIBRARY = "config_sentence_transformers.json"
+FRAMED = {"modality_config": {"message": {"method_output_name": "last_hidden_state"}}}
 
 
 def read(folder, **keys):
@@ -23,6 +24,7 @@ def read(folder, **keys):
     ("architecture", "config", "task", "activation"),
     [
         ("BertModel", {}, "text_embedder", None),
+        ("CLIPTextModelWithProjection", {}, "text_embedder", None),
         ("MPNetForMaskedLM", {"files": modules("Pooling")}, "text_embedder", None),
         (CLASSIFIER, {}, "text_classifier", "softmax"),
         (CLASSIFIER, {"problem_type": "multi_label_classification"}, "text_classifier", "sigmoid"),
@@ -92,9 +94,45 @@ def test_an_older_pooling_config_and_prompts(tmp_path, capsys):
         LIBRARY: {"prompts": {"query": "query: "}, "default_prompt_name": "query"},
     }
     assert read(configs(tmp_path, files=files)).assembly.head == ()
-    assert 'prompt: "query: ", unit_length: true, pooling: cls' in capsys.readouterr().err
-    read(configs(tmp_path, files=files | {LIBRARY: {"prompts": {"query": "q: "}}}))
-    assert "no default: 'q: ' for query" in capsys.readouterr().err
+    told = 'prompt: "query: ", prompts: {"query": "query: "}, unit_length: true, pooling: cls'
+    assert told in capsys.readouterr().err
+    named = {"prompts": {"query": "q: ", "document": None}}
+    spec = read(configs(tmp_path, files=files | {LIBRARY: named}))
+    assert (spec.inputs[0].prompt, spec.prompts) == ("", {"query": "q: ", "document": ""})
+    assert "no default prompt" in capsys.readouterr().err
+
+
+def test_a_rerankers_prompts(tmp_path):
+    saved = {"model_type": "CrossEncoder", "prompts": {"a": "A: "}, "default_prompt_name": "a"}
+    spec = read(configs(tmp_path, CLASSIFIER, {**modules(), LIBRARY: saved}, **ONE))
+    assert (spec.task, spec.inputs[0].prompt, spec.prompts) == (
+        "text_reranker",
+        "A: ",
+        {"a": "A: "},
+    )
+
+
+@pytest.mark.parametrize(
+    ("files", "side"),
+    [
+        ({"tokenizer.json": {"truncation": None}}, "right"),
+        ({"tokenizer_config.json": {"truncation_side": "left"}}, "left"),
+        ({"tokenizer.json": {"truncation": {"max_length": 8, "direction": "Left"}}}, "left"),
+    ],
+)
+def test_the_end_that_is_cut(tmp_path, files, side):
+    assert read(configs(tmp_path, files=files)).truncation_side == side
+
+
+def test_an_image_model_keeps_its_modules(tmp_path):
+    files = {
+        "preprocessor_config.json": {"size": 8},
+        "1_Pooling/config.json": {"pooling_mode": "cls"},
+    }
+    [field] = read(configs(tmp_path, "ViTModel", files | modules("Pooling"))).outputs
+    assert (field.pooling, field.unit_length) == ("cls", False)
+    with pytest.raises(SettingsError, match=r"lacks for images \(cls, Dense\)"):
+        read(configs(tmp_path, "ViTModel", files | modules("Pooling", "Dense")))
 
 
 def test_only_one_format_of_weights_is_needed(tmp_path):
@@ -110,8 +148,6 @@ def test_only_one_format_of_weights_is_needed(tmp_path):
 @pytest.mark.parametrize(
     ("config", "cause"),
     [
-        ({"auto_map": {"AutoModel": "own.Model"}}, "its own Python code.*`export` script"),
-        ({"files": {"tokenizer_config.json": {"auto_map": {"a": "b"}}}}, "its own Python code"),
         ({"files": {"modules.json": [{"path": "", "type": "own.Part"}]}}, "its own Python code"),
         ({"architecture": "GPT2LMHeadModel"}, "GPT2LMHeadModel, whose task.*`handler`"),
         ({"architecture": "ViTModel", "files": {"preprocessor_config.json": {}}}, "whose task"),
@@ -120,7 +156,9 @@ def test_only_one_format_of_weights_is_needed(tmp_path):
         ({"files": {"vocab.txt": None}}, "has no tokenizer"),
         ({"files": {"model.safetensors": None}}, "has no model.safetensors or pytorch_model.bin"),
         ({"files": {"config.json": None}}, "has no config.json"),
-        ({"files": {"config.json": None, "adapter_config.json": {}}}, "only an adapter"),
+        ({"files": {"config.json": None, "adapter_config.json": {}}}, "holds an adapter"),
+        ({"files": {"adapter_config.json": {}}}, "holds an adapter"),
+        ({"files": {**modules("Pooling"), "sentence_bert_config.json": FRAMED}}, "chat template"),
         ({"files": {"config.json": None, "checkpoint-5/config.json": {}}}, "one: checkpoint-5"),
         ({"files": {**modules("Pooling"), "model_head.pkl": {}}}, "SetFit"),
         ({"quantization_config": {"bits": 4}}, "Give the float model"),

@@ -21,6 +21,10 @@ def configs(folder, architecture="BertModel", files=None, **config):
     return folder
 
 
+def edit(file, **keys):
+    file.write_text(json.dumps(json.loads(file.read_text()) | keys))
+
+
 def modules(*kinds):
     """sentence-transformers' modules.json, for a Transformer and then these."""
     paths = ["", *(f"{n}_{kind}" for n, kind in enumerate(kinds, 1))]

@@ -51,6 +51,7 @@ def compare(workshop, task, source, folder, files, *, any_size=False):
     spec = load_settings({"top_k": 4} if task == "timm" else {}, source=source)
     package = build_package(spec, BuildOptions(builder=BUILDER, any_size=any_size))
     assert package.spec.engine == "onnxruntime"
+    assert any(line.startswith("Compared with t") for line in package.report.lines)
     with workshop.start(package) as function:
         replies = [function.invoke(request(file.read_bytes()), 120).json() for file in files]
     for reply, right in zip(replies, expected, strict=True):

@@ -103,6 +103,16 @@ def test_a_trace_that_fixes_the_length_is_not_taken(tmp_path):
         WAYS["traced"][1](model, tmp_path / "model.pt")
 
 
+def test_a_trace_that_holds_only_for_short_texts_says_how_short(tmp_path):
+    from torchcdk.container.model.repository.saving import WAYS, Unfaithful
+
+    model = load(tiny(tmp_path / "model", "BertModel", max_position_embeddings=300))
+    model.model.embeddings.register_forward_hook(lambda _, __, x: x if x.shape[1] <= 200 else -x)
+    with pytest.raises(Unfaithful) as refusal:
+        WAYS["traced"][1](model, tmp_path / "model.pt")
+    assert refusal.value.most_tokens == 200
+
+
 @pytest.mark.slow
 def test_a_model_that_cannot_be_traced_is_exported(tmp_path, monkeypatch):
     from torchcdk.container.model.repository import build_repository_layer

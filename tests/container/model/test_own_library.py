@@ -15,6 +15,7 @@ from torchcdk.settings import load_settings
 
 CLASSIFIER = "BertForSequenceClassification"
 DECODER = {"num_key_value_heads": 1, "head_dim": 8}
+WINDOWS = {"attention_window": 8, "max_position_embeddings": 50}
 TEMPLATE = "{% for one in messages %}{{ one.role }}: {{ one.content }}. {% endfor %}"
 
 
@@ -50,11 +51,21 @@ def doubt(spec):
         ("Qwen3ForCausalLM", DECODER, {"handler": "text_embedder"}, "SentenceTransformer"),
         ("Qwen3ForSequenceClassification", DECODER | {"pad_token_id": None}, {}, "transformers'"),
         (CLASSIFIER, {"num_labels": 1}, {"prompt": "query: "}, "CrossEncoder"),
+        ("LongformerModel", WINDOWS, {}, "SentenceTransformer"),
+        ("LongformerForSequenceClassification", WINDOWS, {}, "transformers'"),
         ("BertForQuestionAnswering", {}, {}, "transformers' BertForQuestionAnswering"),
     ],
 )
 def test_an_architecture_is_read_as_its_library_does(tmp_path, architecture, config, keys, library):
     agrees(read(tiny(tmp_path / "model", architecture, **config), **keys), library)
+
+
+def test_sparse_attention_is_refused_with_the_length_that_does_without(tmp_path):
+    sparse = {"block_size": 4, "num_random_blocks": 1}
+    folder = tiny(tmp_path / "model", "BigBirdForSequenceClassification", **sparse)
+    with pytest.raises(BuildError, match="Write `max_length: 28`"):
+        built(read(folder))
+    agrees(read(folder, max_length=28), "transformers'")
 
 
 def test_a_dropped_projection_is_a_doubt(tmp_path):

@@ -20,7 +20,11 @@ class TextEmbedding(Library):
         text = self.text(request)
         if self._whole:
             text = (self.prompt or "") + text
-            found = self._whole(**self._tokenizer(text, truncation=True, return_tensors="pt"))[0][0]
+            inputs = self._tokenizer(text, truncation=True, return_tensors="pt")
+            if hasattr(self._whole, "get_text_features"):
+                found = self._whole.get_text_features(**inputs).pooler_output[0]
+            else:
+                found = self._whole(**inputs)[0][0]
             vector = found.mean(0) if found.dim() > 1 else found
         else:
             vector = self._encoder.encode(text, prompt=self.prompt, convert_to_tensor=True)
@@ -28,8 +32,8 @@ class TextEmbedding(Library):
 
     def _class_with_more_layers(self) -> type | None:
         own: type | None = None if self.has_modules else self.own_class()
-        if own is None or own.__name__.startswith("DPR"):  # which has no states to pool
-            return own
+        if own is None or own.__name__.startswith("DPR") or hasattr(own, "get_text_features"):
+            return own  # these have no states to pool
         config = transformers.AutoConfig.from_pretrained(self.folder, **FROM_FILES)
         is_plain = transformers.MODEL_MAPPING.get(type(config), None) is own
         return None if is_plain or "pooling" in self.written else own

@@ -11,9 +11,10 @@ from torchcdk.model_files.repository import Module, Repository, Taken
 from torchcdk.model_files.text_repository import library_config, take_prompts, take_text
 
 _ENCODER_DECODERS = ("t5", "mt5", "umt5")
-# These classes end in layers of their own, which AutoModel would leave out.
+# These classes end in a vector of their own, from layers that come after the tokens' states.
 _OWN_VECTORS = {
     "WithProjection": "text_embeds",
+    "CLIPModel": "pooler_output",
     "DPRContextEncoder": "pooler_output",
     "DPRQuestionEncoder": "pooler_output",
 }
@@ -68,9 +69,10 @@ def _take_bare(repository: Repository, written: Mapping[str, Any]) -> Taken:
     config = repository.config
     name = config.architecture
     vector = next((field for end, field in _OWN_VECTORS.items() if name.endswith(end)), None)
-    if vector == "pooler_output" or (vector and "pooling" not in written):
+    has_states = name.endswith("WithProjection")
+    if vector and not (has_states and "pooling" in written):
         taken = take_text(repository, written, name, vector)
-        taken.lines.append(f"The embedding is the model's own `{vector}`.")
+        taken.lines.append("The embedding is the vector that the model itself makes.")
         return taken
     taken = _take_states(repository, written)
     if name.endswith("ForCausalLM") and config.is_causal and "pooling" not in written:

@@ -47,12 +47,13 @@ def compare_with_library(spec: Spec, folder: Path, probes: Probes) -> Report:
         figure = f"on {len(errors)} requests: worst error {worst:.2g} (limit {_LIMIT})"
         return Report(lines=(f"Compared with {library.title}, {figure}.",))
     differ = [one for error, one in errors if error > _LIMIT]
-    is_the_length = spec.inputs[0].encoding == "text" and differ == [asked[0]]
+    are_longest = all(error > _LIMIT for error, _ in errors[: len(differ)])
+    is_the_length = spec.inputs[0].encoding == "text" and are_longest and len(differ) < len(errors)
     return _doubt(
         f"The function would not answer as {library.title} does: on {len(differ)} of "
         f'{len(errors)} requests, "{probe.fields[0].name}" differs, by {worst:.2g} on '
         f"{probe.label} (limit {_LIMIT}). "
-        + "Only the longest text differs, so a smaller `max_length` may do. " * is_the_length
+        + "Only the longest texts differ, so a smaller `max_length` may do. " * is_the_length
         + _WAY_OUT
     )
 
@@ -73,10 +74,7 @@ def _own_way(spec: Spec) -> str | None:
 
 
 def _chosen(probes: Sequence[Probe]) -> list[Probe]:
-    """A task's own requests come after the generated ones.
-
-    The longest goes first, since BigBird changes its attention for good on a short text.
-    """
+    """Longest first. A task's own requests come after the generated ones."""
     known = [one for one in probes if one.fields and one.fields[0].measure and not one.is_example]
     usual = [one for one in known if one.kind != "extreme"]
     del usual[_AT_EACH_END:-_AT_EACH_END]

@@ -1,5 +1,6 @@
 """What the models of all repositories share: one module that takes and gives plain tensors."""
 
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -58,8 +59,9 @@ def loading(spec: Spec) -> Iterator[None]:
     except Exception as error:
         is_timm = spec.assembly and spec.assembly.auto_class == "timm"
         library = "timm" if is_timm else f"transformers {transformers.__version__}"
+        reason = textwrap.shorten(cause(error), 300)  # it may list every architecture
         raise Misfit(
-            f"{library} cannot load {shown}: {cause(error)}. If its files are whole and your own "
+            f"{library} cannot load {shown}: {reason}. If its files are whole and your own "
             "release loads it, save the model in an `export` script."
         ) from error
 

@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from torchcdk.container.model.repository.head import Head
+from torchcdk.container.model.repository.long_texts import make_traceable
 from torchcdk.container.model.repository.pretrained import Pretrained, load_model
 from torchcdk.container.model.repository.tokenizer import save_tokenizer
 from torchcdk.reference.extremes import LONGEST_TEXT
@@ -42,7 +43,7 @@ class TextModel(Pretrained):
         return self._batch(1, length)
 
     def _run(self, **inputs: Tensor) -> Any:
-        result = self.model(**inputs, return_dict=True)
+        result = getattr(self.model, "get_text_features", self.model)(**inputs, return_dict=True)
         outputs = tuple(result[name] for name in self._outputs)
         if self.head:
             return self.head(outputs[0], inputs["attention_mask"])
@@ -80,6 +81,7 @@ def load_text_model(spec: Spec, folder: Path, tokenizer_file: Path) -> tuple[Pre
     reads_states = assembly.outputs == ("last_hidden_state",)
     loaded = load_model(assembly.auto_class, own, needs_pooler=not reads_states)
     model, config = loaded.model, loaded.model.config.get_text_config()
+    make_traceable(model, spec.most_tokens)
     # A decoder scores its last token that is no padding. With no such id it refuses any batch.
     if assembly.auto_class.endswith("SequenceClassification") and config.pad_token_id is None:
         config.pad_token_id = _NO_TOKEN

@@ -32,7 +32,8 @@ class StoppableWork {
 inline void keep_to_deadline(std::size_t work) {
   constexpr std::size_t work_between_looks = 16384;
   constinit static thread_local std::size_t done = 0;
-  if ((done += work) < work_between_looks) return;
+  done += work;
+  if (done < work_between_looks) return;
   done = 0;
   StoppableWork::check();
 }

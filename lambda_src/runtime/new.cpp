@@ -23,7 +23,8 @@ bool may_take(std::size_t bytes) {
   constexpr std::size_t sum_worth_asking = 65536;
   constinit static thread_local std::size_t sum = 0;
   if (bytes < small_block) {
-    if ((sum += bytes + bookkeeping) < sum_worth_asking) return true;
+    sum += bytes + bookkeeping;
+    if (sum < sum_worth_asking) return true;
     bytes = std::exchange(sum, 0);
     if (!StoppableWork::is_running() || std::uncaught_exceptions() > 0) return true;
   }

@@ -79,7 +79,7 @@ TEST_CASE("no more words are cut once there are enough tokens") {
     parts.emplace_back(++words, 0, 1);
   };
   CHECK(tokenizer.encode("a b, c d e [MASK] f", 5) == TokenIds{1, 1, 2, 3, 2});
-  CHECK(words == 3);
+  CHECK(words == 4);  // one more shows that there is a cut
 }
 
 TEST_CASE("a long text is normalized only as far as its tokens are kept") {

@@ -50,7 +50,7 @@ class Gaps(nn.Module):
     """Takes a missing value as gradient-boosted trees do: as a case of its own."""
 
     def forward(self, x):
-        return torch.where(x.isnan(), torch.tensor([10.0, 200, 3000]), x).sum(1, keepdim=True)
+        return torch.where(x.isnan(), torch.tensor([10.0, 200.0, 3000.0]), x).sum(1, keepdim=True)
 
 
 @pytest.mark.filterwarnings("ignore")

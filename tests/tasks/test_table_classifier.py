@@ -98,7 +98,7 @@ def test_a_last_row_of_totals_fails_alone(service, options):
     totals = TABLE.iloc[[0]].assign(**sums)
     *rows, last = items(service, pd.concat([TABLE, totals]).to_csv(index=False, **options))
     assert (len(probabilities(rows)), last["id"]) == (len(TABLE), "Total")
-    assert "row 302 holds the sums of the rows above" in last["error"]["message"]
+    assert "The row holds the sums of the rows above" in last["error"]["message"]
     other = pd.concat([TABLE, totals.assign(Age=sums["Age"] + 1)])
     assert "classes" in items(service, other.to_csv(index=False, **options))[-1]
 
@@ -131,6 +131,13 @@ def test_another_cell_shows_the_decimal_mark(service, doubtful, showing, meant):
     rows = "".join(f"1;40;{income};EU;1;TRUE;S\n" for income in (doubtful, meant, showing))
     found, expected, _ = probabilities(items(service, (HEADER + rows).replace(";", "\t")))
     np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_thousands_may_be_set_apart_by_spaces_or_apostrophes(service):
+    incomes = ["52000,5", "52 000,5", "52\u202f000,500", "52'000.5", "5 2000,5"]
+    *read, bad = items(service, HEADER + "".join(f"1;40;{one};EU;1;TRUE;S\n" for one in incomes))
+    np.testing.assert_allclose(probabilities(read), probabilities(read[:1] * 4), atol=1e-6)
+    assert "is not a plain number" in bad["error"]["message"]
 
 
 def test_what_spoils_the_whole_table_is_named(service):

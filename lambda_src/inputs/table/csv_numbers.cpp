@@ -43,7 +43,8 @@ std::optional<char> doubtful_mark(std::string_view cell) {
   return doubtful ? std::optional(cell[mark]) : std::nullopt;
 }
 
-/// Reads `1,234.5` if `separator` is the comma, and `1.234,5` if it is the point.
+/// Reads `1,234.5` if `separator` is the comma, and `1.234,5` if it is the point. After any other,
+/// either may be the decimal mark.
 std::optional<Number> parse_grouped(std::string_view cell, char separator) {
   const auto start = cell.find_first_of("0123456789");
   auto at = cell.find_first_not_of("0123456789", start);
@@ -54,8 +55,24 @@ std::optional<Number> parse_grouped(std::string_view cell, char separator) {
     plain += cell.substr(at + 1, 3);
   }
   const auto rest = cell.substr(at);
-  if (!rest.empty() && rest[0] != (separator == ',' ? '.' : ',')) return std::nullopt;
+  if (!rest.empty() && (rest[0] == separator || (rest[0] != '.' && rest[0] != ',')))
+    return std::nullopt;
   return parse_cell(plain.append(rest));
+}
+
+/// Reads `1 234,5` and `1'234.5`, with any of the spaces and apostrophes that spreadsheets write.
+std::optional<Number> parse_spaced(std::string_view cell) {
+  for (const std::string_view separator : {" ", "\u00A0", "\u202F", "'", "\u2019"}) {
+    if (cell.find(separator) == std::string_view::npos) continue;
+    std::string spaced;
+    for (std::size_t at = 0; at < cell.size();) {
+      const bool is_here = cell.substr(at).starts_with(separator);
+      spaced += is_here ? ' ' : cell[at];
+      at += is_here ? separator.size() : 1;
+    }
+    return parse_grouped(spaced, ' ');
+  }
+  return std::nullopt;
 }
 
 [[noreturn]] void refuse_doubtful(char mark) {
@@ -108,6 +125,7 @@ std::optional<double> CsvNumbers::find(std::string_view cell) const {
   auto number = parse_cell(cell);
   if (!number) number = parse_grouped(cell, ',');
   if (!number) number = parse_grouped(cell, '.');
+  if (!number) number = parse_spaced(cell);
   if (!number) return std::nullopt;
   if (const auto mark = doubtful_mark(cell)) {
     const auto decimal = decimal_mark();

@@ -74,11 +74,11 @@ CsvTotals CsvTotals::from_json(Json json) {
   return totals;
 }
 
-Error totals_error(std::size_t row) {
+Error totals_error(std::optional<std::size_t> row) {
   return {ErrorKind::invalid_input,
-          std::format("CSV row {} holds the sums of the rows above it. Delete it if it is a row of "
-                      "totals, or move it up if it is data.",
-                      row)};
+          (row ? std::format("CSV row {}", *row) : "The row") +
+              " holds the sums of the rows above it. Delete it if it is a row of totals, or move "
+              "it up if it is data."};
 }
 
 }  // namespace torchcdk

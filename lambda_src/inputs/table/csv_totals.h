@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -31,7 +32,7 @@ class CsvTotals {
   std::size_t row_ = 0;
 };
 
-/// What such a row gets in place of an answer.
-Error totals_error(std::size_t row);
+/// What such a row gets in place of an answer. A table task's reply has its number already.
+Error totals_error(std::optional<std::size_t> row);
 
 }  // namespace torchcdk

@@ -155,7 +155,7 @@ void TableFile::read(std::string_view rows, std::size_t first_row, const RowSink
 
 void refuse_totals(std::span<TableRow> rows, std::size_t number) {
   const auto row = std::ranges::find(rows, number, &TableRow::number);
-  if (number > 0 && row != rows.end()) row->values = totals_error(number);
+  if (number > 0 && row != rows.end()) row->values = totals_error(std::nullopt);
 }
 
 }  // namespace torchcdk

@@ -120,9 +120,9 @@ def _mxnet(source: Path, shown: str, written: dict[str, Any]) -> Contents:
     lines = [f"From {shown}: {taken}."]
     if photo:
         lines.append(
-            f"As the stock vision service does, it takes a photo resized to {list(photo)} with no "
-            "crop, in RGB from 0 to 255, not normalised. That service resizes with OpenCV's "
-            "bicubic filter; the nearest here is `interpolation: opencv`. Keys that you give win."
+            f"As the stock vision service does, it takes a photo resized to {list(photo)} by "
+            "OpenCV's bicubic filter, with no crop, in RGB from 0 to 255, not normalised. Keys "
+            "that you give win."
         )
     script = inference_script(source, shown) if source.is_dir() else None
     return Contents(

@@ -1,10 +1,13 @@
 """An input of variable length may be empty, exactly where the model has an answer for that."""
 
+import json
+
 import pytest
 import torch
 from torch import nn
 
 from tests.support.layers import settings
+from torchcdk.local.url_event import url_event
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 HISTORY = settings("[1, -1, 2]", engine="onnxruntime")
@@ -25,9 +28,12 @@ class Pooled(nn.Module):
 def test_no_history_gets_the_models_own_answer(bench):
     model = Pooled("sum")
     empties = [{"data": []}, {"data": [[]]}]
-    *alone, batch, ragged = bench.checked(HISTORY, model).ask(
-        *empties, {"instances": [*empties, {"data": [1, 2]}]}, {"data": [[], [1, 2]]}
+    tensor = {"name": "data", "shape": [1, 0, 2], "datatype": "FP32", "data": []}
+    kserve = url_event("POST", "/v2/models/m/infer", [], json.dumps({"inputs": [tensor]}).encode())
+    *alone, batch, ragged, served = bench.checked(HISTORY, model).ask(
+        *empties, {"instances": [*empties, {"data": [1, 2]}]}, {"data": [[], [1, 2]]}, kserve
     )
+    alone.append({"output": json.loads(served["body"])["outputs"][0]["data"]})
     *batched, filled = batch["predictions"]
     for reply in (*alone, *batched):
         assert reply["output"] == pytest.approx(model(torch.zeros(1, 0, 2))[0].tolist())

@@ -214,7 +214,8 @@ def test_under_snapstart_the_keys_are_asked_for(workshop, scoring_package, s3):
 @pytest.mark.parametrize("accept", ["text/csv", "application/jsonlines"])
 def test_a_bulk_job_scores_a_table(workshop, s3, accept):
     pipeline, table = fitted_pipeline(), customers(25)
-    text = "Our customers\n\n" + table.to_csv(index=False, sep=";", decimal=",") + "bad;;;;;;\n"
+    totals = f"bad;{table['Age'].sum()};;EU;1;TRUE;S\n"  # only its sum makes it a bad row
+    text = "Our customers\n\n" + table.to_csv(index=False, sep=";", decimal=",") + totals
     s3.objects["in/a.csv"] = text.encode("utf-8-sig")
     job = {key: {"bucket": "out", "key": f"{key}/"} for key in ("results", "errors", "plan")}
     job |= {"source": {"bucket": "in", "key": "a.csv"}, "rows_per_batch": 10}

@@ -66,7 +66,7 @@ def _own_way(spec: Spec) -> str | None:
     """What the settings ask for that a library cannot be told."""
     assert spec.assembly
     written = spec.assembly.written
-    keys = [key for key in ("return", "tokenizer") if key in written]
+    keys: list[str] = [key for key in ("return", "tokenizer") if key in written]
     keys += ["input"] * (spec.task == "tensors")
     keys += ["activation"] * (spec.task == "object_detector" and "activation" in written)
     keys += [step for step in spec.written_steps if step not in ("name", "argument")]

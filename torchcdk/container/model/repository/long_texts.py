@@ -63,7 +63,7 @@ class _Longformer(nn.Module):
             )
         return (mixed.transpose(1, 2).flatten(2).masked_fill(padding.unsqueeze(2), 0),)
 
-    def _of_the_first(self, states: Tensor, padding: Tensor) -> Tensor:
+    def _of_the_first(self, states: Tensor, padding: Tensor) -> Any:
         own = self.own
         query = self._heads(own.query_global(states[:, :1])) * own.head_dim**-0.5
         scores = query @ self._heads(own.key_global(states)).transpose(2, 3)

@@ -7,7 +7,9 @@ from typing import Literal
 from torchcdk.errors import BuildError
 
 DoubtName = Literal[
+    "argument_order",
     "changing_outputs",
+    "cropped_mask",
     "detector_boxes",
     "entity_labels",
     "extreme_values",
@@ -15,14 +17,19 @@ DoubtName = Literal[
     "lost_checks",
     "nan_outputs",
     "onnx_operators",
+    "padding_mask",
+    "position_ids",
     "sagemaker_functions",
+    "scores_per_row",
+    "second_activation",
     "token_types",
+    "traced_branch",
     "training_mode",
     "unchecked",
     "unguarded_indexes",
 ]
 
-_OF_THE_ENGINE = {"extreme_values", "lost_checks", "onnx_operators"}
+_OF_THE_ENGINE = {"extreme_values", "lost_checks", "onnx_operators", "traced_branch"}
 
 
 @dataclass(frozen=True)

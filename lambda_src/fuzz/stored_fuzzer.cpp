@@ -21,8 +21,8 @@ std::unique_ptr<ObjectStore> small_store() {
 void answer(std::string_view text) {
   static Handler handler([] {
     setenv("TORCHCDK_ROUTES",
-           R"([{"queue":"q","results":{"bucket":"out","key":""}},)"
-           R"({"queue":"q.fifo","results":{"bucket":"out","key":""}},{"queue":"news",)"
+           R"([{"queue":"q","attempts":1,"results":{"bucket":"out","key":""}},)"
+           R"({"queue":"q.fifo","results":{"bucket":"out","key":""}},{"queue":"news","attempts":1,)"
            R"("source":{"bucket":"in","key":""},"results":{"bucket":"out","key":""}}])",
            1);
     Spec spec = fakes::echo_spec();
@@ -43,8 +43,9 @@ void cut(std::string_view text, const char* name) {
   fakes::error_of([&] {
     const Slicer slicer(fakes::echo_spec(), {"in", name}, text, 2);
     Slice next = slicer.start();
+    CsvTotals totals;
     std::uint64_t end = next.offset;
-    for (const Slice& slice : slicer.cut(text.substr(next.offset), true, next)) {
+    for (const Slice& slice : slicer.cut(text.substr(next.offset), true, next, totals)) {
       if (slice.offset < end || slice.length == 0) std::abort();
       end = slice.offset + slice.length;
     }

@@ -17,6 +17,7 @@ from torchcdk.build.options import Artifact, BuilderOptions, BuildOptions, Packa
 from torchcdk.build.progress import note, warn
 from torchcdk.build.remote import fetched
 from torchcdk.build.repository import read_repository
+from torchcdk.build.script_runs import one_build
 from torchcdk.build.sizes import size_problem
 from torchcdk.build.sources import key_of
 from torchcdk.codegen import libraries, main_file
@@ -27,6 +28,7 @@ from torchcdk.settings.tokenizer import check_tokenizer
 from torchcdk.spec import Spec
 
 
+@one_build()
 def build_package(spec: Spec, options: BuildOptions | None = None) -> Package:
     """Builds whatever the cache lacks. With nothing changed, it needs no Docker or compiler."""
     options = options or BuildOptions()
@@ -50,7 +52,7 @@ def _build(builder: Builder, spec: Spec, options: BuildOptions) -> Package:
         rebuild=options.rebuild,
     )
     _tell(spec, found)
-    spec = spec.model_copy(update={"inputs": found.inputs})
+    spec = spec.model_copy(update={"inputs": found.inputs, "outputs": found.outputs})
     sources = _sources(spec, options)
     if spec.assembly and not (spec.assembly.takes_images or spec.tokenizer):
         spec = spec.model_copy(update={"tokenizer": layer.path.with_name(TOKENIZER)})
@@ -80,7 +82,6 @@ def _build(builder: Builder, spec: Spec, options: BuildOptions) -> Package:
             top1_agreement=checked.top1_agreement,
             probe=found.probe,
             peak_bytes=checked.peak_bytes,
-            extreme_differences=checked.warnings if checked.extremes_differ else (),
         ),
         image=image_context(function, layer) if image else None,
     )

@@ -1,21 +1,24 @@
 """The reply that `return` describes, in PyTorch."""
 
+import json
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import torch
 
+from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
 from torchcdk.reference.activation import are_probabilities, probabilities, usual_activation
 from torchcdk.reference.base import Findings, NoReply, Reference
 from torchcdk.reference.fields import apply, selected_name
 from torchcdk.reference.fit import Scores
 from torchcdk.reference.probes import Expected
-from torchcdk.reference.samples import Sample, Trial
+from torchcdk.reference.samples import Sample, Trial, Value
 from torchcdk.reference.tensors import DTYPES, TYPE_NAMES, Outputs, as_json, cause, describe
-from torchcdk.reference.text_rows import TRUNCATED, without_options
+from torchcdk.reference.text_options import TRUNCATED, as_checked, hides_cuts
 from torchcdk.spec import Output
 
 _MEASURES = "torchcdk.reference.distances"
@@ -51,17 +54,18 @@ class TensorsReference(Reference):
                 measure = "NUMBERS" if tensor.is_floating_point() else "EXACT"
                 value = as_json(tensor.reshape(_shape(field, tensor)))
             fields.append(Expected(name=field.name, measure=f"{_MEASURES}:{measure}", value=value))
-        if not self.is_cut(sample):
-            return fields
-        if all(field.name != TRUNCATED.name for field in fields):
-            return [*fields, TRUNCATED]
-        if not self.spec.truncate:
-            raise NoReply("its text is cut, and `return` has a `truncated` of its own")
-        return fields
+        is_marked = not hides_cuts(self.spec) and self.is_cut(sample)
+        return [*fields, TRUNCATED] if is_marked else fields
+
+    def sample(self, values: Sequence[Value]) -> Sample:
+        sample = super().sample(values)
+        if not hides_cuts(self.spec):
+            return sample
+        request = as_checked(self.spec, json.loads(sample.request))
+        return replace(sample, written=json.dumps(request))
 
     def read(self, request: dict[str, Any]) -> Sample:
-        has_text = any(given.encoding == "text" for given in self.spec.inputs)
-        return super().read(without_options(self.spec, request) if has_text else request)
+        return super().read(as_checked(self.spec, request))
 
     def is_cut(self, sample: Sample) -> bool:
         return any(
@@ -88,9 +92,13 @@ class TensorsReference(Reference):
         one_each = bool(heights) and all(shape == (rows,) for rows, shape in heights)
         one_score = one_each and len(heights) > 1
         if one_each and not one_score and usable[0][1].numel() > 1:
-            self._found.warnings.append(
-                f'The scores of "{field.name}" are taken for classes, though there is one for each '
-                "row of the input. If they are the rows' logits, write -1 as the first size."
+            self._found.doubts.append(
+                Doubt(
+                    "scores_per_row",
+                    f'The scores of "{field.name}" are taken for classes, though there is one for '
+                    "each row of the input. If they are the rows' logits, write -1 as the first "
+                    "size.",
+                )
             )
         rows = [_rows(scores, one_score=one_score) for _, scores in usable]
         classes = rows[0].shape[1]
@@ -114,12 +122,15 @@ class TensorsReference(Reference):
                 f'"{field.name}": the model gives {seen}, so the activation is {activation}.'
             )
         elif finished and activation != "none":
-            self._found.warnings.append(
-                f"The model already gives probabilities, and `activation: {activation}` changes "
-                "them. Remove that key unless this is meant."
+            self._found.doubts.append(
+                Doubt(
+                    "second_activation",
+                    f"The model already gives probabilities, and `activation: {activation}` "
+                    "changes them. Remove that key.",
+                )
             )
         elif (activation, classes) == ("softmax", 1) and self._label_count != 2:
-            self._found.warnings.append(
+            raise Misfit(
                 "The softmax of one score is always 1. Remove `activation`, to get its sigmoid."
             )
 

@@ -100,6 +100,8 @@ def test_an_older_pooling_config_and_prompts(tmp_path, capsys):
     spec = read(configs(tmp_path, files=files | {LIBRARY: named}))
     assert (spec.inputs[0].prompt, spec.prompts) == ("", {"query": "q: ", "document": ""})
     assert "no default prompt" in capsys.readouterr().err
+    configs(tmp_path, files=files | {LIBRARY: {"prompts": {"query": ""}}})
+    assert (read(tmp_path).prompts, read(tmp_path, prompt="q: ").prompts) == ({"query": ""}, {})
 
 
 def test_a_rerankers_prompts(tmp_path):

@@ -103,11 +103,12 @@ def take_text(
 def take_prompts(repository: Repository, written: Mapping[str, Any], taken: Taken) -> None:
     config = library_config(repository)
     prompts = {name: text or "" for name, text in (config.prompts or {}).items()}
-    if not any(prompts.values()):
+    # sentence-transformers saves empty ones for a model with none. They must not undo the user's.
+    if not prompts or (written.get("prompt") and not any(prompts.values())):
         return
     if default := prompts.get(config.default_prompt_name or ""):
         taken.keys["prompt"] = default
-    elif "prompt" not in written:
+    elif any(prompts.values()) and "prompt" not in written:
         taken.lines.append("It has no default prompt. A request's `prompt_name` picks one.")
     taken.keys["prompts"] = prompts
 

@@ -47,7 +47,8 @@ class Packages(Frozen):
 def _modules(package: Distribution) -> set[str]:
     """`Distribution.files` would take seconds for a whole environment."""
     listed = (package.read_text("top_level.txt") or "").split()
-    return {*listed, *_FIRST_NAMES.findall(package.read_text("RECORD") or "")}
+    listed += _FIRST_NAMES.findall(package.read_text("RECORD") or "")
+    return {*listed} or {str(package.name).replace("-", "_")}
 
 
 def _release(package: Distribution) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch.jit._trace import TracerWarning
 from torch.overrides import TorchFunctionMode
 from torch.utils import _pytree as pytree
 
@@ -49,7 +50,7 @@ def fixed_by_tracing(
 
     So a line counts only if the tracer warned of it, and a plain run reads a value there.
     """
-    warned = {(one.filename, one.lineno) for one in told if one.category is torch.jit.TracerWarning}
+    warned = {(one.filename, one.lineno) for one in told if one.category is TracerWarning}
     if not warned:
         return
     given = copies(inputs)

@@ -85,6 +85,28 @@ def test_a_trace_that_fixes_a_decision_on_values_is_a_doubt(host, forward):
     assert [doubt.name for doubt in host.origin.doubts] == ["traced_branch"] * (forward is refusing)
 
 
+WINDOW = 365
+
+
+def windowed(self, x, **options):
+    if len(x) > WINDOW:
+        x = x[-WINDOW:]
+    return x.sum(0)
+
+
+def capped(self, x, **options):
+    if x.shape[0] >= 64:
+        raise ValueError("too many rows")
+    return x
+
+
+@pytest.mark.parametrize(("forward", "rows"), [(windowed, 366), (capped, 64)])
+def test_so_is_one_that_fixes_a_decision_on_a_size(host, forward, rows):
+    assert "was traced" in host.convert(module(forward))
+    [doubt] = host.origin.doubts
+    assert (doubt.name, f"For [{rows}, 4]," in doubt.message) == ("traced_branch", True)
+
+
 def test_a_trace_that_fixes_a_size_gives_way_to_an_export(host):
     model = module(lambda self, rows: rows * torch.sym_float(rows.shape[0]))
     assert "was exported" in host.convert(model)

@@ -15,6 +15,8 @@ from torchcdk.spec import Input, Layout
 class Case(NamedTuple):
     inputs: Tensors
     outputs: Tensors
+    sizes: Sizes
+    layout: Layout
 
 
 def find_cases(
@@ -24,9 +26,9 @@ def find_cases(
     failures: list[Exception] = []
 
     def run(sizes: Sizes, layout: Layout, shift: float = 0) -> Case | None:
-        tensors = [_draw(inputs[r.input], r.part, sizes, layout, shift) for r in routes]
+        tensors = draw(inputs, routes, sizes, layout, shift)
         try:
-            return Case(tensors, outputs_of(model, tensors))
+            return Case(tensors, outputs_of(model, tensors), sizes, layout)
         except Exception as error:
             failures.append(error)
             return None
@@ -45,6 +47,12 @@ def find_cases(
     for steps in neighbours(inputs, base):
         cases += itertools.islice(filter(None, (run(sizes, layout) for sizes in steps)), 2)
     return cases, None
+
+
+def draw(
+    inputs: Sequence[Input], routes: Sequence[Route], sizes: Sizes, layout: Layout, shift: float = 0
+) -> Tensors:
+    return [_draw(inputs[route.input], route.part, sizes, layout, shift) for route in routes]
 
 
 def _draw(field: Input, part: Part, sizes: Sizes, layout: Layout, shift: float) -> torch.Tensor:

@@ -2,18 +2,23 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch.jit._trace import TracerWarning
 
 from torchcdk.build.eager.call import Call, bind_class, copies, outputs_of
-from torchcdk.build.eager.cases import Case, find_cases
-from torchcdk.build.eager.value_reads import fixed_by_tracing
+from torchcdk.build.eager.cases import Case, draw, find_cases
+from torchcdk.build.eager.size_reads import Place, numbers_at, sizes_around
+from torchcdk.build.eager.value_reads import fixed_values
 from torchcdk.build.model_scripts import Conversion, EagerJob
+from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError, Misfit
+from torchcdk.fitting.arguments import Route
 from torchcdk.model_files.origin import Origin
+from torchcdk.spec import Spec
 
 _LONGEST_REASON = 300
 _BOUND, _HALF_BOUND = 1e-3, 1e-2
@@ -53,7 +58,10 @@ def save_without_python(job: EagerJob, work: Conversion, model: torch.nn.Module)
             problems.append(f"\n    {way}: {reason(error)}")
             continue
         checked = f"and agrees with Python on {len(cases)} inputs" if cases else "unchecked"
-        doubts = fixed_by_tracing(call.as_module(model), cases[0].inputs, told) if cases else ()
+        doubts: list[Doubt] = []
+        if warned := {(one.filename, one.lineno) for one in told if one.category is TracerWarning}:
+            doubts += fixed_values(call.as_module(model), cases[0].inputs, warned)
+            doubts += _fixed_sizes(spec, routes, call.as_module(model), saved, cases[0], warned)
         line = f"{name} was {way} by torch {torch.__version__}, {checked}."
         return Origin(lines=(line,), doubts=tuple(doubts), python_class=name)
     if failure:
@@ -62,6 +70,36 @@ def save_without_python(job: EagerJob, work: Conversion, model: torch.nn.Module)
         f"{name} in {job.model_file.name} cannot be made to run without Python.{''.join(problems)}"
         "\nMend one of these, or save the model yourself in an `export` script."
     )
+
+
+def _fixed_sizes(
+    spec: Spec,
+    routes: Sequence[Route],
+    model: torch.nn.Module,
+    traced: Any,
+    first: Case,
+    warned: set[Place],
+) -> Iterator[Doubt]:
+    """Most lines that the tracer warns of are harmless, so each is tried at its own numbers."""
+    numbers = numbers_at(warned, lambda: outputs_of(model, first.inputs))
+    for sizes in sizes_around(spec, first.sizes, numbers):
+        inputs = draw(spec.inputs, routes, sizes, first.layout)
+        try:
+            outputs_of(traced, inputs)
+        except Exception:  # A refusal is no wrong answer.
+            continue
+        try:
+            case = Case(inputs, outputs_of(model, inputs), sizes, first.layout)
+            _compare(traced, [case], _bound(model, [case]))
+        except Exception as error:
+            shapes = " and ".join(str(list(tensor.shape)) for tensor in inputs)
+            yield Doubt(
+                "traced_branch",
+                "The class had to be traced, but its code decides on the request's size. For "
+                f"{shapes}, the trace does not do as the class does ({reason(error)}). Make the "
+                "class work with torch.jit.script, or write that size as a number in `shape`.",
+            )
+            return
 
 
 def reason(error: Exception) -> str:
@@ -87,7 +125,7 @@ def _trace(model: torch.nn.Module, cases: list[Case], path: Path) -> Any:
 
 def _export(model: torch.nn.Module, cases: list[Case], path: Path) -> Any:
     # torch.export takes an axis of size 1 to be fixed, so it is shown the largest input.
-    example = max((inputs for inputs, _ in cases), key=lambda inputs: sum(map(_long_axes, inputs)))
+    example = max((case.inputs for case in cases), key=lambda inputs: sum(map(_long_axes, inputs)))
     shapes = [dict.fromkeys(range(tensor.dim()), torch.export.Dim.AUTO) for tensor in example]
     program = torch.export.export(model, copies(example), dynamic_shapes=shapes)
     with path.open("wb") as file:
@@ -111,7 +149,7 @@ def _compare(saved: Any, cases: Sequence[Case], bound: float) -> None:
         for place, output in enumerate(case.outputs):
             if output.numel() and (output.is_floating_point() or output.is_complex()):
                 sizes[place] = max(sizes[place], float(output.abs().nan_to_num(0, 0).max()))
-    for inputs, expected in cases:
+    for inputs, expected, *_ in cases:
         actual = outputs_of(saved, inputs)
         if len(actual) != len(expected):
             raise ValueError(f"it gives {len(actual)} outputs where Python gives {len(expected)}")

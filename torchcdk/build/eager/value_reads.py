@@ -1,17 +1,16 @@
 """Finds where a class's Python decides on its inputs' values, which a trace fixes for good."""
 
 import inspect
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch.jit._trace import TracerWarning
 from torch.overrides import TorchFunctionMode
 from torch.utils import _pytree as pytree
 
 from torchcdk.build.eager.call import Tensors, copies
+from torchcdk.build.eager.size_reads import Place
 from torchcdk.doubts import Doubt
 
 _READS = {
@@ -24,7 +23,7 @@ class _Following(TorchFunctionMode):
     def __init__(self, inputs: Tensors) -> None:
         super().__init__()
         self._derived = {id(tensor): tensor for tensor in inputs}
-        self.places: set[tuple[str, int]] = set()
+        self.places: set[Place] = set()
 
     def __torch_function__(
         self,
@@ -43,16 +42,11 @@ class _Following(TorchFunctionMode):
         return result
 
 
-def fixed_by_tracing(
-    model: torch.nn.Module, inputs: Tensors, told: Sequence[warnings.WarningMessage]
-) -> Iterator[Doubt]:
+def fixed_values(model: torch.nn.Module, inputs: Tensors, warned: set[Place]) -> Iterator[Doubt]:
     """The tracer also warns of sizes and constants, and libraries skip their reads under it.
 
     So a line counts only if the tracer warned of it, and a plain run reads a value there.
     """
-    warned = {(one.filename, one.lineno) for one in told if one.category is TracerWarning}
-    if not warned:
-        return
     given = copies(inputs)
     with torch.no_grad(), _Following(given) as following:
         model(*given)

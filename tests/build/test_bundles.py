@@ -17,6 +17,7 @@ from tests.support.repositories import configs
 from torchcdk.build import remote
 from torchcdk.build.eager.model_fn import call_model_fn
 from torchcdk.build.model_cache import cached_model
+from torchcdk.cli import main
 from torchcdk.errors import BuildError, SettingsError
 from torchcdk.model_files import bundle
 from torchcdk.model_files.origin import Origin
@@ -237,6 +238,13 @@ def test_a_model_fn_that_loads_torchscript_has_one_key_anywhere(tmp_path, monkey
         with model.file() as file:
             assert "agrees with Python" in Origin.of(file).lines[0]
     assert len(keys) == 1
+
+
+def test_a_doubt_stops_template_too(tmp_path, capsys):
+    source = tarball(tmp_path / "model.tar.gz", SAGEMAKER)
+    (settings := tmp_path / "settings.yaml").write_text(json.dumps(KEYS | {"source": str(source)}))
+    assert main(["template", "--yaml", str(settings), "--destination", str(tmp_path / "cpp")]) == 1
+    assert "accept: [sagemaker_functions]" in capsys.readouterr().err
 
 
 def test_a_model_fn_is_served_and_is_the_original(workshop, tmp_path, capsys):

@@ -213,6 +213,11 @@ class TestArchives:
             read(folder)
         assert read(folder, handler="image_classifier").inputs[0].divide == 255
 
+    def test_its_own_steps_are_a_doubt(self, tmp_path):
+        edited = {"mxnet_vision_service.py": SERVICE.replace("(pixels)", "(pixels / 255)")}
+        spec = read(folder_of(tmp_path / "net", ARCHIVE | edited), handler="image_classifier")
+        assert [doubt.name for doubt in spec.doubts] == ["python_handler"]
+
     def test_a_signature_of_numbers(self, tmp_path):
         folder = folder_of(tmp_path / "net", checkpoint() | served(kind="application/json"))
         [given] = read(folder).inputs

@@ -15,6 +15,7 @@ from torchcdk.model_files.bundle import Contents, bundle_name, check_limits, fil
 from torchcdk.model_files.extraction import extract
 from torchcdk.model_files.formats import ModelFormat, detect_format, is_zip
 from torchcdk.model_files.model_server import Checkpoint, read_checkpoint, symbols_in
+from torchcdk.model_files.python_handlers import idle_steps
 from torchcdk.model_files.sagemaker import (
     defined_in,
     idle_functions,
@@ -134,7 +135,8 @@ def _mxnet(source: Path, shown: str, written: dict[str, Any]) -> Contents:
         python_handler=checkpoint.python_handler,
         original=_TRANSLATION,
         lines=tuple(lines),
-        doubts=idle_functions(script, runs_model_fn=False),
+        doubts=idle_functions(script, runs_model_fn=False)
+        + idle_steps(checkpoint.python_handler, checkpoint.symbol.parent),
     )
 
 

@@ -15,6 +15,7 @@ from torchcdk.build.bundle import folder_key, is_torchserve
 from torchcdk.build.files import sha256_of
 from torchcdk.build.model_refusals import refusal
 from torchcdk.build.model_scripts import ClassRun, Conversion, EagerJob, run_eager, run_export
+from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
 from torchcdk.model_files.archive import read_archive
 from torchcdk.model_files.bundle import files_in, unwrapped
@@ -22,6 +23,7 @@ from torchcdk.model_files.extraction import extract, stays_inside
 from torchcdk.model_files.formats import SERVED, WEIGHTS, ModelFormat, detect_format
 from torchcdk.model_files.onnx_classes import class_names
 from torchcdk.model_files.origin import Origin
+from torchcdk.model_files.python_handlers import idle_steps
 from torchcdk.model_files.tarball import untar, zip_folder
 from torchcdk.spec import Spec
 
@@ -40,6 +42,7 @@ class Parts:
     model_file: Path | None
     compiled: bool = False
     labels: tuple[str, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
 
 
 def model_name(source: Path) -> str:
@@ -93,7 +96,7 @@ def place_model(
         raise refusal(parts.shown, found)
     digest = folder_key(source) if spec.has_model_fn else sha256_of(source)
     labels = parts.labels or (class_names(model) if found is ModelFormat.ONNX else ())
-    known = {"sha256": digest, "labels": labels}
+    known = {"sha256": digest, "labels": labels, "doubts": origin.doubts + parts.doubts}
     origin.model_copy(update=known).save_beside(model)
     return model
 
@@ -116,6 +119,7 @@ def unpack(spec: Spec, source: Path, scratch: Path) -> Parts:
         model_file=model_file,
         compiled=archive.compile,
         labels=archive.labels,
+        doubts=idle_steps(archive.handler, unpacked),
     )
 
 

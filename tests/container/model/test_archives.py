@@ -30,6 +30,21 @@ def test_a_python_handler_is_told_from_a_built_in_one(bench, handler, python):
     assert read_archive(source).python_handler is python
 
 
+@pytest.mark.parametrize(
+    ("code", "doubts"),
+    [
+        ("class Own(Base):\n    def preprocess(self, data):\n        ...", ["python_handler"]),
+        ("class Own(ImageClassifier):\n    image_processing = ToTensor()", ["python_handler"]),
+        ("def handle(data, context):\n    ...", ["python_handler"]),
+        ("class Own(Base):\n    topk = 3", []),
+    ],
+)
+def test_a_python_handlers_own_steps_are_a_doubt(bench, code, doubts):
+    members = {"net.pt": SCRIPT, "own.py": code}
+    source = bench.write("a.mar", archive(members, serializedFile="net.pt", handler="own.py"))
+    assert list(bench.build(settings("[1, 4]"), source).doubts) == doubts
+
+
 def asks_to_compile(bench, config):
     return read_archive(bench.write("a.mar", archive({"c": config}, configFile="c"))).compile
 

@@ -15,6 +15,7 @@ from torch import nn
 from tests.container.model import models
 from tests.support.layers import archive, saved
 from torchcdk.container.model.ort import convert
+from torchcdk.doubts import Doubted
 
 SEVERAL = """
 input: [{name: x, type: float, shape: [-1, 3]}, {name: y, type: long, shape: [-1, 2]}]
@@ -78,7 +79,10 @@ def test_an_exported_program_is_compiled_and_its_package_can_be_given_too(worksh
         for name in layer.namelist():
             if name.startswith("model.ptc/"):
                 rezipped.writestr(name, layer.read(name))
-    package = workshop.build(f"{SEVERAL}source: net.pt2", files={"net.pt2": file.getvalue()})
+    text, files = f"{SEVERAL}source: net.pt2", {"net.pt2": file.getvalue()}
+    with pytest.raises(Doubted, match="has no guards"):
+        workshop.build(text, files=files)
+    package = workshop.build(f"{text}\naccept: [unguarded_indexes]", files=files)
     assert "shipped as it is" in " ".join(package.report.lines)
     with workshop.start(package) as function:
         check_several(function)

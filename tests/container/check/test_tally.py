@@ -44,13 +44,13 @@ KINDS = {
 }
 
 
-def tallied(kind, replies, of="ordinary"):
+def tallied(kind, replies, of="ordinary", is_example=False):
     measure, make = KINDS[kind]
     expected = Expected(name="field", measure=f"torchcdk.{measure}", value=make(0))
     tally = Tally.of(expected, Rule(rounding=0.001, quantized=True, tolerance=None), ())
     tally.add(Probe(label="", kind="ordinary", request=""), expected, make(0))
     for reply in replies:
-        tally.add(Probe(label="", kind=of, request=""), expected, reply)
+        tally.add(Probe(label="", kind=of, is_example=is_example, request=""), expected, reply)
     return tally
 
 
@@ -72,3 +72,17 @@ def test_a_tenth_may_change_and_one_always(kind, count, allowed):
 def test_what_calibrated_judges_only_the_shape(kind):
     assert passes(tallied(kind, [KINDS[kind][1](1)] * 5, of="calibration"))
     assert not passes(tallied(kind, [7], of="calibration"))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_but_the_users_own_examples_can_fail_it(kind):
+    tally = tallied(kind, [KINDS[kind][1](1)] * 5, of="calibration", is_example=True)
+    assert not passes(tally)
+    assert "5 of 5 in the examples that calibrated it" in tally.figures()
+    assert tally.worst_probe().is_example
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_one_thing_to_count_shows_nothing(kind):
+    assert tallied(kind, []).cannot_fail == (kind != "labels")
+    assert not tallied(kind, [KINDS[kind][1](0)]).cannot_fail

@@ -65,11 +65,23 @@ class Judge:
             f"Not compared, since {why}: {_list(what)}." for why, what in self._unchecked.items()
         ]
         found = [f"On {_list(on)}, {what}." for what, on in self._findings.items() if on]
-        doubt = Doubt("extreme_values", f"{' '.join(found)} {self._probes.advice}.")
+        doubts = [Doubt("extreme_values", f"{' '.join(found)} {self._probes.advice}.")] * bool(
+            found
+        )
+        doubts += (
+            Doubt(
+                "unchecked",
+                f"The model finds too few {tally.measure.counts} in the requests that judge int8 "
+                f"to show its error. List two or more `examples` that hold several each, or remove "
+                "`quantize`.",
+            )
+            for tally in tallies.values()
+            if tally.cannot_fail
+        )
         farthest = max((one for t in tallies.values() for one in t.scores()), key=Score.share)
         return CheckReport(
             lines=tuple(lines),
-            doubts=(doubt,) if found else (),
+            doubts=tuple(doubts),
             error=farthest.error,
             limit=farthest.limit,
             top1_agreement=next(

@@ -32,6 +32,12 @@ class Rule:
     tolerance: float | None
 
 
+def _counted(found: Sequence[Distance]) -> tuple[int, int, int]:
+    """How many of a measure's things changed, of how many, and how many may."""
+    count = sum(one.count for one in found)
+    return sum(one.changed for one in found), count, max(int(count * _MOST_CHANGED), 1)
+
+
 @dataclass
 class Tally:
     measure: Measure
@@ -98,16 +104,25 @@ class Tally:
         error = self._error(accepted=accepted)
         scores = [Score(error, self.limit)] if math.isfinite(self.limit) else []
         if self.is_mean and self.measure.counts:
-            changed, count, allowed = self._changes()
-            share = changed / max(count, 1) if math.isfinite(error) else error
-            scores.append(Score(share, allowed / max(count, 1)))
+            for changed, count, allowed in (self._changes(), self._changes_in_calibration()):
+                share = changed / max(count, 1) if math.isfinite(error) else error
+                scores.append(Score(share, allowed / max(count, 1)))
         return scores
 
+    @property
+    def cannot_fail(self) -> bool:
+        """Whether only a count judges int8, and there was too little to count."""
+        _, count, allowed = self._changes()
+        return self.is_mean and self.measure.int8_limit is None and count <= allowed
+
     def _changes(self) -> tuple[int, int, int]:
-        """How many of the measure's things changed, of how many, and how many may."""
-        found = [own for _, own, _ in self.judged()]
-        count = sum(one.count for one in found)
-        return sum(one.changed for one in found), count, max(int(count * _MOST_CHANGED), 1)
+        return _counted([own for _, own, _ in self.judged()])
+
+    def _changes_in_calibration(self) -> tuple[int, int, int]:
+        """The examples that calibrated int8 cannot pass it, but they can fail it."""
+        return _counted(
+            [own for one, own, _ in self.entries if one.kind == "calibration" and one.is_example]
+        )
 
     def _error(self, *, accepted: bool = False) -> float:
         pairs = [(probe, nearest if accepted else own) for probe, own, nearest in self.judged()]
@@ -116,7 +131,9 @@ class Tally:
         return max((self.worst(*pair) for pair in pairs), default=0)
 
     def worst_probe(self) -> Probe:
-        return max(self.judged(), key=lambda entry: self.worst(entry[0], entry[2]))[0]
+        changed, _, allowed = self._changes_in_calibration()
+        examples = [entry for entry in self.entries if entry[0].is_example and changed > allowed]
+        return max(examples or self.judged(), key=lambda entry: self.worst(entry[0], entry[2]))[0]
 
     def far_on_extremes(self) -> list[Probe]:
         """int8 is calibrated for ordinary values, so nothing is asked of it here."""
@@ -147,6 +164,9 @@ class Tally:
             changed, count, allowed = self._changes()
             text += f", {changed:,} of {count:,} {self.measure.counts} changed"
             text += f" (limit {allowed:,})" * self.is_mean
+            changed, count, allowed = self._changes_in_calibration()
+            if self.is_mean and changed > allowed:
+                text += f", and {changed:,} of {count:,} in the examples that calibrated it"
         elif self.agreement is not None:
             text += f", top-1 agreement {self.agreement:.0%}"
         return text

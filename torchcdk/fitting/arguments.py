@@ -15,12 +15,14 @@ Part = Literal["value", "input_ids", "attention_mask", "token_type_ids", "positi
 
 # Other names for a text's parts. The first match wins: `token_type_ids` has "ids" in it too.
 _TEXT_NAMES: dict[Part, str] = {
-    "position_ids": r"^pos(ition)?_ids$",
-    "token_type_ids": r"token_?type|type_?ids|segment",
+    "position_ids": r"^pos(ition)?(s|_?ids?)?$",
+    "token_type_ids": r"token_?type|type_?ids|segment|^(types|segs?|seg_ids)$",
     "attention_mask": r"mask",
     "input_ids": r"^input_(word_)?ids$",
 }
-_NOT_OF_A_TEXT = re.compile(r"position|label|decoder|past|embeds|(head|padding|pad)_mask")
+_NOT_OF_A_TEXT = re.compile(
+    r"position|^pos$|label|decoder|past|embeds|(head|padding|pad)_mask|length|(^|_)lens?$|offsets"
+)
 
 
 class Formal(Protocol):

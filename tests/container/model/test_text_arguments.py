@@ -6,6 +6,8 @@ from torch import nn
 
 from tests.support.layers import onnx_file
 from tests.tasks.text_models import WORDS, Encoder, encoded, text_settings
+from torchcdk.container.model.finished_outputs import finished_output
+from torchcdk.spec import Output
 
 TEXTS = ("a good film", "the bad films . a film")
 
@@ -35,12 +37,19 @@ class TakesFlags(Summing):
         return self.words(ids).masked_fill(mask.unsqueeze(2), 0.0).sum(1)
 
 
+class Misnamed(Summing):
+    def forward(self, ids, attention_mask):
+        return self.total(ids, attention_mask == 0)
+
+
 class Placed(Summing):
     def forward(self, input_ids, attention_mask, position_ids):
         return self.total(input_ids, attention_mask * (position_ids + 1))
 
 
-@pytest.mark.parametrize("model", [MarksPadding(), MarksTokens(), TakesFlags(), Placed()])
+@pytest.mark.parametrize(
+    "model", [MarksPadding(), MarksTokens(), TakesFlags(), Misnamed(), Placed()]
+)
 def test_every_token_counts_alone_and_in_a_padded_batch(bench, model):
     checked = bench.checked(text_settings(bench, "text_embedder"), model)
     replies = checked.ask({"instances": TEXTS})["predictions"]
@@ -58,9 +67,49 @@ class Leaking(Summing):
         return self.total(ids, padding_mask + 0.5).tanh()
 
 
-def test_a_padding_mask_whose_meaning_cannot_be_seen_is_a_doubt(bench):
-    layer = bench.build(text_settings(bench, "text_embedder"), Leaking())
-    assert list(layer.doubts) == ["padding_mask"]
+class Shifted(Summing):
+    def forward(self, ids, case):
+        return self.total(ids, case + 0.5).tanh()
+
+
+class Weighted(Summing):
+    def forward(self, ids, mask, ranks):
+        return self.total(ids, mask * (ranks + 1)).tanh()
+
+
+class Unnamed(Encoder):
+    def forward(self, x, y, z):
+        return super().forward(x, y, z)
+
+
+@pytest.mark.parametrize(
+    ("model", "doubts"),
+    [
+        (Leaking(), ["padding_mask"]),
+        (Shifted(), ["text_argument"]),
+        (Weighted(), ["text_argument"]),
+        (Unnamed(), []),
+    ],
+)
+def test_an_argument_whose_meaning_cannot_be_seen_is_a_doubt(bench, model, doubts):
+    traced = torch.jit.trace(model.eval(), tuple(encoded(TEXTS[1]))) if not doubts else model
+    assert list(bench.build(text_settings(bench, "text_embedder"), traced).doubts) == doubts
+
+
+@pytest.mark.parametrize(
+    ("form", "ranks", "chosen"),
+    [
+        ("classes", {"pooled_output": 2, "logits": 2}, "logits"),
+        ("classes", {"features": 2, "scores": 2, "logits": 2}, "logits"),
+        ("classes", {"sentiment": 2, "logits": 2}, None),
+        ("embedding", {"last_hidden_state": 3, "embedding": 2}, "embedding"),
+        ("embedding", {"last_hidden_state": 3, "pooler_output": 2}, None),
+        ("embedding", {"last_hidden_state": 3, "word_embeddings": 3}, None),
+    ],
+)
+def test_a_step_on_the_way_gives_place_to_the_finished_output(form, ranks, chosen):
+    outputs = {name: torch.zeros([1] * rank) for name, rank in ranks.items()}
+    assert finished_output(Output(name=form, form=form), outputs) == chosen
 
 
 class Finishing(Encoder):

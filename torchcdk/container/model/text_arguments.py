@@ -18,6 +18,11 @@ from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import Outputs
 
 _ROUNDING = 1e-5
+_MORE_THAN_TYPES = 17
+_NAME_THEM = (
+    "Save a wrapper that takes `input_ids` and `attention_mask`, and makes the model's other "
+    "arguments from those."
+)
 
 
 def _masks(reference: Reference) -> list[Feed]:
@@ -44,7 +49,7 @@ def settle_masks(
     sample = max((trial.sample for trial in trials), key=lambda one: one.given[0].numel())
     for mask in _masks(reference):
         name = model.parameters[mask.position].name
-        if plain(name) == "attention_mask":
+        if reference.spec.assembly:  # A repository's class is transformers' own.
             continue
         usual = reference.fit
         inverted = _changed(usual, [mask], inverted=True, type=mask.type or "long")
@@ -53,18 +58,45 @@ def settle_masks(
         if _hides(model, inverted, sample, mask) or "key_padding_mask" in plain(name):
             reference.fit = inverted
             lines.append(f"The argument {name} marks the padding, so it gets 0 for a token.")
-        elif re.search(r"pad\w*mask", plain(name)) and _differ(
+        elif (doubt := _unless_named_for_tokens(name)) and _differ(
             *(_answer(model, fit, sample, sample.given) for fit in (usual, inverted))
         ):
-            doubts.append(
-                Doubt(
-                    "padding_mask",
-                    f"The argument {name} gets the attention mask, which is 1 for a token, and "
-                    "the model's answers do not show whether it wants 1 for padding. Save a "
-                    "wrapper that takes `attention_mask`, and makes its own mask from that.",
-                )
+            doubts.append(doubt)
+    return lines, [*doubts, *_other_than_types(reference, model, sample)]
+
+
+def _unless_named_for_tokens(name: str) -> Doubt | None:
+    start = f"The argument {name} gets the attention mask, which is 1 for a token, "
+    if re.search(r"pad\w*mask", plain(name)):
+        return Doubt(
+            "padding_mask",
+            f"{start}and the model's answers do not show whether it wants 1 for padding. Save a "
+            "wrapper that takes `attention_mask`, and makes its own mask from that.",
+        )
+    if re.search(r"mask|attn|attention", plain(name)):
+        return None
+    return Doubt("text_argument", f"{start}but it hides no token from the model. {_NAME_THEM}")
+
+
+def _other_than_types(reference: Reference, model: Runner, sample: Sample) -> Iterator[Doubt]:
+    """A model has only a few token types, so one that reads a high number there means no type."""
+    feeds = reference.fit.feeds
+    for place, feed in enumerate(feeds):
+        name = model.parameters[feed.position].name
+        if not feed.token_types or re.search(r"type|seg", plain(name)):
+            continue
+        tensors = list(sample.tensors)
+        tensors[place] = torch.full_like(tensors[place], _MORE_THAN_TYPES)
+        try:
+            is_read = _differ(model(sample.tensors), model(tensors))
+        except Exception:
+            continue
+        if is_read:
+            yield Doubt(
+                "text_argument",
+                f"The argument {name} gets the token types, which are 0 for a single text, but "
+                f"the model reads it as something else. {_NAME_THEM}",
             )
-    return lines, doubts
 
 
 def _hides(model: Runner, fit: Fit, sample: Sample, mask: Feed) -> bool:

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+import aws_cdk
 import jsii
 import pytest
 from aws_cdk import AspectPriority, Aspects, Duration, IAspect, Stack, Tags
@@ -142,14 +143,17 @@ def test_a_notification_that_the_buckets_stack_would_remove_stops_synth(stack, s
         masked_template(stack)
 
 
-def test_two_doors_take_turns_at_a_bucket_from_another_stack(stack, shared):
-    options = {"function": make(stack), "bucket": s3.Bucket(shared, "Uploads")}
+@pytest.mark.parametrize("by_name", [False, True])
+def test_two_imports_of_a_bucket_stop_synth_or_else_take_turns(stack, shared, by_name):
+    function, theirs = make(stack), s3.Bucket(shared, "Uploads")
     for name in ("One", "Two"):
-        BucketInference(stack, name, prefix=f"{name}/", **options)
+        bucket = s3.Bucket.from_bucket_name(stack, f"For{name}", "photos") if by_name else theirs
+        door = BucketInference(stack, name, function=function, bucket=bucket, prefix=f"{name}/")
+    assert "Import the bucket once" in "".join(door.node.validate())
+    aws_cdk.Annotations.of(stack).acknowledge_warning("torchcdk:twoImports")
     found = masked_template(stack)["Resources"]
     first, second = (key for key in found if found[key]["Type"] == "Custom::S3BucketNotifications")
     assert first in found[second]["DependsOn"]
-    assert warnings(stack, "import the bucket once")
 
 
 @pytest.mark.parametrize("later", [False, True])

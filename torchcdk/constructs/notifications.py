@@ -1,5 +1,6 @@
 """Has a bucket tell a queue of its new objects, and keeps others from undoing that."""
 
+from itertools import pairwise
 from typing import cast
 from urllib.parse import quote_plus
 
@@ -15,6 +16,7 @@ from torchcdk.constructs.encryption import allow_notifications
 from torchcdk.constructs.storage import Folder, same_bucket
 
 _KEEP_FLAG = "@aws-cdk/aws-s3:keepNotificationInImportedBucket"
+_TWO_IMPORTS = "torchcdk:twoImports"
 _WATCHED = "Watched"
 _DECLARED = "Notifications"
 """The child of a bucket in which CDK declares them."""
@@ -28,8 +30,7 @@ def notify(door: Construct, source: Folder, suffix: str, queue: sqs.IQueue) -> N
         *([only] if source.prefix or suffix else []),
     )
     door.node.add_validation(_StaysDeclared(watched))
-    if watched is not source.bucket:
-        _follow_other_doors(door, watched)
+    _follow_other_imports(door, watched)
 
 
 def _nameable(door: Construct, bucket: s3.IBucket) -> s3.IBucket:
@@ -44,24 +45,25 @@ def _nameable(door: Construct, bucket: s3.IBucket) -> s3.IBucket:
     )
 
 
-def _follow_other_doors(door: Construct, watched: s3.IBucket) -> None:
+def _follow_other_imports(door: Construct, watched: s3.IBucket) -> None:
     """Each import reads the bucket's notifications and writes them all back, so they take turns.
 
     They cannot become one, since deleting a deployed one removes all that its stack declared.
     """
-    stack = Stack.of(door)
-    for other in stack.node.find_all():
-        if other.node.id != _WATCHED or other.node.scope is door or Stack.of(other) is not stack:
-            continue
-        declared = other.node.try_find_child(_DECLARED)
-        if declared and same_bucket(cast(s3.IBucket, other), watched):
-            watched.node.find_child(_DECLARED).node.add_dependency(declared)
-            Annotations.of(door).add_warning_v2(
-                "torchcdk:twoImports",
-                f"{other.node.path} is the same bucket. If you remove or rename one of these two "
-                "doors, CDK removes the notifications of both. Before their first deployment, "
-                "import the bucket once in this stack, and give that to both.",
-            )
+    stack = Stack.of(watched)
+    declaring = [
+        cast(s3.IBucket, one.node.scope)
+        for one in stack.node.find_all()
+        if one.node.id == _DECLARED
+        and isinstance(one.node.scope, s3.BucketBase)
+        and Stack.of(one) is stack
+    ]
+    same = [bucket for bucket in declaring if same_bucket(bucket, watched)]
+    others = [bucket for bucket in same if bucket.node.path != watched.node.path]
+    for earlier, later in pairwise(bucket.node.find_child(_DECLARED) for bucket in same):
+        later.node.add_dependency(earlier)
+    if others:
+        door.node.add_validation(_Acknowledged(door, others[0]))
 
 
 def _as_filter(text: str) -> str | None:
@@ -98,6 +100,28 @@ class _QueueDestination:
             type=s3.BucketNotificationDestinationType.QUEUE,
             dependencies=[self._queue],
         )
+
+
+@jsii.implements(IValidation)
+class _Acknowledged:
+    """A stack that is deployed with two imports must keep both, so it may acknowledge this."""
+
+    def __init__(self, door: Construct, other: s3.IBucket) -> None:
+        self._door = door
+        self._danger = (
+            f"{other.node.path} is the same bucket, and if either import is removed or renamed, "
+            "CDK removes the notifications of both."
+        )
+        Annotations.of(door).add_warning_v2(_TWO_IMPORTS, self._danger)
+
+    def validate(self) -> list[str]:
+        if all(_TWO_IMPORTS not in str(entry.data) for entry in self._door.node.metadata):
+            return []
+        return [
+            f"{self._danger} Import the bucket once in this stack, and give that to both. If both "
+            "are deployed already, keep them, and call "
+            f'Annotations.of(stack).acknowledge_warning("{_TWO_IMPORTS}").'
+        ]
 
 
 @jsii.implements(IValidation)

@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
+from urllib.parse import parse_qs
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,9 @@ def url_event(method: str, target: str, headers: Iterable[tuple[str, str]], body
         "body": base64.b64encode(body).decode() if text is None else text,
         "isBase64Encoded": text is None,
     }
+    if query:
+        named = parse_qs(query, keep_blank_values=True)
+        event["queryStringParameters"] = {name: ",".join(each) for name, each in named.items()}
     return json.dumps(event, ensure_ascii=False).encode()
 
 

@@ -110,6 +110,16 @@ std::string HttpEvent::header(std::string_view name) const {
   return joined;
 }
 
+std::vector<std::string_view> HttpEvent::query_names() const {
+  std::vector<std::string_view> names;
+  for (const auto* key : {"multiValueQueryStringParameters", "queryStringParameters"}) {
+    const auto query = member(event_, key);
+    if (!query || !query->is_object()) continue;
+    for (const auto field : simdjson::dom::object(*query)) names.push_back(field.key);
+  }
+  return names;
+}
+
 bool HttpEvent::authenticated_by_aws() const {
   // A load balancer tells of a login only in headers, which a client can write too.
   if (from_load_balancer_) return false;

@@ -33,6 +33,8 @@ class HttpEvent {
   [[nodiscard]] std::vector<std::string_view> paths() const;
   /// The header of this lower-case name, its repeats joined by commas; "" if it is absent.
   [[nodiscard]] std::string header(std::string_view name) const;
+  /// The names in the query string.
+  [[nodiscard]] std::vector<std::string_view> query_names() const;
   /// Whether IAM or an API's authorizer let the request in. AWS alone writes what tells this.
   [[nodiscard]] bool authenticated_by_aws() const;
   /// Views the event or `storage`. Throws `invalid_input`.

@@ -5,6 +5,7 @@
 
 #include "core/ascii.h"
 #include "core/base64.h"
+#include "core/json_text.h"
 #include "core/log.h"
 #include "events/http/accept.h"
 #include "events/http/event.h"
@@ -126,6 +127,11 @@ HttpReply post(Handler& handler, const HttpEvent& event, HttpRoute& route, Conte
   const auto coding = lower_case(event.header("content-encoding"));
   if (coding == "gzip" || coding == "deflate" || coding == "br" || coding == "zstd") {
     throw Error(ErrorKind::unsupported_media_type, "The body is compressed. Send it unpacked.");
+  }
+  for (const auto name : event.query_names()) {
+    if (!is_option(handler.spec(), name)) continue;
+    throw Error(ErrorKind::invalid_input, "The query string has the option " + json_string(name) +
+                                              ", which is read only from a JSON body.");
   }
   context.reply_bytes = event.reply_limit();
   if (auto reply = answer_peer(handler, event, route, context)) return {.body = std::move(*reply)};

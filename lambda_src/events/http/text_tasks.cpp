@@ -1,6 +1,7 @@
 #include "events/http/text_tasks.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <format>
 #include <limits>
@@ -13,6 +14,15 @@
 
 namespace torchcdk::peer {
 namespace {
+
+/// Those of Jina, vLLM and Voyage, each with the JSON value that asks for nothing.
+constexpr auto other_embedders_options =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"task", "null"},
+                                                                  {"late_chunking", "false"},
+                                                                  {"normalized", "true"},
+                                                                  {"embedding_type", R"("float")"},
+                                                                  {"add_special_tokens", "true"},
+                                                                  {"output_dtype", R"("float")"}});
 
 struct TaskNames {
   std::string_view handler;
@@ -130,6 +140,11 @@ void ask_each(const Call& call, std::size_t count,
 
 void embed_each(const Call& call, const Texts& texts,
                 const std::function<void(std::size_t, std::span<const float>)>& sink) {
+  for (const auto& [name, usual] : other_embedders_options) {
+    const auto value = member(call.body, name);
+    if (!value || simdjson::minify(*value) == usual) continue;
+    throw bad_field(name, "The function does not have this option, which would change the answer.");
+  }
   std::string parameters = passed_on(call, {"dimensions", "normalize", "encoding_format"});
   const auto dimensions = call.options().count("dimensions");
   const bool normalize = call.options().flag("normalize").value_or(true);

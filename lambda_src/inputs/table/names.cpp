@@ -154,7 +154,8 @@ class Spelling {
     const std::size_t size = key.letters_.size();
     const bool is_cut =
         size >= 3 && 2 * size >= letters_.size() && letters_.starts_with(key.letters_);
-    return is_cut || (!words_.empty() && std::ranges::includes(key.words_, words_));
+    const bool is_part = size >= 4 && std::ranges::includes(words_, key.words_);
+    return is_cut || is_part || (!words_.empty() && std::ranges::includes(key.words_, words_));
   }
 
  private:

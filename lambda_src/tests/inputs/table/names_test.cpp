@@ -30,8 +30,8 @@ TEST_CASE("names that only look alike stay apart") {
 }
 
 TEST_CASE("an unknown key is near a column that it was likely meant for") {
-  for (const auto* key :
-       {"monthly_spent", "montlySpnd", "spend_monthly", "monthly", "Monthly spend (EUR)"}) {
+  for (const auto* key : {"monthly_spent", "montlySpnd", "spend_monthly", "monthly", "spend",
+                          "Monthly spend (EUR)"}) {
     CHECK(seems_meant("monthly_spend", key));
   }
   for (const auto* key : {"monthlySpend", "yearly_bonus", "note", ""}) {

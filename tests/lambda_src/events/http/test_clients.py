@@ -335,6 +335,18 @@ def test_an_option_that_would_be_passed_over_is_refused_on_every_route(classifie
         assert (name in reply, "class " in reply) == (True, False), path
 
 
+def test_so_is_one_in_the_query_string_or_of_another_embedder(embedder):
+    def post(**option):
+        return embedder.client.post("/v1/embeddings", json={"input": "fox"} | option)
+
+    text = {"content": "fox", "headers": {"content-type": "text/plain"}}
+    assert "query string" in embedder.client.post("/?prompt_name=query", **text).text
+    assert "embedding" in embedder.client.post("/?api-version=1", **text).json()
+    for name, value in {"task": "retrieval.query", "add_special_tokens": False}.items():
+        assert name in post(**{name: value}).json()["error"]["message"]
+    assert post(task=None, add_special_tokens=True, output_dtype="float").json() == post().json()
+
+
 def test_extensions_that_the_function_lacks_are_refused(classifier, reranker):
     wanted = {"outputs": [{"name": "classes.label", "parameters": {"classification": 2}}]}
     reply = classifier.client.post("/v2/models/any/infer", json=bytes_tensor("fox") | wanted)

@@ -8,6 +8,7 @@ from torch import nn
 
 from tests.support.layers import examples, settings
 from torchcdk.container.model.ort import convert, ship
+from torchcdk.container.model.ort.rewrites import Notes, Rewritten
 from torchcdk.errors import BuildError
 
 TABLE = settings("[-1, 4]", reply="{output: {}}", engine="onnxruntime")
@@ -113,9 +114,7 @@ class Dividing(nn.Module):
 def test_a_process_that_dies_on_a_probe_is_a_finding(bench, monkeypatch):
     text = settings("[-1, 4]", "long", reply="{output: {}}", engine="onnxruntime")
     assert not bench.checked(text, Dividing()).warnings
-    monkeypatch.setattr(
-        ship, "rewrite", lambda graph, *_, **__: ship.Rewritten(graph=graph, warnings=[])
-    )
+    monkeypatch.setattr(ship, "rewrite", lambda graph, *_, **__: Rewritten(graph, Notes()))
     assert "the function was ended by SIGFPE" in bench.checked(text, Dividing()).text
 
 

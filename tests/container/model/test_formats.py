@@ -131,7 +131,7 @@ def test_an_exported_program_builds_on_a_machine_without_avx2(bench, program, mo
     monkeypatch.setattr(torch.cpu, "_is_avx2_supported", lambda: False)
     monkeypatch.setattr(aotinductor, "PackageRunner", None)
     layer = bench.build(LINEAR, bench.write("net.pt2", program))
-    assert "went unchecked" in layer.text
+    assert "lacks Lambda's AVX2" in layer.doubts["unchecked"]
     assert list(layer.folder.rglob("*.so"))
 
 

@@ -74,7 +74,7 @@ class Shifted(Summing):
 
 class Weighted(Summing):
     def forward(self, ids, mask, ranks):
-        return self.total(ids, mask * (ranks + 1)).tanh()
+        return self.total(ids, mask * (ranks + 1))
 
 
 class Unnamed(Encoder):

@@ -129,7 +129,6 @@ def test_half_precision(export, dtype, tmp_path):
 @pytest.mark.parametrize(
     ("body", "opset", "named"),
     [
-        ("y = RandomNormalLike(x)", 20, "RandomNormalLike"),
         ("y = com.microsoft.SkipLayerNormalization(x, x, x)", 20, "SkipLayerNormalization"),
         ("y = Sigmoid(x)", 6, "opset 6"),
     ],

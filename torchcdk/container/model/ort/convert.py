@@ -56,8 +56,7 @@ def from_module(module: Any, inputs: Tensors, varying: Sequence[Sequence[int]]) 
         for name, listed in zip(names, varying, strict=True)
     }
     file: Any = io.BytesIO()
-    corrections.register(OPSET)
-    with quiet(), torch.no_grad():
+    with corrections.registered(OPSET), quiet(), torch.no_grad():
         torch.onnx.export(
             module,
             _copies(inputs),

@@ -1,6 +1,7 @@
 """Operators that the TorchScript exporter converts wrongly, or too vaguely to go on from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -16,14 +17,18 @@ from torch.onnx._internal.torchscript_exporter import (
     symbolic_opset18,
 )
 from torch.onnx._internal.torchscript_exporter._type_utils import JitScalarType
-from torch.onnx._internal.torchscript_exporter.utils import register_custom_op_symbolic
+from torch.onnx._internal.torchscript_exporter.utils import (
+    register_custom_op_symbolic,
+    unregister_custom_op_symbolic,
+)
 
 from torchcdk.container.model.ort import formulas
 
 Symbolic = Callable[..., Any]
 
 
-def register(opset: int) -> None:
+@contextmanager
+def registered(opset: int) -> Iterator[None]:
     # Left alone, `//` would round negative quotients up.
     floor_divide = _of_floats(formulas.floor_divide, symbolic_opset10._floor_divide)
     symbolics: dict[str, Symbolic] = {
@@ -52,6 +57,11 @@ def register(opset: int) -> None:
     }
     for name, symbolic in symbolics.items():
         register_custom_op_symbolic(f"aten::{name}", symbolic, opset)
+    try:
+        yield
+    finally:
+        for name in symbolics:
+            unregister_custom_op_symbolic(f"aten::{name}", opset)
 
 
 def _op(graph: Any, kind: str, *inputs: Any, **attributes: int) -> Any:

@@ -4,14 +4,11 @@ from onnx import NodeProto
 
 from torchcdk.container.model.ort.rewrites.scope import Reach, Scope
 
-_RANDOM = ("Random", "Bernoulli", "Multinomial")
 _NEED_A_TYPE = {"Div", "Mod", "Max", "Min", "ReduceMax", "ReduceMin", "MaxPool"}
 
 
 def about(node: NodeProto, scope: Scope) -> str | None:
     kind = node.op_type
-    if kind.startswith(_RANDOM):
-        return f"{kind} draws other random numbers on ONNX Runtime than in PyTorch."
     if _uncentred(node, scope):
         return (
             f"ONNX Runtime's {kind} loses precision on values that are far from zero and close "

@@ -112,7 +112,8 @@ def test_a_mask_has_the_colours_of_its_bars(visit, bench):
 
 def test_a_text_is_typed_and_its_entities_marked_by_keyboard(visit, bench):
     bench.write("labels.txt", f"B-{MARKUP}")
-    page = visit(text_settings(bench, "token_classifier", labels="labels.txt"), Encoder(1))
+    keys = {"labels": "labels.txt", "accept": "entity_labels"}
+    page = visit(text_settings(bench, "token_classifier", **keys), Encoder(1))
     page.keyboard.press("Tab")
     page.keyboard.type("🙂 good <b>")
     page.keyboard.press("Tab")

@@ -20,6 +20,8 @@ from torchcdk.settings import load_settings
 HERE = Path(__file__).parent
 MEANINGS = json.loads((HERE / "meanings.json").read_text())
 SETTINGS = (HERE / "torchlambda.yaml").read_text()
+NOW_REFUSED = {"a\tb\tc\n1.000\t2\t3": "may mark decimals or thousands"}
+"""The bodies whose replies CHANGELOG.md lists as changed."""
 
 
 def as_released(value, released):
@@ -65,4 +67,7 @@ def test_the_replies_are_the_releases(workshop, tmp_path, kept):
             reply = function.invoke(exchange["event"]).json()
             for key in ("headers", "multiValueHeaders"):
                 reply.get(key, {}).pop("Server-Timing", None)
-            assert reply == exchange["reply"], exchange["event"]
+            if cause := NOW_REFUSED.get(str(exchange["event"].get("body"))):
+                assert (reply["statusCode"], cause in reply["body"]) == (400, True)
+            else:
+                assert reply == exchange["reply"], exchange["event"]

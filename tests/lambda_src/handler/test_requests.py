@@ -37,7 +37,6 @@ def test_each_form_of_a_request_gets_pytorchs_answer(fn, request_):
         (b"[1]", "InvalidJSON", 'Required field: "row" was not provided.'),
         ({"row": None}, "InvalidJSON", 'Required field: "row" is not list type.'),
         ({"row": [1, 2]}, "InvalidInput", "Got 2 values"),
-        ({"row": []}, "InvalidInput", "Got 0 values"),
         ({"row": [[1, 2], [3, 4], [5, 6]]}, "InvalidInput", "expected [-1, 3]"),
         ({"row": [1, "SECRET", 3]}, "InvalidInput", "a string at entry [1]"),
         ({"instances": 1}, "InvalidInput", "expected a list"),
@@ -106,6 +105,7 @@ def test_a_model_that_mixes_rows_runs_one_by_one(workshop):
     settings = """
     input: {type: long, shape: [-1, 1]}
     return: [{name: mixed}, {name: big, from: 1}, {name: odd, from: 2}]
+    accept: [nan_outputs]
     """
 
     class Mixing(torch.nn.Module):

@@ -54,7 +54,12 @@ def _boxes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
         # The boxes that lost a near tie inside the model cannot be seen, so each missing box that
         # had one excuses an extra.
         lost = (missing > NEAR_TIE) & _tied(right[:, 4])
-        if lost.sum() * 2 <= len(right) or _tied(right[:, 4]).all():
+        if len(right) and _tied(right[:, 4]).all():
+            # As on a blank picture, where even the number of boxes hangs on the ties.
+            shares_a_tie = [_tied(np.array([row[4], *right[:, 4]]))[0] for row in found]
+            extra = extra[~np.array(shares_a_tie, bool)]
+            missing = missing[:0] if any(shares_a_tie) else missing
+        elif lost.sum() * 2 <= len(right):
             missing, extra = missing[~lost], np.sort(extra)[: max(len(extra) - lost.sum(), 0)]
     worst = float(max(missing.max(initial=0), extra.max(initial=0)))
     with np.errstate(invalid="ignore"):

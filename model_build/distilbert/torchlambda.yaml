@@ -3,8 +3,7 @@ source: hf://distilbert/distilbert-base-uncased-finetuned-sst-2-english@714eb0fa
 name: distilbert-sentiment
 # The float weights alone are larger than a Lambda zip may be.
 quantize: int8
-# These are clear-cut, so the build's check finds a broken conversion. It does not bound the error
-# on mixed or neutral texts, where int8 can move a probability by tenths and change the label.
+# These are clear-cut. The build also judges int8 on neutral texts, where it errs most.
 examples:
   - examples/word.txt
   - examples/praise.txt

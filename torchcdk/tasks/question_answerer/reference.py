@@ -1,5 +1,6 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -16,12 +17,16 @@ from torchcdk.reference.tokens import Tokens
 # As transformers 4 had them.
 _WINDOW, _OVERLAP, _LONGEST_ANSWER = 384, 128, 15
 _NEAR_TIES = 20
-_QUESTIONS = ("Who?", "What?", "When?", "Where?")
+_ASKED = Path(__file__).with_name("questions.txt").read_text("utf-8").splitlines()
+"""Model-written, one for each neutral text. With nothing to find, int8 would tip mere ties."""
+_QUESTIONS = dict(zip(TEXTS, _ASKED, strict=True))
+_OTHERWISE = ("Who?", "What?", "When?", "Where?")
 
 
 class AnswerReference(TextReference):
     def request_about(self, text: str) -> dict[str, Any]:
-        return {"question": _QUESTIONS[len(text) % len(_QUESTIONS)], "context": text}
+        question = _QUESTIONS.get(text) or _OTHERWISE[len(text) % len(_OTHERWISE)]
+        return {"question": question, "context": text}
 
     def more_requests(self) -> Iterator[Sample]:
         window = min(self.most_tokens, _WINDOW)

@@ -77,7 +77,7 @@ def test_a_conversions_key_follows_the_class_and_not_its_folder(tmp_path, empty_
 @pytest.mark.slow
 def test_remote_weights_are_fetched_once(tmp_path, monkeypatch):
     write_class(tmp_path)
-    keys = "source: s3://models/best.pth?versionId=7\nmodel_file: net.py"
+    keys = "source: s3://models/best.pth?versionId=7\nmodel_file: net.py\nweights: model"
     monkeypatch.setattr(remote, "_from_s3", lambda _, to: shutil.copy(tmp_path / "best.pth", to))
     model_in(tmp_path, keys)
     monkeypatch.setattr(remote, "_from_s3", None)

@@ -14,7 +14,9 @@ _STEP = re.compile(
 
 def idle_steps(handler: str | None, folder: Path) -> tuple[Doubt, ...]:
     """`handler` is the manifest's, such as `own.py` or `own:handle`, and lies in `folder`."""
-    name = Path((handler or "").partition(":")[0]).name.removesuffix(".py")
+    if not handler:
+        return ()
+    name = Path(handler.partition(":")[0]).name.removesuffix(".py")
     files = (file for file in folder.rglob("*.py") if file.stem == name)
     steps = {step.decode() for file in files for step in _STEP.findall(file.read_bytes())}
     if not steps:

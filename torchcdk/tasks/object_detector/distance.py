@@ -32,8 +32,9 @@ def _gaps(rows: np.ndarray, among: np.ndarray, side: float) -> np.ndarray:
     return np.array([gap.max(1).min(initial=1) for gap in gaps])
 
 
-def _tied(scores: np.ndarray) -> np.ndarray:
-    return np.asarray((np.abs(scores[:, None] - scores) <= NEAR_TIE * scores).sum(1) > 1)
+def _ties(scores: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """For each score, how many of `among` are as good as equal to it."""
+    return np.asarray((np.abs(scores[:, None] - among) <= NEAR_TIE * among).sum(1))
 
 
 def _boxes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
@@ -53,12 +54,13 @@ def _boxes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
     if expected["chose_itself"]:
         # The boxes that lost a near tie inside the model cannot be seen, so each missing box that
         # had one excuses an extra.
-        lost = (missing > NEAR_TIE) & _tied(right[:, 4])
-        if len(right) and _tied(right[:, 4]).all():
+        tied = _ties(right[:, 4], right[:, 4]) > 1
+        lost = (missing > NEAR_TIE) & tied
+        if len(right) and tied.all():
             # As on a blank picture, where even the number of boxes hangs on the ties.
-            shares_a_tie = [_tied(np.array([row[4], *right[:, 4]]))[0] for row in found]
-            extra = extra[~np.array(shares_a_tie, bool)]
-            missing = missing[:0] if any(shares_a_tie) else missing
+            shares_a_tie = _ties(found[:, 4], right[:, 4]) > 0
+            extra = extra[~shares_a_tie]
+            missing = missing[:0] if shares_a_tie.any() else missing
         elif lost.sum() * 2 <= len(right):
             missing, extra = missing[~lost], np.sort(extra)[: max(len(extra) - lost.sum(), 0)]
     worst = float(max(missing.max(initial=0), extra.max(initial=0)))

@@ -1,7 +1,6 @@
 """Has a bucket tell a queue of its new objects, and keeps others from undoing that."""
 
 from itertools import pairwise
-from typing import cast
 from urllib.parse import quote_plus
 
 import jsii
@@ -51,14 +50,14 @@ def _follow_other_imports(door: Construct, watched: s3.IBucket) -> None:
     They cannot become one, since deleting a deployed one removes all that its stack declared.
     """
     stack = Stack.of(watched)
-    declaring = [
-        cast(s3.IBucket, one.node.scope)
+    same = [
+        bucket
         for one in stack.node.find_all()
         if one.node.id == _DECLARED
-        and isinstance(one.node.scope, s3.BucketBase)
+        and isinstance(bucket := one.node.scope, s3.BucketBase)
         and Stack.of(one) is stack
+        and same_bucket(bucket, watched)
     ]
-    same = [bucket for bucket in declaring if same_bucket(bucket, watched)]
     others = [bucket for bucket in same if bucket.node.path != watched.node.path]
     for earlier, later in pairwise(bucket.node.find_child(_DECLARED) for bucket in same):
         later.node.add_dependency(earlier)

@@ -60,8 +60,9 @@ def save_without_python(job: EagerJob, work: Conversion, model: torch.nn.Module)
         checked = f"and agrees with Python on {len(cases)} inputs" if cases else "unchecked"
         doubts: list[Doubt] = []
         if warned := {(one.filename, one.lineno) for one in told if one.category is TracerWarning}:
-            doubts += fixed_values(call.as_module(model), cases[0].inputs, warned)
-            doubts += _fixed_sizes(spec, routes, call.as_module(model), saved, cases[0], warned)
+            module = call.as_module(model)
+            doubts += fixed_values(module, cases[0].inputs, warned)
+            doubts += _fixed_sizes(spec, routes, module, saved, cases[0], warned)
         line = f"{name} was {way} by torch {torch.__version__}, {checked}."
         return Origin(lines=(line,), doubts=tuple(doubts), python_class=name)
     if failure:

@@ -65,14 +65,13 @@ class Judge:
             f"Not compared, since {why}: {_list(what)}." for why, what in self._unchecked.items()
         ]
         found = [f"On {_list(on)}, {what}." for what, on in self._findings.items() if on]
-        doubts = [Doubt("extreme_values", f"{' '.join(found)} {self._probes.advice}.")] * bool(
-            found
-        )
+        of_extremes = Doubt("extreme_values", f"{' '.join(found)} {self._probes.advice}.")
+        doubts = [of_extremes] if found else []
         doubts += (
             Doubt(
                 "unchecked",
                 f"The model finds too few {tally.measure.counts} in the requests that judge int8 "
-                f"to show its error. List two or more `examples` that hold several each, or remove "
+                "to show its error. List two or more `examples` that hold several each, or remove "
                 "`quantize`.",
             )
             for tally in tallies.values()

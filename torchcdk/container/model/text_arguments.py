@@ -45,12 +45,12 @@ def settle_masks(
     reference: Reference, model: Runner, trials: list[Trial]
 ) -> tuple[list[str], list[Doubt]]:
     """Inverts each mask that marks the padding. Gives the report's lines, and doubts."""
+    if reference.spec.assembly:  # A repository's class is transformers' own.
+        return [], []
     lines, doubts = [], []
     sample = max((trial.sample for trial in trials), key=lambda one: one.given[0].numel())
     for mask in _masks(reference):
         name = model.parameters[mask.position].name
-        if reference.spec.assembly:  # A repository's class is transformers' own.
-            continue
         usual = reference.fit
         inverted = _changed(usual, [mask], inverted=True, type=mask.type or "long")
         if _hides(model, usual, sample, mask):

@@ -12,8 +12,8 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from benchmarks.race import Contender, lambda_cpu
-from torchcdk.build import build_package
-from torchcdk.build.options import Artifact, BuilderOptions, BuildOptions
+from torchcdk.bundling import build_package
+from torchcdk.bundling.options import Artifact, BuilderOptions, BuildOptions
 from torchcdk.settings import load_settings
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -20,6 +20,12 @@ def workshop(tmp_path_factory):
 
 
 @pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCHCDK_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
 def bench(tmp_path):
     from tests.support.layers import Bench  # it imports torch
 

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-from torchcdk.build import BuilderOptions
-from torchcdk.build.launcher import Builder
-from torchcdk.build.pins import PYTHON_VERSION
-from torchcdk.build.routes import host_runs_functions
+from torchcdk.bundling import BuilderOptions
+from torchcdk.bundling.toolchain.launcher import Builder
+from torchcdk.bundling.toolchain.routes import host_runs_functions
+from torchcdk.pins import PYTHON_VERSION
 from torchcdk.target import TARGET
 
 ROOT = Path(__file__).parents[1]

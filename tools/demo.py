@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from tools.emulator import ROOT, running_emulator
-from torchcdk.build import build_package
-from torchcdk.build.progress import step
+from torchcdk.bundling import build_package
 from torchcdk.errors import TorchCdkError
+from torchcdk.progress import step
 from torchcdk.settings import load_settings
 
 SETTINGS = ROOT / "model_build" / "resnet18" / "torchlambda.yaml"

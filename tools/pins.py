@@ -1,4 +1,4 @@
-"""Chooses the builder's exact packages and writes torchcdk/build/pins/*.txt: `make pins`."""
+"""Chooses the builder's exact packages and writes torchcdk/pins/*.txt: `make pins`."""
 
 import asyncio
 import subprocess
@@ -9,8 +9,8 @@ from pathlib import Path
 
 import rattler
 
-from torchcdk.build import pins
-from torchcdk.build.files import sha256_of
+from torchcdk import pins
+from torchcdk.cache.files import sha256_of
 from torchcdk.target import TARGET
 
 CONDA = [

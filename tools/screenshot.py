@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib import cbook
 
 from tools.browser import chromium, served
-from torchcdk.build import build_package
+from torchcdk.bundling import build_package
 from torchcdk.settings import load_settings
 
 ROOT = Path(__file__).parents[1]

@@ -21,7 +21,7 @@ class Assembly:
     """Whether pooling leaves the prompt out, so that a request cannot bring its own."""
     lower_case: bool = False
     head: tuple[dict[str, Any], ...] = ()
-    """What follows the transformer: each a `kind` of container/model/repository/head.py, with
+    """What follows the transformer: each a `kind` of builder/study/repository/head.py, with
     its arguments."""
     written: tuple[str, ...] = ()
     """The user's own keys that ask for other answers than the repository's library gives."""

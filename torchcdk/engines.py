@@ -22,15 +22,15 @@ class Engine:
     """About how large a model fits in a zip beside it."""
 
 
-_MODEL = "torchcdk.container.model"
-_TO_ONNX = f"{_MODEL}.ort.ship:convert_for_onnxruntime"
+_LIBTORCH = "torchcdk.builder.engines.libtorch"
+_TO_ONNX = "torchcdk.builder.engines.onnxruntime.ship:convert_for_onnxruntime"
 
 LIBTORCH = Engine(
     name="libtorch",
     converters={
-        ModelFormat.TORCHSCRIPT: f"{_MODEL}.torchscript:convert_script",
-        ModelFormat.EXPORTED: f"{_MODEL}.aotinductor:convert_program",
-        ModelFormat.AOTINDUCTOR: f"{_MODEL}.aotinductor:convert_package",
+        ModelFormat.TORCHSCRIPT: f"{_LIBTORCH}.torchscript:convert_script",
+        ModelFormat.EXPORTED: f"{_LIBTORCH}.aotinductor:convert_program",
+        ModelFormat.AOTINDUCTOR: f"{_LIBTORCH}.aotinductor:convert_package",
     },
     has_autograd=True,
     runs_torchscript=True,

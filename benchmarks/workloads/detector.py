@@ -8,10 +8,10 @@ from benchmarks import payloads
 from benchmarks.bench import ROOT, Bench, rival
 from benchmarks.race import race_cold, race_warm
 from benchmarks.report import Report, Target, race_table
-from torchcdk.build import BuilderOptions, read_repository
-from torchcdk.build.launcher import Builder
-from torchcdk.build.repository import repository_folder
+from torchcdk.bundling import BuilderOptions, read_repository
+from torchcdk.bundling.toolchain.launcher import Builder
 from torchcdk.settings import load_settings
+from torchcdk.sources.repository import repository_folder
 
 SETTINGS = ROOT / "model_build" / "detector" / "torchlambda.yaml"
 BOX_TOLERANCE = 1.0

@@ -6,7 +6,7 @@ from benchmarks import payloads
 from benchmarks.bench import ROOT, Bench, rival, shipped_model
 from benchmarks.race import Contender, race_cold, race_warm
 from benchmarks.report import Report, Target, race_table
-from torchcdk.build import read_repository
+from torchcdk.bundling import read_repository
 from torchcdk.settings import load_settings
 
 SETTINGS = ROOT / "model_build" / "distilbert" / "torchlambda.yaml"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from torchcdk.build import BuildOptions
+from torchcdk.bundling import BuildOptions
 from torchcdk.cli import main
 from torchcdk.errors import BuildError
 from torchcdk.testing import local_function
@@ -20,7 +20,7 @@ def asked(tmp_path, monkeypatch):
         raise BuildError("stopped")
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("torchcdk.build.build_package", build_package)
+    monkeypatch.setattr("torchcdk.bundling.build_package", build_package)
     monkeypatch.setattr("torchcdk.testing.function.build_package", build_package)
     Path("s.yaml").write_text("handler: image_classifier")
     return builds

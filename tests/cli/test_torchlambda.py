@@ -10,7 +10,7 @@ import torch
 from model_build.resnet18.export import pretrained
 from tests.support.bare_root import bare_root
 from tests.support.workshop import BUILDER, ROOT
-from torchcdk.build.sizes import ZIP_LIMIT_BYTES
+from torchcdk.bundling.sizes import ZIP_LIMIT_BYTES
 
 TUTORIAL = """\
 input:

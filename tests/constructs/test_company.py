@@ -28,7 +28,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 sys.path.insert(0, "release")
-from torchcdk.build.options import Artifact
+from torchcdk.bundling.options import Artifact
 from torchcdk.constructs import assets
 
 assert "release" in Path(assets.__file__).parts

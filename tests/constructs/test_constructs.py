@@ -24,7 +24,7 @@ from torchcdk import (
     Split,
     TorchFunction,
 )
-from torchcdk.build.files import read_tree, write_tree
+from torchcdk.cache.files import read_tree, write_tree
 from torchcdk.errors import TorchCdkError
 from torchcdk.testing import masked_template, offline_app
 

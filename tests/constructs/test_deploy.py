@@ -13,10 +13,10 @@ from tests.support.workshop import BUILDER
 from tools import demo
 from tools.emulator import ROOT
 from torchcdk import InferenceDashboard, Rollout, TorchFunction
-from torchcdk.build.remote import fetched
 from torchcdk.cli import main
 from torchcdk.errors import BuildError
 from torchcdk.settings import load_settings
+from torchcdk.sources.remote import fetched
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="ministack runs the binary itself")
 

@@ -14,11 +14,11 @@ from botocore.stub import Stubber
 
 from tests.constructs.pipeline_steps import CONNECTION, build_specs, resources
 from torchcdk import GitHubRoles, ModelPipeline, TorchFunction
-from torchcdk.build import followed
-from torchcdk.build.lookups import load_pinned, pin
-from torchcdk.build.remote import fetched
 from torchcdk.cli import main
 from torchcdk.errors import BuildError, TorchCdkError
+from torchcdk.sources import followed
+from torchcdk.sources.lookups import load_pinned, pin
+from torchcdk.sources.remote import fetched
 from torchcdk.testing import masked_template, offline_app
 
 KEYS = {"handler": "image_classifier"}

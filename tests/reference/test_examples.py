@@ -12,9 +12,9 @@ from tokenizers import Tokenizer, pre_tokenizers
 from tokenizers.models import WordPiece
 from torch import nn
 
-from tests.container.model import models
+from tests.builder.study import models
 from tests.support.layers import settings
-from torchcdk.container.model.parity import distance, measure
+from torchcdk.builder.study.parity import distance, measure
 from torchcdk.errors import BuildError
 from torchcdk.reference.fit import Fit
 from torchcdk.reference.generated import photo_file

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.repositories import configs, modules
-from torchcdk.build import read_repository
+from torchcdk.bundling import read_repository
 from torchcdk.errors import SettingsError
 from torchcdk.settings import load_settings
 

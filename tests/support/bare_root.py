@@ -15,8 +15,8 @@ import httpx
 from tests.support.skips import is_root, need
 from tests.support.waiting import free_port, is_listening, wait_for
 from tests.support.workshop import BUILDER, ROOT
-from torchcdk.build.files import atomic_write
-from torchcdk.build.launcher import Builder
+from torchcdk.bundling.toolchain.launcher import Builder
+from torchcdk.cache.files import atomic_write
 from torchcdk.sandbox import unzip
 
 GLIBC = [

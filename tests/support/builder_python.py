@@ -6,8 +6,8 @@ import textwrap
 
 from tests.support.skips import need
 from tests.support.workshop import BUILDER
-from torchcdk.build.launcher import Builder
-from torchcdk.build.routes import host_runs_functions
+from torchcdk.bundling.toolchain.launcher import Builder
+from torchcdk.bundling.toolchain.routes import host_runs_functions
 
 
 def run_in_builder(script, *arguments):

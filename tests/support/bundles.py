@@ -5,7 +5,7 @@ import json
 import tarfile
 import textwrap
 
-from torchcdk.build import read_repository
+from torchcdk.bundling import read_repository
 from torchcdk.settings import load_settings
 
 

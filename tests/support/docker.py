@@ -11,7 +11,7 @@ import pytest
 from tests.support.skips import is_root, need
 from tests.support.waiting import wait_for
 from tests.support.workshop import ROOT
-from torchcdk.build.files import atomic_write
+from torchcdk.cache.files import atomic_write
 
 BASE_IMAGE = "torchcdk-test-base"
 

@@ -13,17 +13,17 @@ import torch
 
 from tests.support.skips import need
 from tests.support.workshop import BUILDER
-from torchcdk.build.function import build_function
-from torchcdk.build.launcher import Builder
-from torchcdk.build.model_source import prepare_model
-from torchcdk.build.routes import host_runs_functions
+from torchcdk.builder.archive import write_zip
+from torchcdk.builder.check import check_function
+from torchcdk.builder.job import PROBES, CheckJob, CheckReport, LayerJob, LayerReport
+from torchcdk.builder.study import build_layer
+from torchcdk.bundling.function import build_function
+from torchcdk.bundling.toolchain.launcher import Builder
+from torchcdk.bundling.toolchain.routes import host_runs_functions
 from torchcdk.codegen import generate_assets, libraries, main_file
-from torchcdk.container.archive import write_zip
-from torchcdk.container.check import check_function
-from torchcdk.container.job import PROBES, CheckJob, CheckReport, LayerJob, LayerReport
-from torchcdk.container.model import build_layer
 from torchcdk.local import LocalFunction
 from torchcdk.settings import load_settings
+from torchcdk.sources.model_source import prepare_model
 
 
 def doubts_of(*reports):

@@ -3,8 +3,8 @@
 import textwrap
 from pathlib import Path
 
-from torchcdk.build import BuilderOptions, BuildOptions, build_package
-from torchcdk.build.routes import host_runs_functions
+from torchcdk.bundling import BuilderOptions, BuildOptions, build_package
+from torchcdk.bundling.toolchain.routes import host_runs_functions
 from torchcdk.local import LocalFunction
 from torchcdk.settings import load_settings
 

@@ -10,7 +10,7 @@ from tests.support.workshop import BUILDER
 from tests.tasks.own_libraries import own_answers
 from tests.tasks.photos import photo, request, rows
 from tests.tasks.test_image_segmenter import levels
-from torchcdk.build import BuildOptions, build_package, read_repository
+from torchcdk.bundling import BuildOptions, build_package, read_repository
 from torchcdk.cli.sources import pinned
 from torchcdk.errors import SettingsError
 from torchcdk.settings import load_settings
@@ -101,7 +101,7 @@ def test_a_detector_that_pads_its_photos_and_masks_the_padding(workshop, tiny):
 def test_a_processors_padding_is_found(bench, name, size):
     import transformers
 
-    from torchcdk.container.model.repository.processor import of_transformers, taken_input
+    from torchcdk.builder.study.repository.processor import of_transformers, taken_input
 
     kind = getattr(transformers, f"{name}ImageProcessorPil")
     processor = kind(size=size, do_pad=True, pad_size={"height": 96, "width": 256})
@@ -116,7 +116,7 @@ def test_each_processors_own_rules_are_found(bench, name):
     """`taken_input` compares its keys with the processor itself, pixel for pixel."""
     import transformers
 
-    from torchcdk.container.model.repository.processor import of_transformers, taken_input
+    from torchcdk.builder.study.repository.processor import of_transformers, taken_input
 
     processor = of_transformers(getattr(transformers, f"{name}ImageProcessorPil")())
     spec = bench.spec("handler: image_classifier")

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from tests.support.workshop import BUILDER
-from torchcdk.build import BuildOptions, build_package
+from torchcdk.bundling import BuildOptions, build_package
 from torchcdk.cli.sources import pinned
 from torchcdk.settings import load_settings
 

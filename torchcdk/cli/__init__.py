@@ -17,7 +17,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options = parse(sys.argv[1:] if arguments is None else arguments)
         if options.silent:
-            from torchcdk.build.progress import silence
+            from torchcdk.progress import silence
 
             silence()
         with _stops_as_interrupts():

@@ -72,11 +72,11 @@ def _release(text: str) -> str | None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from torchcdk.build import build_sources, prepare_builder
-    from torchcdk.build.files import atomic_write
-    from torchcdk.build.options import BuilderOptions
-    from torchcdk.build.progress import note, warn
+    from torchcdk.bundling import build_sources, prepare_builder
+    from torchcdk.bundling.options import BuilderOptions
+    from torchcdk.cache.files import atomic_write
     from torchcdk.cli.destinations import check_file
+    from torchcdk.progress import note, warn
 
     for name in ("pytorch", "aws", "operations"):
         if getattr(options, name):

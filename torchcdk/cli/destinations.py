@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from torchcdk.build.files import atomic_write
-from torchcdk.build.progress import warn
+from torchcdk.cache.files import atomic_write
 from torchcdk.errors import TorchCdkError
+from torchcdk.progress import warn
 
 
 def check_folder(folder: Path) -> None:

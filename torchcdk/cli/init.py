@@ -31,8 +31,8 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from torchcdk.build.progress import note
     from torchcdk.cli.sources import pinned
+    from torchcdk.progress import note
     from torchcdk.starter.new_app import SETTINGS, write_app
 
     if options.model_file and not options.source:

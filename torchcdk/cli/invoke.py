@@ -87,9 +87,9 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _draw(request: bytes, reply: bytes, target: Path) -> None:
-    from torchcdk.build.progress import note
     from torchcdk.cli.destinations import write_file
     from torchcdk.local.drawing import drawn
+    from torchcdk.progress import note
 
     write_file(target, drawn(request, reply, target))
     note(f"Wrote {target}")
@@ -107,7 +107,7 @@ def _requests(arguments: list[str], field: str, encoding: "Kind | None") -> list
 
 
 def _local(options: argparse.Namespace) -> tuple[list[bytes], Replies]:
-    from torchcdk.build import build_package, read_repository
+    from torchcdk.bundling import build_package, read_repository
     from torchcdk.cli.sources import load_arguments
     from torchcdk.local import LocalFunction
     from torchcdk.local.requests import first_input

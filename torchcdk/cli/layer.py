@@ -51,9 +51,9 @@ def _directory(text: str) -> PurePosixPath:
 
 
 def run(options: argparse.Namespace) -> None:
-    from torchcdk.build.files import atomic_write
-    from torchcdk.build.progress import note, warn
+    from torchcdk.cache.files import atomic_write
     from torchcdk.cli.destinations import check_file
+    from torchcdk.progress import note, warn
 
     _check_model(options.model)
     check_file(options.destination)
@@ -75,10 +75,10 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _check_model(model: Path) -> None:
-    from torchcdk.build.model_refusals import refusal
-    from torchcdk.build.progress import warn
-    from torchcdk.build.sizes import ZIP_LIMIT_BYTES
+    from torchcdk.bundling.sizes import ZIP_LIMIT_BYTES
     from torchcdk.model_files.formats import ModelFormat, detect_format
+    from torchcdk.progress import warn
+    from torchcdk.sources.model_refusals import refusal
 
     if not model.is_file():
         raise TorchCdkError(f"There is no file {model}. Give the TorchScript model's path.")

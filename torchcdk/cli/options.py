@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import shtab
 
 if TYPE_CHECKING:
-    from torchcdk.build.options import BuildOptions
+    from torchcdk.bundling.options import BuildOptions
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -86,7 +86,7 @@ def add_s3_client(parser: argparse.ArgumentParser) -> None:
 
 def build_options(options: argparse.Namespace, *, any_size: bool = False) -> "BuildOptions":
     """From whichever of the flags above the command has."""
-    from torchcdk.build.options import BuilderOptions, BuildOptions
+    from torchcdk.bundling.options import BuilderOptions, BuildOptions
 
     return BuildOptions(
         builder=BuilderOptions(bundling=options.bundling),

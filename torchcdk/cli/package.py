@@ -27,8 +27,8 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from torchcdk.build import build_package, size_table
-    from torchcdk.build.files import atomic_write
+    from torchcdk.bundling import build_package, size_table
+    from torchcdk.cache.files import atomic_write
     from torchcdk.cli.destinations import check_folder
     from torchcdk.cli.sources import load_arguments
 

@@ -19,9 +19,9 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from torchcdk.build.followed import is_followed
-    from torchcdk.build.lookups import CONTEXT_FILE, recorded_sources, refresh
-    from torchcdk.build.progress import note
+    from torchcdk.progress import note
+    from torchcdk.sources.followed import is_followed
+    from torchcdk.sources.lookups import CONTEXT_FILE, recorded_sources, refresh
 
     for source in options.sources:
         if not is_followed(source):

@@ -28,7 +28,7 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from torchcdk.build import build_package
+    from torchcdk.bundling import build_package
     from torchcdk.cli.sources import load_arguments
     from torchcdk.local import LocalFunction
     from torchcdk.local.page import page

@@ -24,8 +24,8 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from torchcdk.build.progress import note
     from torchcdk.cli.destinations import write_file
+    from torchcdk.progress import note
 
     default = Path("torchcdk.schema.json" if options.schema else "torchlambda.yaml")
     destination = options.destination or default

@@ -50,7 +50,7 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from torchcdk.build.files import atomic_write
+    from torchcdk.cache.files import atomic_write
 
     if bool(options.settings) == bool(options.expected):
         options.parser.error("give either SETTINGS or --expected FILE")
@@ -63,7 +63,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _record(options: argparse.Namespace) -> "Record":
-    from torchcdk.build import build_package
+    from torchcdk.bundling import build_package
     from torchcdk.cli.sources import load_arguments
     from torchcdk.testing.smoke import record_replies
 

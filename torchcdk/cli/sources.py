@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 
-from torchcdk.build.lookups import load_pinned
-from torchcdk.build.progress import note
 from torchcdk.errors import SettingsError
 from torchcdk.model_files.bundle import is_bundle
+from torchcdk.progress import note
 from torchcdk.settings import Spec, load_settings
 from torchcdk.settings.hub_address import HubAddress
+from torchcdk.sources.lookups import load_pinned
 
 
 def pinned(source: str) -> str:

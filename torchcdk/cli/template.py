@@ -38,15 +38,15 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from torchcdk.build import BuildOptions, build_package
-    from torchcdk.build.progress import note, warn
-    from torchcdk.build.remote import fetched
-    from torchcdk.build.repository import read_repository
+    from torchcdk.bundling import BuildOptions, build_package
     from torchcdk.cli.destinations import write_file
     from torchcdk.codegen import generate
     from torchcdk.doubts import weigh
     from torchcdk.errors import TorchCdkError
+    from torchcdk.progress import note, warn
     from torchcdk.settings import load_settings
+    from torchcdk.sources.remote import fetched
+    from torchcdk.sources.repository import read_repository
     from torchcdk.tasks import as_tensors
 
     spec = _on_one_engine(read_repository(load_settings(options.yaml, in_layer=options.custom)))

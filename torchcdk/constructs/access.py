@@ -9,8 +9,8 @@ from aws_cdk import Annotations
 from aws_cdk import aws_lambda as lambda_
 from constructs import IValidation
 
+from torchcdk.builder.job import CODE_SUFFIXES
 from torchcdk.constructs.anonymous_doors import AnonymousDoor, anonymous_doors
-from torchcdk.container.job import CODE_SUFFIXES
 from torchcdk.errors import TorchCdkError
 
 PUBLIC, KEY_HASHES = "TORCHCDK_PUBLIC", "TORCHCDK_KEY_HASHES"

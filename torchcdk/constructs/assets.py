@@ -6,12 +6,12 @@ from aws_cdk import Stack
 from aws_cdk import aws_ecr_assets as ecr_assets
 from aws_cdk import aws_lambda as lambda_
 
-from torchcdk.build import build_package
-from torchcdk.build.options import Artifact, BuildOptions
-from torchcdk.build.script_runs import one_build
+from torchcdk.bundling import build_package
+from torchcdk.bundling.options import Artifact, BuildOptions
 from torchcdk.constructs.placeholder import KEY, PlaceholderImage, PlaceholderZip
 from torchcdk.constructs.source import Model
 from torchcdk.settings import Spec
+from torchcdk.sources.script.runs import one_build
 from torchcdk.target import TARGET
 
 

@@ -9,7 +9,7 @@ from aws_cdk import Token
 from aws_cdk import aws_lambda as lambda_
 from constructs import IValidation
 
-from torchcdk.build.options import BuildOptions, Bundling, Packaging
+from torchcdk.bundling.options import BuildOptions, Bundling, Packaging
 from torchcdk.constructs.rollout import Rollout
 from torchcdk.engines import ENGINES
 from torchcdk.errors import TorchCdkError

@@ -14,7 +14,7 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
 from constructs import Construct
 
-from torchcdk.build.options import BuilderOptions, BuildOptions, Bundling, Packaging
+from torchcdk.bundling.options import BuilderOptions, BuildOptions, Bundling, Packaging
 from torchcdk.constructs.access import (
     PUBLIC,
     NoDeadDoors,

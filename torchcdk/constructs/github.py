@@ -8,9 +8,9 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_s3 as s3
 from constructs import Construct
 
-from torchcdk.build.lookups import Settings, written_key
 from torchcdk.constructs.model_access import model_access
 from torchcdk.errors import TorchCdkError
+from torchcdk.sources.lookups import Settings, written_key
 
 _ISSUER = "token.actions.githubusercontent.com"
 _AUDIENCE = "sts.amazonaws.com"

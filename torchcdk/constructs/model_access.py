@@ -7,9 +7,9 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_s3 as s3
 from constructs import Construct
 
-from torchcdk.build.followed import is_followed, parameter_name
 from torchcdk.constructs.encryption import via
 from torchcdk.errors import TorchCdkError
+from torchcdk.sources.followed import is_followed, parameter_name
 
 
 def model_access(

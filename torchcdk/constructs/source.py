@@ -9,11 +9,11 @@ from pathlib import Path
 from aws_cdk import Stack, Token
 from constructs import Construct
 
-from torchcdk.build.followed import is_followed
-from torchcdk.build.lookups import Settings, context_key, pin, written_key
-from torchcdk.build.remote import file_name
 from torchcdk.errors import SettingsError, TorchCdkError
 from torchcdk.settings import Spec, load_settings
+from torchcdk.sources.followed import is_followed
+from torchcdk.sources.lookups import Settings, context_key, pin, written_key
+from torchcdk.sources.remote import file_name
 
 _DUMMY = "dummy-value-for-"
 """What CDK's lookups give on the run in which the CLI learns of them."""

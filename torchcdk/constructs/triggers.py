@@ -8,9 +8,9 @@ from aws_cdk import aws_events as events
 from aws_cdk import aws_events_targets as targets
 from constructs import Construct
 
-from torchcdk.build.followed import parameter_name
-from torchcdk.build.sources import key_of
+from torchcdk.cache.keys import key_of
 from torchcdk.constructs.slim_deployments import SlimPipeline
+from torchcdk.sources.followed import parameter_name
 
 
 class TriggeredPipeline(SlimPipeline):

@@ -9,9 +9,9 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from torchcdk.build.cache import cache_dir, scratch_folder
-from torchcdk.build.launcher import Builder
-from torchcdk.build.options import BuilderOptions
+from torchcdk.bundling.options import BuilderOptions
+from torchcdk.bundling.toolchain.launcher import Builder
+from torchcdk.cache.store import cache_dir, scratch_folder
 from torchcdk.errors import FunctionDied
 from torchcdk.runtime_api import Answer, Payload, encode
 
@@ -29,7 +29,7 @@ class ContainerFunction:
                 return str(builder.route.inside(archive))
 
             arguments = [
-                *(*python, "torchcdk.container.relay", visible(function_zip, "function.zip")),
+                *(*python, "torchcdk.builder.relay", visible(function_zip, "function.zip")),
                 *(visible(layer_zip, "layer.zip") if layer_zip else "", json.dumps(dict(env))),
             ]
             command, host_env = stack.enter_context(builder.route.command(arguments, builder_env))

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
-from torchcdk.build.options import Bundling, Package
-from torchcdk.build.routes import host_runs_functions
+from torchcdk.bundling.options import Bundling, Package
+from torchcdk.bundling.toolchain.routes import host_runs_functions
 from torchcdk.local.container import ContainerFunction
 from torchcdk.runtime_api import Answer, Payload
 from torchcdk.sandbox import Sandbox

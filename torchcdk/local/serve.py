@@ -13,11 +13,11 @@ from typing import Any, Self
 
 import h11
 
-from torchcdk.build.progress import note, warn
 from torchcdk.errors import FunctionDied, TorchCdkError
 from torchcdk.local import LocalFunction
 from torchcdk.local.request_body import RequestBody
 from torchcdk.local.url_event import Response, url_event
+from torchcdk.progress import note, warn
 
 REQUEST_BYTES = 6_291_456
 

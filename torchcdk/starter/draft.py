@@ -6,9 +6,6 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from torchcdk.build.bundle import open_bundle
-from torchcdk.build.model_refusals import refusal
-from torchcdk.build.repository import read_repository
 from torchcdk.errors import TorchCdkError
 from torchcdk.model_files.archive import read_archive
 from torchcdk.model_files.bundle import Contents, files_in
@@ -17,6 +14,9 @@ from torchcdk.model_files.formats import SERVED, WEIGHTS, ModelFormat, detect_fo
 from torchcdk.settings import load_settings
 from torchcdk.settings.bundle import names_bundle
 from torchcdk.settings.hub_address import HubAddress
+from torchcdk.sources.bundle import open_bundle
+from torchcdk.sources.model_refusals import refusal
+from torchcdk.sources.repository import read_repository
 from torchcdk.starter.inspection import ModelInput, declared_inputs, guessed_inputs
 from torchcdk.tasks import HANDLERS
 

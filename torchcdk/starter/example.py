@@ -13,8 +13,8 @@ from pathlib import Path
 from PIL import Image
 from ruamel.yaml import YAML
 
-from torchcdk.build.repository import read_repository
 from torchcdk.settings import load_settings
+from torchcdk.sources.repository import read_repository
 from torchcdk.spec import Input
 
 _TEXT = "Maria moved to Lisbon in May, and she loves it there."

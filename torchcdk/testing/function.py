@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from torchcdk.build import build_package, read_repository
-from torchcdk.build.lookups import load_pinned
-from torchcdk.build.options import BuilderOptions, BuildOptions, Bundling, Packaging
+from torchcdk.bundling import build_package, read_repository
+from torchcdk.bundling.options import BuilderOptions, BuildOptions, Bundling, Packaging
 from torchcdk.local import LocalFunction
 from torchcdk.local.replies import failed_items
 from torchcdk.local.requests import Lines, first_input, request_for
 from torchcdk.runtime_api import Answer, Payload
 from torchcdk.settings import Spec
+from torchcdk.sources.lookups import load_pinned
 
 
 def local_function(

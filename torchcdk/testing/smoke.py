@@ -10,7 +10,7 @@ from typing import Any
 from PIL import Image
 from pydantic import Field
 
-from torchcdk.build.options import Bundling, Package
+from torchcdk.bundling.options import Bundling, Package
 from torchcdk.errors import TorchCdkError
 from torchcdk.local import LocalFunction
 from torchcdk.spec import Frozen, Spec

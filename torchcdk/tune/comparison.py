@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from torchcdk.build import build_package, read_repository
-from torchcdk.build.options import BuildOptions, Package
-from torchcdk.build.progress import note, step
-from torchcdk.build.script_runs import one_build
+from torchcdk.bundling import build_package, read_repository
+from torchcdk.bundling.options import BuildOptions, Package
 from torchcdk.errors import TorchCdkError
 from torchcdk.local.requests import first_input, request_for
+from torchcdk.progress import note, step
 from torchcdk.settings import Spec
+from torchcdk.sources.script.runs import one_build
 from torchcdk.tune.candidates import CANDIDATES, INT8, Candidate
 from torchcdk.tune.choice import choose
 from torchcdk.tune.figures import ONE_VCPU_MB, Figures

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from torchcdk.build.cache import cache_dir
-from torchcdk.build.options import Bundling, Package
-from torchcdk.build.routes import host_runs_functions
+from torchcdk.bundling.options import Bundling, Package
+from torchcdk.bundling.toolchain.routes import host_runs_functions
+from torchcdk.cache.store import cache_dir
 from torchcdk.errors import TorchCdkError
 from torchcdk.lambda_cpu import as_on_lambda
 from torchcdk.local import LocalFunction

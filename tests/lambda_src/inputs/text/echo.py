@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 
 from tests.lambda_src.inputs.text.random_tokenizers import spelling_tokenizer
 from tests.support.skips import need
-from torchcdk.build.routes import host_runs_functions
+from torchcdk.bundling.toolchain.routes import host_runs_functions
 from torchcdk.codegen.assets import TOKENIZER
 from torchcdk.codegen.packed_tokenizer import pack_tokenizer
 from torchcdk.local import LocalFunction

@@ -11,8 +11,8 @@ from tokenizers import Tokenizer
 
 from tests.support.skips import need
 from tests.support.workshop import BUILDER
-from torchcdk.build import build_sources
-from torchcdk.build.routes import host_runs_functions
+from torchcdk.bundling import build_sources
+from torchcdk.bundling.toolchain.routes import host_runs_functions
 from torchcdk.codegen.packed_tokenizer import pack_tokenizer
 from torchcdk.settings.tokenizer import check_tokenizer
 

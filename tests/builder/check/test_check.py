@@ -1,0 +1,159 @@
+"""The check passes what is right, and stops the build if any stage is spoiled."""
+
+import json
+
+import pytest
+import torch
+from torch import nn
+
+from tests.support.layers import examples, settings
+from torchcdk.builder.engines.onnxruntime import convert, ship
+from torchcdk.builder.engines.onnxruntime.rewrites import Notes, Rewritten
+from torchcdk.errors import BuildError
+
+TABLE = settings("[-1, 4]", reply="{output: {}}", engine="onnxruntime")
+DIFFERS = 'function does not answer as the original model does, in "output"'
+ROWS = [[1, 2, 3, 4], [10, 20, 30, 250]]
+
+
+def linear(scale=1.0):
+    torch.manual_seed(0)
+    model = nn.Linear(4, 2).requires_grad_(False)
+    model.weight *= scale
+    model.bias *= scale
+    return model
+
+
+def ship_in_its_place(monkeypatch, other):
+    export = convert.from_module
+    monkeypatch.setattr(convert, "from_module", lambda _, *rest: export(other, *rest))
+
+
+def test_the_report_says_what_was_compared(bench):
+    checked = bench.checked(f"{TABLE}\nexamples: {examples(bench, ROWS)}", linear())
+    assert "alone and in batches, on 2 examples, 4 generated requests and 7 extreme" in checked.text
+    assert checked.report.error < 1e-6
+    assert not checked.warnings
+
+
+@pytest.mark.parametrize(
+    ("step", "spoiled"),
+    [
+        (
+            "return Handler::preprocess(request);",
+            "auto inputs = Handler::preprocess(request); inputs[0].values<float>()[0] *= 1.1F; "
+            "return inputs;",
+        ),
+        (
+            "return Handler::postprocess(inputs, outputs);",
+            "auto values = outputs[0].tensor.values<float>(); std::swap(values[0], values[1]); "
+            "return Handler::postprocess(inputs, outputs);",
+        ),
+    ],
+    ids=["input", "reply"],
+)
+def test_a_spoiled_step_stops_the_build(bench, step, spoiled):
+    for text in (TABLE, f"{TABLE}\ntolerance: 0.01"):
+        with pytest.raises(BuildError, match=DIFFERS):
+            bench.checked(text, linear(), edit_main=lambda main: main.replace(step, spoiled))
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
+def test_a_spoiled_model_stops_the_build_in_any_unit(bench, monkeypatch, scale):
+    assert bench.checked(TABLE, linear(scale)).report.error < 1e-6
+    ship_in_its_place(monkeypatch, linear(scale * 1.01))
+    with pytest.raises(BuildError, match=DIFFERS):
+        bench.checked(TABLE, linear(scale))
+
+
+def test_a_written_tolerance_is_absolute_below_one(bench, monkeypatch):
+    ship_in_its_place(monkeypatch, linear(-1e-3))
+    assert "Parity" in bench.checked(f"{TABLE}\ntolerance: 0.05", linear(1e-3)).text
+
+
+class Centring(nn.Module):
+    def forward(self, x):
+        return x - x.mean()
+
+
+def test_a_spoiled_batch_stops_the_build(bench):
+    def stack_anyway(folder):
+        manifest = json.loads((folder / "model.ptc.json").read_text())
+        (folder / "model.ptc.json").write_text(json.dumps(manifest | {"rows_independent": True}))
+
+    assert not bench.checked(TABLE, Centring()).warnings
+    with pytest.raises(BuildError, match=r"In a batch, the function gives .* another answer"):
+        bench.checked(TABLE, Centring(), edit_layer=stack_anyway)
+
+
+class Capped(nn.Module):
+    def forward(self, x):
+        return x.clamp(max=500)
+
+
+def test_a_difference_on_extreme_values_is_a_doubt_and_on_an_example_stops(bench, monkeypatch):
+    ship_in_its_place(monkeypatch, Capped())
+    doubt = bench.checked(TABLE, nn.Identity()).doubts["extreme_values"]
+    assert "values in the ten thousands" in doubt
+    assert "values in the tens" not in doubt
+    with pytest.raises(BuildError, match=r"farthest off on the example rows.jsonl \(request 2\)"):
+        bench.checked(f"{TABLE}\nexamples: {examples(bench, [ROWS[0], [900] * 4])}", nn.Identity())
+
+
+def test_an_example_that_the_function_rejects_stops_the_build(bench):
+    text = f"{TABLE}\nexamples: {examples(bench, [[1, 2, 3, True]])}"
+    with pytest.raises(BuildError, match=r"rejects the example rows.jsonl. InvalidInput.*boolean"):
+        bench.checked(text, linear())
+
+
+class Dividing(nn.Module):
+    def forward(self, x):
+        return x // (x.abs() + (x.abs() < 1000).long() - (x.abs() > 10_000).long() * x.abs())
+
+
+def test_a_process_that_dies_on_a_probe_is_a_finding(bench, monkeypatch):
+    text = settings("[-1, 4]", "long", reply="{output: {}}", engine="onnxruntime")
+    assert not bench.checked(text, Dividing()).warnings
+    monkeypatch.setattr(ship, "rewrite", lambda graph, *_, **__: Rewritten(graph, Notes()))
+    assert "the function was ended by SIGFPE" in bench.checked(text, Dividing()).text
+
+
+class Allocating(nn.Module):
+    def forward(self, x):
+        return torch.ones(int(x.abs().max()) + 1).sum().reshape(1)
+
+
+def test_a_probe_that_would_fill_the_memory_is_left_out_and_named(bench):
+    layer = bench.build(settings("[1, 4]", "long"), Allocating())
+    assert "too much time or memory: integers past 32 bits" in layer.text
+
+
+class Halved(nn.Module):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.net = nn.Sequential(nn.Linear(4, 64), nn.Tanh(), nn.Linear(64, 2)).half()
+
+    def forward(self, x):
+        return self.net(x.half()).float()
+
+
+def test_half_precision_is_judged_as_such(bench):
+    report = bench.checked(TABLE, Halved()).report
+    assert report.error <= report.limit == 0.01
+
+
+class TestInt8:
+    def test_it_is_judged_on_examples_that_did_not_calibrate_it(self, bench):
+        rows = torch.randn(40, 4, generator=torch.Generator().manual_seed(0)).tolist()
+        text = f"{TABLE}\nquantize: int8\nexamples: {examples(bench, rows)}"
+        checked = bench.checked(text, linear())
+        assert "judged on 10 of the examples, which did not calibrate it" in checked.text
+        assert "on 10 examples" in checked.text
+        assert "worst error" in checked.text
+        assert 0 < checked.report.error < checked.report.limit == 0.05
+
+    def test_a_regression_in_small_units_whose_sign_is_wrong_is_refused(self, bench, monkeypatch):
+        ship_in_its_place(monkeypatch, linear(-0.01))
+        with pytest.raises(BuildError, match=r"int8 function does not answer.*mean error"):
+            bench.checked(f"{TABLE}\nquantize: int8", linear(0.01))

@@ -1,0 +1,75 @@
+"""Carries out one order: `python -m torchcdk.builder ORDER.json`."""
+
+import os
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+from torchcdk.builder.archive import write_zip
+from torchcdk.builder.job import (
+    ARTIFACT,
+    MISFIT,
+    CheckJob,
+    ClassInputsJob,
+    Job,
+    LayerJob,
+    Order,
+    Report,
+    Result,
+)
+from torchcdk.builder.space import note_shortage
+from torchcdk.errors import Misfit, TorchCdkError
+
+
+def carry_out(job: Job, out: Path) -> Report:
+    # Each kind of job imports its own libraries, since torch alone takes seconds.
+    if isinstance(job, CheckJob):
+        from torchcdk.builder.check import check_function
+
+        return check_function(job)
+    if isinstance(job, ClassInputsJob):
+        from torchcdk.builder.study import write_class_inputs
+
+        write_class_inputs(job, out)
+        return Report()
+    with tempfile.TemporaryDirectory() as folder:
+        if isinstance(job, LayerJob) and job.spec.assembly:
+            from torchcdk.builder.study.repository import build_repository_layer
+
+            report: Report = build_repository_layer(job, Path(folder), out)
+        elif isinstance(job, LayerJob):
+            from torchcdk.builder.study import build_layer
+
+            report = build_layer(job, Path(folder), out)
+        else:
+            from torchcdk.builder.function import build_function
+
+            report = build_function(job, Path(folder))
+        write_zip(Path(folder), out / ARTIFACT)
+    return report
+
+
+def main(order: Path) -> None:
+    folder = order.parent
+    job = Order.model_validate_json(order.read_bytes()).job
+    note_shortage(job, folder / "out")  # now, since a crash would leave no time
+    try:
+        result = Result(report=carry_out(job, folder / "out").model_dump_json())
+    except TorchCdkError as error:
+        result = Result(error=str(error))
+        if isinstance(error, Misfit):
+            (folder / "out" / MISFIT).touch()
+        note_shortage(job, folder / "out")  # another program may have filled the disk since
+    (folder / "result.json").write_text(result.model_dump_json(), encoding="utf-8")
+    if os.geteuid() == 0:
+        # A container's root would leave files that the user cannot change.
+        owner = folder.stat()
+        for file in folder.rglob("*"):
+            if file.stat().st_uid != owner.st_uid:
+                os.chown(file, owner.st_uid, owner.st_gid)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up
+    main(Path(sys.argv[1]))

@@ -1,0 +1,1 @@
+"""Converts a model for each engine."""

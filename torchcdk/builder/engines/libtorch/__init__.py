@@ -1,0 +1,1 @@
+"""Ships TorchScript and AOTInductor models."""

@@ -1,0 +1,48 @@
+"""Compiles an exported program for Lambda's CPU, so that bad input is an error and no crash."""
+
+import copy
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import torch
+
+from torchcdk.builder.engines.libtorch.aoti_sizes import size_checks
+from torchcdk.builder.engines.libtorch.aoti_source import with_catching_threads, with_checks
+from torchcdk.builder.engines.libtorch.aoti_values import add_value_checks
+from torchcdk.target import TARGET
+
+_OPTIONS = {
+    "cpp.march": TARGET.march,
+    "cpp.vec_isa_ok": True,  # or it would try to run such code first
+    "cpp.simdlen": TARGET.vector_bits,
+    # Lambda's number of cores follows the memory size.
+    "cpp.dynamic_threads": True,
+    # This check would refuse every size of 1. `size_checks` has the real bounds.
+    "aot_inductor.check_lowerbound": False,
+    "aot_inductor.precompile_headers": False,
+}
+
+
+def compile_program(program: torch.export.ExportedProgram, package: Path) -> None:
+    from torch import _inductor  # slow to import
+    from torch._inductor import cpu_vec_isa
+    from torch._inductor.codecache import AotCodeCompiler
+
+    checks, compile_source = size_checks(program), AotCodeCompiler.compile
+
+    def compile_mended(graph: Any, wrapper: str, kernels: str, *rest: Any, **named: Any) -> Any:
+        wrapper = with_catching_threads(with_checks(wrapper, checks))
+        return compile_source(graph, wrapper, with_catching_threads(kernels), *rest, **named)
+
+    checked = copy.copy(program)
+    checked._graph_module = copy.deepcopy(program.graph_module)
+    add_value_checks(checked.graph_module)
+    # Inductor has no hook between writing its C++ and compiling it. Its release is pinned.
+    with (
+        mock.patch.object(AotCodeCompiler, "compile", compile_mended),
+        mock.patch.object(cpu_vec_isa, "valid_vec_isa_list", return_value=[cpu_vec_isa.VecAVX2()]),
+    ):
+        _inductor.aoti_compile_and_package(
+            checked, package_path=str(package), inductor_configs=dict(_OPTIONS)
+        )

@@ -1,0 +1,38 @@
+"""Optimises a graph at build, into ORT-format files that the handler maps into memory."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import onnxruntime
+from onnxruntime import GraphOptimizationLevel
+
+from torchcdk.builder.engines.onnxruntime.repeatable import make_repeatable
+from torchcdk.builder.engines.onnxruntime.session import session_options
+
+
+def save_simplified(graph: Path, target: Path) -> None:
+    """Standard ONNX, with constants folded."""
+    _optimise(graph, target, "ONNX", level=GraphOptimizationLevel.ORT_ENABLE_BASIC)
+
+
+def save_portable(graph: Path | bytes, target: Path) -> None:
+    _optimise(graph, target, "ORT", disabled=["NchwcTransformer"])
+    make_repeatable(target)
+
+
+def _optimise(
+    graph: Path | bytes,
+    target: Path,
+    form: str,
+    *,
+    level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL,
+    disabled: Sequence[str] = (),
+) -> None:
+    options = session_options()
+    options.graph_optimization_level = level
+    options.optimized_model_filepath = str(target)
+    options.add_session_config_entry("session.load_model_format", "ONNX")
+    options.add_session_config_entry("session.save_model_format", form)
+    onnxruntime.InferenceSession(
+        graph, options, ["CPUExecutionProvider"], disabled_optimizers=set(disabled)
+    )

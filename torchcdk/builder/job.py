@@ -1,0 +1,138 @@
+"""What the host asks of the builder, and what it hears back. Both travel as JSON."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from torchcdk.doubts import Doubt
+from torchcdk.spec import Frozen, Input, Output, Spec
+
+SOURCE_SUFFIXES = frozenset({".c", ".cc", ".cpp", ".cxx", ".c++", ".C"})
+CODE_SUFFIXES = SOURCE_SUFFIXES | {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tpp"}
+
+
+ARTIFACT = "artifact.zip"
+CONVERSION = "conversion"
+PROBES = "probes.json"
+MISFIT = "misfit"  # marks a failure that another engine would not mend
+TOKENIZER = "tokenizer.json"
+"""What jobs leave in their order's folder `out`."""
+SHORTAGE = "shortage"
+"""Beside the order, if the builder is short of disk space."""
+
+
+class Report(Frozen):
+    """What a job has to tell the user. It is cached with what the job made."""
+
+    lines: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """Only of what changes no answer."""
+    doubts: tuple[Doubt, ...] = ()
+
+
+class ModelJob(Frozen):
+    spec: Spec
+    """Its `examples` and `tokenizer` point at the builder's copies."""
+    model: Path
+    """The model, with any files that it needs beside it. Or a repository's folder."""
+    custom_handler: bool = False
+    """Hand-edited C++ may feed the model otherwise than the settings say."""
+    by_position: bool = False
+    """That C++ lacks `fit_to_model`, so it passes its tensors on as they are."""
+
+
+class ClassInputsJob(ModelJob):
+    """Write inputs.pt: the tensors on which the host is to run the model's Python class."""
+
+    kind: Literal["class inputs"] = "class inputs"
+
+
+class LayerJob(ModelJob):
+    """Turn a model file into the files of a layer, and work out the replies that it should give."""
+
+    kind: Literal["layer"] = "layer"
+    name: str
+    conversion: Path | None = None
+    """What an earlier job left, for the same model and inputs."""
+    class_answers: Path | None = None
+    """The folder of inputs.pt, with the Python class's outputs.pt."""
+
+
+class LayerReport(Report):
+    original: str
+    """What the replies are compared with, such as "the class Net"."""
+    has_tuned_file: bool = False
+    inputs: tuple[Input, ...] = ()
+    """Those of the settings, with what the model's own files add."""
+    outputs: tuple[Output, ...] = ()
+    """Likewise."""
+    model_error: float | None = None
+    """Of the model's own outputs, as a written `tolerance` measures it."""
+    model_refusal: str | None = None
+    """Stops the build if no reply can be compared."""
+    probe: str | None = None
+    """A JSON request that the model is known to take."""
+
+
+class FunctionJob(Frozen):
+    """Compile a folder of C++ into the files of a function."""
+
+    kind: Literal["function"] = "function"
+    sources: Path
+    library: Path
+    """The handler library's sources."""
+    libraries: tuple[str, ...] | None = None
+    """The CMake targets to link. For hand-written sources they are told from the text."""
+    torch_dir: Path | None = None
+    """Another release's torch package, in place of the pinned one."""
+    aws_lambda_sources: Path | None = None
+    """The source distribution that holds aws-lambda-cpp."""
+    compiler_flags: tuple[str, ...] = ()
+    aws_components: tuple[str, ...] = ()
+    pack: bool = True
+    """Whether libtorch is packed, as a zip needs."""
+
+
+class FunctionReport(Report):
+    linked: tuple[str, ...] = ()
+    """The CMake targets that the binary needs, such as torchcdk_handler and torchcdk_s3."""
+
+
+class CheckJob(Frozen):
+    """Compare a finished function's replies with those that its layer's job worked out."""
+
+    kind: Literal["check"] = "check"
+    function_zip: Path
+    layer_zip: Path
+    probes: Path
+    layer: LayerReport
+    settings_name: str
+    labels: tuple[str, ...] = ()
+    quantized: bool = False
+    tolerance: float | None = None
+    enforce: bool = True
+
+
+class CheckReport(Report):
+    error: float | None = None
+    """Of the reply field that comes nearest to its limit."""
+    limit: float | None = None
+    top1_agreement: float | None = None
+    peak_bytes: int | None = None
+    """The function's memory, up to its answer to the smallest request."""
+
+
+Job = ClassInputsJob | LayerJob | FunctionJob | CheckJob
+
+
+class Order(Frozen):
+    """One run of the builder. It writes `result.json`, and fills `out`, beside the order."""
+
+    job: Annotated[Job, Field(discriminator="kind")]
+
+
+class Result(Frozen):
+    error: str | None = None
+    report: str = "{}"
+    """The JSON of the job's own kind of report."""

@@ -1,0 +1,42 @@
+"""Runs a function in the builder's container, for a host that cannot run Linux programs.
+
+`python -m torchcdk.builder.relay FUNCTION_ZIP LAYER_ZIP ENV_JSON` reads one JSON call a line and
+writes one JSON result a line, so the container needs no network.
+"""
+
+import base64
+import json
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from torchcdk.errors import FunctionDied
+from torchcdk.sandbox import Sandbox
+
+
+def _answer(function: Sandbox, call: dict[str, Any]) -> dict[str, Any]:
+    if "get" in call:
+        return {"value": getattr(function, call["get"])}
+    if "payload" not in call:
+        function.wait_until_ready(call["timeout"])
+        return {}
+    answer = function.invoke(base64.b64decode(call["payload"]), call["timeout"])
+    body = base64.b64encode(answer.body).decode()
+    return {"body": body, "failed": answer.failed, "seconds": answer.seconds}
+
+
+def main(function_zip: str, layer_zip: str, env: str) -> None:
+    layer = Path(layer_zip) if layer_zip else None
+    with Sandbox(Path(function_zip), layer, json.loads(env)) as function:
+        for line in sys.stdin:
+            try:
+                result = _answer(function, json.loads(line))
+            except FunctionDied as death:
+                result = {"died": str(death)}
+            print(json.dumps(result), flush=True)
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt):
+        main(*sys.argv[1:])

@@ -1,0 +1,101 @@
+"""Makes a layer from a Hugging Face repository, with its own library's model as the original."""
+
+import hashlib
+import shutil
+import tempfile
+import warnings
+from functools import partial
+from pathlib import Path
+
+import torch
+
+from torchcdk.builder.job import PROBES, TOKENIZER, LayerJob, LayerReport
+from torchcdk.builder.study.layer import build_layer
+from torchcdk.builder.study.repository.comparison import compare_with_library
+from torchcdk.builder.study.repository.image_model import load_image_model
+from torchcdk.builder.study.repository.pretrained import Pretrained, loading
+from torchcdk.builder.study.repository.saving import WAYS, Unfaithful
+from torchcdk.builder.study.repository.text_model import load_text_model
+from torchcdk.engines import ENGINES
+from torchcdk.errors import BuildError, Misfit
+from torchcdk.model_files.origin import Origin
+from torchcdk.reference.probes import Probes
+from torchcdk.reference.tensors import Tensors, cause
+
+
+def build_repository_layer(job: LayerJob, tree: Path, out: Path) -> LayerReport:
+    """As `build_layer`. It also leaves the tokenizer in `out`, unless the settings name one."""
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        assert job.spec.assembly
+        with loading(job.spec):
+            if job.spec.assembly.takes_images:
+                model, spec = load_image_model(job.spec, job.model)
+            else:
+                model, spec = load_text_model(job.spec, job.model, out / TOKENIZER)
+        job = job.model_copy(update={"spec": spec})
+        report = _in_any_way(job, model, Path(folder), tree, out)
+        doubts = model.doubts
+        del model  # the library loads its own
+        probes = Probes.model_validate_json((out / PROBES).read_bytes())
+        compared = compare_with_library(spec, job.model, probes)
+    return report.model_copy(
+        update={
+            "lines": report.lines + compared.lines,
+            "doubts": (*doubts, *report.doubts, *compared.doubts),
+        }
+    )
+
+
+def _in_any_way(
+    job: LayerJob, model: Pretrained, folder: Path, tree: Path, out: Path
+) -> LayerReport:
+    problems, refusal, most_tokens = [], None, 0
+    for way, (name, save) in WAYS.items():
+        try:
+            save(model, folder / name)
+            return _layer(job, model, way, folder / name, tree, out)
+        except Unfaithful as error:
+            problems.append(f"\n    {way}: {error}")
+            most_tokens = max(most_tokens, error.most_tokens or 0)
+        except BuildError as error:
+            # Some models convert to ONNX only from an exported program.
+            converted = job.conversion or any(out.glob("*/conversion.json"))
+            if converted or isinstance(error, Misfit) or ENGINES[job.spec.engine].runs_torchscript:
+                raise
+            refusal = refusal or error
+            shutil.rmtree(tree)
+            tree.mkdir()
+    way_out = "Save the model yourself in an `export` script."
+    if most_tokens:
+        way_out = (
+            f"It can for texts of up to {most_tokens} tokens, so write `max_length: {most_tokens}` "
+            "to cut longer ones. Or save the model yourself in an `export` script."
+        )
+    # No other engine would mend this.
+    raise refusal or Misfit(
+        f"{model.name} cannot be made to run without Python.{''.join(problems)}\n{way_out}"
+    )
+
+
+def _layer(
+    job: LayerJob, model: Pretrained, way: str, file: Path, tree: Path, out: Path
+) -> LayerReport:
+    assert job.spec.assembly
+    weights = next(n for n in job.spec.assembly.files if n.endswith((".safetensors", ".bin")))
+    with (job.model / weights).open("rb") as stream:
+        sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
+    lines = (*model.lines, f"{model.name} was {way}.")
+    Origin(sha256=sha256, python_class=model.name, labels=model.labels, lines=lines).save_beside(
+        file
+    )
+    job = job.model_copy(update={"model": file})
+    if not job.custom_handler:
+        job = job.model_copy(update={"class_answers": file.parent})
+    return build_layer(job, tree, out, partial(_answer, model))
+
+
+def _answer(model: Pretrained, inputs: Tensors) -> list[torch.Tensor] | str:
+    try:
+        return model.answer([tensor.clone() for tensor in inputs])
+    except Exception as error:
+        return cause(error)

@@ -1,0 +1,37 @@
+"""The Docker build context of a function that is deployed as a container image."""
+
+import tarfile
+import zipfile
+from pathlib import Path, PurePosixPath
+
+from torchcdk.bundling.options import Artifact
+from torchcdk.cache.keys import key_of, library_sources
+from torchcdk.cache.store import cached
+
+
+def image_context(function: Artifact, layer: Artifact) -> Artifact:
+    dockerfile = library_sources()["image.Dockerfile"]
+
+    def fill(entry: Path) -> None:
+        (context := entry / "context").mkdir()
+        (context / "Dockerfile").write_bytes(dockerfile)
+        _zip_to_tar(function.path, context / "function.tar")
+        _zip_to_tar(layer.path, context / "layer.tar")
+
+    entry = cached(key_of("image", function.key, layer.key, dockerfile.decode()), fill)
+    return Artifact(entry / "context", entry.name, function.unzipped_bytes + layer.unzipped_bytes)
+
+
+def _zip_to_tar(source: Path, target: Path) -> None:
+    """A tar keeps its files' modes on any host, and Docker's ADD unpacks it."""
+    with zipfile.ZipFile(source) as archive, tarfile.open(target, "w") as tar:
+        folders = {p for name in archive.namelist() for p in PurePosixPath(name).parents[:-1]}
+        for folder in sorted(folders):
+            entry = tarfile.TarInfo(str(folder))
+            entry.type, entry.mode = tarfile.DIRTYPE, 0o755
+            tar.addfile(entry)
+        for member in archive.infolist():
+            entry = tarfile.TarInfo(member.filename)
+            entry.size, entry.mode = member.file_size, member.external_attr >> 16 & 0o777
+            with archive.open(member) as content:
+                tar.addfile(entry, content)

@@ -1,0 +1,1 @@
+"""Downloads, installs and starts the builder."""

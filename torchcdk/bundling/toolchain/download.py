@@ -1,0 +1,42 @@
+"""Fetches one file whole, or not at all."""
+
+import time
+from pathlib import Path
+
+import httpx
+
+from torchcdk.cache.files import atomic_write, sha256_of
+from torchcdk.errors import BuildError
+
+_TRIES = 3
+
+
+def download(url: str, target: Path, sha256: str | None = None) -> None:
+    """Keeps a `target` that is already right. Honours the usual proxy and certificate variables."""
+    if target.exists() and sha256 in (None, sha256_of(target)):
+        return
+    for attempt in range(_TRIES):
+        time.sleep(attempt)
+        try:
+            with atomic_write(target) as partial:
+                _fetch(url, partial)
+                if sha256 not in (None, sha256_of(partial)):
+                    raise httpx.DecodingError("its SHA-256 is not the pinned one")
+            return
+        except httpx.HTTPStatusError as error:
+            cause = f"the server answered {error.response.status_code}"
+            if error.response.is_client_error and error.response.status_code != 429:
+                break
+        except httpx.HTTPError as error:
+            cause = str(error) or type(error).__name__
+    shown = httpx.URL(url).copy_with(username=None, password=None, query=None, fragment=None)
+    raise BuildError(
+        f"Cannot download {shown}: {cause}. Check the network or proxy, and try again."
+    )
+
+
+def _fetch(url: str, target: Path) -> None:
+    with httpx.stream("GET", url, follow_redirects=True, timeout=120) as response:
+        response.raise_for_status()
+        with target.open("wb") as file:
+            file.writelines(response.iter_bytes())

@@ -1,0 +1,83 @@
+"""Installs the pinned toolchain where the builder runs, offline and only once."""
+
+import tarfile
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+from torchcdk import pins
+from torchcdk.bundling.toolchain import archives
+from torchcdk.bundling.toolchain.routes import Route, run_in
+from torchcdk.cache.keys import toolchain_key
+from torchcdk.cache.store import locked, scratch_folder
+from torchcdk.progress import step
+
+_ENV = {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
+
+
+def install_toolchain(route: Route) -> PurePosixPath:
+    """Gives its prefix, as the builder sees it."""
+    home = route.home / toolchain_key()[:12]
+    prefix = home / "toolchain"
+
+    def install() -> None:
+        packages = archives.fetch_conda_packages()
+        wheels = [*archives.fetch_wheels(), archives.fetch_torch(pins.TORCH_VERSION)]
+        with step(f"Installing the builder {route.name}, once"):
+            _install_packages(route, packages, prefix)
+            _install_wheels(route, wheels, prefix)
+
+    _once(route, home, install)
+    return prefix
+
+
+def install_torch(route: Route, prefix: PurePosixPath, version: str) -> PurePosixPath:
+    """Another release of torch, for its C++ alone. Gives its package folder."""
+    folder = prefix.parent / f"torch-{version}"
+    _once(
+        route,
+        folder,
+        lambda: _install_wheels(
+            route, [archives.fetch_torch(version)], prefix, f"--target={folder}"
+        ),
+    )
+    return folder / "torch"
+
+
+def _once(route: Route, folder: PurePosixPath, install: Callable[[], None]) -> None:
+    """The mark is written last, so an interrupted install starts again from nothing."""
+    check = 'if [ -e "$1/.ready" ]; then echo installed; else rm -rf "$1" && mkdir -p "$1"; fi'
+    with locked(f"install-{type(route).__name__}"):
+        if "installed" not in run_in(route, ["/bin/sh", "-c", check, "sh", folder], _ENV).split():
+            install()
+            run_in(route, ["touch", folder / ".ready"], _ENV)
+
+
+def _install_packages(route: Route, packages: list[Path], prefix: PurePosixPath) -> None:
+    """micromamba is one of the packages, and needs nothing but glibc to install the others."""
+    home = prefix.parent
+    installer = next(file for file in packages if file.name.startswith("micromamba-"))
+    with scratch_folder() as scratch:
+        with tarfile.open(installer) as archive:
+            program = archive.extractfile("bin/micromamba")
+            assert program is not None
+            (scratch / "micromamba").write_bytes(program.read())
+        urls = [route.inside(file).as_uri() for file in packages if file != installer]
+        (scratch / "packages.txt").write_bytes("\n".join(["@EXPLICIT", *urls]).encode())
+        inside = route.inside(scratch)
+        run_in(route, ["install", "-m755", inside / "micromamba", home], _ENV)
+        run_in(
+            route,
+            [
+                *(home / "micromamba", "create", "--yes", "--quiet", "--no-rc", "--offline"),
+                *("--no-pyc", "--root-prefix", home / "packages", "--prefix", prefix),
+                *("--file", inside / "packages.txt"),
+            ],
+            {**_ENV, "HOME": str(home)},
+        )
+
+
+def _install_wheels(route: Route, wheels: list[Path], prefix: PurePosixPath, *flags: str) -> None:
+    pip = [f"{prefix}/bin/python", "-I", "-m", "pip", "--isolated", "install"]
+    options = ["--no-index", "--no-deps", "--no-compile", "--no-cache-dir", *flags]
+    env = {**_ENV, "HOME": str(prefix.parent), "PIP_CONFIG_FILE": "/dev/null"}
+    run_in(route, [*pip, *options, *map(route.inside, wheels)], env)

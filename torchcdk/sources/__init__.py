@@ -1,0 +1,1 @@
+"""Opens each kind of `source` on the host, and gives the builder its model."""

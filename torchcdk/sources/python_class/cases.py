@@ -1,0 +1,76 @@
+"""Finds inputs that a Python model takes, and records its answers."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+
+from torchcdk.fitting.arguments import Part, Route
+from torchcdk.fitting.sizes import Sizes, guesses, neighbours, shape_at
+from torchcdk.sources.python_class.call import Tensors, outputs_of
+from torchcdk.spec import Input, Layout
+
+
+class Case(NamedTuple):
+    inputs: Tensors
+    outputs: Tensors
+    sizes: Sizes
+    layout: Layout
+
+
+def find_cases(
+    inputs: Sequence[Input], routes: Sequence[Route], model: torch.nn.Module
+) -> tuple[list[Case], Exception | None]:
+    """Cases of several sizes and values; or none, and why the first guess failed."""
+    failures: list[Exception] = []
+
+    def run(sizes: Sizes, layout: Layout, shift: float = 0) -> Case | None:
+        tensors = draw(inputs, routes, sizes, layout, shift)
+        try:
+            return Case(tensors, outputs_of(model, tensors), sizes, layout)
+        except Exception as error:
+            failures.append(error)
+            return None
+
+    torch.manual_seed(0)
+    hints = [size for weight in model.parameters() for size in reversed(weight.shape)]
+    is_open = any(given.encoding == "image" and not given.layout for given in inputs)
+    layouts: list[Layout] = ["nchw", "nhwc"] if is_open else ["nchw"]
+    # Both layouts at each size, since the wrong one fits too once a width of 3 is guessed.
+    tries = ((sizes, layout) for sizes in guesses(inputs, hints, {}) for layout in layouts)
+    found = next((one for one in tries if run(*one)), None)
+    if found is None:
+        return [], failures[0]
+    base, layout = found
+    cases = [case for shift in (0, -3, 3) if (case := run(base, layout, shift))]
+    for steps in neighbours(inputs, base):
+        cases += itertools.islice(filter(None, (run(sizes, layout) for sizes in steps)), 2)
+    return cases, None
+
+
+def draw(
+    inputs: Sequence[Input], routes: Sequence[Route], sizes: Sizes, layout: Layout, shift: float = 0
+) -> Tensors:
+    return [_draw(inputs[route.input], route.part, sizes, layout, shift) for route in routes]
+
+
+def _draw(field: Input, part: Part, sizes: Sizes, layout: Layout, shift: float) -> torch.Tensor:
+    """Values of the type and shape that the handler gives. Integers may be ids, so are small."""
+    shape, dtype = shape_at(field, sizes), _dtype(field)
+    if field.encoding == "image" and (field.layout or layout) == "nhwc":
+        shape = (*shape[:-3], *shape[-2:], shape[-3])
+    if part in ("attention_mask", "token_type_ids"):
+        return torch.full(shape, int(part == "attention_mask"), dtype=dtype)
+    if part == "position_ids":
+        return torch.arange(shape[-1], dtype=dtype).expand(shape).clone()
+    if dtype.is_floating_point:
+        return (torch.randn(shape) + shift).to(dtype)
+    return torch.randint(256 if dtype is torch.uint8 else 2, shape).to(dtype)
+
+
+def _dtype(field: Input) -> torch.dtype:
+    name = field.cast or field.type
+    dtype: torch.dtype = getattr(torch, {"byte": "uint8", "char": "int8"}.get(name, name))
+    scaled = field.divide is not None or field.means
+    return torch.float32 if scaled and not dtype.is_floating_point else dtype

@@ -1,0 +1,33 @@
+"""Runs the Python class on the build's own inputs, so that the function can be compared with it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import torch
+
+from torchcdk.errors import Misfit
+from torchcdk.sources.python_class.call import bind_class, call_with, outputs_of
+from torchcdk.sources.python_class.conversion import reason
+from torchcdk.sources.script.process import ClassRun, EagerJob
+
+
+def answer_cases(job: EagerJob, work: ClassRun, model: torch.nn.Module) -> None:
+    answers: list[list[torch.Tensor] | str] = []
+    for case in torch.load(work.inputs, weights_only=True):
+        try:
+            answers.append(outputs_of(_taking(job, model, list(case)), list(case.values())))
+        except Exception as error:
+            answers.append(reason(error))
+    torch.save(answers, work.outputs)
+
+
+def _taking(job: EagerJob, model: torch.nn.Module, names: Sequence[str]) -> Any:
+    if call := call_with(model, names):
+        return lambda *tensors: call(model, tensors)
+    # Saving changed a name, or made one up. The order is still that of the conversion.
+    with suppress(Misfit):
+        bound, routes = bind_class(model, job.spec.inputs, by_position=job.by_position)
+        if len(routes) == len(names):
+            return lambda *tensors: bound(model, tensors)
+    return model

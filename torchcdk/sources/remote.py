@@ -1,0 +1,93 @@
+"""Fetches the files that settings name by address. It runs on the host, and only on a cache miss.
+
+An address stands for its content in the build's keys, so it must be one that cannot change.
+"""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+from torchcdk.errors import BuildError
+from torchcdk.progress import step
+from torchcdk.sources.followed import is_followed
+from torchcdk.spec import Spec
+
+
+@contextmanager
+def fetched(spec: Spec, *, source: bool = True) -> Iterator[Spec]:
+    """The spec with its remote files on this machine, for the length of the block.
+
+    Args:
+        source: Whether the model is needed, or only the tokenizer.
+    """
+    addresses = {"tokenizer": spec.remote_tokenizer, "source": source and spec.remote_source}
+    with tempfile.TemporaryDirectory(prefix="torchcdk-") as folder:
+        files = {
+            key: _fetch(address, Path(folder, key)) for key, address in addresses.items() if address
+        }
+        yield spec.model_copy(update=files)
+
+
+def file_name(address: str) -> str:
+    """The last part of an address, as a name that any file system takes."""
+    name = PurePosixPath(address.partition("?versionId=")[0]).name
+    safe = "".join("_" if letter in '<>:"\\|?*' else letter for letter in name)
+    return safe if safe.strip(".") else "model"
+
+
+def _fetch(address: str, folder: Path) -> Path:
+    if is_followed(address) or address.endswith(("?versionId=", "?versionId=null")):
+        raise BuildError(
+            f"{address} is not pinned, so a cached build would miss a new upload. Give an s3:// "
+            "address that ends with ?versionId=ID; `torchcdk refresh` prints one."
+        )
+    folder.mkdir()
+    file = folder / file_name(address)
+    download = _from_s3 if address.startswith("s3://") else _from_hub
+    with step(f"Downloading {address}"):
+        download(address, file)
+    return file
+
+
+def _from_s3(address: str, file: Path) -> None:
+    import boto3
+    from boto3.exceptions import Boto3Error
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    place, _, version = address.removeprefix("s3://").partition("?versionId=")
+    bucket, _, key = place.partition("/")
+    version, _, etag = version.partition("&etag=")
+    try:
+        client = boto3.client("s3")
+        if etag:
+            with file.open("wb") as target:
+                body = client.get_object(Bucket=bucket, Key=key, IfMatch=f'"{etag}"')["Body"]
+                shutil.copyfileobj(body, target)
+        else:
+            client.download_file(bucket, key, str(file), {"VersionId": version})
+    except (Boto3Error, BotoCoreError, ClientError) as error:
+        advice = (
+            "If the object was overwritten, `torchcdk refresh` takes the new one; a bucket with "
+            "versioning would keep both. Else check that your AWS credentials allow s3:GetObject"
+            if etag
+            else "Check the address, and that your AWS credentials allow s3:GetObjectVersion"
+        )
+        raise BuildError(f"Cannot download {address}: {error}. {advice} on it.") from None
+
+
+def _from_hub(address: str, file: Path) -> None:
+    from huggingface_hub import hf_hub_download
+
+    repository, _, rest = address.removeprefix("hf://").partition("@")
+    revision, _, name = rest.partition("/")
+    try:
+        cached = hf_hub_download(repository, name, revision=revision)
+    except Exception as error:  # Its errors have no common base, and differ between releases.
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise BuildError(
+            f"Cannot download {address}: {cause}. Check the address; a private or gated "
+            "repository needs HF_TOKEN."
+        ) from None
+    shutil.copyfile(cached, file)

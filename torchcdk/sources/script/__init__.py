@@ -1,0 +1,1 @@
+"""Runs the user's own Python, and keeps what it made."""

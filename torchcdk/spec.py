@@ -220,3 +220,18 @@ class Spec(Frozen):
         if self.tolerance is not None:
             return self.tolerance
         return 0.05 if self.quantize else 0.001
+
+
+class Learned(Frozen):
+    """What the builder saw in the model. Whatever is not given is as the spec has it."""
+
+    inputs: tuple[Input, ...] | None = None
+    """With the steps that the model's own files give for an image."""
+    outputs: tuple[Output, ...] | None = None
+    """With the model's output that each is made from."""
+    tokenizer: Path | None = None
+    """A repository's own, as its library saves it."""
+
+
+def fitted(spec: Spec, learned: Learned) -> Spec:
+    return spec.model_copy(update={key: value for key, value in learned if value is not None})

@@ -22,17 +22,17 @@ KEY = "torchcdk:source:ssm:///models/churn"
 
 # The release's own constructs make the templates. Its builder is not installed and its function is
 # not compiled: the zips that `torchcdk package` makes today stand in for its build.
-RELEASED_APP = """
+OLD_APP = """
 import runpy, sys
 from pathlib import Path
 from types import SimpleNamespace
 
 sys.path.insert(0, "release")
-from torchcdk.bundling.options import Artifact
+from torchcdk.build.options import Artifact
 from torchcdk.constructs import assets
 
 assert "release" in Path(assets.__file__).parts
-zips = {{name: Artifact(Path(path), "released " + name, 0) for name, path in {zips}.items()}}
+zips = {{name: Artifact(Path(path), "old " + name, 0) for name, path in {zips}.items()}}
 assets.build_package = lambda spec, options: SimpleNamespace(image=None, **zips)
 runpy.run_path("app.py", run_name="__main__")
 """
@@ -147,7 +147,7 @@ def test_a_deployment_and_the_ones_that_must_not_pass_for_one(company):
 
 @pytest.mark.slow
 def test_an_upgrade_from_the_release_then_new_weights_and_new_settings(company):
-    """The release's constructs deploy today's zips: see RELEASED_APP."""
+    """The release's constructs deploy today's zips: see OLD_APP."""
     archive = subprocess.run(
         ["git", "archive", RELEASE, "torchcdk", "lambda_src"], cwd=ROOT, capture_output=True
     )
@@ -159,12 +159,10 @@ def test_an_upgrade_from_the_release_then_new_weights_and_new_settings(company):
         "package", "settings.yaml", "--destination=built", "--s3-client", "--bundling=local"
     )
     zips = {"function": "built/function.zip", "layer": "built/layer.zip"}
-    (company.folder / "released.py").write_text(RELEASED_APP.format(zips=zips))
-    live = company.deploy("--all", "--app=python released.py", f"--context=released={first}")[
-        "Live"
-    ]
+    (company.folder / "old_app.py").write_text(OLD_APP.format(zips=zips))
+    live = company.deploy("--all", "--app=python old_app.py", f"--context=pinned={first}")["Live"]
     assert company.ask(live) == {"output": [3]}
-    released = company.resources("Shared", "Online")
+    before = company.resources("Shared", "Online")
 
     second = company.train(10)
     company.deploy("--all")
@@ -188,7 +186,7 @@ def test_an_upgrade_from_the_release_then_new_weights_and_new_settings(company):
     function = alias["FunctionName"]
     assert company.ask(f"{function}:{previous}") == {"output": [30]}
     assert company.ask(f"{function}:{split['FunctionVersion']}") == {"risk": [30]}
-    assert released.items() <= company.resources("Shared", "Online").items()
+    assert before.items() <= company.resources("Shared", "Online").items()
 
     assert company.cdk("ls")[0] == 0
     status, printed = company.cdk("deploy", "--app=cdk.out", "--require-approval=never", "--all")

@@ -2,7 +2,7 @@
 
 That release wrote the data in this folder: settings files and what they
 meant, a generated handler, a layer's manifest, and its replies. Leave them as they are.
-tests/constructs/test_released_ids.py holds the logical ids.
+tests/constructs/test_logical_ids.py holds the logical ids.
 """
 
 import json

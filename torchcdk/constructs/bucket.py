@@ -10,8 +10,8 @@ from constructs import Construct
 from torchcdk.constructs.consumer import consume, watch_dead_letters, work_queues
 from torchcdk.constructs.function import TorchFunction
 from torchcdk.constructs.notifications import notify
-from torchcdk.constructs.result_keys import ResultKeys
-from torchcdk.constructs.routes import Route, add_route
+from torchcdk.constructs.result_keys import KeySpace
+from torchcdk.constructs.routes import ResultRoute, add_route
 from torchcdk.constructs.storage import Folder, private_bucket
 from torchcdk.errors import TorchCdkError
 
@@ -84,8 +84,8 @@ class BucketInference(Construct):
 
         source = Folder(self.bucket, prefix)
         results = Folder(self.results_bucket, results_prefix)
-        keys = ResultKeys(Folder(self.results_bucket, results_prefix + prefix), f"{suffix}.json")
-        route = Route(
+        keys = KeySpace(Folder(self.results_bucket, results_prefix + prefix), f"{suffix}.json")
+        route = ResultRoute(
             door=self,
             queue=self.queue,
             attempts=max_attempts,

@@ -12,8 +12,8 @@ from constructs import Construct
 from torchcdk.constructs.bulk_workflow import WORK_FOLDER, BulkWorkflow
 from torchcdk.constructs.function import TorchFunction
 from torchcdk.constructs.grants import grantee_for
-from torchcdk.constructs.result_keys import ResultKeys
-from torchcdk.constructs.routes import Route, add_route
+from torchcdk.constructs.result_keys import KeySpace
+from torchcdk.constructs.routes import ResultRoute, add_route
 from torchcdk.constructs.storage import Folder, private_bucket
 from torchcdk.errors import TorchCdkError
 
@@ -68,8 +68,8 @@ class BulkInference(Construct):
         source = Folder(self.bucket, prefix)
         results = Folder(self.results_bucket, results_prefix)
         work = results / WORK_FOLDER
-        keys = (ResultKeys(results, ".jsonl"), ResultKeys(results, ".csv"), ResultKeys(work))
-        add_route(function, Route(door=self, source=source, results=results, keys=keys))
+        keys = (KeySpace(results, ".jsonl"), KeySpace(results, ".csv"), KeySpace(work))
+        add_route(function, ResultRoute(door=self, source=source, results=results, keys=keys))
 
         workflow = BulkWorkflow(
             function_arn=function.target.function_arn,

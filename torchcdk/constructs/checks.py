@@ -1,8 +1,7 @@
 """What TorchFunction refuses."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, get_args
+from typing import get_args
 
 import jsii
 from aws_cdk import Token
@@ -10,6 +9,7 @@ from aws_cdk import aws_lambda as lambda_
 from constructs import IValidation
 
 from torchcdk.bundling.options import BuildOptions, Bundling, Packaging
+from torchcdk.constructs.options import FunctionOptions
 from torchcdk.constructs.rollout import Rollout
 from torchcdk.engines import ENGINES
 from torchcdk.errors import TorchCdkError
@@ -19,7 +19,7 @@ from torchcdk.target import TARGET
 _OWNED = ("runtime", "handler", "code")
 
 
-def check_options(path: str, build: BuildOptions, options: Mapping[str, Any]) -> None:
+def check_options(path: str, build: BuildOptions, options: FunctionOptions) -> None:
     for name in _OWNED:
         if name in options:
             raise TorchCdkError(
@@ -42,7 +42,7 @@ def check_options(path: str, build: BuildOptions, options: Mapping[str, Any]) ->
 
 
 def check_snap_start(
-    path: str, build: BuildOptions, rollout: Rollout | None, options: Mapping[str, Any]
+    path: str, build: BuildOptions, rollout: Rollout | None, options: FunctionOptions
 ) -> None:
     if not options.get("snap_start"):
         return
@@ -58,7 +58,7 @@ def check_snap_start(
         )
 
 
-def check_events(path: str, rollout: Rollout | None, options: Mapping[str, Any]) -> None:
+def check_events(path: str, rollout: Rollout | None, options: FunctionOptions) -> None:
     if rollout and options.get("events"):
         raise TorchCdkError(
             f"{path}: the sources in `events` call $LATEST, so a model that the rollout holds back "

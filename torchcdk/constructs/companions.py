@@ -4,8 +4,6 @@ The function takes them as arguments, so they are its siblings. Their paths are 
 ids, and in those of whatever a user adds to them, so they must stay there.
 """
 
-from typing import Any
-
 import jsii
 from aws_cdk import Aspects, IAspect
 from aws_cdk import aws_iam as iam
@@ -14,10 +12,11 @@ from aws_cdk import aws_logs as logs
 from constructs import Construct, IConstruct
 
 from torchcdk.constructs.encryption import allow_logs
+from torchcdk.constructs.options import FunctionOptions
 
 
 def own_log_group(
-    scope: Construct, function_id: str, key: kms.IKey | None, options: dict[str, Any]
+    scope: Construct, function_id: str, key: kms.IKey | None, options: FunctionOptions
 ) -> logs.LogGroup:
     """Takes the options that describe it out of the function's."""
     group = logs.LogGroup(

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Unpack, cast
 
 from aws_cdk import Duration, RemovalPolicy, Stack
 from aws_cdk import aws_events as events
@@ -35,13 +35,12 @@ from torchcdk.constructs.companions import own_log_group, own_role, share_aspect
 from torchcdk.constructs.encryption import grant_log_writing
 from torchcdk.constructs.grants import grantee_for
 from torchcdk.constructs.model_layer import add_model_layer
+from torchcdk.constructs.options import AsyncInvokeOptions, FunctionOptions
 from torchcdk.constructs.rollout import Rollout
 from torchcdk.constructs.source import find_model
 from torchcdk.errors import BuildError, TorchCdkError
 from torchcdk.settings import Spec
 from torchcdk.target import TARGET
-
-_ASYNC_OPTIONS = ("max_event_age", "on_failure", "on_success", "retry_attempts")
 
 
 class TorchFunction(lambda_.Function):
@@ -73,6 +72,8 @@ class TorchFunction(lambda_.Function):
     key_hashes: list[str] | None = None
     """Those of its HTTP endpoints, which all share one list."""
     allows_anonymous: bool = False
+    checks_callers: bool
+    """False for hand-written C++ that does without `torchcdk::run`."""
     s3_client: bool
     model_layer: lambda_.LayerVersion | None
     """None for an image."""
@@ -96,7 +97,7 @@ class TorchFunction(lambda_.Function):
         role: iam.IRole | None = None,
         log_group: logs.ILogGroup | None = None,
         encryption_key: kms.IKey | None = None,
-        **options: Any,
+        **options: Unpack[FunctionOptions],
     ) -> None:
         path = f"{scope.node.path}/{construct_id}"
         build = BuildOptions(
@@ -156,7 +157,8 @@ class TorchFunction(lambda_.Function):
             grant_log_writing(self, encryption_key, writer)
         resource = cast(lambda_.CfnFunction, self.node.default_child)
         self.node.add_validation(NoManagedInstances(resource))
-        if checks_callers(build.handler_dir):
+        self.checks_callers = checks_callers(build.handler_dir)
+        if self.checks_callers:
             self.node.add_validation(NoDeadDoors(self))
 
         self.spec = model.spec
@@ -186,13 +188,13 @@ class TorchFunction(lambda_.Function):
         self.add_environment(PUBLIC, "1")
         warn_of_split(self.live)
 
-    def configure_async_invoke(self, **options: Any) -> None:
+    def configure_async_invoke(self, **options: Unpack[AsyncInvokeOptions]) -> None:
         """As `Function`'s, for the `live` alias too."""
         super().configure_async_invoke(**options)
         if self.live:
             _configure_alias(self.live, options)
 
-    def _roll_out(self, rollout: Rollout, code_key: str, options: Mapping[str, Any]) -> None:
+    def _roll_out(self, rollout: Rollout, code_key: str, options: FunctionOptions) -> None:
         # New inputs can compile to the same bytes. CloudFormation would then be asked for a
         # new version of an unchanged function, which fails the deployment.
         self.add_environment("TORCHCDK_BUILD", code_key)
@@ -205,12 +207,12 @@ class TorchFunction(lambda_.Function):
                 "current_version_options deletes it. Remove its removal_policy."
             )
         self.live = rollout.bind(self)
-        given = {name: options[name] for name in _ASYNC_OPTIONS if options.get(name) is not None}
-        if given:
-            _configure_alias(self.live, given)
+        given = {name: options.get(name) for name in AsyncInvokeOptions.__optional_keys__}
+        if any(value is not None for value in given.values()):
+            _configure_alias(self.live, cast(AsyncInvokeOptions, given))
 
 
-def _configure_alias(alias: lambda_.Alias, options: Mapping[str, Any]) -> None:
+def _configure_alias(alias: lambda_.Alias, options: AsyncInvokeOptions) -> None:
     alias.configure_async_invoke(**options)
     # A `response_only` destination is a rule, which CDK writes for $LATEST even on an alias.
     for child in alias.node.find_child("EventInvokeConfig").node.find_all():

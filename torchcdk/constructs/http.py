@@ -1,7 +1,7 @@
 """HTTP front doors. Each needs IAM unless it is given keys or is asked to be public."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Unpack
 
 from aws_cdk import CfnOutput, RemovalPolicy
 from aws_cdk import aws_apigateway as rest
@@ -17,6 +17,7 @@ from constructs import Construct
 from torchcdk.constructs.encryption import allow_logs
 from torchcdk.constructs.function import TorchFunction
 from torchcdk.constructs.keys import open_door
+from torchcdk.constructs.options import HttpApiOptions, RestApiOptions
 
 
 class InferenceUrl(lambda_.FunctionUrl):
@@ -67,7 +68,7 @@ class InferenceHttpApi(http.HttpApi):
         public: bool = False,
         key_hashes: Sequence[str] | None = None,
         encryption_key: kms.IKey | None = None,
-        **options: Any,
+        **options: Unpack[HttpApiOptions],
     ) -> None:
         is_open = open_door(f"{scope.node.path}/{id}", function, public, key_hashes)
         if not is_open and options.get("default_authorizer") is None:
@@ -133,9 +134,9 @@ class InferenceRestApi(rest.LambdaRestApi):
         function: lambda_.IFunction,
         public: bool = False,
         key_hashes: Sequence[str] | None = None,
-        **options: Any,
+        **options: Unpack[RestApiOptions],
     ) -> None:
-        given = options.pop("default_method_options", None) or {}
+        given = options.get("default_method_options") or {}
         method = dict(given if isinstance(given, dict) else given._values)
         is_open = open_door(f"{scope.node.path}/{id}", function, public, key_hashes)
         if not is_open and method.get("authorizer") is None:
@@ -146,13 +147,8 @@ class InferenceRestApi(rest.LambdaRestApi):
         options.setdefault("cloud_watch_role", False)
         # API Gateway reads a body of any type that is not listed as UTF-8, which ruins it.
         options.setdefault("binary_media_types", ["*/*"])
-        super().__init__(
-            scope,
-            id,
-            handler=_target(function),
-            default_method_options=rest.MethodOptions(**method),
-            **options,
-        )
+        options["default_method_options"] = rest.MethodOptions(**method)
+        super().__init__(scope, id, handler=_target(function), **options)
         self._keep_preflights_text()
 
     def grant_invoke(self, grantee: iam.IGrantable) -> iam.Grant:

@@ -9,7 +9,6 @@ from aws_cdk import aws_lambda as lambda_
 from torchcdk.constructs.access import (
     KEY_HASHES,
     PUBLIC,
-    checks_callers,
     keys_and_public,
     warn_of_split,
 )
@@ -56,7 +55,7 @@ def _require_keys(door: str, function: lambda_.IFunction, key_hashes: Sequence[s
             f"{door}: key_hashes needs a TorchFunction or its `live` alias. {function.node.path} "
             "might not check the keys, and would then be open to anyone."
         )
-    if not checks_callers(owner.handler_dir):
+    if not owner.checks_callers:
         raise TorchCdkError(
             f"{door}: the handler in {owner.handler_dir} does not start with `torchcdk::run`, "
             "which checks the keys, so it would be open to anyone. Leave key_hashes out, and "

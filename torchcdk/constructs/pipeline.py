@@ -117,10 +117,10 @@ class ModelPipeline(Construct):
                 "makes a KMS key of its own and shares it. Remove `encryption_key`."
             )
         runtimes = {"python": "3.12", "nodejs": "22"}
-        self.pipeline = TriggeredPipeline(
+        rules = refresh_rules(self, refresh_schedule, followed if refresh_on_change else [])
+        self.pipeline = pipeline = TriggeredPipeline(
             self,
             "Pipeline",
-            rules=refresh_rules(self, refresh_schedule, followed if refresh_on_change else []),
             synth=synth,
             pipeline_type=codepipeline.PipelineType.V2,
             artifact_bucket=None if needs_key else bucket,
@@ -132,6 +132,7 @@ class ModelPipeline(Construct):
                 )
             ),
         )
+        pipeline.rules = rules
         Aspects.of(self.pipeline).add(ConnectionAccess())
         synth.add_output_directory(TEMPLATES)
         records = synth.add_output_directory(RECORDS)

@@ -11,8 +11,8 @@ from constructs import Construct
 
 from torchcdk.constructs.consumer import consume, watch_dead_letters, work_queues
 from torchcdk.constructs.function import TorchFunction
-from torchcdk.constructs.result_keys import ResultKeys
-from torchcdk.constructs.routes import Route, add_route
+from torchcdk.constructs.result_keys import KeySpace
+from torchcdk.constructs.routes import ResultRoute, add_route
 from torchcdk.constructs.storage import Folder, private_bucket
 from torchcdk.errors import TorchCdkError
 
@@ -90,10 +90,12 @@ class QueueInference(Construct):
 
         self.results_bucket = results_bucket or private_bucket(self, "Results", encryption_key)
         results = Folder(self.results_bucket, results_prefix)
-        keys = (ResultKeys(results, ".json", ids_of=self.queue),)
+        keys = (KeySpace(results, ".json", ids_of=self.queue),)
         add_route(
             function,
-            Route(door=self, queue=self.queue, attempts=max_attempts, results=results, keys=keys),
+            ResultRoute(
+                door=self, queue=self.queue, attempts=max_attempts, results=results, keys=keys
+            ),
         )
         consume(
             self.queue,

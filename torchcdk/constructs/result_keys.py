@@ -11,7 +11,7 @@ _PART_OF_AN_ID = re.compile("[0-9a-f-]{0,36}")
 
 
 @dataclass(frozen=True)
-class ResultKeys:
+class KeySpace:
     """The keys in `folder` that end in `ending`."""
 
     folder: Folder
@@ -19,7 +19,7 @@ class ResultKeys:
     ids_of: sqs.IQueue | None = None
     """If given, what lies between the two is the id of one of this queue's messages."""
 
-    def meets(self, other: "ResultKeys") -> bool:
+    def meets(self, other: "KeySpace") -> bool:
         ends_alike = self.ending.endswith(other.ending) or other.ending.endswith(self.ending)
         if not (ends_alike and self.folder.overlaps(other.folder)):
             return False
@@ -28,6 +28,6 @@ class ResultKeys:
             return same_queue and self.folder.prefix == other.folder.prefix
         return self._has_room_for(other) and other._has_room_for(self)
 
-    def _has_room_for(self, other: "ResultKeys") -> bool:
+    def _has_room_for(self, other: "KeySpace") -> bool:
         beyond = other.folder.prefix[len(self.folder.prefix) :] + other.ending[: -len(self.ending)]
         return self.ids_of is None or bool(_PART_OF_AN_ID.fullmatch(beyond))

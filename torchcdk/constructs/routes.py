@@ -9,18 +9,18 @@ from constructs import Construct
 
 from torchcdk.constructs.function import TorchFunction
 from torchcdk.constructs.grants import grantee_for
-from torchcdk.constructs.result_keys import ResultKeys
+from torchcdk.constructs.result_keys import KeySpace
 from torchcdk.constructs.storage import Folder
 from torchcdk.errors import TorchCdkError
 
 
 @dataclass(frozen=True, kw_only=True)
-class Route:
+class ResultRoute:
     """One front door. lambda_src/events/stored/routes.h reads its JSON."""
 
     door: Construct
     results: Folder
-    keys: tuple[ResultKeys, ...]
+    keys: tuple[KeySpace, ...]
     """All that it may write there."""
     source: Folder | None = None
     """The objects that the door reads."""
@@ -38,14 +38,16 @@ class Route:
         return {name: value for name, value in fields.items() if value is not None}
 
 
-def add_route(function: TorchFunction, route: Route) -> None:
+def add_route(function: TorchFunction, route: ResultRoute) -> None:
     """Records a front door, and lets the function read its source and write its results."""
     if not function.s3_client:
         raise TorchCdkError(
             f"{route.door.node.path} stores its answers in S3, but {function.node.path} has no "
             "S3 client. Make it with TorchFunction(..., s3_client=True)."
         )
-    table = cast(_Routes, function.node.try_find_child("Routes") or _Routes(function, "Routes"))
+    table = cast(
+        _RouteTable, function.node.try_find_child("Routes") or _RouteTable(function, "Routes")
+    )
     table.routes.append(route)
     _refuse_loops(table.routes)
     _refuse_shared_keys(route)
@@ -57,15 +59,15 @@ def add_route(function: TorchFunction, route: Route) -> None:
         route.source.grant_get(grantee_for(function, route.source.bucket))
 
 
-class _Routes(Construct):
+class _RouteTable(Construct):
     """Keeps the routes of one function, as its child."""
 
     def __init__(self, scope: Construct, construct_id: str) -> None:
         super().__init__(scope, construct_id)
-        self.routes: list[Route] = []
+        self.routes: list[ResultRoute] = []
 
 
-def _refuse_loops(routes: list[Route]) -> None:
+def _refuse_loops(routes: list[ResultRoute]) -> None:
     for reader in routes:
         for writer in routes:
             if reader.source and reader.source.overlaps(writer.results):
@@ -77,9 +79,9 @@ def _refuse_loops(routes: list[Route]) -> None:
                 )
 
 
-def _refuse_shared_keys(route: Route) -> None:
+def _refuse_shared_keys(route: ResultRoute) -> None:
     """Across the whole app, since other functions, stacks and stages may write there too."""
-    tables = (one for one in route.door.node.root.node.find_all() if isinstance(one, _Routes))
+    tables = (one for one in route.door.node.root.node.find_all() if isinstance(one, _RouteTable))
     for other in (each for table in tables for each in table.routes if each is not route):
         if any(ours.meets(theirs) for ours in route.keys for theirs in other.keys):
             raise TorchCdkError(

@@ -16,15 +16,11 @@ from torchcdk.sources.followed import parameter_name
 class TriggeredPipeline(SlimPipeline):
     """CDK makes the pipeline that the rules start only at synth, so that stages can be added."""
 
-    def __init__(
-        self, scope: Construct, construct_id: str, *, rules: Sequence[events.Rule], **options: Any
-    ) -> None:
-        super().__init__(scope, construct_id, **options)
-        self._rules = rules
+    rules: Sequence[events.Rule] = ()
 
     def _do_build_pipeline(self) -> None:
         super()._do_build_pipeline()
-        for rule in self._rules:
+        for rule in self.rules:
             rule.add_target(targets.CodePipeline(self.pipeline))
 
 

@@ -1,6 +1,6 @@
 """A company's app: a shared stack, a permissions boundary, tags, a key and a nightly model.
 
-With `-c released=ADDRESS` it keeps to what the last release could deploy, from that pinned model.
+With `-c pinned=ADDRESS` it keeps to what the last release could deploy, from that pinned model.
 """
 
 from pathlib import Path
@@ -85,9 +85,9 @@ class Batch(Stack):
 
 
 def add_stacks(app):
-    shared, released = Shared(app), app.node.try_get_context("released")
-    Online(app, shared, released)
-    if not released:
+    shared, pinned = Shared(app), app.node.try_get_context("pinned")
+    Online(app, shared, pinned)
+    if not pinned:
         Batch(app, shared)
 
 

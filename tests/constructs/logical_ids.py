@@ -1,8 +1,8 @@
 """Lists the construct path and the logical id of each resource and output of two apps.
 
-released_ids.txt is what this prints in a checkout of the last release:
+logical_ids.txt is what this prints in a checkout of the last release:
 
-    PYTHONPATH=. python PATH/TO/released_ids.py
+    PYTHONPATH=. python PATH/TO/logical_ids.py
 """
 
 import re
@@ -18,7 +18,7 @@ CONTEXT = {
     "stacks": "resnet18,http,queue,bucket,bulk,rollout,pipeline",
     "repository": "owner/name",
     "connection": "arn:aws:codeconnections:us-east-1:000000000000:connection/0a1b2c3d",
-    "released": "s3://models/churn.pt?versionId=1",
+    "pinned": "s3://models/churn.pt?versionId=1",
 }
 
 

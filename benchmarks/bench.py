@@ -13,8 +13,9 @@ from zipfile import ZipFile
 
 from benchmarks.race import Contender, lambda_cpu
 from torchcdk.bundling import build_package
-from torchcdk.bundling.options import Artifact, BuilderOptions, BuildOptions
-from torchcdk.settings import load_settings
+from torchcdk.bundling.options import BuilderOptions, BuildOptions
+from torchcdk.bundling.results import Artifact, FunctionCode
+from torchcdk.sources.opening import load_spec
 
 ROOT = Path(__file__).resolve().parent.parent
 LABELS = ROOT / "model_build" / "resnet18" / "labels.txt"
@@ -56,7 +57,7 @@ class Bench:
     ) -> Contender:
         """The very zips that a deploy would upload."""
         options = BuildOptions(builder=BuilderOptions(bundling="local"), handler_dir=handler)
-        package = build_package(load_settings(settings), options)
+        package = build_package(load_spec(settings), options)
         task, layer = self._unpacked(package.function), self._unpacked(package.layer)
         return Contender(
             name=f"torchcdk, {name}",
@@ -72,7 +73,7 @@ class Bench:
             tolerance=tolerance,
         )
 
-    def _unpacked(self, artifact: Artifact) -> Path:
+    def _unpacked(self, artifact: Artifact | FunctionCode) -> Path:
         folder = self.work / "unpacked" / artifact.key
         if not folder.exists():
             partial = folder.with_suffix(".partial")

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.workshop import ROOT, Workshop
 
-pytest_plugins = ["tests.support.docker", "tests.support.ministack"]
+pytest_plugins = ["tests.support.docker", "tests.support.ministack", "tests.support.warm_builder"]
 
 _LONGEST_FILES = ("test_docker.py", "test_install.py")
 

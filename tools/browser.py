@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import Browser, sync_playwright
 
-from torchcdk.bundling.options import Package
+from torchcdk.bundling.results import Package
 from torchcdk.local import LocalFunction
 from torchcdk.local.page import page
 from torchcdk.local.serve import LocalServer, Supervisor

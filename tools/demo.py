@@ -15,7 +15,7 @@ from tools.emulator import ROOT, running_emulator
 from torchcdk.bundling import build_package
 from torchcdk.errors import TorchCdkError
 from torchcdk.progress import step
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 SETTINGS = ROOT / "model_build" / "resnet18" / "torchlambda.yaml"
 PHOTO_PACKAGE = "scikit-image==0.25.2"
@@ -77,7 +77,7 @@ def main() -> None:
     # The build's first steps leave a core free.
     with subprocess.Popen(["make", "--silent", "cdk-tools"], cwd=ROOT) as tools:
         try:
-            build_package(load_settings(SETTINGS))  # synth then finds it in the cache
+            build_package(load_spec(SETTINGS))  # synth then finds it in the cache
         except TorchCdkError as error:
             sys.exit(str(error))
     if tools.returncode:

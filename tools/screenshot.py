@@ -6,13 +6,13 @@ from matplotlib import cbook
 
 from tools.browser import chromium, served
 from torchcdk.bundling import build_package
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 ROOT = Path(__file__).parents[1]
 
 
 def main() -> None:
-    package = build_package(load_settings(ROOT / "model_build/detector/torchlambda.yaml"))
+    package = build_package(load_spec(ROOT / "model_build/detector/torchlambda.yaml"))
     photo = cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)  # the US Navy's, and public
     with served(package) as address, chromium() as browser:
         page = browser.new_page(viewport={"width": 900, "height": 560})

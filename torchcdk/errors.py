@@ -19,3 +19,7 @@ class FunctionDied(TorchCdkError):
 
 class Misfit(BuildError):
     """The settings do not fit the model."""
+
+
+class Refusal(BuildError):
+    """The builder ran, and would not have the model on this engine. It would say the same again."""

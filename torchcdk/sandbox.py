@@ -2,7 +2,7 @@
 
 import tempfile
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from torchcdk.runtime_api import FunctionProcess
@@ -23,13 +23,17 @@ class Sandbox(FunctionProcess):
     """The function gets a /tmp of its own, and none of the caller's environment or credentials."""
 
     def __init__(
-        self, function_zip: Path, layer_zip: Path | None, env: Mapping[str, str] | None = None
+        self,
+        function_zips: Sequence[Path],
+        layer_zip: Path | None,
+        env: Mapping[str, str] | None = None,
     ) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="torchcdk-")
         root = Path(self._folder.name)
         self.task_dir, self.layer_dir, self.tmp_dir = root / "task", root / "opt", root / "tmp"
         self.tmp_dir.mkdir()
-        unzip(function_zip, self.task_dir)
+        for part in function_zips:
+            unzip(part, self.task_dir)
         if layer_zip:
             unzip(layer_zip, self.layer_dir)
         defaults = {

@@ -1,4 +1,4 @@
-"""The one validated form of a settings file. Nothing downstream sees YAML or a dialect."""
+"""The settings, complete with what their source says. Nothing downstream sees YAML or a dialect."""
 
 import math
 from pathlib import Path
@@ -150,7 +150,7 @@ class Spec(Frozen):
     model: str = "/opt/model.ptc"
     source: Path | None = None
     remote_source: str | None = None
-    """An s3:// or pinned hf:// address. The build fetches it, and then sets `source`."""
+    """An s3:// or pinned hf:// address, in place of `source`. It is fetched on a cache miss."""
     export: Path | None = None
     model_file: Path | None = None
     weights: str | None = None
@@ -158,20 +158,16 @@ class Spec(Frozen):
     has_model_fn: bool = False
     """`model_file` is a SageMaker script, whose `model_fn` loads the folder `source`."""
     bundle: str | None = Field(None, exclude=True)
-    """For messages: the archive or checkpoint that the settings name. Once that has been read,
-    `source` is the model from it."""
+    """For messages: the archive or checkpoint that the settings name. `source` is its model."""
     original: str | None = None
     """What the check compares with, where that is not the user's own model."""
     assembly: Assembly | None = None
-    """For a `source` that is a repository, once that has been read."""
-    unread: bool = False
-    """The `source` is a repository or a bundle that has not been read, so the task is a
-    stand-in."""
-    mapping: dict[str, Any] | None = Field(None, exclude=True)
-    """The settings as they were given, if no file holds them."""
+    """For a `source` that is a repository."""
     engine: str = "libtorch"
-    auto_engine: bool = False
-    """Whether the build may choose another `engine`."""
+    engine_reason: str | None = None
+    """Why `engine: auto` takes this engine."""
+    fallback: "Spec | None" = Field(None, exclude=True)
+    """With `engine: auto`, what is built if this engine will not have the model."""
     grad: bool = False
     optimize: bool = False
     explain: bool = False
@@ -188,8 +184,6 @@ class Spec(Frozen):
     outputs: tuple[Output, ...]
     labels: tuple[str, ...] = ()
     tokenizer: Path | None = None
-    remote_tokenizer: str | None = None
-    """As `remote_source`, for `tokenizer`."""
     max_length: int | None = None
     truncation_side: Side = "right"
     truncate: bool = False

@@ -8,10 +8,10 @@ from benchmarks import payloads
 from benchmarks.bench import ROOT, Bench, rival
 from benchmarks.race import race_cold, race_warm
 from benchmarks.report import Report, Target, race_table
-from torchcdk.bundling import BuilderOptions, read_repository
+from torchcdk.bundling import BuilderOptions
 from torchcdk.bundling.toolchain.launcher import Builder
-from torchcdk.settings import load_settings
-from torchcdk.sources.repository import repository_folder
+from torchcdk.sources.hub import repository_folder
+from torchcdk.sources.opening import load_spec
 
 SETTINGS = ROOT / "model_build" / "detector" / "torchlambda.yaml"
 BOX_TOLERANCE = 1.0
@@ -35,14 +35,14 @@ def _stock_export(bench: Bench) -> Path:
     file = bench.models / "detr.onnx"
     if not file.exists():
         (python, *_), env = Builder(BuilderOptions(bundling="local")).python()
-        with repository_folder(read_repository(load_settings(SETTINGS))) as folder:
+        with repository_folder(load_spec(SETTINGS)) as folder:
             command = [python, "-P", "-W", "ignore", "-c", _EXPORT, str(folder), str(file)]
             subprocess.run(command, env=env, check=True)
     return file
 
 
 def detector(bench: Bench) -> Report:
-    labels = json.dumps(read_repository(load_settings(SETTINGS)).labels)
+    labels = json.dumps(load_spec(SETTINGS).labels)
     python = rival("onnxruntime", "onnx_detector", _stock_export(bench), CLASSES=labels)
     ours = bench.native("onnxruntime", SETTINGS, tolerance=BOX_TOLERANCE)
     payload = json.dumps(json.loads(payloads.photo(720, 720)) | {"threshold": 0.9}).encode()

@@ -10,7 +10,7 @@ from benchmarks.bench import ROOT, Bench, rival, shipped_model
 from benchmarks.race import race_cold, race_warm, started
 from benchmarks.report import Report, Target, race_table, table
 from benchmarks.scaling import scaling
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 SETTINGS = ROOT / "model_build" / "minilm" / "torchlambda.yaml"
 STOCK = "Xenova/all-MiniLM-L6-v2"
@@ -44,7 +44,7 @@ def embedding(bench: Bench) -> Report:
 
 def batch(bench: Bench) -> Report:
     exact = bench.native("onnxruntime", SETTINGS)
-    source = load_settings(SETTINGS).remote_source
+    source = load_spec(SETTINGS).remote_source
     int8 = bench.native(
         "onnxruntime int8", bench.settings(source=source, quantize="int8"), tolerance=INT8_TOLERANCE
     )

@@ -6,8 +6,7 @@ from benchmarks import payloads
 from benchmarks.bench import ROOT, Bench, rival, shipped_model
 from benchmarks.race import Contender, race_cold, race_warm
 from benchmarks.report import Report, Target, race_table
-from torchcdk.bundling import read_repository
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 SETTINGS = ROOT / "model_build" / "distilbert" / "torchlambda.yaml"
 SAME_WORDS = (
@@ -22,7 +21,7 @@ def distilbert(bench: Bench) -> Contender:
 def text(bench: Bench) -> Report:
     ours = distilbert(bench)
     labels = bench.work / "sentiments.txt"
-    labels.write_text("\n".join(read_repository(load_settings(SETTINGS)).labels), encoding="utf-8")
+    labels.write_text("\n".join(load_spec(SETTINGS).labels), encoding="utf-8")
     python = rival(
         "onnxruntime + tokenizers, on our int8 model",
         "onnx_text",

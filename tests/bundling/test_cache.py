@@ -66,6 +66,7 @@ def test_two_builds_at_once_fill_an_entry_once():
 
 def test_a_full_cache_drops_only_entries_that_were_not_used_lately(monkeypatch):
     monkeypatch.setattr(cache, "_MOST_BYTES", 0)
+    monkeypatch.setattr(cache, "_PRUNE_SECONDS", -1)
     old, recent = cached("old", writing("x")), cached("recent", writing("x"))
     os.utime(old, (0, 0))
     cached("new", writing("x"))

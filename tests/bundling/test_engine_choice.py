@@ -6,13 +6,14 @@ import pytest
 import torch
 
 from tests.support.skips import is_root, need
+from tests.support.workshop import BUILDER
 from torchcdk.bundling import BuildOptions, Package
 from torchcdk.bundling.engine_choice import build_on_best_engine
-from torchcdk.bundling.options import PackageReport
 from torchcdk.bundling.toolchain.launcher import Builder
+from torchcdk.cli import main
 from torchcdk.doubts import Doubt, Doubted, weigh
 from torchcdk.errors import BuildError
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 SETTINGS = "input: {type: float, shape: [1, 3]}\nreturn: {output: {type: float}}\nengine: auto\n"
 
@@ -21,7 +22,7 @@ class Builds:
     """Stands in for a build, and keeps the engine of each."""
 
     def __init__(self, workshop, keys="", doubts=(), failure=None):
-        self.spec = load_settings(workshop.settings(SETTINGS + keys, torch.nn.Linear(3, 2)))
+        self.spec = load_spec(workshop.settings(SETTINGS + keys, torch.nn.Linear(3, 2)))
         self.engines, self._doubts, self._failure = [], doubts, failure
 
     def __call__(self, builder, spec, options):
@@ -30,11 +31,12 @@ class Builds:
             raise self._failure
         if spec.engine == "onnxruntime":
             weigh(self._doubts, spec.accept, spec.path.name)
-        report = PackageReport(lines=(), warnings=(), limit=0)
-        return Package(spec=spec, function=None, layer=None, report=report)
+        return Package(spec=spec, function=None, layer=None, found=None, checked=None)
 
     def choose(self, **options):
-        return build_on_best_engine(self, self.spec, BuildOptions(**options)).report.engine_choice
+        return build_on_best_engine(
+            self, Builder(BUILDER), self.spec, BuildOptions(**options)
+        ).engine_choice
 
 
 @pytest.mark.parametrize(
@@ -96,8 +98,11 @@ def test_a_full_disk_is_named_and_chooses_nothing(workshop, small_disk, monkeypa
     assert workshop.build_file(settings).spec.engine == "onnxruntime"
 
 
-def test_a_custom_handler_names_its_engine(workshop, tmp_path):
-    (tmp_path / "main.cpp").write_text("auto engine = libtorch_engine;")
+def test_a_custom_handler_gets_the_engine_that_it_links(workshop, tmp_path):
+    written = workshop.settings(SETTINGS.replace("auto", "libtorch"), torch.nn.Linear(3, 2))
+    main(["template", "--custom", f"--yaml={written}", f"--destination={tmp_path}"])
+    with (tmp_path / "main.cpp").open("a") as file:
+        file.write("// Not onnxruntime_engine.\n")
     builds = Builds(workshop)
     assert "custom handler" in builds.choose(handler_dir=tmp_path)
     assert builds.engines == ["libtorch"]
@@ -112,7 +117,7 @@ def test_a_model_that_does_not_convert_runs_on_libtorch(workshop, monkeypatch):
     settings = workshop.settings(SETTINGS, Unconvertible())
     package = workshop.build_file(settings)
     assert package.spec.engine == "libtorch"
-    assert "bessel_j0" in package.report.engine_choice
+    assert "bessel_j0" in package.engine_choice
     with workshop.start(package) as function:
         assert function.invoke({"data": [0, 0, 0]}).json() == {"output": [1, 1, 1]}
     monkeypatch.setattr(Builder, "order", None)

@@ -17,7 +17,7 @@ from torchcdk.bundling import BuilderOptions, BuildOptions, build_package, build
 from torchcdk.cache.store import cache_dir
 from torchcdk.errors import BuildError
 from torchcdk.sandbox import unzip
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +75,7 @@ def test_another_folder_and_umask_give_the_same_keys_and_need_no_builder(
         shutil.copytree(settings.parent, tmp_path / "else where", copy_function=shutil.copyfile)
         monkeypatch.setenv("CDK_DOCKER", "no-such-docker")
         again = build_package(
-            load_settings(tmp_path / "else where" / settings.name),
+            load_spec(tmp_path / "else where" / settings.name),
             BuildOptions(builder=BuilderOptions(bundling="docker")),
         )
     finally:

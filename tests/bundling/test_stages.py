@@ -1,6 +1,7 @@
 """Each stage of a build is done again only when its own inputs change."""
 
 import json
+from dataclasses import replace
 
 import pytest
 import torch
@@ -30,13 +31,9 @@ def test_labels_compile_nothing_and_a_cached_build_prints_its_report(workshop, b
     first, said = build(CLASSES)
     assert "Converting" in said
     again, said = build(CLASSES)
-    assert said == "".join(f"torchcdk: {line}\n" for line in first.report.lines)
+    assert said == "".join(f"torchcdk: {line}\n" for line in first.lines)
     assert "Compared the function's replies" in said
-    assert (again.function, again.layer, again.report) == (
-        first.function,
-        first.layer,
-        first.report,
-    )
+    assert replace(again, spec=first.spec) == first
 
     labelled, said = build(f"{CLASSES}\nlabels: l.txt", {"l.txt": "cat\ndog"})
     assert "Compiling" not in said
@@ -67,7 +64,7 @@ class Net(torch.nn.Linear):
     with pytest.raises(BuildError, match=r"(?s)values up to 255.*`accept: \[extreme_values\]`"):
         workshop.build(text, files=files)
     text += "\n- extreme_values"
-    assert workshop.build(text, files=files).report.error < 1e-6
+    assert workshop.build(text, files=files).checked.error < 1e-6
     files["row.json"] = json.dumps({"data": [10, 20, 30, 250]})
     with pytest.raises(BuildError, match=r"as the class Net does.*the example row\.json"):
         workshop.build(f"{text}\nexamples: row.json", files=files)

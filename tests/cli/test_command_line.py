@@ -16,7 +16,7 @@ from torchcdk import build
 from torchcdk.cli import main
 from torchcdk.cli.parser import COMMANDS, parse
 from torchcdk.cli.sources import load_arguments
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 
 def test_help_lists_every_command_and_imports_nothing_heavy(torchcdk):
@@ -124,14 +124,14 @@ def test_a_signal_to_stop_cleans_up_too(tmp_path, monkeypatch, name, before, sta
 
 def test_settings_has_torchlambdas_values(torchcdk, shared_data):
     torchcdk("settings")
-    ours = load_settings(Path("torchlambda.yaml"))
-    theirs = load_settings(shared_data / "torchlambda" / "current.yaml")
+    ours = load_spec(Path("torchlambda.yaml"))
+    theirs = load_spec(shared_data / "torchlambda" / "current.yaml")
     assert ours.model_dump(exclude={"path"}) == theirs.model_dump(exclude={"path"})
 
 
 def test_settings_and_schema_go_where_they_are_told(torchcdk):
     assert torchcdk("--silent", "settings", "--destination", "new/s.yaml").stderr == ""
-    assert load_settings(Path("new/s.yaml")).inputs[0].shape == (1, 3, "width", "height")
+    assert load_spec(Path("new/s.yaml")).inputs[0].shape == (1, 3, "width", "height")
     assert torchcdk("settings", "--schema", "--silent").stderr == ""
     assert "handler" in json.loads(Path("torchcdk.schema.json").read_text())["properties"]
 

@@ -15,7 +15,6 @@ from tools.emulator import ROOT
 from torchcdk import InferenceDashboard, Rollout, TorchFunction
 from torchcdk.cli import main
 from torchcdk.errors import BuildError
-from torchcdk.settings import load_settings
 from torchcdk.sources.remote import fetched
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="ministack runs the binary itself")
@@ -127,7 +126,7 @@ def test_functions_and_stages_share_one_build(on_ministack, settings, upload, ca
     ],
 )
 def test_a_bad_address(on_ministack, settings, upload, address, message):
-    with pytest.raises(BuildError, match=message), fetched(load_settings(settings, source=address)):
+    with pytest.raises(BuildError, match=message), fetched(address):
         pass
 
 

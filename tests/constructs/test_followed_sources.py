@@ -17,7 +17,7 @@ from torchcdk import GitHubRoles, ModelPipeline, TorchFunction
 from torchcdk.cli import main
 from torchcdk.errors import BuildError, TorchCdkError
 from torchcdk.sources import followed
-from torchcdk.sources.lookups import load_pinned, pin
+from torchcdk.sources.lookups import pin
 from torchcdk.sources.remote import fetched
 from torchcdk.testing import masked_template, offline_app
 
@@ -41,8 +41,8 @@ def upload(aws, bucket, content):
 
 
 def content_of(source):
-    with fetched(load_pinned(KEYS | {"source": source})) as local:
-        return local.source.read_bytes()
+    with fetched(pin(source)) as file:
+        return file.read_bytes()
 
 
 def test_a_key_stays_pinned_until_it_is_refreshed(aws):

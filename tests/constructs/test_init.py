@@ -15,7 +15,7 @@ from torch import nn
 from tests.support.bundles import folder_of, manifest, tarball
 from tests.support.layers import saved
 from torchcdk.cli import main
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 from torchcdk.starter.new_app import EXAMPLE, SETTINGS
 
 
@@ -37,7 +37,7 @@ class Pair(nn.Module):
 def draft(tmp_path):
     def run(file, *flags):
         assert main(["init", str(tmp_path / "app"), "--source", str(file), *flags]) == 0
-        spec = load_settings(tmp_path / "app" / SETTINGS)
+        spec = load_spec(tmp_path / "app" / SETTINGS)
         assert spec.source == file
         return spec
 

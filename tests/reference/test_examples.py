@@ -19,7 +19,7 @@ from torchcdk.errors import BuildError
 from torchcdk.reference.fit import Fit
 from torchcdk.reference.generated import photo_file
 from torchcdk.reference.samples import Preprocessor, Trial
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 from torchcdk.tasks.table_classifier.reference import TableReference
 from torchcdk.tasks.tensors.reference import TensorsReference
 
@@ -89,7 +89,7 @@ def test_one_example_is_checked_at_several_sizes(bench):
         settings("[batch, 4]", examples="[row.json]", tolerance=0.001), nn.Linear(4, 2)
     )
     assert "3 input(s) of 3 size(s)" in layer.text
-    assert json.loads(layer.report.probe) == {"data": [[1, 2, 3, 4]]}
+    assert json.loads(layer.found.probe) == {"data": [[1, 2, 3, 4]]}
 
 
 @pytest.mark.parametrize("engine", ["libtorch", "onnxruntime"])
@@ -141,4 +141,4 @@ def test_a_quote_left_open_in_a_long_table_is_reported(tmp_path):
     (file := tmp_path / "rows.csv").write_text('a,note\n1,"open\n' + "2,shut\n" * 20_000)
     keys = {"handler": "table_regressor", "input": {"columns": ["a"]}, "examples": str(file)}
     with pytest.raises(BuildError, match=r"The example rows\.csv is not a request"):
-        TableReference(load_settings(keys), NO_MODEL).examples()
+        TableReference(load_spec(keys), NO_MODEL).examples()

@@ -15,7 +15,7 @@ import pytest
 import xxhash
 
 from tests.release.sums import sums
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 HERE = Path(__file__).parent
 MEANINGS = json.loads((HERE / "meanings.json").read_text())
@@ -39,7 +39,7 @@ def test_a_settings_file_means_what_it_meant(name, tmp_path):
     texts = (f"examples/{one}.txt" for one in ("word", "praise", "complaint", "review"))
     for side_file in ("export.py", "labels.txt", "example.json", *texts):
         (tmp_path / side_file).write_text("a")
-    spec = load_settings(shutil.copy(HERE / "settings" / f"{name}.yaml", tmp_path))
+    spec = load_spec(shutil.copy(HERE / "settings" / f"{name}.yaml", tmp_path))
     assert as_released(spec.model_dump(mode="json"), MEANINGS[name]) == MEANINGS[name]
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from torchcdk.errors import SettingsError
 from torchcdk.settings import load_settings
+from torchcdk.sources.opening import resolve
 
 
 @pytest.fixture
@@ -13,7 +14,7 @@ def load(tmp_path):
     def load(content, files=None, **options):
         for name, data in {"settings.yaml": content, **(files or {})}.items():
             (tmp_path / name).write_bytes(dedent(data).encode() if isinstance(data, str) else data)
-        return load_settings(tmp_path / "settings.yaml", **options)
+        return resolve(load_settings(tmp_path / "settings.yaml", **options))
 
     return load
 

@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 from torchcdk.spec import Input, Operation, Output
 
 RETURN = "return: {output: {type: double}}\n"
@@ -49,7 +49,7 @@ def test_torchlambdas_own_files(shared_data):
     paths = sorted((shared_data / "torchlambda").glob("*.yaml"))
     assert paths
     for path in paths:
-        (given,) = load_settings(path).inputs
+        (given,) = load_spec(path).inputs
         assert given.shape == (1, 3, "width", "height")
         assert (given.cast, given.divide, given.means[0]) == ("float", 255, 0.485)
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from torchcdk.codegen import generate
 from torchcdk.errors import SettingsError
-from torchcdk.settings import load_settings
 from torchcdk.settings.schema import InputKeys, ResultKeys, SettingsKeys
+from torchcdk.sources.opening import load_spec
 
 GOOD = """\
 input:
@@ -112,7 +112,7 @@ def test_several_mistakes_are_reported_at_once_in_order(refusal):
 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(SettingsError, match=r"absent\.yaml: cannot be read"):
-        load_settings(tmp_path / "absent.yaml")
+        load_spec(tmp_path / "absent.yaml")
 
 
 def keys_of(*sections):
@@ -162,4 +162,4 @@ def test_any_value_under_any_key_is_taken_or_refused_by_name(load, indent, key, 
 def test_a_model_in_place_of_the_settings(tmp_path):
     (tmp_path / "model.pt").write_bytes(b"PK\x03\x04\0\0\x80")
     with pytest.raises(SettingsError, match=r"model\.pt is not a settings file.*`source`"):
-        load_settings(tmp_path / "model.pt")
+        load_spec(tmp_path / "model.pt")

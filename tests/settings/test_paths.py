@@ -3,7 +3,7 @@
 import pytest
 
 from torchcdk.errors import SettingsError
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 FILES = ["b.JPG", "a [1].jpg", "cats/c.jpg", ".DS_Store", "Thumbs.db", ".git/x"]
 
@@ -14,7 +14,7 @@ def examples(folder, value):
         (folder / "photos" / name).touch()
     (folder / "empty").mkdir()
     (folder / "s.yaml").write_text(f"handler: image_classifier\nexamples: {value}")
-    return [file.name for file in load_settings(folder / "s.yaml").examples]
+    return [file.name for file in load_spec(folder / "s.yaml").examples]
 
 
 @pytest.mark.parametrize(

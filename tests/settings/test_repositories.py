@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.repositories import configs, modules
-from torchcdk.bundling import read_repository
 from torchcdk.errors import SettingsError
 from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 PINNED = f"hf://owner/name@{'a' * 40}"
 CLASSIFIER = "BertForSequenceClassification"
@@ -17,7 +17,7 @@ FRAMED = {"modality_config": {"message": {"method_output_name": "last_hidden_sta
 
 
 def read(folder, **keys):
-    return read_repository(load_settings(keys, source=folder))
+    return load_spec(keys, source=folder)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def read(folder, **keys):
 )
 def test_the_task(tmp_path, architecture, config, task, activation):
     spec = read(configs(tmp_path, architecture, **config))
-    assert (spec.task, spec.auto_engine) == (task, True)
+    assert (spec.task, spec.engine, spec.fallback.engine) == (task, "onnxruntime", "libtorch")
     if activation:
         assert spec.outputs[0].activation == activation
 
@@ -77,9 +77,9 @@ def test_keys_beside_it_win_and_the_rest_is_told(tmp_path, capsys):
     names = {"1": "good", "0": "bad"}
     configs(tmp_path / "mood", CLASSIFIER, id2label=names, max_position_embeddings=64)
     (tmp_path / "s.yaml").write_text("source: mood\nmax_length: 20\nengine: libtorch\n")
-    spec = read_repository(load_settings(tmp_path / "s.yaml"))
+    spec = load_spec(tmp_path / "s.yaml")
     assert (spec.name, spec.labels, spec.max_length) == ("mood", ("bad", "good"), 20)
-    assert (spec.engine, spec.auto_engine, spec.warnings) == ("libtorch", False, ())
+    assert (spec.engine, spec.fallback, spec.warnings) == ("libtorch", None, ())
     told = "handler: text_classifier, activation: softmax, labels: [bad, good], its tokenizer."
     assert told in capsys.readouterr().err
 
@@ -183,8 +183,8 @@ def test_refusals(tmp_path, config, cause):
 
 @pytest.mark.parametrize("source", [PINNED, "absent-folder", "absent-v1.5"])
 def test_loading_reads_nothing_but_checks_the_keys(source):
-    spec = load_settings({"quantize": "int8"}, source=source)
-    assert (spec.unread, spec.engine) == (True, "onnxruntime")
+    settings = load_settings({"quantize": "int8"}, source=source)
+    assert (settings.kind, settings.engine) == ("repository", "auto")
     with pytest.raises(SettingsError, match=r"^settings: quantise: .*Did you mean `quantize`"):
         load_settings({"quantise": "int8"}, source=source)
     with pytest.raises(SettingsError, match="can have only these tasks"):
@@ -194,7 +194,7 @@ def test_loading_reads_nothing_but_checks_the_keys(source):
 def test_a_mapping_has_paths_from_the_current_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "names.txt").write_text("cat\ndog\n")
-    spec = load_settings({"handler": "image_classifier", "labels": Path("names.txt"), "name": "1"})
+    spec = load_spec({"handler": "image_classifier", "labels": Path("names.txt"), "name": "1"})
     assert (spec.labels, spec.name) == (("cat", "dog"), "1")
     with pytest.raises(SettingsError, match="only text, paths"):
-        load_settings({"labels": {1, 2}})
+        load_spec({"labels": {1, 2}})

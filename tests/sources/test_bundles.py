@@ -21,6 +21,7 @@ from torchcdk.model_files.origin import Origin
 from torchcdk.settings import load_settings
 from torchcdk.sources import remote
 from torchcdk.sources.model_cache import cached_model
+from torchcdk.sources.opening import load_spec
 from torchcdk.sources.python_class.model_fn import call_model_fn
 from torchcdk.starter.draft import draft_settings
 
@@ -65,14 +66,16 @@ def link(target, kind=tarfile.SYMTYPE):
 @pytest.mark.parametrize("source", ["absent.tar.gz", "s3://models/a/model.tar.gz?versionId=7"])
 @pytest.mark.parametrize("keys", [{}, KEYS, {"input": {"resize": 64}, "explain": True}])
 def test_loading_opens_nothing_but_checks_the_keys(source, keys):
-    assert load_settings(keys, source=source).unread
+    assert load_settings(keys, source=source).kind == "bundle"
     with pytest.raises(SettingsError, match="Did you mean `quantize`"):
         load_settings({"quantise": "int8"}, source=source)
 
 
 @pytest.mark.parametrize("name", ["net.mar", "net.model"])
-def test_a_described_model_at_an_address_is_no_bundle(name):
-    assert not load_settings(KEYS, source=f"s3://models/{name}?versionId=7").unread
+def test_a_plain_model_under_an_archives_name_is_refused(name, monkeypatch, empty_cache):
+    monkeypatch.setattr(remote, "_from_s3", lambda _, to: torch.jit.script(nn.ReLU()).save(to))
+    with pytest.raises(SettingsError, match="is a TorchScript model, and not an archive"):
+        load_spec(KEYS, source=f"s3://models/{name}?versionId=7")
 
 
 @pytest.mark.parametrize("prefix", ["", "./", "model/", "./model/"])
@@ -138,7 +141,7 @@ def test_a_hugging_face_folder_is_a_repository(tar, tmp_path):
     members = {file.name: file.read_bytes() for file in folder.iterdir()}
     members["code/inference.py"] = "def model_fn(folder): ...\ndef predict_fn(data, model): ..."
     spec = read(tar(members))
-    assert (spec.name, spec.auto_engine, spec.assembly) == ("model", True, read(folder).assembly)
+    assert (spec.name, bool(spec.fallback), spec.assembly) == ("model", True, read(folder).assembly)
     assert "defines model_fn, predict_fn, which will not run" in spec.doubts[0].message
 
 
@@ -253,7 +256,7 @@ def test_a_model_fn_is_served_and_is_the_original(workshop, tmp_path, capsys):
     with pytest.raises(BuildError, match="defines input_fn, output_fn, which will not run"):
         workshop.build(settings, source)
     package = workshop.build(f"{settings}engine: onnxruntime\naccept: sagemaker_functions", source)
-    assert "with the Sequential that model_fn returns" in " ".join(package.report.lines)
+    assert "with the Sequential that model_fn returns" in " ".join(package.lines)
     assert "Accepted as sagemaker_functions" in capsys.readouterr().err
     with workshop.start(package) as function:
         assert function.invoke({"data": [[1, 0, 0, 1]]}).json() == {"output": [4, 12, 20]}

@@ -18,9 +18,9 @@ import pytest
 from torchcdk.cache.files import content_hash, write_tree
 from torchcdk.errors import BuildError
 from torchcdk.model_files.origin import Origin
-from torchcdk.settings import load_settings
 from torchcdk.sources import remote
 from torchcdk.sources.model_cache import cached_model
+from torchcdk.sources.opening import load_spec
 from torchcdk.sources.script import reads as script_reads
 from torchcdk.sources.script.connections import connection_in
 from torchcdk.sources.script.runs import one_build
@@ -53,7 +53,7 @@ class Project:
 
     def model(self, rebuild=False):
         self._capsys.readouterr()
-        model = cached_model(load_settings(self.folder / "s.yaml"), rebuild=rebuild)
+        model = cached_model(load_spec(self.folder / "s.yaml"), rebuild=rebuild)
         self.ran = "Running" in self._capsys.readouterr().err
         return model
 
@@ -347,16 +347,14 @@ def test_an_address_is_fetched_on_demand(project, monkeypatch):
     ("name", "content", "is_text"),
     [
         ("a.jsonl", "é\nb\n".encode(), True),
-        ("no suffix", b"a\n", True),
         ("long.csv", b"a" * ((1 << 20) - 1) + b"\nb", True),
-        ("a.txt", b"\0\n", False),
         ("a.jpg", b"\xff\n", False),
-        ("cut short", b"\n\xc3", False),
+        ("no suffix", b"a\n", False),
         ("a.bin", b"a\n", False),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_line_ends_count_only_in_a_binary_file(tmp_path, name, content, is_text):
+def test_line_ends_count_unless_the_file_is_named_as_text(tmp_path, name, content, is_text):
     def hashed(data):
         Path(tmp_path, name).write_bytes(data)
         return content_hash(tmp_path / name)

@@ -10,10 +10,10 @@ import torch
 from torchcdk.cache.files import sha256_of, write_tree
 from torchcdk.errors import BuildError
 from torchcdk.model_files.origin import Origin
-from torchcdk.settings import load_settings
 from torchcdk.sources import remote
 from torchcdk.sources.fingerprint import fingerprint
 from torchcdk.sources.model_cache import cached_model
+from torchcdk.sources.opening import load_spec
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
@@ -30,7 +30,7 @@ class Net(torch.nn.Linear):
 def model_in(folder, keys, reply="{output: {type: double}}", rebuild=False):
     text = f"input: {{type: float, shape: [1, 2]}}\nreturn: {reply}\n{keys}"
     (folder / "s.yaml").write_text(text)
-    return cached_model(load_settings(folder / "s.yaml"), rebuild=rebuild)
+    return cached_model(load_spec(folder / "s.yaml"), rebuild=rebuild)
 
 
 def write_class(folder):

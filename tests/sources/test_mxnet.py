@@ -187,7 +187,7 @@ class TestArchives:
         assert (photo.resize, photo.crop, photo.divide, photo.means) == ((8, 8), None, None, ())
         assert photo.interpolation == "opencv_bicubic"
         assert (spec.labels, spec.warnings) == (("n01 cat", "n02 dog"), ())
-        assert load_arguments(str(source), None).unread
+        assert load_arguments(str(source), None).kind == "bundle"
         assert "handler" not in draft_settings(source, None, tmp_path).text
 
     def test_the_users_keys_win_one_by_one(self, tmp_path):
@@ -244,7 +244,7 @@ def test_a_model_server_archive_answers_as_mxnet_does(zoo, workshop):
     files = {file.name: file.read_bytes() for file in zoo.glob("legacy-*")}
     archive = zipped(files | served(35, labels="a\nb\nc\nd\ne") | manifest(modelName="legacy"))
     package = workshop.build("source: net.mar", files={"net.mar": archive})
-    assert "as translated to ONNX (not with MXNet itself)" in " ".join(package.report.lines)
+    assert "as translated to ONNX (not with MXNet itself)" in " ".join(package.lines)
 
     Image.fromarray(data[0].transpose(1, 2, 0).astype(np.uint8)).save(photo := io.BytesIO(), "PNG")
     with workshop.start(package) as function:

@@ -12,7 +12,7 @@ from torchcdk import columns_from_sklearn
 from torchcdk.cli import main
 from torchcdk.errors import TorchCdkError
 from torchcdk.reference.table_rows import encode
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 TABLE = customers(50).drop(columns="id")
 
@@ -30,7 +30,7 @@ def test_the_printed_columns_encode_as_the_steps_do(workshop, tmp_path, capsys):
     ).fit(TABLE)
     joblib.dump(fitted, tmp_path / "steps.joblib")
     assert main(["columns", str(tmp_path / "steps.joblib")]) == 0
-    spec = load_settings(workshop.settings("handler: table_regressor\n" + capsys.readouterr().out))
+    spec = load_spec(workshop.settings("handler: table_regressor\n" + capsys.readouterr().out))
     table = TABLE.replace({"EU": "unseen"})
     found = [encode(spec.inputs[0].features, row) for row in table.to_dict("records")]
     np.testing.assert_allclose(found, fitted.transform(table).astype(float), atol=1e-9)

@@ -5,8 +5,7 @@ import json
 import tarfile
 import textwrap
 
-from torchcdk.bundling import read_repository
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 
 def _bytes(content):
@@ -38,4 +37,4 @@ def manifest(**model):
 
 
 def read(source, **keys):
-    return read_repository(load_settings(keys, source=source))
+    return load_spec(keys, source=source)

@@ -1,29 +1,35 @@
-"""Builds layers in this process, which is far cheaper than a whole package."""
+"""Builds with the builder in this process, where a test can look into it and patch it."""
 
 import io
 import itertools
 import json
 import textwrap
 import zipfile
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import onnxruntime
+import pytest
 import torch
 
 from tests.support.skips import need
 from tests.support.workshop import BUILDER
+from torchcdk.builder import __main__ as builder_main
 from torchcdk.builder.archive import write_zip
-from torchcdk.builder.check import check_function
-from torchcdk.builder.job import PROBES, CheckJob, CheckReport, LayerJob, LayerReport
-from torchcdk.builder.study import build_layer
-from torchcdk.bundling.function import build_function
+from torchcdk.builder.job import CheckReport, LayerReport
+from torchcdk.bundling import BuildOptions, build_package, function
+from torchcdk.bundling.layer import build_layer
 from torchcdk.bundling.toolchain.launcher import Builder
-from torchcdk.bundling.toolchain.routes import host_runs_functions
-from torchcdk.codegen import generate_assets, libraries, main_file
+from torchcdk.bundling.toolchain.routes import HostRoute, host_runs_functions
+from torchcdk.cache.store import cache_dir
+from torchcdk.codegen import main_file
+from torchcdk.doubts import DoubtName
 from torchcdk.local import LocalFunction
+from torchcdk.sandbox import unzip
 from torchcdk.settings import load_settings
-from torchcdk.sources.model_source import prepare_model
+from torchcdk.sources.opening import resolve
 
 
 def doubts_of(*reports):
@@ -67,7 +73,7 @@ class Layer:
 class Checked:
     layer: Layer
     report: CheckReport
-    zips: tuple[Path, Path]
+    zips: tuple
 
     @property
     def text(self):
@@ -85,8 +91,8 @@ class Checked:
 
     def ask(self, *requests):
         """The reply to one request, or a list of those to several."""
-        with LocalFunction(*self.zips) as function:
-            replies = [function.invoke(request).json() for request in requests]
+        with LocalFunction(*self.zips) as running:
+            replies = [running.invoke(request).json() for request in requests]
         return replies if requests[1:] else replies[0]
 
 
@@ -103,53 +109,60 @@ class Bench:
         return path
 
     def spec(self, settings, model=None):
+        return resolve(self._settings(settings, model))
+
+    def build(self, settings, model=None, *, custom_handler=False):
+        spec = self.spec(settings, model)
+        with self._in_this_process():
+            built = build_layer(
+                Builder(BUILDER), spec, custom_handler=custom_handler, rebuild=False
+            )
+        return self._layer(*built)
+
+    def checked(self, settings, model=None, *, edit_main=str, edit_layer=str):
+        """A whole package. Its doubts are all accepted, so that a test can read them."""
+        need(host_runs_functions(), "this starts the handler on this machine, without Docker")
+        given = self._settings(settings, model).choosing(accept=list(get_args(DoubtName)))
+
+        def edited_zip(folder, target):
+            edit_layer(folder)
+            write_zip(folder, target)
+
+        with self._in_this_process() as patch:
+            patch.setattr(builder_main, "write_zip", edited_zip)
+            patch.setattr(function, "main_file", lambda *a, **k: edit_main(main_file(*a, **k)))
+            package = build_package(resolve(given), BuildOptions(builder=BUILDER))
+        zips = package.function.parts, package.layer.path
+        return Checked(self._layer(package.layer, package.found), package.checked, zips)
+
+    def _settings(self, settings, model):
         if isinstance(model, torch.nn.Module):
             torch.jit.script(model).save(self.folder / "model.pt")
             model = self.folder / "model.pt"
         return load_settings(self.write("settings.yaml", settings), source=model)
 
-    def prepare(self, spec):
-        folder = self.folder / f"prepared{next(self._numbers)}"
-        folder.mkdir()
-        return prepare_model(spec, folder)
+    def _layer(self, artifact, report):
+        unzip(artifact.path, folder := self.folder / f"layer{next(self._numbers)}")
+        return Layer(folder, report)
 
-    def build(self, settings, model=None, **handler):
-        return self._layer(self.spec(settings, model), **handler)
+    @contextmanager
+    def _in_this_process(self):
+        """A test may have patched the builder, so only the compiled program is shared."""
+        shared, compile_program = str(cache_dir()), function.compile_program
 
-    def checked(self, settings, model=None, *, edit_main=str, edit_layer=str):
-        """A layer, checked with its real function. Settings of one shape share that function."""
-        need(host_runs_functions(), "this starts the handler on this machine, without Docker")
-        spec = self.spec(settings, model)
-        layer = self._layer(spec)
-        spec = spec.model_copy(
-            update={"inputs": layer.report.inputs, "outputs": layer.report.outputs}
-        )
-        edit_layer(layer.folder)
-        write_zip(layer.folder, archive := layer.folder.with_suffix(".zip"))
-        function = build_function(
-            Builder(BUILDER),
-            {"main.cpp": edit_main(main_file(spec, s3_client=False)).encode()},
-            assets=generate_assets(spec),
-            libraries=libraries(spec, s3_client=False),
-        )
-        job = CheckJob(
-            function_zip=function.path,
-            layer_zip=archive,
-            probes=layer.folder.with_suffix(".out") / PROBES,
-            layer=layer.report,
-            settings_name=spec.path.name,
-            labels=spec.labels,
-            quantized=bool(spec.quantize),
-            tolerance=spec.tolerance,
-        )
-        return Checked(layer, check_function(job), (function.path, archive))
+        def compile_shared(_, *arguments, **options):
+            with pytest.MonkeyPatch.context() as inner:
+                inner.setenv("TORCHCDK_CACHE_DIR", shared)
+                inner.setattr(Builder, "carry_out", carry_out)
+                return compile_program(Builder(BUILDER), *arguments, **options)
 
-    def _layer(self, spec, **handler):
-        file, name = self.prepare(spec)
-        tree = self.folder / f"layer{next(self._numbers)}"
-        (out := tree.with_suffix(".out")).mkdir()
-        job = LayerJob(spec=spec, model=file, name=name, **handler)
-        return Layer(tree, build_layer(job, tree, out))
+        carry_out = Builder.carry_out
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("TORCHCDK_CACHE_DIR", str(self.folder / f"cache{next(self._numbers)}"))
+            patch.setattr(function, "compile_program", compile_shared)
+            patch.setattr(Builder, "route", property(lambda _: HostRoute()))
+            patch.setattr(Builder, "carry_out", lambda _, title, order: builder_main.main(order))
+            yield patch
 
 
 def settings(shape, element="float", *, reply="{output: {type: double}}", **keys):

@@ -6,7 +6,7 @@ from pathlib import Path
 from torchcdk.bundling import BuilderOptions, BuildOptions, build_package
 from torchcdk.bundling.toolchain.routes import host_runs_functions
 from torchcdk.local import LocalFunction
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 ROOT = Path(__file__).parents[2]
 BUILDER = BuilderOptions(bundling="local" if host_runs_functions() else "docker")
@@ -36,9 +36,7 @@ class Workshop:
         return self.build_file(self.settings(text, model, files), **options)
 
     def build_file(self, settings, **options):
-        return build_package(
-            load_settings(settings), BuildOptions(**{"builder": BUILDER, **options})
-        )
+        return build_package(load_spec(settings), BuildOptions(**{"builder": BUILDER, **options}))
 
     def start(self, package, env=None):
         return LocalFunction.of(package, env)

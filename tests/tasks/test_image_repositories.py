@@ -10,10 +10,10 @@ from tests.support.workshop import BUILDER
 from tests.tasks.own_libraries import own_answers
 from tests.tasks.photos import photo, request, rows
 from tests.tasks.test_image_segmenter import levels
-from torchcdk.bundling import BuildOptions, build_package, read_repository
+from torchcdk.bundling import BuildOptions, build_package
 from torchcdk.cli.sources import pinned
 from torchcdk.errors import SettingsError
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 TINY = """
     import sys, timm, torch, transformers as t
@@ -50,10 +50,10 @@ TINY = """
 
 def compare(workshop, task, source, folder, files, *, any_size=False):
     expected = own_answers(task, folder, files)
-    spec = load_settings({"top_k": 4} if task == "timm" else {}, source=source)
+    spec = load_spec({"top_k": 4} if task == "timm" else {}, source=source)
     package = build_package(spec, BuildOptions(builder=BUILDER, any_size=any_size))
     assert package.spec.engine == "onnxruntime"
-    assert any(line.startswith("Compared with t") for line in package.report.lines)
+    assert any(line.startswith("Compared with t") for line in package.lines)
     with workshop.start(package) as function:
         replies = [function.invoke(request(file.read_bytes()), 120).json() for file in files]
     for reply, right in zip(replies, expected, strict=True):
@@ -126,9 +126,8 @@ def test_each_processors_own_rules_are_found(bench, name):
 
 
 def test_a_folder_with_no_processor_is_refused(tmp_path):
-    spec = load_settings({"handler": "image_classifier"}, source=configs(tmp_path))
     with pytest.raises(SettingsError, match=r"has no preprocessor_config\.json"):
-        read_repository(spec)
+        load_spec({"handler": "image_classifier"}, source=configs(tmp_path))
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ from tests.support.layers import archive, onnx_file
 from tests.tasks.photos import photo, post, request, rows, upright
 from torchcdk.cli import main
 from torchcdk.errors import BuildError
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 from torchcdk.tasks.object_detector.families import family_of
 from torchcdk.tasks.object_detector.framing import settle
 
@@ -66,7 +66,7 @@ LAYOUTS = {
 def test_each_layout_of_yolo_needs_no_other_key(bench, workshop, family):
     file = yolo_file(bench, LAYOUTS[family], names="{0: 'cat', 1: 'dog', 2: 'owl'}")
     package = workshop.build(TEXT, file)
-    said = "\n".join(package.report.lines)
+    said = "\n".join(package.lines)
     assert family in said
     assert "letterbox: [64, 64]" in said
     wide, sideways = photo(128, 64), photo(64, 128, orientation=6)
@@ -87,7 +87,7 @@ def test_each_layout_of_yolo_needs_no_other_key(bench, workshop, family):
 def settled(folder, notes, **keys):
     onnx.helper.set_model_props(model := onnx.ModelProto(), notes)
     onnx.save(model, file := folder / "yolo.onnx")
-    spec = load_settings({"handler": "object_detector", **keys}, source=file)
+    spec = load_spec({"handler": "object_detector", **keys}, source=file)
     return settle(spec, lambda _: {"output0": ANCHORS.T[None]}, (1, 3, -1, -1), file)
 
 
@@ -227,7 +227,7 @@ def test_a_torchserve_archive_of_torchvisions_needs_only_its_name(bench, worksho
     members = {"rcnn.pt": model.read_bytes(), "index_to_name.json": names}
     mar = archive(members, serializedFile="rcnn.pt", handler="object_detector")
     package = workshop.build("name: rcnn", bench.write("rcnn.mar", mar))
-    assert "torchvision's: lists" in "".join(package.report.lines)
+    assert "torchvision's: lists" in "".join(package.lines)
     with workshop.start(package) as function:
         reply = function.invoke(request(file.read_bytes())).json()
     assert len(expected) > 1

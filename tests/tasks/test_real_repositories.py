@@ -6,7 +6,7 @@ import torch
 from tests.support.workshop import BUILDER
 from torchcdk.bundling import BuildOptions, build_package
 from torchcdk.cli.sources import pinned
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 pytestmark = [
     pytest.mark.slow,
@@ -23,9 +23,7 @@ TEXTS = [*SHORT, "It broke on the second day, and the refund never came. " * 60]
 
 def replies(workshop, name, int8, requests, **keys):
     """In int8 it must fit a zip. Some do not as floats."""
-    spec = load_settings(
-        keys | ({"quantize": "int8"} if int8 else {}), source=pinned(f"hf://{name}")
-    )
+    spec = load_spec(keys | ({"quantize": "int8"} if int8 else {}), source=pinned(f"hf://{name}"))
     package = build_package(spec, BuildOptions(builder=BUILDER, any_size=not int8))
     assert package.spec.engine == "onnxruntime"
     with workshop.start(package) as function:

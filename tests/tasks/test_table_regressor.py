@@ -6,7 +6,7 @@ from torch import nn
 
 from tests.lambda_src.events.http.service import Service
 from torchcdk.errors import SettingsError
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 SETTINGS = """
     handler: table_regressor
@@ -97,4 +97,4 @@ def test_a_missing_value_may_reach_the_model_as_nan(bench):
 )
 def test_a_mistake_is_named(workshop, keys, cause):
     with pytest.raises(SettingsError, match=cause):
-        load_settings(workshop.settings(f"handler: table_regressor\n{keys}"))
+        load_spec(workshop.settings(f"handler: table_regressor\n{keys}"))

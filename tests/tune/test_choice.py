@@ -3,7 +3,7 @@
 import pytest
 
 from torchcdk.errors import SettingsError
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 from torchcdk.tune.candidates import CANDIDATES
 from torchcdk.tune.choice import choose
 from torchcdk.tune.figures import Figures
@@ -71,7 +71,7 @@ def test_only_a_quick_model_is_given_part_of_a_cpu():
 def load(tmp_path, lines):
     path = tmp_path / "settings.yaml"
     path.write_text(f"handler: image_classifier\n{lines}")
-    return load_settings(path)
+    return load_spec(path)
 
 
 @pytest.mark.parametrize("tolerance", ["", "tolerance: 0.2", "tolerance: 0.001"])

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from torchcdk.cli import main
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 SETTINGS = """
 input: {type: float, shape: [-1, 64]}
@@ -56,7 +56,7 @@ def test_every_candidate_is_measured_and_one_recommended(workshop, capsys):
     recommended = re.search(r"Recommended: (\w+)", output)[1]
     lines = re.findall(r"^    (\w+: \w+)$", output, re.MULTILINE)
     settings.write_text("\n".join([settings.read_text(), *lines]))
-    assert load_settings(settings).engine == recommended
+    assert load_spec(settings).engine == recommended
 
 
 def test_a_refused_candidate_shows_why_and_the_rest_go_on(workshop, capsys):

@@ -9,14 +9,13 @@ from pathlib import Path
 from torchcdk.builder.archive import write_zip
 from torchcdk.builder.job import (
     ARTIFACT,
-    MISFIT,
     CheckJob,
     ClassInputsJob,
     Job,
     LayerJob,
-    Order,
     Report,
     Result,
+    WorkOrder,
 )
 from torchcdk.builder.space import note_shortage
 from torchcdk.errors import Misfit, TorchCdkError
@@ -52,14 +51,12 @@ def carry_out(job: Job, out: Path) -> Report:
 
 def main(order: Path) -> None:
     folder = order.parent
-    job = Order.model_validate_json(order.read_bytes()).job
+    job = WorkOrder.model_validate_json(order.read_bytes()).job
     note_shortage(job, folder / "out")  # now, since a crash would leave no time
     try:
         result = Result(report=carry_out(job, folder / "out").model_dump_json())
     except TorchCdkError as error:
-        result = Result(error=str(error))
-        if isinstance(error, Misfit):
-            (folder / "out" / MISFIT).touch()
+        result = Result(error=str(error), is_misfit=isinstance(error, Misfit))
         note_shortage(job, folder / "out")  # another program may have filled the disk since
     (folder / "result.json").write_text(result.model_dump_json(), encoding="utf-8")
     if os.geteuid() == 0:

@@ -1,7 +1,7 @@
 """What the host asks of the builder, and what it hears back. Both travel as JSON."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -14,8 +14,8 @@ CODE_SUFFIXES = SOURCE_SUFFIXES | {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", 
 
 ARTIFACT = "artifact.zip"
 CONVERSION = "conversion"
+REPORT = "report.json"
 PROBES = "probes.json"
-MISFIT = "misfit"  # marks a failure that another engine would not mend
 TOKENIZER = "tokenizer.json"
 """What jobs leave in their order's folder `out`."""
 SHORTAGE = "shortage"
@@ -29,6 +29,10 @@ class Report(Frozen):
     warnings: tuple[str, ...] = ()
     """Only of what changes no answer."""
     doubts: tuple[Doubt, ...] = ()
+
+    @classmethod
+    def kept_in(cls, entry: Path) -> Self:
+        return cls.model_validate_json((entry / REPORT).read_bytes())
 
 
 class ModelJob(Frozen):
@@ -103,7 +107,8 @@ class CheckJob(Frozen):
     """Compare a finished function's replies with those that its layer's job worked out."""
 
     kind: Literal["check"] = "check"
-    function_zip: Path
+    function_zips: tuple[Path, ...]
+    """They are unpacked over each other."""
     layer_zip: Path
     probes: Path
     layer: LayerReport
@@ -126,7 +131,7 @@ class CheckReport(Report):
 Job = ClassInputsJob | LayerJob | FunctionJob | CheckJob
 
 
-class Order(Frozen):
+class WorkOrder(Frozen):
     """One run of the builder. It writes `result.json`, and fills `out`, beside the order."""
 
     job: Annotated[Job, Field(discriminator="kind")]
@@ -134,5 +139,7 @@ class Order(Frozen):
 
 class Result(Frozen):
     error: str | None = None
+    is_misfit: bool = False
+    """Whether the error is one that no other engine would mend."""
     report: str = "{}"
     """The JSON of the job's own kind of report."""

@@ -1,7 +1,7 @@
 """Runs a function in the builder's container, for a host that cannot run Linux programs.
 
-`python -m torchcdk.builder.relay FUNCTION_ZIP LAYER_ZIP ENV_JSON` reads one JSON call a line and
-writes one JSON result a line, so the container needs no network.
+`python -m torchcdk.builder.relay ENV_JSON LAYER_ZIP FUNCTION_ZIP...` reads one JSON call a line
+and writes one JSON result a line, so the container needs no network.
 """
 
 import base64
@@ -26,9 +26,9 @@ def _answer(function: Sandbox, call: dict[str, Any]) -> dict[str, Any]:
     return {"body": body, "failed": answer.failed, "seconds": answer.seconds}
 
 
-def main(function_zip: str, layer_zip: str, env: str) -> None:
+def main(env: str, layer_zip: str, *function_zips: str) -> None:
     layer = Path(layer_zip) if layer_zip else None
-    with Sandbox(Path(function_zip), layer, json.loads(env)) as function:
+    with Sandbox(list(map(Path, function_zips)), layer, json.loads(env)) as function:
         for line in sys.stdin:
             try:
                 result = _answer(function, json.loads(line))

@@ -1,9 +1,9 @@
-"""The host's side of a build, on any system: keys, the cache, downloads and running the builder."""
+"""The host's side of a build, on any system: it orders each stage from the builder."""
 
-from torchcdk.bundling.options import Artifact, BuilderOptions, BuildOptions, Package
+from torchcdk.bundling.options import BuilderOptions, BuildOptions
 from torchcdk.bundling.package import build_package, build_sources, prepare_builder
+from torchcdk.bundling.results import Artifact, Package
 from torchcdk.bundling.sizes import size_table
-from torchcdk.sources.repository import read_repository
 
 __all__ = [
     "Artifact",
@@ -13,6 +13,5 @@ __all__ = [
     "build_package",
     "build_sources",
     "prepare_builder",
-    "read_repository",
     "size_table",
 ]

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from torchcdk.builder.job import PROBES, CheckReport, LayerReport
-from torchcdk.bundling.options import Artifact
+from torchcdk.bundling.results import Artifact, FunctionCode
 from torchcdk.bundling.toolchain.launcher import Builder
-from torchcdk.cache.keys import digest, key_of, python_sources
+from torchcdk.cache import keys
 from torchcdk.cache.store import cached
 from torchcdk.spec import Spec
 
@@ -13,7 +13,7 @@ from torchcdk.spec import Spec
 def check_function(
     builder: Builder,
     spec: Spec,
-    function: Artifact,
+    function: FunctionCode,
     layer: Artifact,
     report: LayerReport,
     *,
@@ -23,7 +23,7 @@ def check_function(
         inside = builder.route.inside
         job = {
             "kind": "check",
-            "function_zip": inside(function.path),
+            "function_zips": list(map(inside, function.parts)),
             "layer_zip": inside(layer.path),
             "probes": inside(layer.path.with_name(PROBES)),
             "layer": report.model_dump(exclude={"probe"}),
@@ -33,9 +33,8 @@ def check_function(
             "tolerance": spec.tolerance,
             "enforce": spec.enforce,
         }
-        checked = builder.order("Checking the function's answers", job, entry, CheckReport)
-        (entry / "report.json").write_text(checked.model_dump_json(), "utf-8")
+        builder.order("Checking the function's answers", job, entry, CheckReport)
 
-    key = key_of("check", digest(python_sources(), "builder/check/"), function.key, layer.key)
-    entry = cached(key, fill, refresh=rebuild)
-    return CheckReport.model_validate_json((entry / "report.json").read_bytes())
+    return CheckReport.kept_in(
+        cached(keys.check(spec, function.key, layer.key), fill, refresh=rebuild)
+    )

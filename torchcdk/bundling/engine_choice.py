@@ -1,19 +1,19 @@
-"""`engine: auto`: ONNX Runtime if the model converts and passes every check there."""
+"""`engine: auto`: a spec's own engine if the model passes every check there, else its fallback."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from torchcdk.builder.job import MISFIT
-from torchcdk.bundling.function import read_sources
-from torchcdk.bundling.options import BuildOptions, Package
-from torchcdk.bundling.toolchain.launcher import Builder, R
-from torchcdk.cache.files import content_hash
-from torchcdk.cache.keys import digest, key_of, library_sources, python_sources, toolchain_key
+from torchcdk.bundling.function import custom_program
+from torchcdk.bundling.options import BuildOptions
+from torchcdk.bundling.results import Package
+from torchcdk.bundling.toolchain.launcher import Builder
+from torchcdk.cache import keys
 from torchcdk.cache.store import cached
 from torchcdk.doubts import Doubted
-from torchcdk.engines import LIBTORCH, ONNXRUNTIME, Engine
-from torchcdk.errors import BuildError
+from torchcdk.engines import ENGINES
+from torchcdk.errors import Refusal
 from torchcdk.model_files.formats import detect_format
 from torchcdk.progress import note
 from torchcdk.sources.model_cache import cached_model
@@ -21,106 +21,58 @@ from torchcdk.spec import Spec
 
 Build = Callable[[Builder, Spec, BuildOptions], Package]
 
-_PATHS = {"path", "source", "export", "model_file", "examples", "tokenizer", "warnings"}
 
-
-class _Refused(BuildError):
-    """The builder ran, and would not have the model. It would say the same again."""
-
-
-class _Trying(Builder):
-    """Tells the engine's refusal from a fault of the settings, the machine or the network."""
-
-    def order(self, title: str, job: Mapping[str, object], out: Path, report: type[R]) -> R:
-        self.python()
-        try:
-            return super().order(title, job, out, report)
-        except BuildError as error:
-            is_machines = job["kind"] == "function" or str(error).startswith("The builder ")
-            if is_machines or (out / MISFIT).exists():
-                raise
-            raise _Refused(str(error)) from None
-
-
-def build_on_best_engine(build: Build, spec: Spec, options: BuildOptions) -> Package:
-    package = None
-    if settled := _settled(spec, options):
-        engine, reason = settled
-    else:
-        package, obstacle = _try_onnxruntime(build, _on(ONNXRUNTIME, spec), options)
+def build_on_best_engine(
+    build: Build, builder: Builder, spec: Spec, options: BuildOptions
+) -> Package:
+    package, reason = None, spec.engine_reason
+    if spec.fallback and options.handler_dir:
+        program = custom_program(builder, options.handler_dir, options)
+        spec = spec if program.links(spec.engine) else spec.fallback
+        reason = "the custom handler is written for it."
+    elif spec.fallback:
+        package, obstacle = _try(partial(build, builder, spec, options), spec, options.rebuild)
         options = replace(options, rebuild=False)  # the model has just been made again
-        engine, reason = ONNXRUNTIME, "the model converts and passes its checks there."
         if obstacle:
-            package, engine, reason = None, LIBTORCH, f"{ONNXRUNTIME.name} will not do. {obstacle}"
-    line = f"The engine is {engine.name}, because {reason}"
-    note(line)
-    package = package or build(Builder(options.builder), _on(engine, spec), options)
-    return replace(package, report=replace(package.report, engine_choice=line))
+            spec = spec.fallback
+            reason = f"{spec.engine_reason} {obstacle}"
+    note(line := f"The engine is {spec.engine}, because {reason}")
+    return replace(package or build(builder, spec, options), engine_choice=line)
 
 
-def _on(engine: Engine, spec: Spec) -> Spec:
-    return spec.model_copy(update={"engine": engine.name, "auto_engine": False})
-
-
-def _settled(spec: Spec, options: BuildOptions) -> tuple[Engine, str] | None:
-    if spec.quantize:
-        return ONNXRUNTIME, "`quantize` needs it."
-    for key in ("explain", "grad", "optimize"):
-        if getattr(spec, key) and spec.engine == LIBTORCH.name:
-            return LIBTORCH, f"`{key}` needs it."
-    if options.handler_dir:
-        word = f"{ONNXRUNTIME.name}_engine".encode()
-        named = any(word in text for text in read_sources(options.handler_dir).values())
-        return ONNXRUNTIME if named else LIBTORCH, "the custom handler is written for it."
-    return None
-
-
-def _try_onnxruntime(build: Build, spec: Spec, options: BuildOptions) -> tuple[Package | None, str]:
+def _try(build: Callable[[], Package], spec: Spec, rebuild: bool) -> tuple[Package | None, str]:
     """The package, if it was built just now, and what stands in its way. That is kept."""
     package: Package | None = None
 
     def attempt() -> str:
         nonlocal package
         try:
-            package = build(_Trying(options.builder), spec, options)
-        except _Refused as refusal:
-            if _has_no_other_engine(spec):
+            package = build()
+        except Refusal as refusal:
+            if not _fallback_takes(spec):
                 raise
             return str(refusal)
         except Doubted as doubted:
-            if _has_no_other_engine(spec) or not doubted.is_of_the_engine:
+            if not (doubted.is_of_the_engine and _fallback_takes(spec)):
                 raise
             return doubted.causes
         return ""
 
     # A rebuild may make another model, so its key is known only afterwards.
-    fresh = attempt() if options.rebuild else None
+    fresh = attempt() if rebuild else None
 
     def fill(entry: Path) -> None:
         (entry / "obstacle").write_text(attempt() if fresh is None else fresh, "utf-8")
 
-    entry = cached(_key(spec), fill, refresh=options.rebuild)
-    return package, (entry / "obstacle").read_text("utf-8")
+    key = keys.obstacle(spec, cached_model(spec, rebuild=False).key)
+    obstacle = (cached(key, fill, refresh=rebuild) / "obstacle").read_text("utf-8")
+    return package, obstacle
 
 
-def _has_no_other_engine(spec: Spec) -> bool:
+def _fallback_takes(spec: Spec) -> bool:
+    """An export script, or an address, shows its format only once it has given its file."""
+    assert spec.fallback
     if spec.assembly:
-        return False
+        return True
     with cached_model(spec, rebuild=False).file() as file:
-        return detect_format(file) not in LIBTORCH.converters
-
-
-def _key(spec: Spec) -> str:
-    return key_of(
-        "engine",
-        toolchain_key(),
-        digest(python_sources()),
-        digest(library_sources()),
-        cached_model(spec, rebuild=False).key,
-        [
-            content_hash(file)
-            for file in (*spec.examples, spec.tokenizer)
-            if file and file.is_file()
-        ],
-        spec.model_dump_json(exclude=_PATHS),
-    )
+        return detect_format(file) in ENGINES[spec.fallback.engine].converters

@@ -1,34 +1,62 @@
-"""The function's zip: what comes from the settings, or from hand-written sources."""
+"""The function's code: a program that names what is linked, and assets that hold the settings."""
 
-import shutil
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from torchcdk import pins
-from torchcdk.builder.job import ARTIFACT, CODE_SUFFIXES, SOURCE_SUFFIXES, Report
-from torchcdk.bundling.options import Artifact
-from torchcdk.bundling.sizes import zip_artifact
+from torchcdk.builder.job import ARTIFACT, CODE_SUFFIXES, SOURCE_SUFFIXES, FunctionReport
+from torchcdk.bundling.options import BuildOptions
+from torchcdk.bundling.results import FunctionCode, Program, unzipped_bytes
 from torchcdk.bundling.toolchain import archives
 from torchcdk.bundling.toolchain.install import install_torch
 from torchcdk.bundling.toolchain.launcher import Builder
-from torchcdk.cache.files import Tree, read_tree, write_tree
-from torchcdk.cache.keys import (
-    digest,
-    key_of,
-    library_sources,
-    python_sources,
-    toolchain_key,
-    with_unix_lines,
-)
+from torchcdk.cache import keys
+from torchcdk.cache.code import library_sources
+from torchcdk.cache.files import Tree, read_tree, with_unix_lines, write_tree
 from torchcdk.cache.store import cached, scratch_folder
+from torchcdk.codegen import generate_assets, libraries, main_file
 from torchcdk.errors import BuildError
 from torchcdk.progress import warn
+from torchcdk.spec import Spec
 
 _UNIX = 3  # on Windows, zipfile would mark the modes as meaningless
 
 
-def read_sources(folder: Path) -> Tree:
-    """The C and C++ files under a user's folder, and its `assets` folder."""
+def build_function(builder: Builder, spec: Spec, options: BuildOptions) -> FunctionCode:
+    assets = build_assets(spec, folder := options.handler_dir)
+    if folder:
+        program = custom_program(builder, folder, options)
+    else:
+        sources = {"main.cpp": main_file(spec, s3_client=options.s3_client).encode()}
+        linked = libraries(spec, s3_client=options.s3_client)
+        program = compile_program(builder, sources, libraries=linked, pack=options.packs)
+    return FunctionCode(program=program, assets=assets, key=keys.function(program.key, assets))
+
+
+def build_assets(spec: Spec, handler_dir: Path | None) -> Path:
+    """Their zip is cached, since packing a large tokenizer takes seconds."""
+    own = read_assets(handler_dir) if handler_dir else None
+
+    def fill(entry: Path) -> None:
+        generated = generate_assets(spec, plain_tokenizer=bool(handler_dir))
+        _write_zip((own or {}) | generated, entry / ARTIFACT)
+
+    return cached(keys.assets(spec, own), fill) / ARTIFACT
+
+
+def custom_program(builder: Builder, folder: Path, options: BuildOptions) -> Program:
+    program = compile_program(builder, read_code(folder), pack=options.packs)
+    if options.s3_client and not program.links("s3"):
+        raise BuildError(
+            f"s3_client is on, but the handler in {folder} does not link it. "
+            "Set `store` to `s3_store` in its Spec."
+        )
+    return program
+
+
+def read_code(folder: Path) -> dict[str, bytes]:
+    """The C and C++ files under a user's folder."""
     if not folder.is_dir():
         raise BuildError(f"{folder} is not a folder. `torchcdk template` writes one to start from.")
     files = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
@@ -39,22 +67,24 @@ def read_sources(folder: Path) -> Tree:
     }
     if not any(Path(name).suffix in SOURCE_SUFFIXES for name in code):
         raise BuildError(f"{folder} holds no C or C++ file. `torchcdk template` writes one.")
+    return with_unix_lines(code)
+
+
+def read_assets(folder: Path) -> dict[str, bytes]:
     assets = read_tree(folder / "assets") if (folder / "assets").is_dir() else {}
-    return with_unix_lines(code) | {f"assets/{name}": content for name, content in assets.items()}
+    return {f"assets/{name}": content for name, content in assets.items()}
 
 
-def build_function(
+def compile_program(
     builder: Builder,
     sources: Tree,
     *,
-    assets: Tree | None = None,
     libraries: list[str] | None = None,
     pack: bool = True,
-    compiler_flags: tuple[str, ...] = (),
-    aws_components: tuple[str, ...] = (),
-) -> Artifact:
-    """`assets` are added after compiling, so that new labels compile nothing."""
-    sources = {name: content for name, content in sources.items() if name not in (assets or ())}
+    compiler_flags: Sequence[str] = (),
+    aws_components: Sequence[str] = (),
+) -> Program:
+    """With no `libraries`, the builder links those that the sources turn out to need."""
     choices = {
         "libraries": libraries,
         "pack": pack,
@@ -62,28 +92,12 @@ def build_function(
         "aws_components": aws_components,
     }
     version = builder.options.torch_version or pins.TORCH_VERSION
-    library = library_sources()
-    recipe = {
-        name: content
-        for name, content in digest(python_sources(), "builder/", "target.py").items()
-        if name.count("/") <= 1 or name.startswith("builder/function/")
-    }
-    key = key_of(
-        "function",
-        toolchain_key(),
-        version,
-        pins.AWS_LAMBDA_SOURCES.sha256,
-        recipe,
-        digest(library),
-        digest(sources),
-        choices,
-    )
 
     def fill(entry: Path) -> None:
         inside = builder.route.inside
         with scratch_folder() as scratch:
             write_tree(sources, scratch / "sources")
-            write_tree(library, scratch / "library")
+            write_tree(library_sources(), scratch / "library")
             job = {
                 "kind": "function",
                 "sources": inside(scratch / "sources"),
@@ -94,17 +108,19 @@ def build_function(
                 job["torch_dir"] = install_torch(builder.route, builder.prefix, version)
             if libraries is None:
                 job["aws_lambda_sources"] = inside(archives.fetch_aws_lambda_sources())
-            for line in builder.order("Compiling the function", job, entry, Report).warnings:
+            for line in builder.order(
+                "Compiling the function", job, entry, FunctionReport
+            ).warnings:
                 warn(line)
 
-    def add_assets(entry: Path) -> None:
-        shutil.copyfile(cached(key, fill) / ARTIFACT, entry / ARTIFACT)
-        with zipfile.ZipFile(entry / ARTIFACT, "a") as archive:
-            for name, content in sorted((assets or {}).items()):
-                member = zipfile.ZipInfo(name)
-                member.create_system, member.external_attr = _UNIX, 0o100644 << 16
-                archive.writestr(member, content, zipfile.ZIP_DEFLATED, compresslevel=1)
+    entry = cached(keys.program(sources, version, choices), fill)
+    linked = FunctionReport.kept_in(entry).linked
+    return Program(entry / ARTIFACT, entry.name, unzipped_bytes(entry / ARTIFACT), linked=linked)
 
-    if not assets:
-        return zip_artifact(cached(key, fill))
-    return zip_artifact(cached(key_of("assets", key, digest(assets)), add_assets))
+
+def _write_zip(files: Tree, target: Path) -> None:
+    with zipfile.ZipFile(target, "w") as archive:
+        for name, content in sorted(files.items()):
+            member = zipfile.ZipInfo(name)
+            member.create_system, member.external_attr = _UNIX, 0o100644 << 16
+            archive.writestr(member, content, zipfile.ZIP_DEFLATED, compresslevel=1)

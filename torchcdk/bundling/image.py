@@ -4,12 +4,13 @@ import tarfile
 import zipfile
 from pathlib import Path, PurePosixPath
 
-from torchcdk.bundling.options import Artifact
-from torchcdk.cache.keys import key_of, library_sources
+from torchcdk.bundling.results import Artifact, FunctionCode
+from torchcdk.cache import keys
+from torchcdk.cache.code import library_sources
 from torchcdk.cache.store import cached
 
 
-def image_context(function: Artifact, layer: Artifact) -> Artifact:
+def image_context(function: FunctionCode, layer: Artifact) -> Artifact:
     dockerfile = library_sources()["image.Dockerfile"]
 
     def fill(entry: Path) -> None:
@@ -18,7 +19,7 @@ def image_context(function: Artifact, layer: Artifact) -> Artifact:
         _zip_to_tar(function.path, context / "function.tar")
         _zip_to_tar(layer.path, context / "layer.tar")
 
-    entry = cached(key_of("image", function.key, layer.key, dockerfile.decode()), fill)
+    entry = cached(keys.image(function.key, layer.key, dockerfile), fill)
     return Artifact(entry / "context", entry.name, function.unzipped_bytes + layer.unzipped_bytes)
 
 

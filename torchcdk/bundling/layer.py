@@ -6,85 +6,45 @@ and the layer with the replies that it should give.
 
 import json
 import shutil
-from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from torchcdk.builder.job import CONVERSION, LayerReport, Report
-from torchcdk.bundling.options import Artifact
-from torchcdk.bundling.sizes import zip_artifact
+from torchcdk.builder.job import ARTIFACT, CONVERSION, LayerReport, Report
+from torchcdk.bundling.results import Artifact, unzipped_bytes
 from torchcdk.bundling.toolchain.launcher import Builder
-from torchcdk.cache.files import content_hash
-from torchcdk.cache.keys import digest, key_of, python_sources, toolchain_key
+from torchcdk.cache import keys
 from torchcdk.cache.store import cached, scratch_folder
 from torchcdk.errors import BuildError
 from torchcdk.model_files.origin import Origin
 from torchcdk.sources.model_cache import CachedModel, cached_model
 from torchcdk.spec import Spec
-from torchcdk.tasks import TASKS
-
-_RECIPE = (
-    *(
-        "builder/study/",
-        "builder/engines/",
-        "builder/archive.py",
-        "builder/job.py",
-        "sources/model_source.py",
-    ),
-    *("fitting/", "model_files/", "reference/", "tasks/", "lambda_cpu.", "target.py"),
-)
-_NOT_OF_THE_LAYER = {
-    *("path", "source", "remote_source", "export", "model_file", "examples", "tokenizer"),
-    *("name", "labels", "metrics", "warnings", "doubts", "accept"),
-}
-_OF_THE_REPLY = {"outputs", "tolerance", "enforce"}
 
 
 def build_layer(
-    builder: Builder, spec: Spec, *, custom_handler: bool, by_position: bool, rebuild: bool
+    builder: Builder, spec: Spec, *, custom_handler: bool, rebuild: bool
 ) -> tuple[Artifact, LayerReport]:
-    model = cached_model(spec, rebuild=rebuild, by_position=by_position)
-    handler = {"custom_handler": custom_handler, "by_position": by_position}
-    conversion_key = _conversion_key(spec, model, handler)
+    model = cached_model(spec, rebuild=rebuild)
+    conversion_key = keys.conversion(spec, model.key, custom_handler=custom_handler)
 
     def fill(entry: Path) -> None:
         inside = builder.route.inside
         with model.file() as file, scratch_folder() as scratch:
-            job = {"spec": _for_builder(spec, scratch, inside(scratch)), "model": inside(file)}
-            job |= handler
+            job = {
+                "spec": _for_builder(spec, scratch, inside(scratch)),
+                "model": inside(file),
+                "custom_handler": custom_handler,
+            }
             if Origin.of(file).python_class and not custom_handler:
                 answers = _class_answers(builder, model, job, conversion_key, rebuild)
                 job["class_answers"] = inside(answers)
             job |= {"kind": "layer", "name": model.name}
-            report = _order_layer(builder, job, conversion_key, entry, rebuild)
-        (entry / "report.json").write_text(report.model_dump_json(), "utf-8")
+            _order_layer(builder, job, conversion_key, entry, rebuild)
 
-    # Where the labels are only names, new ones change the function alone.
-    labels = spec.labels if "labels" in TASKS[spec.task].uses else len(spec.labels)
-    reply = spec.model_dump_json(include=_OF_THE_REPLY), labels
-    entry = cached(key_of("layer", conversion_key, model.name, reply), fill, refresh=rebuild)
-    report = LayerReport.model_validate_json((entry / "report.json").read_bytes())
-    layer = zip_artifact(entry)
-    if spec.quantize:
-        # Calibration rounds a little differently on each CPU, and one hash must mean one content.
-        layer = replace(layer, key=key_of(layer.key, content_hash(layer.path)))
-    elif report.has_tuned_file:  # which not every builder can make
-        layer = replace(layer, key=key_of(layer.key, "tuned"))
-    return layer, report
-
-
-def _conversion_key(spec: Spec, model: CachedModel, handler: Mapping[str, bool]) -> str:
-    return key_of(
-        "conversion",
-        toolchain_key(),
-        digest(python_sources(), *_RECIPE),
-        model.key,
-        [(file.name, content_hash(file)) for file in spec.examples],
-        spec.tokenizer and content_hash(spec.tokenizer),
-        spec.model_dump_json(exclude=_NOT_OF_THE_LAYER | _OF_THE_REPLY),
-        handler,
-    )
+    entry = cached(keys.layer(spec, conversion_key, model.name), fill, refresh=rebuild)
+    report, path = LayerReport.kept_in(entry), entry / ARTIFACT
+    calibrated = path if spec.quantize else None
+    key = keys.layer_asset(entry.name, calibrated, has_tuned_file=report.has_tuned_file)
+    return Artifact(path, key, unzipped_bytes(path)), report
 
 
 def _class_answers(
@@ -94,35 +54,32 @@ def _class_answers(
         builder.order("Choosing requests to try", {**job, "kind": "class inputs"}, entry, Report)
         model.run_class(entry / "inputs.pt", entry / "outputs.pt")
 
-    return cached(key_of("class", conversion_key), fill, refresh=rebuild)
+    return cached(keys.class_answers(conversion_key), fill, refresh=rebuild)
 
 
 def _order_layer(
     builder: Builder, job: dict[str, Any], conversion_key: str, entry: Path, rebuild: bool
-) -> LayerReport:
+) -> None:
     """One run of the builder makes both the layer and, if the cache lacks it, the conversion."""
-    outcomes: list[LayerReport | BuildError] = []
+    failures: list[BuildError] = []
 
     def convert(conversion: Path) -> None:
         try:
-            outcomes.append(
-                builder.order("Converting and trying the model", job, entry, LayerReport)
-            )
+            builder.order("Converting and trying the model", job, entry, LayerReport)
         except BuildError as error:
             # A model that was refused for its error is kept for the build with a wider tolerance.
             if not (entry / CONVERSION / "conversion.json").exists():
                 raise
-            outcomes.append(error)
+            failures.append(error)
         for made in (entry / CONVERSION).iterdir():
             made.rename(conversion / made.name)
 
     conversion = cached(conversion_key, convert, refresh=rebuild)
-    if not outcomes:
+    if failures:
+        raise failures[0]
+    if not (entry / ARTIFACT).exists():
         job = {**job, "conversion": builder.route.inside(conversion)}
-        return builder.order("Trying the model", job, entry, LayerReport)
-    if isinstance(outcomes[0], BuildError):
-        raise outcomes[0]
-    return outcomes[0]
+        builder.order("Trying the model", job, entry, LayerReport)
 
 
 def _for_builder(spec: Spec, folder: Path, inside: PurePosixPath) -> Any:

@@ -1,22 +1,12 @@
 """A package's size against Lambda's limits."""
 
-import zipfile
-from pathlib import Path
-
-from torchcdk.builder.job import ARTIFACT
-from torchcdk.bundling.options import Artifact, Package
+from torchcdk.bundling.results import Artifact, FunctionCode, Package
 from torchcdk.engines import ENGINES
 from torchcdk.spec import Spec
 
 ZIP_LIMIT_BYTES = 262_144_000
 """Code and layers together, unzipped, must come to less than this."""
 IMAGE_LIMIT_BYTES = 10 << 30
-
-
-def zip_artifact(entry: Path) -> Artifact:
-    with zipfile.ZipFile(entry / ARTIFACT) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-    return Artifact(entry / ARTIFACT, entry.name, size)
 
 
 def size_table(package: Package) -> str:
@@ -26,7 +16,7 @@ def size_table(package: Package) -> str:
     )
 
 
-def size_problem(spec: Spec, function: Artifact, layer: Artifact, *, image: bool) -> str | None:
+def size_problem(spec: Spec, function: FunctionCode, layer: Artifact, *, image: bool) -> str | None:
     """Why Lambda would refuse the package, and what it would take."""
     limit = _limit(image=image)
     if function.unzipped_bytes + layer.unzipped_bytes < limit:
@@ -40,7 +30,7 @@ def size_problem(spec: Spec, function: Artifact, layer: Artifact, *, image: bool
         ways.append("`quantize: int8`, on onnxruntime, makes the weights about a quarter the size.")
     if not image:
         ways.append('TorchFunction(package="image") deploys a container image of up to 10 GB.')
-    model = f"of {spec.path}" if spec.mapping is None else spec.remote_source or spec.source or ""
+    model = spec.bundle or spec.remote_source or spec.source or f"of {spec.export}"
     return (
         f"The model {model} does not fit on Lambda.\n{_table(function, layer, limit)}\n"
         + "\n".join(f"- {way}" for way in ways or ["Use a smaller model."])
@@ -51,7 +41,7 @@ def _limit(*, image: bool) -> int:
     return IMAGE_LIMIT_BYTES if image else ZIP_LIMIT_BYTES
 
 
-def _table(function: Artifact, layer: Artifact, limit: int) -> str:
+def _table(function: FunctionCode, layer: Artifact, limit: int) -> str:
     total = function.unzipped_bytes + layer.unzipped_bytes
     return (
         f"function {function.unzipped_bytes:>14,} bytes unzipped\n"

@@ -1,19 +1,22 @@
 """Writing and hashing files safely."""
 
-import codecs
 import hashlib
+import json
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from torchcdk.model_files.bundle import files_in
+
 Tree = Mapping[str, bytes]
 """The files of a folder, by their relative POSIX paths."""
 
 _BLOCK_BYTES = 1 << 20
-_CONTROL = bytes(set(range(32)) - set(b"\t\n\f\r"))
-# Raw numbers can happen to be valid text.
-_BINARY_SUFFIXES = {".bin", ".raw", ".dat", ".data", ".pt", ".pth", ".pkl", ".ppm", ".pgm", ".pb"}
+_TEXT_SUFFIXES = {
+    *(".py", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".toml", ".cfg", ".ini"),
+    *(".txt", ".csv", ".tsv", ".md", ".xml"),
+}
 
 
 @contextmanager
@@ -33,27 +36,33 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def content_hash(file: Path) -> str:
-    """A hash that is the same for a text with either line end. Any other file counts whole."""
-    is_text = file.suffix.lower() not in _BINARY_SUFFIXES
-    return (is_text and _text_hash(file)) or sha256_of(file)
-
-
-def _text_hash(path: Path) -> str | None:
-    """None unless it is UTF-8 with no control characters."""
-    digest, decoder = hashlib.sha256(), codecs.getincrementaldecoder("utf-8")()
+def content_hash(path: Path) -> str:
+    """For a file that is named as text, it is the same with either line end."""
+    if path.suffix.lower() not in _TEXT_SUFFIXES:
+        return sha256_of(path)
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        while block := file.read(_BLOCK_BYTES):
-            while block.endswith(b"\r") and (more := file.read(1)):
-                block += more
-            try:
-                decoder.decode(block, final=not file.peek(1))
-            except UnicodeDecodeError:
-                return None
-            if len(block.translate(None, _CONTROL)) < len(block):
-                return None
+        while block := file.read(_BLOCK_BYTES) + file.readline():
             digest.update(block.replace(b"\r\n", b"\n"))
-    return f"text-{digest.hexdigest()}"
+    return digest.hexdigest()
+
+
+def folder_hash(folder: Path) -> str:
+    return hash_of({name: content_hash(folder / name) for name in files_in(folder)})
+
+
+def tree_hash(tree: Tree) -> str:
+    return hash_of({name: hashlib.sha256(content).hexdigest() for name, content in tree.items()})
+
+
+def hash_of(*values: object) -> str:
+    """Of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def with_unix_lines(tree: Tree) -> dict[str, bytes]:
+    """Git on Windows may have changed the line ends, which must not change a key."""
+    return {name: content.replace(b"\r\n", b"\n") for name, content in tree.items()}
 
 
 def read_tree(folder: Path, skip: frozenset[str] = frozenset()) -> dict[str, bytes]:

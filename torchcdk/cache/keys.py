@@ -1,52 +1,173 @@
-"""The parts of torchcdk itself that go into a build, and the keys made from them."""
+"""Every key of the cache. Each holds all that its entry is made from, and no path of this machine.
 
-import hashlib
-import json
+A field of the Spec counts unless it is left out here, so that a new one cannot be forgotten.
+"""
+
+import zipfile
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
 from torchcdk import pins
-from torchcdk.cache.files import Tree, read_tree
+from torchcdk.cache.code import library_sources, meaning_of
+from torchcdk.cache.files import Tree, content_hash, folder_hash, hash_of, sha256_of, tree_hash
+from torchcdk.spec import Spec
+from torchcdk.tasks import TASKS
 
-_PACKAGE = Path(__file__).parents[1]
-# A wheel has the C++ inside the package; a checkout has it beside.
-LAMBDA_SRC = next(
-    folder for root in (_PACKAGE, _PACKAGE.parent) if (folder := root / "lambda_src").is_dir()
-)
-
-
-def with_unix_lines(tree: Tree) -> dict[str, bytes]:
-    """Git on Windows may have changed the line ends, which must not change a key."""
-    return {name: content.replace(b"\r\n", b"\n") for name, content in tree.items()}
+_PATHS = {"path", "source", "remote_source", "export", "model_file", "examples", "tokenizer"}
+_REMARKS = {"warnings", "doubts", "engine_reason", "bundle"}
+_OF_THE_FUNCTION = {"name", "labels", "metrics", "accept"}
+_OF_THE_REPLY = {"outputs", "tolerance", "enforce"}
 
 
-def library_sources() -> Tree:
-    return with_unix_lines(read_tree(LAMBDA_SRC, frozenset({"tests", "fuzz"})))
+# The source
 
 
-@cache
-def python_sources() -> Tree:
-    """The `torchcdk` package, as far as it works on models and functions."""
-    tree = read_tree(_PACKAGE, frozenset({"__pycache__", "lambda_src"}))
-    parts = (
-        *("builder/", "fitting/", "model_files/", "reference/", "tasks/"),
-        *("engines.py", "errors.py", "runtime_api.py", "sandbox.py", "spec.py", "target.py"),
-        *("assembly.py", "doubts.py", "lambda_cpu.", "text_files.py", "sources/model_source.py"),
+def download(address: str, purpose: str = "") -> str:
+    """A pinned address stands for its content."""
+    return hash_of("download", address, purpose)
+
+
+def unpacked(archive: Path | str) -> str:
+    content = sha256_of(archive) if isinstance(archive, Path) else archive
+    return hash_of("unpacked", meaning_of("sources/tarball.py"), content)
+
+
+def zipped(folder: Path) -> str:
+    return hash_of("zipped", meaning_of("sources/tarball.py"), folder_hash(folder))
+
+
+def translation(symbol: Path, params: Path, ranks: Sequence[int | None]) -> str:
+    code = meaning_of("sources/mxnet/translation.py")
+    return hash_of("translation", code, content_hash(symbol), sha256_of(params), ranks)
+
+
+def weight_files(onnx_model: Path) -> str:
+    return hash_of("weight files", sha256_of(onnx_model))
+
+
+# The model
+
+
+def files(model: Path, *others: Path) -> str:
+    return hash_of("files", [sha256_of(file) for file in (model, *others)])
+
+
+def repository(spec: Spec, folder: Path | None) -> str:
+    assert spec.assembly
+    if folder is None:
+        return hash_of("repository", spec.remote_source)
+    return hash_of("repository", [content_hash(folder / name) for name in spec.assembly.files])
+
+
+def runs(script: Path | None, subject: str) -> str:
+    """All the runs of the user's Python on one subject. Each records what else it read."""
+    return hash_of("runs", script and content_hash(script), subject)
+
+
+def class_variant(spec: Spec, name: str) -> str:
+    """What shapes the model that a Python class is made into."""
+    code = meaning_of("sources/python_class/", "sources/file.py")
+    inputs = [given.model_dump_json() for given in spec.inputs]
+    return hash_of(code, name, inputs, spec.engine, spec.explain or spec.grad, spec.weights)
+
+
+def made(fingerprint: str, *origins: object) -> str:
+    """What the user's Python made is known by what came out."""
+    return hash_of("made", fingerprint, origins)
+
+
+# The layer
+
+
+def conversion(spec: Spec, model: str, *, custom_handler: bool) -> str:
+    return hash_of(
+        "conversion",
+        toolchain(),
+        meaning_of("builder/study/", "builder/engines/", f"tasks/{spec.task}/"),
+        model,
+        [(file.name, content_hash(file)) for file in spec.examples],
+        spec.tokenizer and content_hash(spec.tokenizer),
+        spec.model_dump_json(exclude=_PATHS | _REMARKS | _OF_THE_FUNCTION | _OF_THE_REPLY),
+        custom_handler,
     )
-    used = {name: content for name, content in tree.items() if name.startswith(parts)}
-    return with_unix_lines({"__init__.py": b"", **used})
 
 
-def digest(tree: Tree, *prefixes: str) -> dict[str, str]:
-    """For a key: the hashes of the files whose names start with any of `prefixes`, or of all."""
-    chosen = (name for name in tree if name.startswith(prefixes or ""))
-    return {name: hashlib.sha256(tree[name]).hexdigest() for name in chosen}
+def class_answers(conversion: str) -> str:
+    return hash_of("class answers", conversion)
 
 
-def key_of(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+def layer(spec: Spec, conversion: str, name: str) -> str:
+    # Where the labels are only names, new ones change the function alone.
+    labels = spec.labels if "labels" in TASKS[spec.task].uses else len(spec.labels)
+    code = meaning_of("builder/archive.py", "sources/file.py")
+    reply = spec.model_dump_json(include=_OF_THE_REPLY)
+    return hash_of("layer", code, conversion, name, reply, labels)
+
+
+def layer_asset(layer: str, calibrated: Path | None, *, has_tuned_file: bool) -> str:
+    """One hash must mean one content. But calibration rounds a little differently on each CPU, and
+    not every builder can make the tuned file."""
+    return hash_of("layer asset", layer, calibrated and sha256_of(calibrated), has_tuned_file)
+
+
+# The function
 
 
 @cache
-def toolchain_key() -> str:
-    return key_of(pins.TORCH_VERSION, [p.sha256 for p in (*pins.conda_packages(), *pins.wheels())])
+def toolchain() -> str:
+    return hash_of(pins.TORCH_VERSION, [p.sha256 for p in (*pins.conda_packages(), *pins.wheels())])
+
+
+def builder_code(sources: Tree) -> str:
+    return hash_of("builder code", tree_hash(sources))
+
+
+def program(sources: Tree, torch_version: str, choices: Mapping[str, object]) -> str:
+    return hash_of(
+        "program",
+        toolchain(),
+        torch_version,
+        pins.AWS_LAMBDA_SOURCES.sha256,
+        meaning_of("builder/function/", "builder/archive.py"),
+        tree_hash(library_sources()),
+        tree_hash(sources),
+        choices,
+    )
+
+
+def assets(spec: Spec, own: Tree | None) -> str:
+    """`own` are those of a hand-edited handler, if there is one."""
+    return hash_of(
+        "assets",
+        meaning_of("codegen/", f"tasks/{spec.task}/__init__.py"),
+        spec.tokenizer and content_hash(spec.tokenizer),
+        spec.model_dump_json(exclude=_PATHS | _REMARKS),
+        own is not None and tree_hash(own),
+    )
+
+
+def function(program: str, assets_zip: Path) -> str:
+    """By what the assets hold, since most settings do not reach them."""
+    with zipfile.ZipFile(assets_zip) as archive:
+        content = tree_hash({name: archive.read(name) for name in archive.namelist()})
+    return hash_of("function", program, content)
+
+
+# The package
+
+
+def check(spec: Spec, function: str, layer: str) -> str:
+    code = meaning_of("builder/check/", f"tasks/{spec.task}/")
+    return hash_of("check", code, function, layer, spec.labels)
+
+
+def image(function: str, layer: str, dockerfile: bytes) -> str:
+    return hash_of("image", function, layer, dockerfile.decode())
+
+
+def obstacle(spec: Spec, model: str) -> str:
+    """Why the first engine of `engine: auto` will not have a model."""
+    converted = conversion(spec, model, custom_handler=False)
+    code = meaning_of("builder/", "codegen/"), tree_hash(library_sources())
+    return hash_of("obstacle", code, layer(spec, converted, ""), spec.labels, spec.accept)

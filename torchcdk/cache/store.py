@@ -17,6 +17,7 @@ from torchcdk.progress import step, warn
 
 _MOST_BYTES = 10 << 30
 _SAFE_SECONDS = 24 * 3600
+_PRUNE_SECONDS = 3600  # it reads every entry's sizes
 _RECORD = "contents.json"
 
 
@@ -103,6 +104,10 @@ def _prune() -> None:
     """Drops what killed builds left, and the least used entries. Spares all of the last day."""
     # Another build may be pruning too, and whatever this one misses can wait.
     with suppress(OSError):
+        mark = cache_dir() / "pruned"
+        if mark.exists() and mark.stat().st_mtime > time.time() - _PRUNE_SECONDS:
+            return
+        mark.touch()
         stale = time.time() - _SAFE_SECONDS
         for folder in (cache_dir() / "scratch").iterdir():
             if folder.stat().st_mtime < stale:

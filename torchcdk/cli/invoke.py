@@ -107,13 +107,14 @@ def _requests(arguments: list[str], field: str, encoding: "Kind | None") -> list
 
 
 def _local(options: argparse.Namespace) -> tuple[list[bytes], Replies]:
-    from torchcdk.bundling import build_package, read_repository
+    from torchcdk.bundling import build_package
     from torchcdk.cli.sources import load_arguments
     from torchcdk.local import LocalFunction
     from torchcdk.local.requests import first_input
+    from torchcdk.sources.opening import resolve
 
     settings, *arguments = options.inputs
-    spec = read_repository(load_arguments(settings, options.source))
+    spec = resolve(load_arguments(settings, options.source))
     requests = _requests(arguments, *first_input(spec))
     package = build_package(spec, build_options(options, any_size=True))
 

@@ -78,7 +78,7 @@ def _check_model(model: Path) -> None:
     from torchcdk.bundling.sizes import ZIP_LIMIT_BYTES
     from torchcdk.model_files.formats import ModelFormat, detect_format
     from torchcdk.progress import warn
-    from torchcdk.sources.model_refusals import refusal
+    from torchcdk.sources.refusals import refusal
 
     if not model.is_file():
         raise TorchCdkError(f"There is no file {model}. Give the TorchScript model's path.")

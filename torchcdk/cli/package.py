@@ -31,8 +31,9 @@ def run(options: argparse.Namespace) -> None:
     from torchcdk.cache.files import atomic_write
     from torchcdk.cli.destinations import check_folder
     from torchcdk.cli.sources import load_arguments
+    from torchcdk.sources.opening import resolve
 
-    spec = load_arguments(options.settings, options.source)
+    spec = resolve(load_arguments(options.settings, options.source))
     check_folder(options.destination)
     package = build_package(spec, build_options(options))
     # Both are copied before either is renamed, so that a full disk leaves the old pair whole.

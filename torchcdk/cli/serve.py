@@ -33,8 +33,9 @@ def run(options: argparse.Namespace) -> None:
     from torchcdk.local import LocalFunction
     from torchcdk.local.page import page
     from torchcdk.local.serve import LocalServer, Supervisor
+    from torchcdk.sources.opening import resolve
 
-    spec = load_arguments(options.settings, options.source)
+    spec = resolve(load_arguments(options.settings, options.source))
     with LocalServer(options.port) as server:
         package = build_package(spec, build_options(options, any_size=True))
         env = {name: value for name, value in os.environ.items() if name == "TORCHCDK_KEY_HASHES"}

@@ -65,9 +65,10 @@ def run(options: argparse.Namespace) -> int:
 def _record(options: argparse.Namespace) -> "Record":
     from torchcdk.bundling import build_package
     from torchcdk.cli.sources import load_arguments
+    from torchcdk.sources.opening import resolve
     from torchcdk.testing.smoke import record_replies
 
-    spec = load_arguments(options.settings, options.source)
+    spec = resolve(load_arguments(options.settings, options.source))
     package = build_package(spec, build_options(options))
     return record_replies(package.spec, package, options.bundling)
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from torchcdk.errors import SettingsError
 from torchcdk.model_files.bundle import is_bundle
 from torchcdk.progress import note
-from torchcdk.settings import Spec, load_settings
+from torchcdk.settings import Settings, load_settings
 from torchcdk.settings.hub_address import HubAddress
-from torchcdk.sources.lookups import load_pinned
+from torchcdk.sources.lookups import pin
 
 
 def pinned(source: str) -> str:
@@ -20,7 +20,7 @@ def pinned(source: str) -> str:
     return str(found)
 
 
-def load_arguments(settings: str, source: str | None) -> Spec:
+def load_arguments(settings: str, source: str | None) -> Settings:
     """`settings` is a file, a repository, a bundle, or the keys themselves as a JSON object."""
     source = source and pinned(source)
     if settings.startswith("{") and settings.endswith("}"):
@@ -28,14 +28,13 @@ def load_arguments(settings: str, source: str | None) -> Spec:
             keys = json.loads(settings)
         except ValueError as error:
             raise SettingsError(f"SETTINGS is not valid JSON: {error}.") from None
-        return load_pinned(keys, source)
-    if Path(settings).is_fifo():  # which can be read only once
-        return load_pinned(settings, source) if source else load_settings(settings)
-    if not settings.startswith(("hf://", "s3://")) and not _holds_model(Path(settings)):
-        return load_pinned(Path(settings), source)
+        return load_settings(keys, source=source, pin=pin)
+    path = Path(settings)  # a pipe can be read only once, so it is not looked into
+    if not settings.startswith(("hf://", "s3://")) and (path.is_fifo() or not _holds_model(path)):
+        return load_settings(path, source=source, pin=pin)
     if source:
         raise SettingsError(f"{settings} is the model already. Drop --source, or give settings.")
-    return load_settings({}, source=pinned(settings))
+    return load_settings({}, source=pinned(settings), pin=pin)
 
 
 def _holds_model(path: Path) -> bool:

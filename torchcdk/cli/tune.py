@@ -15,5 +15,5 @@ def run(options: argparse.Namespace) -> None:
     from torchcdk.cli.sources import load_arguments
     from torchcdk.tune import compare, print_report
 
-    spec = load_arguments(options.settings, options.source)
-    print_report(compare(spec, build_options(options)))
+    settings = load_arguments(options.settings, options.source)
+    print_report(compare(settings, build_options(options)))

@@ -1,7 +1,5 @@
 """Who may call a function over HTTP. It checks for itself, in lambda_src/events/http/keys.cpp."""
 
-import re
-from pathlib import Path
 from typing import cast
 
 import jsii
@@ -9,7 +7,6 @@ from aws_cdk import Annotations
 from aws_cdk import aws_lambda as lambda_
 from constructs import IValidation
 
-from torchcdk.builder.job import CODE_SUFFIXES
 from torchcdk.constructs.anonymous_doors import AnonymousDoor, anonymous_doors
 from torchcdk.errors import TorchCdkError
 
@@ -60,18 +57,6 @@ def keys_and_public(path: str) -> TorchCdkError:
         "public one would get 401. Give that door the same key_hashes in place of public=True or "
         "allow_anonymous(), or give it a function of its own."
     )
-
-
-def checks_callers(handler_dir: Path | None) -> bool:
-    """The check is part of `torchcdk::run`, which hand-written C++ may do without."""
-    if handler_dir is None:
-        return True
-    code = b"\n".join(
-        file.read_bytes()
-        for file in handler_dir.rglob("*")
-        if file.suffix in CODE_SUFFIXES and file.is_file()
-    )
-    return bool(re.search(rb"\btorchcdk::run\s*\(", code)) and b"aws/lambda-runtime/" not in code
 
 
 def warn_of_split(live: lambda_.Alias | None) -> None:

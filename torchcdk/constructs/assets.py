@@ -7,10 +7,11 @@ from aws_cdk import aws_ecr_assets as ecr_assets
 from aws_cdk import aws_lambda as lambda_
 
 from torchcdk.bundling import build_package
-from torchcdk.bundling.options import Artifact, BuildOptions
+from torchcdk.bundling.options import BuildOptions
+from torchcdk.bundling.results import Artifact, FunctionCode, Package
 from torchcdk.constructs.placeholder import KEY, PlaceholderImage, PlaceholderZip
-from torchcdk.constructs.source import Model
-from torchcdk.settings import Spec
+from torchcdk.constructs.source import PinnedModel
+from torchcdk.sources.opening import opens_at_once, resolve
 from torchcdk.sources.script.runs import one_build
 from torchcdk.target import TARGET
 
@@ -20,32 +21,30 @@ class Assets:
     code: lambda_.Code
     layer: lambda_.Code | None
     """None for an image, which holds the model itself."""
-    spec: Spec
-    """As it was built, if it was."""
+    package: Package | None = None
+    """None for placeholders."""
     code_key: str = KEY
     model_key: str = KEY
-    model_bytes: int = 0
-    peak_bytes: int | None = None
 
 
-def stage_assets(stack: Stack, model: Model, options: BuildOptions) -> Assets:
+def stage_assets(stack: Stack, model: PinnedModel, options: BuildOptions) -> Assets:
     is_image = options.packaging == "image"
     if model.pending or not stack.bundling_required:
+        if not model.pending and opens_at_once(model.settings):
+            resolve(model.settings)  # so that a snapshot test finds their mistakes too
         if is_image:
-            return Assets(code=PlaceholderImage(), layer=None, spec=model.spec)
-        return Assets(code=PlaceholderZip(), layer=PlaceholderZip(), spec=model.spec)
+            return Assets(code=PlaceholderImage(), layer=None)
+        return Assets(code=PlaceholderZip(), layer=PlaceholderZip())
 
     with one_build(stack.node.root):  # so that all its stages deploy the same model
-        package = build_package(model.spec, options)
+        package = build_package(resolve(model.settings), options)
     function = package.image or package.function
     return Assets(
-        code=_image(function) if is_image else _keyed(function),
+        code=_image(package.image) if package.image else _keyed(package.function),
         layer=None if is_image else _keyed(package.layer),
-        spec=package.spec,
+        package=package,
         code_key=function.key,
         model_key=package.layer.key,
-        model_bytes=package.layer.unzipped_bytes,
-        peak_bytes=package.report.peak_bytes,
     )
 
 
@@ -54,6 +53,6 @@ def _image(context: Artifact) -> lambda_.Code:
     return lambda_.Code.from_asset_image(str(context.path), platform=platform)
 
 
-def _keyed(artifact: Artifact) -> lambda_.Code:
+def _keyed(artifact: Artifact | FunctionCode) -> lambda_.Code:
     """Under the hash of its inputs, so CDK reads no zip and two machines agree."""
     return lambda_.Code.from_asset(str(artifact.path), asset_hash=artifact.key)

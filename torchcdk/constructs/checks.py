@@ -13,7 +13,7 @@ from torchcdk.constructs.options import FunctionOptions
 from torchcdk.constructs.rollout import Rollout
 from torchcdk.engines import ENGINES
 from torchcdk.errors import TorchCdkError
-from torchcdk.settings import Spec
+from torchcdk.settings import Settings
 from torchcdk.target import TARGET
 
 _OWNED = ("runtime", "handler", "code")
@@ -84,14 +84,16 @@ class NoManagedInstances:
         ]
 
 
-def check_memory(path: str, spec: Spec, build: BuildOptions, memory_size: int) -> None:
+def check_memory(
+    path: str, settings: Settings, engine: str, build: BuildOptions, memory_size: int
+) -> None:
     """Lambda's smallest /tmp holds what an engine unpacks, so only the memory needs a check."""
-    least = ENGINES[spec.engine].zip_memory_mb if build.packaging == "zip" else 0
+    least = ENGINES[engine].zip_memory_mb if engine in ENGINES and build.packs else 0
     if not Token.is_unresolved(memory_size) and memory_size < least:
         raise TorchCdkError(
             f"{path}: memory_size is {memory_size} MB, but a libtorch zip unpacks 345 MB as it "
             f"starts. Give it {least} MB or more, or set `engine: onnxruntime` in "
-            f"{spec.path.name}."
+            f"{settings.path.name}."
         )
 
 

@@ -18,7 +18,6 @@ from torchcdk.bundling.options import BuilderOptions, BuildOptions, Bundling, Pa
 from torchcdk.constructs.access import (
     PUBLIC,
     NoDeadDoors,
-    checks_callers,
     keys_and_public,
     warn_of_split,
 )
@@ -39,7 +38,7 @@ from torchcdk.constructs.options import AsyncInvokeOptions, FunctionOptions
 from torchcdk.constructs.rollout import Rollout
 from torchcdk.constructs.source import find_model
 from torchcdk.errors import BuildError, TorchCdkError
-from torchcdk.settings import Spec
+from torchcdk.settings import Settings
 from torchcdk.target import TARGET
 
 
@@ -65,9 +64,9 @@ class TorchFunction(lambda_.Function):
         options: Any other option of `aws_lambda.Function` but `runtime`, `handler` and `code`.
     """
 
-    spec: Spec
+    settings: Settings
     followed: str | None
-    """The `source` as it was written, if it is followed. The spec has its pinned address."""
+    """The `source` as it was written, if it is followed. The settings have its pinned address."""
     handler_dir: Path | None
     key_hashes: list[str] | None = None
     """Those of its HTTP endpoints, which all share one list."""
@@ -117,12 +116,13 @@ class TorchFunction(lambda_.Function):
         memory_size = TARGET.core_mb if memory_size is None else memory_size
         model = find_model(scope, path, settings, source)
         if not model.pending:
-            check_memory(path, model.spec, build, memory_size)
-        build = replace(build, rebuild=_needs_rebuild(scope, model.spec))
+            check_memory(path, model.settings, model.settings.engine, build, memory_size)
+        build = replace(build, rebuild=_needs_rebuild(scope, model.settings))
         assets = stage_assets(Stack.of(scope), model, build)
-        if not model.pending:
-            check_memory(path, assets.spec, build, memory_size)  # `engine: auto` has now chosen
-        check_peak(path, assets.peak_bytes, memory_size)
+        if built := assets.package:
+            # `engine: auto` has now chosen.
+            check_memory(path, model.settings, built.spec.engine, build, memory_size)
+            check_peak(path, built.checked.peak_bytes, memory_size)
 
         companions: list[Construct] = []
         if log_group is None:
@@ -157,11 +157,11 @@ class TorchFunction(lambda_.Function):
             grant_log_writing(self, encryption_key, writer)
         resource = cast(lambda_.CfnFunction, self.node.default_child)
         self.node.add_validation(NoManagedInstances(resource))
-        self.checks_callers = checks_callers(build.handler_dir)
-        if self.checks_callers:
+        self.checks_callers = built.function.program.has_our_loop if built else True
+        if self.checks_callers and (built or not handler_dir):
             self.node.add_validation(NoDeadDoors(self))
 
-        self.spec = model.spec
+        self.settings = model.settings
         self.followed = model.followed
         self.handler_dir = build.handler_dir
         self.s3_client = s3_client
@@ -220,7 +220,7 @@ def _configure_alias(alias: lambda_.Alias, options: AsyncInvokeOptions) -> None:
             child.add_property_override("EventPattern.resources", [alias.function_arn])
 
 
-def _needs_rebuild(scope: Construct, spec: Spec) -> bool:
+def _needs_rebuild(scope: Construct, settings: Settings) -> bool:
     """Once for each model of an app, so that all its stages deploy the same one."""
     value = os.environ.get("TORCHCDK_REBUILD", "")
     if value.lower() in ("", "0", "false"):
@@ -228,15 +228,15 @@ def _needs_rebuild(scope: Construct, spec: Spec) -> bool:
     if value.lower() not in ("1", "true"):
         raise BuildError(f"TORCHCDK_REBUILD is {value!r}. Set it to 1, or to 0.")
     built = (
-        other.spec
+        other.settings
         for other in scope.node.root.node.find_all()
         if isinstance(other, TorchFunction) and Stack.of(other).bundling_required
     )
-    return _model_of(spec) not in map(_model_of, built)
+    return _model_of(settings) not in map(_model_of, built)
 
 
-def _model_of(spec: Spec) -> tuple[object, ...]:
-    return spec.source, spec.remote_source, spec.export, spec.model_file
+def _model_of(settings: Settings) -> tuple[object, ...]:
+    return settings.source, settings.address, settings.export, settings.model_file
 
 
 def _removal_policy(given: lambda_.VersionOptions | dict[str, Any] | None) -> RemovalPolicy | None:

@@ -10,7 +10,7 @@ from constructs import Construct
 
 from torchcdk.constructs.model_access import model_access
 from torchcdk.errors import TorchCdkError
-from torchcdk.sources.lookups import Settings, written_key
+from torchcdk.settings.written import FileOrKeys, load_settings
 
 _ISSUER = "token.actions.githubusercontent.com"
 _AUDIENCE = "sts.amazonaws.com"
@@ -47,7 +47,7 @@ class GitHubRoles(Construct):
         branch: str = "main",
         stacks: Sequence[str] = ("*",),
         lookups: bool = False,
-        settings: Sequence[Settings] = (),
+        settings: Sequence[FileOrKeys] = (),
         model_buckets: Sequence[s3.IBucket] | None = None,
         provider_arn: str | None = None,
     ) -> None:
@@ -70,7 +70,11 @@ class GitHubRoles(Construct):
         self.deploy_role.add_to_policy(
             self._taking("lookup", "file-publishing", "image-publishing", "deploy")
         )
-        addresses = [written_key(one, key) for one in settings for key in ("source", "tokenizer")]
+        addresses = [
+            name
+            for one in map(load_settings, settings)
+            for name in (one.address, one.tokenizer_address)
+        ]
         for role in (self.diff_role, self.deploy_role):
             for statement in model_access(self, addresses, model_buckets):
                 role.add_to_policy(statement)

@@ -79,8 +79,8 @@ class ModelPipeline(Construct):
             address
             for function in functions
             for address in (
-                function.followed or function.spec.remote_source,
-                function.spec.remote_tokenizer,
+                function.followed or function.settings.address,
+                function.settings.tokenizer_address,
             )
         ]
 

@@ -25,12 +25,13 @@ class SmokeTest:
         self._record = f"{RECORDS}/{self._name}.json"
 
     def record_command(self) -> str:
-        spec, handler_dir = self._function.spec, self._function.handler_dir
-        settings = _relative(spec.path) if spec.mapping is None else _as_argument(spec.mapping)
+        given, handler_dir = self._function.settings, self._function.handler_dir
+        keys = given.document.mapping
+        settings = _relative(given.path) if keys is None else _as_argument(keys)
         command = ["torchcdk", "smoke", settings, f"--record={self._record}"]
         # A followed source stays as it is written, so that a new model leaves the pipeline alone.
-        address = self._function.followed or spec.remote_source
-        if source := address or (spec.source and _relative(spec.source)):
+        address = self._function.followed or given.address
+        if source := address or (given.source and _relative(given.source)):
             command.append(f"--source={source}")
         if handler_dir:
             command.append(f"--handler-dir={_relative(handler_dir)}")

@@ -8,7 +8,7 @@ from aws_cdk import aws_events as events
 from aws_cdk import aws_events_targets as targets
 from constructs import Construct
 
-from torchcdk.cache.keys import key_of
+from torchcdk.cache.files import hash_of
 from torchcdk.constructs.slim_deployments import SlimPipeline
 from torchcdk.sources.followed import parameter_name
 
@@ -28,7 +28,7 @@ def refresh_rules(
     scope: Construct, schedule: events.Schedule | None, watched: Sequence[str]
 ) -> list[events.Rule]:
     rules = [
-        events.Rule(scope, f"OnChange{key_of(source)[:8]}", event_pattern=_change_of(source))
+        events.Rule(scope, f"OnChange{hash_of(source)[:8]}", event_pattern=_change_of(source))
         for source in watched
     ]
     return [*rules, events.Rule(scope, "OnSchedule", schedule=schedule)] if schedule else rules

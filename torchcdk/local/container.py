@@ -4,7 +4,7 @@ import base64
 import json
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,9 @@ from torchcdk.runtime_api import Answer, Payload, encode
 
 
 class ContainerFunction:
-    def __init__(self, function_zip: Path, layer_zip: Path | None, env: Mapping[str, str]) -> None:
+    def __init__(
+        self, function_zips: Sequence[Path], layer_zip: Path | None, env: Mapping[str, str]
+    ) -> None:
         builder = Builder(BuilderOptions(bundling="docker"))
         python, builder_env = builder.python()
         with ExitStack() as stack:
@@ -29,8 +31,9 @@ class ContainerFunction:
                 return str(builder.route.inside(archive))
 
             arguments = [
-                *(*python, "torchcdk.builder.relay", visible(function_zip, "function.zip")),
-                *(visible(layer_zip, "layer.zip") if layer_zip else "", json.dumps(dict(env))),
+                *(*python, "torchcdk.builder.relay", json.dumps(dict(env))),
+                visible(layer_zip, "layer.zip") if layer_zip else "",
+                *(visible(part, f"function-{n}.zip") for n, part in enumerate(function_zips)),
             ]
             command, host_env = stack.enter_context(builder.route.command(arguments, builder_env))
             self._relay = stack.enter_context(

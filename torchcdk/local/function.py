@@ -1,10 +1,11 @@
 """The real binary, run on this machine."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
-from torchcdk.bundling.options import Bundling, Package
+from torchcdk.bundling.options import Bundling
+from torchcdk.bundling.results import Package
 from torchcdk.bundling.toolchain.routes import host_runs_functions
 from torchcdk.local.container import ContainerFunction
 from torchcdk.runtime_api import Answer, Payload
@@ -20,14 +21,16 @@ class LocalFunction:
 
     def __init__(
         self,
-        function_zip: Path,
+        function_zips: Path | Sequence[Path],
         layer_zip: Path | None,
         env: Mapping[str, str] | None = None,
         bundling: Bundling = "auto",
     ) -> None:
         native = bundling != "docker" and host_runs_functions()
         self._function = (Sandbox if native else ContainerFunction)(
-            function_zip, layer_zip, env or {}
+            [function_zips] if isinstance(function_zips, Path) else function_zips,
+            layer_zip,
+            env or {},
         )
 
     @classmethod
@@ -35,9 +38,9 @@ class LocalFunction:
         cls, package: Package, env: Mapping[str, str] | None = None, bundling: Bundling = "auto"
     ) -> Self:
         """It has Lambda's default memory size, or more if the model needs that."""
-        megabytes = max(TARGET.core_mb, 2 * (package.report.peak_bytes or 0) >> 20)
+        megabytes = max(TARGET.core_mb, 2 * (package.checked.peak_bytes or 0) >> 20)
         env = {"AWS_LAMBDA_FUNCTION_MEMORY_SIZE": str(megabytes), **(env or {})}
-        return cls(package.function.path, package.layer.path, env, bundling)
+        return cls(package.function.parts, package.layer.path, env, bundling)
 
     def __enter__(self) -> Self:
         return self

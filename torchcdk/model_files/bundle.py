@@ -5,11 +5,8 @@ That is a tar.gz, a model server's archive as a folder, or an MXNet checkpoint.
 
 import os
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
 from torchcdk.model_files.formats import ModelFormat, detect_format
 
@@ -19,33 +16,6 @@ MOST_FILES = 100_000
 _SUFFIX = re.compile(r"(\.tar\.gz|\.tgz|\.gz|\.model|-symbol\.json|-\d{4,}\.params)$", re.I)
 _MARKS = ("MAR-INF/MANIFEST.json", "*-symbol.json", "inference.py", "code/inference.py")
 _CLUTTER = ("__pycache__", "__MACOSX")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Contents:
-    """What an opened bundle holds."""
-
-    source: Path
-    """A model file, a repository's folder, or the folder that `model_fn` is given."""
-    model_fn: Path | None = None
-    """The script that defines it, if it makes the model."""
-    keys: dict[str, Any] = field(default_factory=dict)
-    """Settings, as a user would write them. The user's own win."""
-    photo: tuple[int, int] | None = None
-    """The height and width, if the MXNet Model Server's stock service classified photos with it."""
-    signature: Path | None = None
-    tokenizer: Path | None = None
-    labels: tuple[str, ...] = ()
-    python_handler: str | None = None
-    """The Python that served it, for which the settings must stand in."""
-    original: str | None = None
-    """As `Spec.original`."""
-    lines: tuple[str, ...] = ()
-    doubts: tuple[Doubt, ...] = ()
-
-    @property
-    def is_repository(self) -> bool:
-        return self.source.is_dir() and not self.model_fn
 
 
 def has_bundle_name(name: str) -> bool:

@@ -1,16 +1,29 @@
 """Unpacks the archives that models come in, without letting them write anywhere else."""
 
 import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 
-from torchcdk.errors import BuildError
-from torchcdk.model_files.archive import open_archive
+from torchcdk.errors import BuildError, SettingsError
 
 
 def stays_inside(name: str) -> bool:
     """Whether a relative name stays below its folder on every OS. Windows' rules are strictest."""
     path = PureWindowsPath(name)
     return bool(path.parts) and not path.anchor and ".." not in path.parts
+
+
+@contextmanager
+def open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
+    """Damage found while the archive is open is reported as a SettingsError."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        raise SettingsError(f"{path} is damaged ({error}). Copy or archive it again.") from error
 
 
 def extract(path: Path, folder: Path) -> None:

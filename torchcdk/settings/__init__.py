@@ -1,6 +1,7 @@
-"""Every dialect, preset and side file of the settings becomes one frozen Spec."""
+"""A file becomes `Settings`, as written. With their opened `Source`, those become one `Spec`."""
 
-from torchcdk.settings.load import load_settings
+from torchcdk.settings.complete import complete
+from torchcdk.settings.written import Settings, load_settings
 from torchcdk.spec import Spec
 
-__all__ = ["Spec", "load_settings"]
+__all__ = ["Settings", "Spec", "complete", "load_settings"]

@@ -5,7 +5,8 @@ import io
 import json
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -88,10 +89,8 @@ class Document:
                 "`torchcdk settings` writes a file to start from."
             )
         self._lines[()] = root.start_mark.line + 1
-        try:
+        with self.reporting():
             self.data: dict[str, Any] = self._value(root, ())
-        except Mistake as mistake:
-            raise self.report(mistake) from None
 
     def move(self, old: Place, new: Place) -> None:
         """Gives a value another key. Mistakes in it are still reported where it was written."""
@@ -105,6 +104,16 @@ class Document:
             raise Mistake(old, f"This is an older name for `{spell(new)}`. Keep only one of them.")
         target[new[-1]] = source.pop(old[-1])
         self._written_as[new] = old
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Turns the block's Mistakes into one SettingsError."""
+        try:
+            yield
+        except Mistake as mistake:
+            raise self.report(mistake) from None
+        except ExceptionGroup as group:
+            raise self.report(*(e for e in group.exceptions if isinstance(e, Mistake))) from None
 
     def report(self, *mistakes: Mistake) -> SettingsError:
         return SettingsError("\n".join(self.lines(*mistakes)))

@@ -3,31 +3,34 @@
 from collections.abc import Iterator
 from typing import Any
 
-from torchcdk.engines import ENGINES
+from torchcdk.engines import Engine
 from torchcdk.model_files.formats import ModelFormat
 from torchcdk.settings.document import Mistake
 from torchcdk.settings.inputs import placed_inputs, unfit_keys
+from torchcdk.settings.naming import source_format
 from torchcdk.settings.outputs import placed_outputs
 from torchcdk.settings.schema import CommonKeys, InputKeys, ResultKeys, SettingsKeys
-from torchcdk.settings.source import source_format
-from torchcdk.spec import Spec
+from torchcdk.settings.source import Source
 from torchcdk.tasks import TASKS
+from torchcdk.tasks.task import Task
 
 _WITH_A_CLASS = (None, ModelFormat.CHECKPOINT, ModelFormat.SAFETENSORS, ModelFormat.ARCHIVE)
 
 
-def idle_keys(written: dict[str, Any], keys: SettingsKeys, spec: Spec) -> Iterator[Mistake]:
-    for key, reason in _idle_at_the_top(spec):
+def idle_keys(
+    written: dict[str, Any], keys: SettingsKeys, source: Source, task: str, engine: Engine
+) -> Iterator[Mistake]:
+    for key, reason in _idle_at_the_top(keys, source, TASKS[task], engine):
         if written.get(key) not in (None, key == "unit_length"):
             yield Mistake((key,), f"This has no effect: {reason}.")
-    for key in written.keys() - spec.task_keys.keys():
+    for key in written.keys() - TASKS[task].keys.model_fields.keys():
         if key in SettingsKeys.model_fields and key not in CommonKeys.model_fields:
             yield Mistake((key,), "This has no effect: it belongs to another `handler`.")
     for place, given in placed_inputs(keys).items():
         for key in unfit_keys(given):
             yield Mistake((*place, key), f"This has no effect on `type: {given.type}`.")
-        if given.type == "image" and not spec.assembly:
-            for key, reason in _idle_for_an_image(given, settles=bool(TASKS[spec.task].settle)):
+        if given.type == "image" and not source.assembly:
+            for key, reason in _idle_for_an_image(given, settles=bool(TASKS[task].settle)):
                 if key in given.model_fields_set and getattr(given, key):
                     yield Mistake((*place, key), f"This has no effect {reason}.")
     for place, field in placed_outputs(keys).items():
@@ -49,12 +52,16 @@ def _idle_for_an_image(given: InputKeys, *, settles: bool) -> Iterator[tuple[str
         yield "order", "on one channel"
 
 
-def _idle_at_the_top(spec: Spec) -> Iterator[tuple[str, str]]:
-    forms = {output.form for output in spec.outputs}
-    encodings = {given.encoding for given in spec.inputs}
-    uses = TASKS[spec.task].uses
-    is_archive = any(end in str(spec.source or spec.remote_source) for end in (".mar", ".zip"))
-    if spec.has_model_fn or not (spec.model_file or is_archive):
+def _idle_at_the_top(
+    keys: SettingsKeys, source: Source, task: Task, engine: Engine
+) -> Iterator[tuple[str, str]]:
+    forms = {getattr(field, "form", None) for field in placed_outputs(keys).values()}
+    if task.reads_rows:  # whose `return` cannot change the form
+        forms = {task.defaults["return"][0].get("form")}
+    encodings = {given.type for given in placed_inputs(keys).values()}
+    uses = task.uses
+    is_archive = any(end in str(source.path or source.address) for end in (".mar", ".zip"))
+    if source.model_fn or not (keys.model_file or is_archive):
         yield "weights", "no `model_file` takes a checkpoint"
     if "classes" not in forms:
         for key in {"labels", "top_k", "activation"} - uses:
@@ -70,8 +77,8 @@ def _idle_at_the_top(spec: Spec) -> Iterator[tuple[str, str]]:
             yield key, "no input has `type: text`"
     if encodings == {"text"}:
         yield "normalize", "the input is text"
-    if not ENGINES[spec.engine].has_autograd:
+    if not engine.has_autograd:
         for key in ("grad", "optimize"):
-            yield key, f"the engine is {spec.engine}"
-    if (found := source_format(spec.source)) not in _WITH_A_CLASS and found:
+            yield key, f"the engine is {engine.name}"
+    if (found := source_format(source.path)) not in _WITH_A_CLASS and found:
         yield "model_file", f"the `source` is {found.value}, which needs no class"

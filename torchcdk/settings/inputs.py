@@ -15,13 +15,13 @@ _IMAGE_KEYS = (
     *("resize", "crop", "max_size", "size_divisor", "letterbox", "interpolation", "rounding"),
     *("fit_inside", "pad", "spans_padding", "order", "channels", "draft", "layout"),
 )
-_UNFIT_KEYS = {
+_UNFIT_KEYS: dict[str | None, tuple[str, ...]] = {
     "image": ("columns",),
     "text": ("columns", "cast", "divide", "normalize", *_IMAGE_KEYS),
     "base64": ("columns", *_IMAGE_KEYS),
     "list": _IMAGE_KEYS,
 }
-_DECODED_TYPES = {"base64": "byte", "image": "byte", "text": "long"}
+_DECODED_TYPES: dict[str | None, str] = {"base64": "byte", "image": "byte", "text": "long"}
 
 
 def placed_inputs(settings: SettingsKeys) -> dict[Place, InputKeys]:
@@ -44,6 +44,10 @@ def resolve_inputs(settings: SettingsKeys, signature: list[Declared]) -> tuple[I
             "preset such as `handler: image_classifier`.",
         )
     given = placed_inputs(settings)
+    for place, keys in given.items():
+        if keys.type is None:
+            advice = "This key is needed. Add it, such as `type: float` or `type: image`."
+            raise Mistake((*place, "type"), advice)
     if settings.normalize and len(given) > 1:
         raise Mistake(("normalize",), "There are several inputs. Move this into the one it is for.")
 
@@ -53,12 +57,8 @@ def resolve_inputs(settings: SettingsKeys, signature: list[Declared]) -> tuple[I
         rows = {place: table_input(keys, place) for place, keys in given.items()}
         _check_names(rows)
         return tuple(rows.values())
-    inputs = {place: _input(keys, settings.normalize, place) for place, keys in given.items()}
-    if settings.prompt and "prompt" in TASKS[settings.handler or "tensors"].uses:
-        texts = {place: one for place, one in inputs.items() if one.encoding == "text"}
-        inputs |= {
-            at: one.model_copy(update={"prompt": settings.prompt}) for at, one in texts.items()
-        }
+    prompt = settings.prompt if "prompt" in TASKS[settings.handler or "tensors"].uses else None
+    inputs = {at: _input(keys, settings.normalize, prompt or "", at) for at, keys in given.items()}
     _check_names(inputs)
     for (place, resolved), declared in zip(inputs.items(), signature, strict=False):
         check_signature(resolved, declared, place)
@@ -74,7 +74,7 @@ def written_steps(written: dict[str, Any]) -> tuple[str, ...]:
     return tuple(sorted(keys & Input.model_fields.keys() - {"shape", "type"}))
 
 
-def _input(keys: InputKeys, shared: NormalizeKeys | None, place: Place) -> Input:
+def _input(keys: InputKeys, shared: NormalizeKeys | None, prompt: str, place: Place) -> Input:
     encoding = keys.type if keys.type in _DECODED_TYPES else "list"
     keys = keys.model_copy(
         update={key: InputKeys.model_fields[key].default for key in unfit_keys(keys)}
@@ -102,6 +102,7 @@ def _input(keys: InputKeys, shared: NormalizeKeys | None, place: Place) -> Input
         **{key: getattr(keys, key) for key in _IMAGE_KEYS},
         **{key: _pair(getattr(keys, key)) for key in ("crop", "letterbox", "fit_inside", "pad")},
         "argument": keys.argument,
+        "prompt": prompt if encoding == "text" else "",
     }
     if normalize := keys.normalize or shared:
         at = ("normalize",) if shared else (*place, "normalize")

@@ -15,6 +15,7 @@ from typing import Any
 from torchcdk.model_files.image_repository import takes_images
 from torchcdk.model_files.repository import OWN_CODE, Repository, Taken
 from torchcdk.model_files.text_repository import takes_text
+from torchcdk.settings.document import Mistake
 from torchcdk.tasks import TASKS
 
 _MOST_LABELS_SHOWN = 10
@@ -34,8 +35,21 @@ def readers() -> dict[str, ModuleType]:
     }
 
 
+def check_written(written: Mapping[str, Any]) -> None:
+    """Refuses the keys that fit no repository."""
+    if written.get("model_file"):
+        raise Mistake(("model_file",), "A repository's class is transformers' own. Remove this.")
+    if written.get("handler") not in (None, *readers()):
+        raise Mistake(
+            ("handler",),
+            f"A repository or a folder can have only these tasks: {', '.join(readers())}. For "
+            "another, name the model's own file as `source`.",
+        )
+
+
 def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
     """Raises SettingsError with the cause and the way out."""
+    check_written(written)
     _check_is_plain(repository)
     handler = written.get("handler") or _handler(repository)
     taken: Taken = readers()[handler].take(repository, written)

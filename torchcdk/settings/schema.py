@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AllowInfNan, Discriminator, Field, Strict, Tag, create_model
+from pydantic.json_schema import SkipJsonSchema
 
 from torchcdk.doubts import DoubtName
 from torchcdk.engines import ENGINES
@@ -59,7 +60,7 @@ class ColumnKeys(Keys):
 class InputKeys(Keys):
     name: Text = "data"
     """The request's field."""
-    type: InputType
+    type: InputType | SkipJsonSchema[None] = None
     """`base64` is the raw bytes of a uint8 tensor, `image` an image file in base64 and `text` a
     string. The others are lists, flat or nested; `byte` is uint8 and `char` int8."""
     shape: list[int | Text] | None = None

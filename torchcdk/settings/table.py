@@ -24,6 +24,7 @@ def table_input(keys: InputKeys, place: Place) -> Input:
             raise Mistake((*place, key), "In a table, each column has its `mean` and `stddev`.")
     columns = [_column(entry, (*place, "columns", n)) for n, entry in enumerate(keys.columns)]
     element = keys.cast or keys.type
+    assert element
     for n, column in enumerate(columns if element not in ("half", "float", "double") else ()):
         if column.passes_gaps:
             raise Mistake((*place, "columns", n, "fill"), f"The type {element} cannot hold NaN.")

@@ -97,8 +97,7 @@ def _message(place: Place, errors: list[ErrorDetails]) -> str:
     if errors[0]["type"] == "extra_forbidden":
         return _unknown_key(place)
     if errors[0]["type"] == "missing":
-        example = "`name: age`" if place[-1] == "name" else "`type: float` or `type: image`"
-        return f"This key is needed. Add it, such as {example}."
+        return "This key is needed. Add it, such as `name: age`."
     telling = [error for error in errors if not error["type"].endswith("_type")] or errors
     expected = " or ".join(dict.fromkeys(map(_expected, telling)))
     value = errors[0]["input"]

@@ -5,18 +5,13 @@ for each account, which would give staging and production different models.
 """
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from torchcdk.cache.files import atomic_write
 from torchcdk.errors import BuildError
 from torchcdk.progress import note
-from torchcdk.settings import Spec, load_settings
-from torchcdk.settings.document import Document
 from torchcdk.sources.followed import current_address, is_followed
-
-Settings = Path | str | Mapping[str, Any]
 
 CONTEXT_FILE = Path("cdk.context.json")
 _PREFIX = "torchcdk:source:"
@@ -26,20 +21,10 @@ def context_key(source: str) -> str:
     return _PREFIX + source
 
 
-def written_key(settings: Settings, key: str) -> object:
-    """A key of the settings as it is written."""
-    keys = settings if isinstance(settings, Mapping) else Document(Path(settings)).data
-    return keys.get(key)
-
-
-def load_pinned(settings: Settings, source: Path | str | None = None) -> Spec:
-    """As `load_settings`, with a followed source at its recorded address."""
-    named = source or written_key(settings, "source")
-    return load_settings(settings, source=pin(str(named)) if is_followed(named) else source)
-
-
 def pin(source: str) -> str:
-    """Asks AWS only if nothing is recorded."""
+    """A followed source's recorded address. It asks AWS only if there is none."""
+    if not is_followed(source):
+        return source
     return str(_read().get(context_key(source)) or refresh(source))
 
 

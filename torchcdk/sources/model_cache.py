@@ -9,46 +9,36 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 
-from torchcdk.cache.files import content_hash, sha256_of
-from torchcdk.cache.keys import key_of
+from torchcdk.cache import keys
+from torchcdk.cache.files import folder_hash
 from torchcdk.cache.store import entry_folder, scratch_folder
 from torchcdk.errors import BuildError
 from torchcdk.model_files.origin import Origin
-from torchcdk.sources.bundle import folder_key
-from torchcdk.sources.fingerprint import fingerprint
-from torchcdk.sources.model_source import (
+from torchcdk.sources.file import (
     eager_job,
     existing,
     export_model,
     export_script,
-    external_data,
     model_name,
     needs_class,
     place_model,
     unpack,
 )
+from torchcdk.sources.fingerprint import fingerprint
+from torchcdk.sources.hub import repository_folder
+from torchcdk.sources.onnx_file import external_data
 from torchcdk.sources.remote import fetched, file_name
-from torchcdk.sources.repository import repository_folder, repository_key
 from torchcdk.sources.script.process import ClassRun, run_eager
 from torchcdk.sources.script.runs import Product, Recipe
 from torchcdk.spec import Spec
 
 Opener = Callable[[], AbstractContextManager[Path]]
 
-_ARCHIVE_SUFFIXES = (".mar", ".zip")
-_CONVERTER = (
-    "sources/python_class/*.py",
-    "sources/model_source.py",
-    "fitting/*.py",
-    "model_files/*.py",
-)
-
 
 @dataclass(frozen=True, kw_only=True)
-class _Source:
+class _File:
     """The file that the settings name, or that their export script writes."""
 
     key: str
@@ -67,7 +57,6 @@ class CachedModel:
     """Yields its path inside the cache, with its Origin and external data beside it."""
     _spec: Spec
     _original: Opener
-    _by_position: bool
 
     def run_class(self, inputs: Path, outputs: Path) -> None:
         """Runs the Python class that the model was made from, if its Origin names one.
@@ -80,16 +69,11 @@ class CachedModel:
             scratch = Path(folder)
             work = ClassRun(inputs=inputs.absolute(), outputs=outputs.absolute())
             parts = unpack(self._spec, source, scratch)
-            run_eager(eager_job(self._spec, parts, work, by_position=self._by_position), scratch)
+            run_eager(eager_job(self._spec, parts, work), scratch)
 
 
-def cached_model(spec: Spec, *, rebuild: bool, by_position: bool = False) -> CachedModel:
-    """Runs the user's Python, unless the cache holds what it would make.
-
-    Args:
-        rebuild: Run it whatever the cache holds.
-        by_position: A class's inputs go by position, as a hand-edited handler passes them.
-    """
+def cached_model(spec: Spec, *, rebuild: bool) -> CachedModel:
+    """Runs the user's Python, unless the cache holds what it would make."""
     if spec.assembly:
         return _repository(spec)
     if spec.model_file:
@@ -107,7 +91,7 @@ def cached_model(spec: Spec, *, rebuild: bool, by_position: bool = False) -> Cac
     def file() -> Iterator[Path]:
         with scratch_folder() as folder, tempfile.TemporaryDirectory(prefix="torchcdk-") as scratch:
             with source.open() as path:
-                model = place_model(spec, path, folder, Path(scratch), by_position=by_position)
+                model = place_model(spec, path, folder, Path(scratch))
             yield model
 
     model = CachedModel(
@@ -116,7 +100,6 @@ def cached_model(spec: Spec, *, rebuild: bool, by_position: bool = False) -> Cac
         file=file,
         _spec=spec,
         _original=source.open,
-        _by_position=by_position,
     )
     return _converted(model, source, rebuild) if source.may_need_class else model
 
@@ -127,18 +110,17 @@ def _repository(spec: Spec) -> CachedModel:
     @contextmanager
     def folder() -> Iterator[Path]:
         with repository_folder(spec) as copy:
-            if spec.source and repository_key(spec.model_copy(update={"source": copy})) != key:
+            if spec.source and keys.repository(spec, copy) != key:
                 raise _changed(spec)
             yield copy
 
-    key = repository_key(spec)
+    key = keys.repository(spec, spec.source)
     return CachedModel(
         key=key,
         name=spec.name or "model",
         file=folder,
         _spec=spec,
         _original=folder,
-        _by_position=False,
     )
 
 
@@ -149,19 +131,16 @@ def _changed(spec: Spec) -> BuildError:
     )
 
 
-def _local(spec: Spec, path: Path) -> _Source:
-    def key() -> str:
-        return key_of("file", [sha256_of(file) for file in (path, *external_data(path))])
-
-    first, opener = _watched(spec, path, key)
-    return _Source(
+def _local(spec: Spec, path: Path) -> _File:
+    first, opener = _watched(spec, path, lambda: keys.files(path, *external_data(path)))
+    return _File(
         key=first, name=model_name(path), open=opener, may_need_class=needs_class(spec, path)
     )
 
 
-def _model_dir(spec: Spec, folder: Path) -> _Source:
-    key, opener = _watched(spec, folder, lambda: folder_key(folder))
-    return _Source(key=key, name="model", open=opener, may_need_class=True)
+def _model_dir(spec: Spec, folder: Path) -> _File:
+    key, opener = _watched(spec, folder, lambda: folder_hash(folder))
+    return _File(key=key, name="model", open=opener, may_need_class=True)
 
 
 def _watched(spec: Spec, path: Path, key: Callable[[], str]) -> tuple[str, Opener]:
@@ -177,23 +156,17 @@ def _watched(spec: Spec, path: Path, key: Callable[[], str]) -> tuple[str, Opene
     return first, unchanged
 
 
-def _remote(spec: Spec, address: str) -> _Source:
-    @contextmanager
-    def download() -> Iterator[Path]:
-        with fetched(spec.model_copy(update={"remote_tokenizer": None})) as local:
-            assert local.source
-            yield local.source
-
+def _remote(spec: Spec, address: str) -> _File:
     name = Path(file_name(address))
-    return _Source(
-        key=key_of("address", address),
+    return _File(
+        key=keys.download(address),
         name=name.stem,
-        open=download,
-        may_need_class=bool(spec.model_file) or name.suffix in _ARCHIVE_SUFFIXES,
+        open=lambda: fetched(address),
+        may_need_class=bool(spec.model_file) or name.suffix == ".zip",
     )
 
 
-def _exported(spec: Spec, rebuild: bool) -> _Source:
+def _exported(spec: Spec, rebuild: bool) -> _File:
     def make(entry: Path, scratch: Path) -> Product:
         model = export_model(spec, entry, scratch)
         return Product(file=model.name, fingerprint=fingerprint(model), name="model")
@@ -201,33 +174,31 @@ def _exported(spec: Spec, rebuild: bool) -> _Source:
     script = export_script(spec)
     recipe = Recipe(script=script, subject=script.name, variant="export", make=make)
     run = recipe.run(rebuild=rebuild)
-    return _Source(
-        key=key_of("export", run.product.fingerprint),
+    return _File(
+        key=keys.made(run.product.fingerprint),
         name=run.product.name,
         open=lambda: nullcontext(recipe.file(run)),
         may_need_class=needs_class(spec, entry_folder(run.entry) / run.product.file),
     )
 
 
-def _converted(model: CachedModel, source: _Source, rebuild: bool) -> CachedModel:
-    spec, by_position = model._spec, model._by_position
+def _converted(model: CachedModel, source: _File, rebuild: bool) -> CachedModel:
+    spec = model._spec
 
     def make(entry: Path, scratch: Path) -> Product:
         (folder := entry / "model").mkdir()
         with source.open() as path:
-            file = place_model(spec, path, folder, scratch, by_position=by_position)
+            file = place_model(spec, path, folder, scratch)
             name = model_name(path) if spec.remote_source else source.name
             if spec.remote_source and Origin.of(file).python_class:
                 shutil.copyfile(path, entry / "download")  # for `run_class`
         return Product(file=f"model/{file.name}", fingerprint=fingerprint(file), name=name)
 
-    inputs = [given.model_dump(mode="json") for given in spec.inputs]
-    shaping = inputs, spec.engine, spec.explain or spec.grad, by_position, spec.weights
     recipe = Recipe(
         script=spec.model_file or spec.path,
         is_python=bool(spec.model_file),
         subject=source.key,
-        variant=key_of(_converter_key(), source.name, shaping),
+        variant=keys.class_variant(spec, source.name),
         make=make,
         known=[spec.source] if spec.source else [],
     )
@@ -240,14 +211,8 @@ def _converted(model: CachedModel, source: _Source, rebuild: bool) -> CachedMode
     python = run.reads.own_contents() if spec.model_file else []
     return replace(
         model,
-        key=key_of("converted", source.key, run.product.fingerprint, python),
+        key=keys.made(run.product.fingerprint, source.key, python),
         name=spec.name or run.product.name,
         file=lambda: nullcontext(recipe.file(run)),
         _original=download if spec.remote_source else source.open,
     )
-
-
-@cache
-def _converter_key() -> str:
-    package = Path(__file__).parents[1]
-    return key_of(sorted(content_hash(file) for part in _CONVERTER for file in package.glob(part)))

@@ -12,22 +12,6 @@ from pathlib import Path, PurePosixPath
 from torchcdk.errors import BuildError
 from torchcdk.progress import step
 from torchcdk.sources.followed import is_followed
-from torchcdk.spec import Spec
-
-
-@contextmanager
-def fetched(spec: Spec, *, source: bool = True) -> Iterator[Spec]:
-    """The spec with its remote files on this machine, for the length of the block.
-
-    Args:
-        source: Whether the model is needed, or only the tokenizer.
-    """
-    addresses = {"tokenizer": spec.remote_tokenizer, "source": source and spec.remote_source}
-    with tempfile.TemporaryDirectory(prefix="torchcdk-") as folder:
-        files = {
-            key: _fetch(address, Path(folder, key)) for key, address in addresses.items() if address
-        }
-        yield spec.model_copy(update=files)
 
 
 def file_name(address: str) -> str:
@@ -37,18 +21,20 @@ def file_name(address: str) -> str:
     return safe if safe.strip(".") else "model"
 
 
-def _fetch(address: str, folder: Path) -> Path:
+@contextmanager
+def fetched(address: str) -> Iterator[Path]:
+    """Its file on this machine, for the length of the block."""
     if is_followed(address) or address.endswith(("?versionId=", "?versionId=null")):
         raise BuildError(
             f"{address} is not pinned, so a cached build would miss a new upload. Give an s3:// "
             "address that ends with ?versionId=ID; `torchcdk refresh` prints one."
         )
-    folder.mkdir()
-    file = folder / file_name(address)
-    download = _from_s3 if address.startswith("s3://") else _from_hub
-    with step(f"Downloading {address}"):
-        download(address, file)
-    return file
+    with tempfile.TemporaryDirectory(prefix="torchcdk-") as folder:
+        file = Path(folder, file_name(address))
+        download = _from_s3 if address.startswith("s3://") else _from_hub
+        with step(f"Downloading {address}"):
+            download(address, file)
+        yield file
 
 
 def _from_s3(address: str, file: Path) -> None:

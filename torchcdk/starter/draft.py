@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from torchcdk.errors import TorchCdkError
-from torchcdk.model_files.archive import read_archive
-from torchcdk.model_files.bundle import Contents, files_in
+from torchcdk.model_files.bundle import files_in
 from torchcdk.model_files.export_notes import ExportNotes
 from torchcdk.model_files.formats import SERVED, WEIGHTS, ModelFormat, detect_format
-from torchcdk.settings import load_settings
-from torchcdk.settings.bundle import names_bundle
+from torchcdk.settings import Settings, complete, load_settings
 from torchcdk.settings.hub_address import HubAddress
+from torchcdk.settings.source import Source
 from torchcdk.sources.bundle import open_bundle
-from torchcdk.sources.model_refusals import refusal
-from torchcdk.sources.repository import read_repository
+from torchcdk.sources.opening import open_source
+from torchcdk.sources.refusals import refusal
+from torchcdk.sources.torchserve import read_archive
 from torchcdk.starter.inspection import ModelInput, declared_inputs, guessed_inputs
 from torchcdk.tasks import HANDLERS
 
@@ -29,7 +29,7 @@ TORCH = ("torch", "numpy")
 
 
 @dataclass(frozen=True)
-class Draft:
+class FirstSettings:
     text: str
     advice: str
     """What the user should check, in a sentence or two."""
@@ -37,17 +37,18 @@ class Draft:
     """What the app's own Python needs in order to make the model."""
 
 
-def draft_settings(source: Path | str, model_file: Path | None, folder: Path) -> Draft:
+def draft_settings(source: Path | str, model_file: Path | None, folder: Path) -> FirstSettings:
     """For a settings file in `folder`. The model stays where it is."""
     if model_file:
         _check_file("--model-file", model_file)
     model = Path(source)
-    address = str(source) if re.match(r"\w{2,}://", str(source)) else None
-    written = {"model_file": str(model_file)} if model_file else {}
-    if not HubAddress.parse(source) and names_bundle(written, None if address else model, address):
-        return _bundle(str(source), model_file, folder)
-    if HubAddress.parse(source) or (model.is_dir() and not model_file):
-        return _repository(str(source), model_file, folder)
+    if model_file and HubAddress.parse(source):
+        raise TorchCdkError("A repository's class is transformers' own. Drop --model-file.")
+    # A file that is absent is refused below, whatever its name suggests.
+    if model.exists() or re.match(r"\w{2,}://", str(source)):
+        settings = load_settings({"model_file": model_file} if model_file else {}, source=source)
+        if settings.kind != "file":
+            return (_bundle if settings.kind == "bundle" else _repository)(settings, folder)
     _check_source(model)
     found = detect_format(model)
     if found in WEIGHTS and not model_file:
@@ -63,35 +64,39 @@ def draft_settings(source: Path | str, model_file: Path | None, folder: Path) ->
         lines.append(f"model_file: {_path(model_file, folder)}")
     keys, advice = _keys(model, found, folder)
     text = "\n".join([*lines, *keys, *_ENGINE, ""])
-    return Draft(text, f"The model is {found.value}. {advice}", _packages(model, model_file))
+    return FirstSettings(
+        text, f"The model is {found.value}. {advice}", _packages(model, model_file)
+    )
 
 
-def _repository(source: str, model_file: Path | None, folder: Path) -> Draft:
-    if model_file:
-        raise TorchCdkError("A repository's class is transformers' own. Drop --model-file.")
-    spec = read_repository(load_settings({}, source=source), quietly=True)
+def _repository(settings: Settings, folder: Path) -> FirstSettings:
+    spec = complete(settings, open_source(settings, quietly=True))
     lines = [
         "# The task, the tokenizer and the rest come from its own files. Keys given here win.",
-        f"source: {spec.remote_source or _path(Path(source), folder)}",
+        _source_line(settings, folder),
     ]
     advice = f"The repository's task is {spec.task}. If it is too large, add `quantize: int8`."
-    return Draft("\n".join([*lines, *_ENGINE, ""]), advice)
+    return FirstSettings("\n".join([*lines, *_ENGINE, ""]), advice)
 
 
-def _bundle(source: str, model_file: Path | None, folder: Path) -> Draft:
-    spec = load_settings({"model_file": model_file} if model_file else {}, source=source)
-    contents = open_bundle(spec, {})
-    lines = [f"source: {spec.remote_source or _path(Path(source), folder)}"]
+def _bundle(settings: Settings, folder: Path) -> FirstSettings:
+    contents, model_file = open_bundle(settings), settings.model_file
+    assert contents.path
+    lines = [_source_line(settings, folder)]
     if model_file:
         lines.append(f"model_file: {_path(model_file, folder)}")
     keys, advice = _bundle_keys(contents, folder)
     if contents.model_fn:
         advice += " The build runs model_fn, so add its imports besides torch to requirements.txt."
     text = "\n".join([*lines, *keys, *_ENGINE, ""])
-    packages = TORCH if contents.model_fn else _packages(contents.source, model_file)
+    packages = TORCH if contents.model_fn else _packages(contents.path, model_file)
     for doubt in contents.doubts:
         advice += f" {doubt.message} Then add `accept: [{doubt.name}]`; until then the build stops."
-    return Draft(text, advice, packages)
+    return FirstSettings(text, advice, packages)
+
+
+def _source_line(settings: Settings, folder: Path) -> str:
+    return f"source: {_path(settings.source, folder) if settings.source else settings.address}"
 
 
 def _packages(model: Path, model_file: Path | None) -> tuple[str, ...]:
@@ -109,11 +114,12 @@ def _packages(model: Path, model_file: Path | None) -> tuple[str, ...]:
     return (*TORCH, "safetensors") if is_safetensors else TORCH
 
 
-def _bundle_keys(contents: Contents, folder: Path) -> tuple[list[str], str]:
+def _bundle_keys(contents: Source, folder: Path) -> tuple[list[str], str]:
     is_whole = contents.photo or (contents.signature and not contents.python_handler)
-    if contents.is_repository or is_whole:
+    model = contents.path
+    assert model
+    if is_whole or (model.is_dir() and not contents.model_fn):
         return [], "Its own files give the task and the rest."
-    model = contents.source
     if contents.model_fn:
         files = (model / name for name in files_in(model))
         models = [file for file in files if detect_format(file) in (*SERVED, *WEIGHTS)]

@@ -13,8 +13,7 @@ from pathlib import Path
 from PIL import Image
 from ruamel.yaml import YAML
 
-from torchcdk.settings import load_settings
-from torchcdk.sources.repository import read_repository
+from torchcdk.sources.opening import load_spec
 from torchcdk.spec import Input
 
 _TEXT = "Maria moved to Lisbon in May, and she loves it there."
@@ -38,7 +37,7 @@ def example_request(settings: str, folder: Path) -> Example:
     for key in keys.keys() & {"source", "model_file", "tokenizer"}:
         if "://" not in keys[key]:
             keys[key] = (folder.resolve() / keys[key]).resolve()
-    spec = read_repository(load_settings(keys))
+    spec = load_spec(keys)
 
     request = dict(_OWN_FIELDS.get(spec.task, {}))
     for given in () if request else spec.inputs:

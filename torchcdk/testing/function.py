@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from torchcdk.bundling import build_package, read_repository
+from torchcdk.bundling import build_package
 from torchcdk.bundling.options import BuilderOptions, BuildOptions, Bundling, Packaging
 from torchcdk.local import LocalFunction
 from torchcdk.local.replies import failed_items
 from torchcdk.local.requests import Lines, first_input, request_for
 from torchcdk.runtime_api import Answer, Payload
 from torchcdk.settings import Spec
-from torchcdk.sources.lookups import load_pinned
+from torchcdk.sources.opening import load_spec
 
 
 def local_function(
@@ -34,13 +34,13 @@ def local_function(
         handler_dir=Path(handler_dir).resolve() if handler_dir else None,
         s3_client=s3_client,
     )
-    built = build_package(load_pinned(settings or {}, source), options)
+    built = build_package(load_spec(settings or {}, source=source), options)
     return LocalFunction.of(built, env=dict(env or {}), bundling=bundling)
 
 
 def example_requests(settings: str | Path | Mapping[str, Any] | Spec) -> list[tuple[str, bytes]]:
     """Each of the settings' `examples`: its file's name, and the request that it makes."""
-    spec = read_repository(settings if isinstance(settings, Spec) else load_pinned(settings))
+    spec = settings if isinstance(settings, Spec) else load_spec(settings)
     return [(file.name, request_for(file, *first_input(spec))) for file in spec.examples]
 
 

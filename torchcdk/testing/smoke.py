@@ -10,7 +10,8 @@ from typing import Any
 from PIL import Image
 from pydantic import Field
 
-from torchcdk.bundling.options import Bundling, Package
+from torchcdk.bundling.options import Bundling
+from torchcdk.bundling.results import Package
 from torchcdk.errors import TorchCdkError
 from torchcdk.local import LocalFunction
 from torchcdk.spec import Frozen, Spec
@@ -20,7 +21,7 @@ _TIMEOUT_SECONDS = 900
 _PNG_IN_BASE64 = "iVBORw0KGgo"
 
 
-class Case(Frozen):
+class Exchange(Frozen):
     name: str
     request: str
     reply: Any
@@ -30,14 +31,14 @@ class Record(Frozen):
     """All that a smoke test needs, so that it can run with no model and no build."""
 
     tolerance: float
-    cases: tuple[Case, ...] = Field(min_length=1)
+    cases: tuple[Exchange, ...] = Field(min_length=1)
 
 
 def record_replies(spec: Spec, package: Package, bundling: Bundling) -> Record:
     """Asks the examples, or else the request that the build started the function with."""
     requests = example_requests(spec)
-    if not requests and package.report.probe:
-        requests = [("a generated request", package.report.probe.encode())]
+    if not requests and package.found.probe:
+        requests = [("a generated request", package.found.probe.encode())]
     if not requests:
         raise TorchCdkError(f"{spec.path} has nothing to ask the function. Add `examples` to it.")
 
@@ -47,7 +48,7 @@ def record_replies(spec: Spec, package: Package, bundling: Bundling) -> Record:
             answer = function.invoke(request, timeout=_TIMEOUT_SECONDS)
             if errors := errors_of(request, answer):
                 raise TorchCdkError(f"The function refuses {name}: {errors[0]}")
-            cases.append(Case(name=name, request=request.decode(), reply=answer.json()))
+            cases.append(Exchange(name=name, request=request.decode(), reply=answer.json()))
     return Record(tolerance=spec.model_tolerance, cases=tuple(cases))
 
 

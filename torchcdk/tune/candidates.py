@@ -5,7 +5,7 @@ from typing import Literal
 
 from torchcdk.engines import ENGINES
 from torchcdk.errors import SettingsError
-from torchcdk.spec import Spec
+from torchcdk.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -16,13 +16,10 @@ class Candidate:
     def __str__(self) -> str:
         return f"{self.engine} {self.quantize}" if self.quantize else self.engine
 
-    def applied_to(self, spec: Spec) -> Spec:
-        """The settings as they would load with this candidate's `engine` and `quantize`."""
-        if spec.explain and not ENGINES[self.engine].has_autograd:
+    def applied_to(self, settings: Settings) -> Settings:
+        if settings.keys.explain and not ENGINES[self.engine].has_autograd:
             raise SettingsError("`explain: true` needs gradients, which only libtorch gives.")
-        return spec.model_copy(
-            update={"engine": self.engine, "auto_engine": False, "quantize": self.quantize}
-        )
+        return settings.choosing(engine=self.engine, quantize=self.quantize)
 
 
 INT8 = next(Candidate(name, "int8") for name, engine in ENGINES.items() if engine.quantizes)

@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from torchcdk.bundling import build_package, read_repository
-from torchcdk.bundling.options import BuildOptions, Package
+from torchcdk.bundling import build_package
+from torchcdk.bundling.options import BuildOptions
+from torchcdk.bundling.results import Package
 from torchcdk.errors import TorchCdkError
 from torchcdk.local.requests import first_input, request_for
 from torchcdk.progress import note, step
-from torchcdk.settings import Spec
+from torchcdk.settings import Settings, Spec, complete
+from torchcdk.sources.opening import open_source
 from torchcdk.sources.script.runs import one_build
 from torchcdk.tune.candidates import CANDIDATES, INT8, Candidate
 from torchcdk.tune.choice import choose
 from torchcdk.tune.figures import ONE_VCPU_MB, Figures
-from torchcdk.tune.trial import Trial
+from torchcdk.tune.stopwatch import Stopwatch
 
 _ROUNDS = 3
 _MOST_EXAMPLES = 8
@@ -22,6 +24,7 @@ _MOST_EXAMPLES = 8
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
+    settings: Settings
     spec: Spec
     measured: dict[Candidate, Figures]
     refused: dict[Candidate, str]
@@ -32,36 +35,40 @@ class Comparison:
 
 
 @one_build()
-def compare(spec: Spec, options: BuildOptions) -> Comparison:
+def compare(settings: Settings, options: BuildOptions) -> Comparison:
     """A candidate that cannot be built or run is left out. Raises only if none is left."""
-    spec = read_repository(spec)
+    source = open_source(settings)
+    spec = complete(settings, source)
     refused: dict[Candidate, str] = {}
     packages: dict[Candidate, Package] = {}
     for candidate in CANDIDATES:
         note(f"Building for {candidate}")
         with _noting_refusal(candidate, refused):
-            packages[candidate] = _build(candidate.applied_to(spec), options)
+            # int8 is built whatever its error, so that the table shows what that error would buy.
+            tried = complete(candidate.applied_to(settings), source, enforce=not candidate.quantize)
+            packages[candidate] = build_package(tried, options)
         options = replace(options, rebuild=False)  # They must all be made from one model.
     _require_survivor(refused)
 
     requests = _requests(spec, list(packages.values()))
     bundling = options.builder.bundling
-    trials = {each: Trial(package, requests, bundling) for each, package in packages.items()}
+    watches = {each: Stopwatch(package, requests, bundling) for each, package in packages.items()}
     with step("Measuring"):
         # In turns, so that whatever else the machine is doing slows them all alike.
-        for candidate in list(trials) * _ROUNDS:
+        for candidate in list(watches) * _ROUNDS:
             if candidate not in refused:
                 with _noting_refusal(candidate, refused):
-                    trials[candidate].run_once()
+                    watches[candidate].run_once()
     _require_survivor(refused)
 
-    measured = {each: trial.figures() for each, trial in trials.items() if each not in refused}
-    tolerance = packages[INT8].report.limit if INT8 in packages else spec.model_tolerance
+    measured = {each: watch.figures() for each, watch in watches.items() if each not in refused}
+    tolerance = (INT8 in packages and packages[INT8].checked.limit) or spec.model_tolerance
     best, reason = choose(measured, has_examples=bool(spec.examples), tolerance=tolerance)
     least = measured[best].least_memory_mb
-    while least < ONE_VCPU_MB and not trials[best].answers_with(least):
+    while least < ONE_VCPU_MB and not watches[best].answers_with(least):
         least = min(least * 2, ONE_VCPU_MB)
     return Comparison(
+        settings=settings,
         spec=spec,
         measured=measured,
         refused=refused,
@@ -72,20 +79,13 @@ def compare(spec: Spec, options: BuildOptions) -> Comparison:
     )
 
 
-def _build(spec: Spec, options: BuildOptions) -> Package:
-    """int8 is built whatever its error, so that the table shows what that error would buy."""
-    if spec.quantize:
-        spec = spec.model_copy(update={"enforce": False})
-    return build_package(spec, options)
-
-
 def _requests(spec: Spec, packages: list[Package]) -> list[bytes]:
     examples = spec.examples[:_MOST_EXAMPLES]
     if examples:
         return [request_for(path, *first_input(spec)) for path in examples]
     for package in packages:
-        if package.report.probe:
-            return [package.report.probe.encode()]
+        if package.found.probe:
+            return [package.found.probe.encode()]
     raise TorchCdkError(
         f"There is no request to measure with. List one under `examples` in {spec.path.name}."
     )

@@ -55,8 +55,8 @@ def _paragraphs(comparison: Comparison) -> Iterator[str]:
         yield f"{candidate} was refused: {cause}\n"
 
     yield f"Recommended: {best}. {comparison.reason}\n"
-    settings = spec.path.name if spec.mapping is None else "the settings"
-    is_open = spec.auto_engine and not spec.quantize
+    settings = spec.path.name if comparison.settings.document.mapping is None else "the settings"
+    is_open = spec.engine_reason and not spec.quantize
     if (spec.engine, spec.quantize) == (best.engine, best.quantize) and not is_open:
         yield f"{spec.path.name} is already set so.\n"
     else:

@@ -66,7 +66,7 @@ def test_an_exported_program_is_compiled_and_its_package_can_be_given_too(worksh
     program = torch.export.export(models.Structured(), inputs, dynamic_shapes=(rows, rows))
     files = {"net.pt2": saved(program, torch.export.save)}
     package = workshop.build(f"{SEVERAL}source: net.pt2", files=files)
-    assert "Compiled by AOTInductor" in " ".join(package.report.lines)
+    assert "Compiled by AOTInductor" in " ".join(package.lines)
     with workshop.start(package) as function:
         check_several(function)
         uneven = function.invoke({"x": [[1, 5, 2], [1, 1, 1]], "y": [[1, 1]] * 9})
@@ -83,7 +83,7 @@ def test_an_exported_program_is_compiled_and_its_package_can_be_given_too(worksh
     with pytest.raises(Doubted, match="has no guards"):
         workshop.build(text, files=files)
     package = workshop.build(f"{text}\naccept: [unguarded_indexes]", files=files)
-    assert "shipped as it is" in " ".join(package.report.lines)
+    assert "shipped as it is" in " ".join(package.lines)
     with workshop.start(package) as function:
         check_several(function)
 
@@ -143,7 +143,7 @@ class Net(nn.Sequential):
         "return: {output: {type: double}}",
         files={"a.mar": content},
     )
-    assert "Compiled by AOTInductor" in " ".join(package.report.lines)
+    assert "Compiled by AOTInductor" in " ".join(package.lines)
     with workshop.start(package) as function:
         for x in (torch.randn(1, 3, 9, 14), torch.randn(5, 3, 21, 8)):
             reply = function.invoke({"data": x.tolist()}).json()

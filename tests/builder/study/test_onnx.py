@@ -11,7 +11,7 @@ from tests.builder.study import models
 from tests.support.layers import settings
 from torchcdk.builder.engines.onnxruntime import convert
 from torchcdk.errors import BuildError
-from torchcdk.sources.model_source import external_data
+from torchcdk.sources.file import external_data
 
 ENGINE = "onnxruntime"
 

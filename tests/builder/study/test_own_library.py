@@ -9,9 +9,8 @@ import torch
 
 from tests.support.repositories import edit, sentence_model, tiny
 from torchcdk.builder.job import LayerJob
-from torchcdk.bundling import read_repository
 from torchcdk.errors import BuildError
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 CLASSIFIER = "BertForSequenceClassification"
 DECODER = {"num_key_value_heads": 1, "head_dim": 8}
@@ -20,7 +19,7 @@ TEMPLATE = "{% for one in messages %}{{ one.role }}: {{ one.content }}. {% endfo
 
 
 def read(folder, **keys):
-    return read_repository(load_settings({"engine": "libtorch", **keys}, source=folder))
+    return load_spec({"engine": "libtorch", **keys}, source=folder)
 
 
 def built(spec):

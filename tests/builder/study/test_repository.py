@@ -8,9 +8,8 @@ from tokenizers import Tokenizer
 
 from tests.support.repositories import VOCABULARY, sentence_model, tiny
 from torchcdk.builder.job import LayerJob
-from torchcdk.bundling import read_repository
 from torchcdk.errors import BuildError
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 TEXTS = ["The Cat sat on the mat.", "A b"]
 
@@ -19,7 +18,7 @@ def load(folder, **keys):
     from torchcdk.builder.study.repository.pretrained import loading
     from torchcdk.builder.study.repository.text_model import load_text_model
 
-    spec = read_repository(load_settings(keys, source=folder))
+    spec = load_spec(keys, source=folder)
     with loading(spec):
         return load_text_model(spec, folder, folder.with_name("shipped.json"))[0]
 
@@ -118,7 +117,7 @@ def test_a_model_that_cannot_be_traced_is_exported(tmp_path, monkeypatch):
     from torchcdk.builder.study.repository import build_repository_layer
 
     folder = tiny(tmp_path / "model", "BertForSequenceClassification")
-    spec = read_repository(load_settings({}, source=folder))
+    spec = load_spec({}, source=folder)
     monkeypatch.setattr(torch.jit, "trace", None)
     for name in ("tree", "out"):
         (tmp_path / name).mkdir()

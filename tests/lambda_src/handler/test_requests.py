@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from tests.lambda_src.handler.models import Table, assert_scores
-from torchcdk.settings import load_settings
+from torchcdk.sources.opening import load_spec
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,7 @@ def test_a_batch_gives_each_items_answer_in_order_and_a_bad_item_fails_alone(fn)
 
 
 def test_describe(fn, table_files):
-    sha256 = hashlib.sha256(load_settings(table_files["libtorch"]).source.read_bytes()).hexdigest()
+    sha256 = hashlib.sha256(load_spec(table_files["libtorch"]).source.read_bytes()).hexdigest()
     described = fn.invoke({"action": "describe"}).json()
     engine = described.pop("engine"), described.pop("engine_version")
     assert engine in [("libtorch", "2.13.0"), ("onnxruntime", "1.24.2")]

@@ -45,7 +45,7 @@ def _check(job: CheckJob, lambda_env: dict[str, str] | None) -> CheckReport:
     peaks = []
     # The tuned file runs on Lambda's class of CPU, and the portable one on every other.
     for env in (lambda_env or {}, {"TORCHCDK_TUNED": "0"})[: 1 + job.layer.has_tuned_file]:
-        with Caller(job.function_zip, job.layer_zip, env) as caller:
+        with Caller(job.function_zips, job.layer_zip, env) as caller:
             try:
                 peaks.append(caller.start().peak_memory_bytes)
                 if env == lambda_env and "CPU is avx512" in caller.start().log:

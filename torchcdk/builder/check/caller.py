@@ -34,8 +34,10 @@ Outcome = dict[str, Any] | Failure
 
 
 class Caller:
-    def __init__(self, function_zip: Path, layer_zip: Path, env: Mapping[str, str]) -> None:
-        self._parts = function_zip, layer_zip, {**_ENV, **env}
+    def __init__(
+        self, function_zips: Sequence[Path], layer_zip: Path, env: Mapping[str, str]
+    ) -> None:
+        self._parts = function_zips, layer_zip, {**_ENV, **env}
         self._function: Sandbox | None = None
         self.slowest_seconds = 0.0
         self.first_peak_bytes = 0

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from torchcdk.bundling.options import BuilderOptions
-from torchcdk.cache.files import write_tree
-from torchcdk.cache.keys import key_of, library_sources
+from torchcdk.cache.code import library_sources
+from torchcdk.cache.files import hash_of, write_tree
 from torchcdk.cache.store import cache_dir, scratch_folder
 from torchcdk.errors import BuildError
 from torchcdk.progress import step
@@ -54,7 +54,7 @@ class DockerRoute:
         self._run_flags = options.docker_run_flags
         # A volume, because the folders of macOS and Windows ignore letter case and are slow to
         # share. One for each cache, whose locks then cover it.
-        self._volume = f"torchcdk-{key_of(str(cache_dir()))[:12]}"
+        self._volume = f"torchcdk-{hash_of(str(cache_dir()))[:12]}"
         self.reset = f"run `{self._docker[0]} volume rm {self._volume}`"
         self._image = self._build_image(options)
 
@@ -85,7 +85,7 @@ class DockerRoute:
         base = options.base_image or os.environ.get("TORCHCDK_BASE_IMAGE")
         flags = [*([f"--build-arg=BASE_IMAGE={base}"] if base else []), *options.docker_build_flags]
         dockerfile = library_sources()["Dockerfile"]
-        image = f"torchcdk-builder:{key_of(dockerfile.decode(), flags)[:12]}"
+        image = f"torchcdk-builder:{hash_of(dockerfile.decode(), flags)[:12]}"
         inspect = [*self._docker, "image", "inspect", image]
         if not options.docker_build_flags and not _run(inspect).returncode:
             return image

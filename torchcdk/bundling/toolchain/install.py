@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from torchcdk import pins
 from torchcdk.bundling.toolchain import archives
 from torchcdk.bundling.toolchain.routes import Route, run_in
-from torchcdk.cache.keys import toolchain_key
+from torchcdk.cache import keys
 from torchcdk.cache.store import locked, scratch_folder
 from torchcdk.progress import step
 
@@ -16,7 +16,7 @@ _ENV = {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
 
 def install_toolchain(route: Route) -> PurePosixPath:
     """Gives its prefix, as the builder sees it."""
-    home = route.home / toolchain_key()[:12]
+    home = route.home / keys.toolchain()[:12]
     prefix = home / "toolchain"
 
     def install() -> None:

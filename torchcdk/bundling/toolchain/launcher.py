@@ -7,14 +7,15 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
-from torchcdk.builder.job import MISFIT, SHORTAGE, Report, Result
+from torchcdk.builder.job import REPORT, SHORTAGE, Report, Result
 from torchcdk.bundling.options import BuilderOptions
 from torchcdk.bundling.toolchain.install import install_toolchain
 from torchcdk.bundling.toolchain.routes import Route, choose_route, run_in
+from torchcdk.cache import keys
+from torchcdk.cache.code import builder_sources
 from torchcdk.cache.files import write_tree
-from torchcdk.cache.keys import digest, key_of, python_sources
 from torchcdk.cache.store import cached, scratch_folder
-from torchcdk.errors import BuildError
+from torchcdk.errors import BuildError, Misfit, Refusal
 from torchcdk.progress import step
 from torchcdk.target import TARGET
 
@@ -39,10 +40,8 @@ class Builder:
     def python(self) -> tuple[list[str], dict[str, str]]:
         """The builder's `python -m` and its environment, with this release's code on its path."""
         tools = self.prefix / "bin"
-        code = cached(
-            key_of("code", digest(python_sources())),
-            lambda entry: write_tree(python_sources(), entry / "torchcdk"),
-        )
+        sources = builder_sources()
+        code = cached(keys.builder_code(sources), lambda to: write_tree(sources, to / "torchcdk"))
         return [str(tools / "python"), "-P", "-s", "-m"], {
             "CXX": str(tools / f"{TARGET.triple}-g++"),
             "HOME": str(self.prefix.parent),
@@ -61,28 +60,32 @@ class Builder:
 
         The job is given as plain fields, since its paths are the builder's and not this host's.
         """
-        python, env = self.python()
         with scratch_folder() as folder:
             order = folder / "order.json"
             (folder / "out").mkdir()
             order.write_text(json.dumps({"job": job}, default=str))
-            command = [*python, "torchcdk.builder", str(self.route.inside(order))]
-            with self._blaming_the_disk(folder, out):
-                with step(f"{title} {self.route.name}") as update:
-                    run_in(self.route, command, env, update)
+            with self._blaming_the_disk(folder):
+                self.carry_out(title, order)
                 result = Result.model_validate_json((folder / "result.json").read_bytes())
                 for made in (folder / "out").iterdir():
                     made.rename(out / made.name)
                 if result.error:
-                    raise BuildError(result.error)
-        return report.model_validate_json(result.report)
+                    refusal = BuildError if job["kind"] == "function" else Refusal
+                    raise (Misfit if result.is_misfit else refusal)(result.error)
+        (out / REPORT).write_text(result.report, "utf-8")
+        return report.kept_in(out)
+
+    def carry_out(self, title: str, order: Path) -> None:
+        python, env = self.python()
+        with step(f"{title} {self.route.name}") as update:
+            run_in(self.route, [*python, "torchcdk.builder", self.route.inside(order)], env, update)
 
     @contextmanager
-    def _blaming_the_disk(self, folder: Path, out: Path) -> Iterator[None]:
+    def _blaming_the_disk(self, folder: Path) -> Iterator[None]:
         try:
             yield
         except BuildError as error:
-            if (out / MISFIT).exists() or not (folder / SHORTAGE).exists():
+            if isinstance(error, Misfit) or not (folder / SHORTAGE).exists():
                 raise
             raise BuildError(
                 f"The builder {self.route.name} {(folder / SHORTAGE).read_text('utf-8')}. "

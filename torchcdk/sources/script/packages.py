@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from importlib.metadata import Distribution, distributions
 from typing import Self
 
-from torchcdk.cache.keys import key_of
+from torchcdk.cache.files import hash_of
 from torchcdk.spec import Frozen
 
 _FIRST_NAMES = re.compile(r"^\w+(?=[/.])", re.MULTILINE)
@@ -54,4 +54,4 @@ def _modules(package: Distribution) -> set[str]:
 def _release(package: Distribution) -> str:
     """What is installed from Git keeps its version from commit to commit."""
     origin = package.read_text("direct_url.json")  # It may hold a token.
-    return f"{package.version} {key_of(origin)}" if origin else str(package.version)
+    return f"{package.version} {hash_of(origin)}" if origin else str(package.version)

@@ -12,11 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from torchcdk.cache.files import content_hash
-from torchcdk.cache.keys import key_of
+from torchcdk.cache.files import content_hash, hash_of
 from torchcdk.cache.store import cache_dir
 from torchcdk.errors import BuildError
-from torchcdk.sources.model_source import external_data
+from torchcdk.sources.onnx_file import external_data
 from torchcdk.sources.script.connections import connection_in
 from torchcdk.sources.script.packages import Packages
 from torchcdk.spec import Frozen
@@ -180,7 +179,7 @@ def _state(kind: Kind, name: str) -> str:
     try:
         if kind == "listed":
             names = (entry.name for entry in path.iterdir())
-            return key_of(sorted(n for n in names if n not in ("__pycache__", ".DS_Store")))
+            return hash_of(sorted(n for n in names if n not in ("__pycache__", ".DS_Store")))
         if kind == "dated":
             return str(path.stat().st_mtime_ns)
         return content_hash(path) if path.is_file() else _FOLDER if path.exists() else _ABSENT
@@ -202,4 +201,4 @@ def _size(path: str) -> int:
 
 
 def _variable(name: str) -> str:
-    return key_of(name, os.environ.get(name))
+    return hash_of(name, os.environ.get(name))

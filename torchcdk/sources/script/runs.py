@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from torchcdk.cache.files import atomic_write, content_hash
-from torchcdk.cache.keys import key_of
+from torchcdk.cache import keys
+from torchcdk.cache.files import atomic_write
 from torchcdk.cache.store import cache_dir, cached, entry_folder, keep, locked
 from torchcdk.errors import BuildError
 from torchcdk.progress import note
@@ -69,7 +69,7 @@ class Recipe:
     """The files that `subject` stands for."""
 
     def run(self, *, rebuild: bool) -> Run:
-        family = key_of("runs", self.is_python and content_hash(self.script), self.subject)
+        family = keys.runs(self.script if self.is_python else None, self.subject)
         records = cache_dir() / "runs" / family
         with locked(family):
             if rebuild and records.exists():

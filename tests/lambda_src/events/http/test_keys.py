@@ -5,12 +5,16 @@ import json
 
 import aws_cdk as cdk
 import pytest
+import torch
+from aws_cdk import App, Stack
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk.assertions import Template
 
 from tests.lambda_src.events.http.service import ROWS
-from tests.support.workshop import ROOT
+from tests.support.layers import settings as tensor_settings
+from tests.support.workshop import BUILDER, ROOT
 from torchcdk import InferenceUrl, Rollout, TorchFunction
+from torchcdk.cache.files import write_tree
 from torchcdk.cli import main
 from torchcdk.errors import TorchCdkError
 
@@ -119,10 +123,18 @@ def test_a_function_that_might_not_check_is_refused():
             InferenceUrl(function.stack, "Url", function=target, key_hashes=HASHES)
 
 
-def test_a_hand_edited_handler_must_run_our_loop(tmp_path):
-    edited = function_of(handler_dir=ROOT / "examples/custom_handler/handler")
+def test_a_hand_edited_handler_must_run_our_loop(tmp_path, workshop):
+    def function(handler):
+        stack = Stack(App(outdir=str(tmp_path / f"{handler.name}.out")), "Stack")
+        return TorchFunction(
+            stack, "F", settings=file, handler_dir=handler, bundling=BUILDER.bundling
+        )
+
+    file = workshop.settings(tensor_settings("[1, 2]", engine="onnxruntime"), torch.nn.ReLU())
+    main(["template", "--custom", f"--yaml={file}", f"--destination={tmp_path / 'ours'}"])
+    edited = function(tmp_path / "ours")
     InferenceUrl(edited.stack, "Url", function=edited, key_hashes=HASHES)
-    (tmp_path / "main.cpp").write_text("#include <aws/lambda-runtime/runtime.h>\nint main() {}\n")
-    foreign = function_of(handler_dir=tmp_path)
+    write_tree({"main.cpp": b"int main() {}  // not torchcdk::run(...)\n"}, tmp_path / "theirs")
+    foreign = function(tmp_path / "theirs")
     with pytest.raises(TorchCdkError, match="torchcdk::run"):
         InferenceUrl(foreign.stack, "Url", function=foreign, key_hashes=HASHES)

@@ -9,49 +9,32 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from torchcdk.cache.files import content_hash
-from torchcdk.cache.keys import key_of
+from torchcdk.cache import keys
 from torchcdk.cache.store import cached, scratch_folder
 from torchcdk.model_files.extraction import stays_inside
 from torchcdk.model_files.repository import Repository
-from torchcdk.progress import note, step
+from torchcdk.progress import step
 from torchcdk.settings.hub_address import HubAddress
-from torchcdk.settings.load import with_bundle, with_repository, written_keys
-from torchcdk.sources.bundle import open_bundle
+from torchcdk.settings.repository import take
+from torchcdk.settings.source import Source
 from torchcdk.spec import Spec
 
 
-def read_repository(spec: Spec, *, quietly: bool = False) -> Spec:
-    """Fills in what the spec's repository or bundle says, and tells what was taken."""
-    if not spec.unread:
-        return spec
-    if spec.bundle:
-        spec, lines = _read_bundle(spec, spec.bundle)
-    elif address := HubAddress.parse(spec.remote_source):
-        spec, lines = with_repository(spec, _on_hub(address))
+def open_repository(place: Source, written: dict[str, Any]) -> Source:
+    """`place` says where it lies, and what any bundle around it adds."""
+    if address := HubAddress.parse(place.address):
+        repository, name = _on_hub(address), address.name.rpartition("/")[2]
     else:
-        assert spec.source
-        spec, lines = with_repository(spec, Repository.in_folder(spec.source))
-    for line in () if quietly else lines:
-        note(line)
-    return spec
-
-
-def _read_bundle(spec: Spec, shown: str) -> tuple[Spec, list[str]]:
-    contents = open_bundle(spec, written_keys(spec))
-    if contents.is_repository:
-        repository = replace(Repository.in_folder(contents.source), shown=shown)
-        read, lines = with_repository(spec, repository, contents)
-    else:
-        read, lines = with_bundle(spec, contents), list(contents.lines)
-    return read.model_copy(update={"bundle": shown}), lines
-
-
-def repository_key(spec: Spec) -> str:
-    assert spec.assembly
-    if spec.source is None:
-        return key_of("repository", spec.remote_source)
-    return key_of("folder", [content_hash(spec.source / name) for name in spec.assembly.files])
+        assert place.path
+        repository, name = Repository.in_folder(place.path), place.path.name
+    taken = take(replace(repository, shown=place.bundle or repository.shown), written)
+    return replace(
+        place,
+        keys={"name": name} | taken.keys | place.keys,
+        assembly=taken.assembly,
+        labels=taken.labels,
+        lines=tuple(taken.lines),
+    )
 
 
 @contextmanager
@@ -87,11 +70,11 @@ def _on_hub(address: HubAddress) -> Repository:
 
     def config(name: str) -> Path:
         def fill(entry: Path) -> None:
-            shutil.copyfile(_download(address, name, lambda _: None), entry / "config")
+            shutil.copyfile(_download(address, name, lambda _: None), entry / "file")
 
-        return cached(key_of("hub config", str(address), name), fill) / "config"
+        return cached(keys.download(f"{address}/{name}"), fill) / "file"
 
-    listing = cached(key_of("hub files", str(address)), list_files) / "names.json"
+    listing = cached(keys.download(str(address)), list_files) / "names.json"
     names = frozenset(filter(stays_inside, json.loads(listing.read_bytes())))
     return Repository(f"hf://{address.name}", names, config)
 

@@ -4,31 +4,24 @@ The builder is handed one of four formats: TorchScript, an exported program, an 
 package or ONNX.
 """
 
-import mmap
-import re
 import shutil
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from torchcdk.cache.files import sha256_of
+from torchcdk.cache.files import folder_hash, sha256_of
 from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
-from torchcdk.model_files.archive import read_archive
-from torchcdk.model_files.bundle import files_in, unwrapped
+from torchcdk.model_files.bundle import files_in
 from torchcdk.model_files.extraction import extract, stays_inside
 from torchcdk.model_files.formats import SERVED, WEIGHTS, ModelFormat, detect_format
 from torchcdk.model_files.onnx_classes import class_names
 from torchcdk.model_files.origin import Origin
-from torchcdk.model_files.python_handlers import idle_steps
-from torchcdk.model_files.tarball import untar, zip_folder
-from torchcdk.sources.bundle import folder_key, is_torchserve
-from torchcdk.sources.model_refusals import refusal
+from torchcdk.sources.onnx_file import external_data
+from torchcdk.sources.python_handlers import idle_steps
+from torchcdk.sources.refusals import refusal
 from torchcdk.sources.script.process import ClassRun, Conversion, EagerJob, run_eager, run_export
+from torchcdk.sources.torchserve import read_archive
 from torchcdk.spec import Spec
-
-# A protobuf entry with the key "location", then the value's length as a varint.
-_LOCATION = re.compile(rb"\x0a\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x07])")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,18 +51,6 @@ def needs_class(spec: Spec, source: Path) -> bool:
     return found in WEIGHTS and bool(spec.model_file)
 
 
-def prepare_model(spec: Spec, folder: Path) -> tuple[Path, str]:
-    """Puts the model in `folder`, without the cache. Gives its path and its name."""
-    with tempfile.TemporaryDirectory(prefix="torchcdk-") as temporary:
-        scratch = Path(temporary)
-        if spec.source:
-            source = spec.source if spec.has_model_fn else existing(spec.source, "source", spec)
-        else:
-            source = run_export(export_script(spec), scratch)
-        name = spec.name or (model_name(source) if spec.source else "model")
-        return place_model(spec, source, folder, scratch), name
-
-
 def export_model(spec: Spec, folder: Path, scratch: Path) -> Path:
     """Runs the export script, and puts what it wrote in `folder`."""
     written = run_export(export_script(spec), scratch)
@@ -79,9 +60,7 @@ def export_model(spec: Spec, folder: Path, scratch: Path) -> Path:
     return folder / written.name
 
 
-def place_model(
-    spec: Spec, source: Path, folder: Path, scratch: Path, *, by_position: bool = False
-) -> Path:
+def place_model(spec: Spec, source: Path, folder: Path, scratch: Path) -> Path:
     """Puts the model that `source` holds in `folder`, with its origin and the files it needs."""
     parts = unpack(spec, source, scratch)
     found = ModelFormat.CHECKPOINT if spec.has_model_fn else detect_format(parts.file)
@@ -91,10 +70,10 @@ def place_model(
         origin = Origin()
     elif found in WEIGHTS and parts.model_file:
         work = Conversion(model=model.absolute(), compiled=parts.compiled)
-        origin = run_eager(eager_job(spec, parts, work, by_position=by_position), scratch)
+        origin = run_eager(eager_job(spec, parts, work), scratch)
     else:
         raise refusal(parts.shown, found)
-    digest = folder_key(source) if spec.has_model_fn else sha256_of(source)
+    digest = folder_hash(source) if spec.has_model_fn else sha256_of(source)
     labels = parts.labels or (class_names(model) if found is ModelFormat.ONNX else ())
     known = {"sha256": digest, "labels": labels, "doubts": origin.doubts + parts.doubts}
     origin.model_copy(update=known).save_beside(model)
@@ -105,8 +84,6 @@ def unpack(spec: Spec, source: Path, scratch: Path) -> Parts:
     shown, model_file = _shown(spec, source), spec.model_file
     if spec.has_model_fn:
         return _model_dir(spec, source, scratch / "model")
-    if detect_format(source) is ModelFormat.TARBALL:
-        source = _as_zip(source, scratch, shown)
     if detect_format(source) is not ModelFormat.ARCHIVE:
         return Parts(file=source, shown=shown, model_file=model_file)
     archive, unpacked = read_archive(source), scratch / "archive"
@@ -135,24 +112,12 @@ def _model_dir(spec: Spec, source: Path, copy: Path) -> Parts:
     return Parts(file=copy, shown=_shown(spec, source), model_file=script)
 
 
-def _as_zip(source: Path, scratch: Path, shown: str) -> Path:
-    """A .mar at an address shows only once it is downloaded that it is a tar.gz."""
-    untar(source, scratch / "tar", shown)
-    if not is_torchserve(folder := unwrapped(scratch / "tar")):
-        raise refusal(shown, ModelFormat.TARBALL)
-    zip_folder(folder, scratch / "tar.zip")
-    return scratch / "tar.zip"
-
-
-def eager_job(
-    spec: Spec, parts: Parts, work: Conversion | ClassRun, *, by_position: bool
-) -> EagerJob:
+def eager_job(spec: Spec, parts: Parts, work: Conversion | ClassRun) -> EagerJob:
     assert parts.model_file
     return EagerJob(
         spec=spec,
         model_file=parts.model_file,
         weights=parts.file,
-        by_position=by_position,
         work=work,
     )
 
@@ -195,21 +160,3 @@ def _copy(model: Path, folder: Path) -> None:
         target = folder / file.relative_to(model.parent)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, target)
-
-
-def external_data(model: Path) -> list[Path]:
-    """The files that hold an ONNX model's weights. `onnx` would load it whole to tell."""
-    if detect_format(model) is not ModelFormat.ONNX:
-        return []
-    names = set()
-    with model.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        for match in _LOCATION.finditer(data):
-            length = sum((byte & 0x7F) << (7 * place) for place, byte in enumerate(match[1]))
-            names.add(data[match.end() : match.end() + length].decode(errors="replace"))
-    for name in names:
-        if not stays_inside(name) or not (model.parent / name).is_file():
-            raise BuildError(
-                f"{model} keeps its weights in {name!r}, which is not in the model's folder. "
-                "Copy that file along with the model."
-            )
-    return [model.parent / name for name in sorted(names)]

@@ -1,51 +1,27 @@
-"""The keys of settings whose `source` is a bundle, before it is opened and after."""
+"""Merges the written keys with those that their source brings."""
 
-from pathlib import Path, PurePosixPath
 from typing import Any
 
-from torchcdk.model_files.bundle import Contents, has_bundle_name, is_bundle
 from torchcdk.settings.document import Mistake
+from torchcdk.settings.source import Source
 from torchcdk.tasks import HANDLERS, TASKS
 
-_OF_THE_REQUEST = ("handler", "input", "normalize", "return", "signature")
-_STAND_IN = {"input": {"type": "float", "shape": [-1]}, "return": {"output": {}}}
 
-
-def names_bundle(data: dict[str, Any], source: Path | None, address: str | None) -> bool:
-    if address:
-        name = PurePosixPath(address.partition("?versionId=")[0]).name
-        # These may be ordinary models too, which settings that describe a request can serve as is.
-        if name.endswith((".mar", ".model")):
-            return not _describes_request(data)
-        return has_bundle_name(name)
-    if source is None:
-        return False
-    # A repository has no `model_file`, so this folder is for the `model_fn` in it.
-    is_model_dir = data.get("model_file") and source.is_dir()
-    return is_bundle(source) or bool(is_model_dir and not (source / "config.json").exists())
-
-
-def stand_in_keys(data: dict[str, Any]) -> dict[str, Any]:
-    """Without those that can be judged only together with the bundle's own."""
-    kept = {key: value for key, value in data.items() if key not in _OF_THE_REQUEST}
-    return kept | _STAND_IN | {"engine": data.get("engine") or "auto"}
-
-
-def with_contents(data: dict[str, Any], contents: Contents) -> dict[str, Any]:
-    data = contents.keys | data
-    if contents.python_handler and not _describes_request(data):
+def with_source(data: dict[str, Any], source: Source) -> dict[str, Any]:
+    data = source.keys | data | {"handler": data.get("handler") or source.keys.get("handler")}
+    if source.python_handler and not describes_request(data):
         raise Mistake(
             ("source",),
-            f"The archive's handler, {contents.python_handler}, is Python code of its own, and no "
+            f"The archive's handler, {source.python_handler}, is Python code of its own, and no "
             "Python runs in a torchcdk function. Say what it does with `input` and `return`, or "
             f"with `handler`: {', '.join(HANDLERS)}.",
         )
-    if contents.tokenizer and "text" in _input_types(data):
-        data = {"tokenizer": str(contents.tokenizer)} | data
-    if contents.photo and keeps_photo(data):
-        return _as_the_vision_service(data, contents.photo)
-    if contents.signature and not _describes_request(data):
-        return {"signature": str(contents.signature)} | data
+    if source.tokenizer and "text" in _input_types(data):
+        data = {"tokenizer": str(source.tokenizer)} | data
+    if source.photo and keeps_photo(data):
+        return _as_the_vision_service(data, source.photo)
+    if source.signature and not describes_request(data):
+        return {"signature": str(source.signature)} | data
     return data
 
 
@@ -78,7 +54,7 @@ def _as_the_vision_service(data: dict[str, Any], size: tuple[int, int]) -> dict[
     return data | {"handler": handler, "input": merged, "normalize": statistics}
 
 
-def _describes_request(data: dict[str, Any]) -> bool:
+def describes_request(data: dict[str, Any]) -> bool:
     return bool(data.get("handler") or data.get("signature") or _input_types(data))
 
 

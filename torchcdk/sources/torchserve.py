@@ -2,9 +2,6 @@
 
 import json
 import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +10,12 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from torchcdk.errors import SettingsError
+from torchcdk.model_files.extraction import open_archive
+from torchcdk.model_files.formats import ModelFormat
 from torchcdk.model_files.labels import parse_labels
+from torchcdk.settings.document import Mistake
+from torchcdk.settings.naming import source_format
+from torchcdk.tasks import HANDLERS
 from torchcdk.text_files import decode
 
 _MANIFEST = "MAR-INF/MANIFEST.json"
@@ -57,14 +59,29 @@ def read_archive(path: Path) -> Archive:
         )
 
 
-@contextmanager
-def open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
-    """Damage found while the archive is open is reported as a SettingsError."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            yield archive
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-        raise SettingsError(f"{path} is damaged ({error}). Copy or archive it again.") from error
+def archive_preset(data: dict[str, Any], source: Path | None) -> str | None:
+    """A TorchServe archive's built-in handler, unless the settings say all that it would."""
+    given = data.get("input")
+    typed = isinstance(given, list) or (isinstance(given, dict) and "type" in given)
+    described = typed or "signature" in data
+    if source is None or (described and "return" in data):
+        return None
+    if not described and source.suffix.lower() == ".mar" and not source.is_file():
+        raise Mistake(("source",), f"There is no file {source} to take the handler from.")
+    if source_format(source) is not ModelFormat.ARCHIVE:
+        return None
+
+    archive = read_archive(source)
+    if archive.handler in HANDLERS and not archive.python_handler:
+        return archive.handler
+    if described:
+        return None
+    kind = "is Python code, and no Python runs" if archive.python_handler else "has no preset"
+    raise Mistake(
+        ("source",),
+        f"The archive's handler, {archive.handler}, {kind} in a torchcdk function. Say what it "
+        f"does with `input` and `return`, or with `handler`: {', '.join(HANDLERS)}.",
+    )
 
 
 def _bytes(archive: zipfile.ZipFile, name: str, path: Path) -> bytes:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from torchcdk.doubts import Doubt
 from torchcdk.errors import SettingsError
-from torchcdk.model_files.bundle import Contents, files_in
+from torchcdk.model_files.bundle import files_in
 from torchcdk.model_files.formats import SERVED, WEIGHTS, ModelFormat, detect_format
+from torchcdk.settings.source import Source
 
 _STAND_INS = {
     "input_fn": "the settings' `input` reads the request",
@@ -21,13 +22,13 @@ _HUB_KEYS = {"model_type", "architectures", "pretrained_cfg"}
 _MOST_SHOWN = 8
 
 
-def read_sagemaker(folder: Path, shown: str, model_file: Path | None) -> Contents:
+def read_sagemaker(folder: Path, shown: str, model_file: Path | None) -> Source:
     """`model_file` is the settings' own: a class for the weights, or a script with `model_fn`."""
     names = files_in(folder)
     is_own = model_file is not None and "model_fn" in defined_in(model_file)
     script = model_file if is_own else inference_script(folder, shown)
     if not is_own and _is_repository(folder):
-        return Contents(source=folder, doubts=idle_functions(script, runs_model_fn=False))
+        return Source(path=folder, doubts=idle_functions(script, runs_model_fn=False))
 
     found = {name: detect_format(folder / name) for name in names}
     models = {n: kind for n, kind in found.items() if kind in (*SERVED, *WEIGHTS)}
@@ -35,8 +36,8 @@ def read_sagemaker(folder: Path, shown: str, model_file: Path | None) -> Content
     tokenizer = folder / "tokenizer.json" if "tokenizer.json" in names else None
     makes_model = script and "model_fn" in defined_in(script) and (is_own or not model_file)
     if script and makes_model and set(models.values()) != {ModelFormat.ONNX}:
-        return Contents(
-            source=folder,
+        return Source(
+            path=folder,
             model_fn=script,
             tokenizer=tokenizer,
             lines=(f"From {shown}: the model that model_fn in {script.name} loads.",),
@@ -48,8 +49,8 @@ def read_sagemaker(folder: Path, shown: str, model_file: Path | None) -> Content
             f"{shown} holds the weights {name}, but no inference.py with a model_fn. Name the "
             "Python file with that function, or with the model's class, in `model_file`."
         )
-    return Contents(
-        source=folder / name,
+    return Source(
+        path=folder / name,
         tokenizer=tokenizer,
         lines=(f"From {shown}: {name}, which is {models[name].value}.",),
         doubts=idle_functions(script, runs_model_fn=False),

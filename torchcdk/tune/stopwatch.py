@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from torchcdk.bundling.options import Bundling, Package
+from torchcdk.bundling.options import Bundling
+from torchcdk.bundling.results import Package
 from torchcdk.bundling.toolchain.routes import host_runs_functions
 from torchcdk.cache.store import cache_dir
 from torchcdk.errors import TorchCdkError
@@ -24,7 +25,7 @@ class RequestFailed(TorchCdkError):
     """The function answered one of the requests with an error."""
 
 
-class Trial:
+class Stopwatch:
     def __init__(self, package: Package, requests: Sequence[bytes], bundling: Bundling) -> None:
         self._package = package
         self._requests = requests
@@ -58,11 +59,11 @@ class Trial:
             cold_seconds=statistics.median(self._cold),
             warm_seconds=statistics.fmean(map(statistics.median, self._warm)),
             peak_bytes=self._peak_bytes,
-            unpacked_bytes=_unpacked_bytes(package.function.path),
+            unpacked_bytes=_unpacked_bytes(package.function.program.path),
             package_bytes=package.function.unzipped_bytes + package.layer.unzipped_bytes,
             fetched_bytes=package.fetched_bytes,
-            worst_error=package.report.error,
-            top1_agreement=package.report.top1_agreement,
+            worst_error=package.checked.error,
+            top1_agreement=package.checked.top1_agreement,
         )
 
     def _function(self, memory_mb: int) -> LocalFunction:

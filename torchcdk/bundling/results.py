@@ -1,0 +1,94 @@
+"""What a build gives back."""
+
+import shutil
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from torchcdk.builder.job import ARTIFACT, CheckReport, LayerReport
+from torchcdk.cache.store import cached
+from torchcdk.spec import Spec
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """A finished file or folder in the cache."""
+
+    path: Path
+    key: str
+    """A hash of all that went into it: the same on every machine."""
+    unzipped_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Program(Artifact):
+    """The zip of a compiled handler with its libraries. Many functions may share it."""
+
+    linked: tuple[str, ...]
+
+    @property
+    def has_our_loop(self) -> bool:
+        """Whether it starts with `torchcdk::run`, which also checks who may call."""
+        return self.links("handler") and "aws_lambda_runtime" not in self.linked
+
+    def links(self, part: str) -> bool:
+        return f"torchcdk_{part}" in self.linked
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionCode:
+    """A program and its assets. They run here as they are, and are joined only to be shipped."""
+
+    program: Program
+    assets: Path
+    key: str
+
+    @property
+    def parts(self) -> tuple[Path, Path]:
+        return self.program.path, self.assets
+
+    @property
+    def unzipped_bytes(self) -> int:
+        return self.program.unzipped_bytes + unzipped_bytes(self.assets)
+
+    @property
+    def path(self) -> Path:
+        def fill(entry: Path) -> None:
+            joined = shutil.copyfile(self.program.path, entry / ARTIFACT)
+            with zipfile.ZipFile(joined, "a") as archive, zipfile.ZipFile(self.assets) as assets:
+                for member in assets.infolist():
+                    archive.writestr(member, assets.read(member), compresslevel=1)
+
+        return cached(self.key, fill) / ARTIFACT
+
+
+@dataclass(frozen=True, kw_only=True)
+class Package:
+    spec: Spec
+    """As it was built: on the engine that was chosen, with what the model showed."""
+    function: FunctionCode
+    layer: Artifact
+    found: LayerReport
+    checked: CheckReport
+    engine_choice: str | None = None
+    """Which engine `engine: auto` took, and why."""
+    image: Artifact | None = None
+    """With image packaging, a Docker build context. Its Dockerfile takes a BASE_IMAGE argument."""
+
+    @property
+    def lines(self) -> tuple[str, ...]:
+        return self.found.lines + self.checked.lines
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.found.warnings + self.checked.warnings
+
+    @property
+    def fetched_bytes(self) -> int:
+        """The zips, which Lambda downloads before each cold start."""
+        return sum(part.stat().st_size for part in (*self.function.parts, self.layer.path))
+
+
+def unzipped_bytes(archive: Path) -> int:
+    with zipfile.ZipFile(archive) as opened:
+        return sum(member.file_size for member in opened.infolist())

@@ -1,0 +1,39 @@
+"""The engines that the settings allow."""
+
+from torchcdk.engines import ENGINES, LIBTORCH, ONNXRUNTIME, Engine, default_engine
+from torchcdk.model_files.formats import ModelFormat
+from torchcdk.settings.document import Mistake
+from torchcdk.settings.naming import source_format
+from torchcdk.settings.schema import SettingsKeys
+from torchcdk.settings.source import Source
+
+
+def engines_to_try(keys: SettingsKeys, source: Source) -> list[tuple[Engine, str | None]]:
+    """In order, each with the reason why `auto` would take it."""
+    found = source_format(source.path, source.address)
+    if keys.engine == "auto" or (source.assembly and not keys.engine):
+        engines = _automatic(keys, is_onnx=found is ModelFormat.ONNX)
+    else:
+        engines = [(ENGINES[keys.engine] if keys.engine else default_engine(found), None)]
+    engine = engines[0][0]
+    if found is ModelFormat.ONNX and found not in engine.converters:
+        raise Mistake(("engine",), f"{engine.name} cannot run an ONNX model. Remove this key.")
+    if keys.quantize and not engine.quantizes:
+        raise Mistake(("quantize",), "Only ONNX Runtime runs int8. Add `engine: onnxruntime`.")
+    if keys.explain and not engine.has_autograd:
+        raise Mistake(
+            ("explain",), "This needs gradients, so a PyTorch model and `engine: libtorch`."
+        )
+    return engines
+
+
+def _automatic(keys: SettingsKeys, *, is_onnx: bool) -> list[tuple[Engine, str | None]]:
+    if keys.quantize:
+        return [(ONNXRUNTIME, "`quantize` needs it.")]
+    passes = "the model converts and passes its checks there."
+    if is_onnx:
+        return [(ONNXRUNTIME, passes)]
+    for key in ("explain", "grad", "optimize"):
+        if getattr(keys, key):
+            return [(LIBTORCH, f"`{key}` needs it.")]
+    return [(ONNXRUNTIME, passes), (LIBTORCH, f"{ONNXRUNTIME.name} will not do.")]

@@ -6,7 +6,9 @@
 
 #include "core/environment.h"
 #include "core/error.h"
+#include "core/log.h"
 #include "handler/handler.h"
+#include "handler/plan.h"
 
 namespace torchcdk {
 

@@ -6,8 +6,6 @@
 #include <string>
 #include <string_view>
 
-#include "core/log.h"  // hand-edited handlers find `log_line` here
-
 namespace torchcdk {
 
 /// An environment variable, or nothing if it is unset or empty.

@@ -6,7 +6,6 @@
 #include <cstdlib>
 
 #include "core/error.h"
-#include "inputs/text/tokenizer_json.h"
 #include "tests/inputs/text/samples.h"
 
 namespace {
@@ -53,8 +52,8 @@ void check_pair(const Tokenizer& tokenizer, std::string_view input, std::size_t 
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const std::array tokenizers{
-      parse_tokenizer(samples::wordpiece), parse_tokenizer(samples::byte_pairs),
-      parse_tokenizer(samples::unigram), parse_tokenizer(samples::character_pairs)};
+      samples::load(samples::wordpiece), samples::load(samples::byte_pairs),
+      samples::load(samples::unigram), samples::load(samples::character_pairs)};
   const std::string_view input(reinterpret_cast<const char*>(data), size);
   const std::size_t max_length = 4 + size % 16;
   for (const auto& tokenizer : tokenizers) {

@@ -56,8 +56,8 @@ Handler::Handler(Spec spec, TaskFunction task)
       manifest_(manifest_for(spec_)),
       labels_(spec_.labels.empty() ? manifest_.labels : read_labels(spec_.labels)),
       engine_(fitted_engine(spec_.engine(manifest_, spec_.options), manifest_.fit)),
-      task_(std::move(task)),
       threads_(thread_plan().count) {
+  if (task) spec_.task = std::move(task);
   for (auto& input : spec_.inputs) {
     input.most_tokens = std::min(input.most_tokens, manifest_.fit.most_tokens.value_or(SIZE_MAX));
   }
@@ -89,7 +89,7 @@ PreparedRequest Handler::prepare_request(const Request& request, const Context& 
   service.reply_bytes = context.reply_bytes;
 
   Cutting cutting = cutting_for(request, long_texts);
-  PreparedRequest prepared = task_ ? task_(service, request) : prepare_steps(request);
+  PreparedRequest prepared = has_task() ? spec_.task(service, request) : prepare_steps(request);
   prepared.cut_texts = cutting.count();
   if (prepared.cut_texts > 0 && long_texts == LongTexts::marked) {
     prepared.finish = [finish = std::move(prepared.finish)](auto outputs) {
@@ -121,7 +121,7 @@ PreparedRequest Handler::prepare_steps(const Request& request) {
 
 TaskService Handler::task_service() const {
   TaskService service{spec_.inputs, spec_.outputs, labels_, manifest_, *engine_, spec_.table.get()};
-  if (reads_text() && (task_ || spec_.parameters)) service.text = &spec_.text;
+  if (reads_text() && (has_task() || spec_.parameters)) service.text = &spec_.text;
   return service;
 }
 

@@ -17,7 +17,7 @@ namespace torchcdk {
 /// Loads the model once and takes a request through three steps, each of which can be overridden.
 class Handler {
  public:
-  /// A `task` takes the place of `preprocess` and `postprocess`.
+  /// A `task` takes the place of the spec's own.
   explicit Handler(Spec spec, TaskFunction task = {});
   Handler(const Handler&) = delete;
   Handler& operator=(const Handler&) = delete;
@@ -34,7 +34,7 @@ class Handler {
   /// The rule for the request's long texts. It holds on this thread for as long as it lives.
   [[nodiscard]] Cutting cutting_for(const Request& request, LongTexts by_default) const;
 
-  [[nodiscard]] bool has_task() const { return static_cast<bool>(task_); }
+  [[nodiscard]] bool has_task() const { return static_cast<bool>(spec_.task); }
   [[nodiscard]] const Spec& spec() const { return spec_; }
   [[nodiscard]] const Manifest& manifest() const { return manifest_; }
   [[nodiscard]] const std::vector<std::string>& labels() const { return labels_; }
@@ -51,7 +51,6 @@ class Handler {
   Manifest manifest_;
   std::vector<std::string> labels_;
   std::unique_ptr<Engine> engine_;
-  TaskFunction task_;
   int threads_;
   Pace pace_;
 };

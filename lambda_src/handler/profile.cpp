@@ -12,6 +12,7 @@
 #include "core/environment.h"
 #include "core/error.h"
 #include "core/json_text.h"
+#include "core/log.h"
 
 namespace torchcdk {
 namespace {

@@ -11,12 +11,13 @@
 #include "inputs/text_rules.h"
 #include "outputs/output.h"
 #include "storage/object_store.h"
+#include "tasks/task.h"
 
 namespace torchcdk {
 
 using ParameterNames = std::vector<std::string>;
 
-/// A settings file, as a generated main.cpp declares it.
+/// One model's settings, as `read_plan` gives them or a main.cpp declares them.
 struct Spec {
   std::string model = "/opt/model.ptc";
   EngineFactory engine = nullptr;
@@ -32,6 +33,8 @@ struct Spec {
   std::optional<ParameterNames> parameters;
   StoreFactory store = nullptr;
   std::shared_ptr<const Table> table;  ///< of a table task, which reads its rows by this
+  TaskFunction task;                   ///< takes the place of `preprocess` and `postprocess`
+  std::string task_name;               ///< the settings' `handler`, if a plan gave it
 };
 
 }  // namespace torchcdk

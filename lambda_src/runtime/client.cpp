@@ -6,6 +6,7 @@
 #include "core/ascii.h"
 #include "core/environment.h"
 #include "core/json_text.h"
+#include "core/log.h"
 
 namespace torchcdk {
 namespace {

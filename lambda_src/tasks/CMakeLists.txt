@@ -1,14 +1,10 @@
-# Each task is a library, so that a function compiles and links only its own. `tensors` is part of
-# the handler, whose three steps it is.
-torchcdk_library(torchcdk_texts SOURCES texts.cpp LINKS torchcdk_handler torchcdk_text)
-torchcdk_library(torchcdk_photos SOURCES photos.cpp LINKS torchcdk_handler torchcdk_image)
+# Each task is a library, so that a function compiles and links only its own. What tasks share is in
+# the library of their decoder, and `tensors` is part of the handler, whose three steps it is.
 add_library(torchcdk_tasks INTERFACE)
-
-file(GLOB files CONFIGURE_DEPENDS "*_*.cpp")
-foreach(file IN LISTS files)
-  cmake_path(GET file STEM task)
-  file(STRINGS "${file}" shared REGEX "^#include \"tasks/(texts|photos)\\.h\"")
-  list(TRANSFORM shared REPLACE ".*/(.*)\\.h\"" "torchcdk_\\1")
-  torchcdk_library(torchcdk_${task} SOURCES "${file}" LINKS torchcdk_handler ${shared})
+file(GLOB headers CONFIGURE_DEPENDS "*.h")
+list(FILTER headers EXCLUDE REGEX "/(task|tensors|texts|photos)\\.h$")
+foreach(header IN LISTS headers)
+  cmake_path(GET header STEM task)
+  torchcdk_library(torchcdk_${task} SOURCES ${task}.cpp LINKS torchcdk_handler)
   target_link_libraries(torchcdk_tasks INTERFACE torchcdk_${task})
 endforeach()

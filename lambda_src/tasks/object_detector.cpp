@@ -64,6 +64,11 @@ struct Detecting {
 
 }  // namespace
 
+ObjectDetectorOptions ObjectDetectorOptions::from(const Setting& planned) {
+  const auto iou = planned.given("iou");
+  return {planned["threshold"].real(), iou ? std::optional(iou->real()) : std::nullopt};
+}
+
 TaskFunction object_detector_task(const ObjectDetectorOptions& options) {
   return [options](const TaskService& service, const Request& request) {
     const auto threshold =

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/setting.h"
 #include "engines/engine.h"
 #include "inputs/input.h"
 #include "inputs/request.h"

@@ -150,9 +150,13 @@ struct EntityFinder {
   }
 };
 
+bool is_aggregation(std::string_view name) {
+  return name == "simple" || name == "first" || name == "average" || name == "max";
+}
+
 std::string aggregation_for(const RequestOptions& request, const TokenClassifierOptions& options) {
   const auto asked = request.text("aggregation");
-  if (asked && asked != "simple" && asked != "first" && asked != "average" && asked != "max") {
+  if (asked && !is_aggregation(*asked)) {
     throw Error(ErrorKind::invalid_input,
                 "Field \"aggregation\": Expected simple, first, average or max.");
   }
@@ -160,6 +164,12 @@ std::string aggregation_for(const RequestOptions& request, const TokenClassifier
 }
 
 }  // namespace
+
+TokenClassifierOptions TokenClassifierOptions::from(const Setting& planned) {
+  const Setting aggregation = planned["aggregation"];
+  if (!is_aggregation(aggregation.text())) aggregation.refuse("is none that the task has");
+  return {aggregation.text()};
+}
 
 TaskFunction token_classifier_task(const TokenClassifierOptions& options) {
   return [options, tokenizer = texts::shipped_tokenizer()](const TaskService& service,

@@ -141,8 +141,8 @@ def test_scheme_is_template(torchcdk):
     torchcdk("scheme", "--destination", "older")
     text = Path("torchlambda/main.cpp").read_text()
     assert text == Path("older/main.cpp").read_text()
-    assert ".shape = {1, 3, 64, 64}" in text
-    assert '.name = "label"' in text
+    [model] = json.loads(Path("torchlambda/assets/plan.json").read_text())["models"]
+    assert (model["inputs"][0]["shape"], model["outputs"][0]["name"]) == ([1, 3, 64, 64], "label")
     assert len(text.splitlines()) < 70
     assert re.findall(r"^#.*", text, re.MULTILINE) == ['#include "torchcdk.h"']
 
@@ -151,7 +151,7 @@ def test_template_takes_any_model_path_and_writes_the_labels(torchcdk):
     Path("l.txt").write_text("cat\ndog\n")
     Path("s.yaml").write_text("handler: image_classifier\nlabels: l.txt\nmodel: /mnt/m.pt")
     torchcdk("template", "--yaml", "s.yaml")
-    assert '"/mnt/m.pt"' in Path("torchlambda/main.cpp").read_text()
+    assert '"/mnt/m.pt"' in Path("torchlambda/assets/plan.json").read_text()
     assert json.loads(Path("torchlambda/assets/labels.json").read_text()) == ["cat", "dog"]
 
 

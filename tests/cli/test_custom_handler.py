@@ -1,7 +1,8 @@
-"""examples/custom_handler, built through `handler_dir`."""
+"""examples/custom_handler, built through `handler_dir`: today's, and that of the last release."""
 
 import base64
 import io
+import shutil
 
 import numpy as np
 import pytest
@@ -20,10 +21,14 @@ class LeftEdge(torch.nn.Module):
         return image[:, :, :, 0].mean(2)
 
 
-@pytest.fixture(scope="module")
-def function(workshop):
+@pytest.fixture(scope="module", params=["reads the plan", "declares its settings"])
+def function(request, workshop, tmp_path_factory):
+    handler = EXAMPLE / "handler"
+    if request.param == "declares its settings":
+        handler = tmp_path_factory.mktemp("handler")
+        shutil.copy(ROOT / "tests/release/handlers/example.cpp", handler)
     settings = (EXAMPLE / "torchlambda.yaml").read_text()
-    package = workshop.build(settings, model=LeftEdge(), handler_dir=EXAMPLE / "handler")
+    package = workshop.build(settings, model=LeftEdge(), handler_dir=handler)
     with workshop.start(package) as function:
         yield function
 

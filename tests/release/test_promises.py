@@ -1,7 +1,7 @@
 """What users made with the first release, 117dd73, works with today's code.
 
 That release wrote the data in this folder: settings files and what they
-meant, a generated handler, a layer's manifest, and its replies. Leave them as they are.
+meant, a layer's manifest, and its replies. Leave them as they are.
 tests/constructs/test_logical_ids.py holds the logical ids.
 """
 
@@ -9,13 +9,15 @@ import json
 import shutil
 import zipfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
 import xxhash
 
 from tests.release.sums import sums
-from torchcdk.sources.opening import load_spec
+from torchcdk.settings import load_settings
+from torchcdk.sources.opening import resolve
 
 HERE = Path(__file__).parent
 MEANINGS = json.loads((HERE / "meanings.json").read_text())
@@ -39,8 +41,10 @@ def test_a_settings_file_means_what_it_meant(name, tmp_path):
     texts = (f"examples/{one}.txt" for one in ("word", "praise", "complaint", "review"))
     for side_file in ("export.py", "labels.txt", "example.json", *texts):
         (tmp_path / side_file).write_text("a")
-    spec = load_spec(shutil.copy(HERE / "settings" / f"{name}.yaml", tmp_path))
-    assert as_released(spec.model_dump(mode="json"), MEANINGS[name]) == MEANINGS[name]
+    settings = load_settings(shutil.copy(HERE / "settings" / f"{name}.yaml", tmp_path))
+    meaning = resolve(settings).model_dump(mode="json")
+    meaning["remote_tokenizer"] = settings.tokenizer_address
+    assert as_released(meaning, MEANINGS[name]) == MEANINGS[name]
 
 
 def with_released_manifest(package, path):
@@ -57,12 +61,12 @@ def with_released_manifest(package, path):
 
 
 @pytest.mark.parametrize("kept", ["settings", "layer", "handler"])
-def test_the_replies_are_the_releases(workshop, tmp_path, kept):
-    handler = HERE / "handler" if kept == "handler" else None
-    package = workshop.build(SETTINGS, sums(), handler_dir=handler)
+def test_the_replies_are_the_releases(workshop, released_handlers, tmp_path, kept):
+    package = workshop.build(SETTINGS, sums())
     if kept == "layer":
         package = with_released_manifest(package, tmp_path / "layer.zip")
-    with workshop.start(package) as function:
+    start = partial(released_handlers.start, "tensors") if kept == "handler" else workshop.start
+    with start(package) as function:
         for exchange in map(json.loads, (HERE / "replies.jsonl").read_text().splitlines()):
             reply = function.invoke(exchange["event"]).json()
             for key in ("headers", "multiValueHeaders"):

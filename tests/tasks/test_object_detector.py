@@ -192,8 +192,9 @@ def test_boxes_may_be_shares_of_the_padded_size(bench):
 
 def test_the_check_sees_a_missing_box(bench):
     file = yolo_file(bench, ANCHORS.T)
+    stricter = "spec.task = object_detector_task({.threshold = 0.65}); return spec;"
     with pytest.raises(BuildError, match='does not answer as the original model does, in "detect'):
-        bench.checked(TEXT, file, edit_main=lambda main: main.replace("= 0.5", "= 0.65"))
+        bench.checked(TEXT, file, edit_main=lambda main: main.replace("return spec;", stricter))
 
 
 TORCHVISION = """

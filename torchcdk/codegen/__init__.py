@@ -2,7 +2,7 @@
 
 from torchcdk.codegen.assets import generate_assets
 from torchcdk.codegen.main_file import libraries, main_file
-from torchcdk.settings import Spec
+from torchcdk.spec import Spec
 
 __all__ = ["generate", "generate_assets", "libraries", "main_file"]
 

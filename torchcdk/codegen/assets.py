@@ -3,29 +3,21 @@
 import json
 
 from torchcdk.codegen.packed_tokenizer import pack_tokenizer
+from torchcdk.codegen.plan import LABELS, TABLE, TOKENIZER, plan_file
 from torchcdk.codegen.table_file import table_file
-from torchcdk.settings import Spec
 from torchcdk.settings.tokenizer import check_tokenizer
+from torchcdk.spec import Spec
 from torchcdk.tasks import TASKS
-from torchcdk.text_files import read_text
-
-LABELS = "labels.json"
-TABLE = "table.json"
-TOKENIZER = "tokenizer.bin"
-# Hand-edited handlers may name this one.
-PLAIN_TOKENIZER = "tokenizer.json"
 
 
 def generate_assets(spec: Spec, *, plain_tokenizer: bool = True) -> dict[str, bytes]:
     """Text is always UTF-8 with line feeds, so that every checkout gives the same bytes."""
-    assets = {}
+    assets = {"plan.json": plan_file(spec)}
     if spec.labels:
         assets[LABELS] = (json.dumps(spec.labels, ensure_ascii=False, indent=0) + "\n").encode()
     if spec.is_table:
         assets[TABLE] = table_file(spec)
     if spec.tokenizer:
-        if plain_tokenizer:
-            assets[PLAIN_TOKENIZER] = read_text(spec.tokenizer).encode()
         assets[TOKENIZER] = pack_tokenizer(
             check_tokenizer(spec.tokenizer, spec.most_tokens, pair=TASKS[spec.task].reads_pairs)
         )

@@ -1,29 +1,37 @@
-"""The text of main.cpp."""
+"""The text of main.cpp. It names the parts to link, and nothing else of the settings."""
 
 from string import Template
 
-from torchcdk.codegen.declaration import declaration
-from torchcdk.codegen.literals import Braces, expression
 from torchcdk.engines import ENGINES
-from torchcdk.settings import Spec
+from torchcdk.spec import Spec
 from torchcdk.tasks import TASKS
 
 _MAIN = Template("""\
-// A Lambda function, as torchcdk wrote it from a settings file. To change a step, edit it below
-// and build this folder with `torchcdk build`, or deploy it with TorchFunction's `handler_dir`.
+// A Lambda function, as torchcdk wrote it. To change a step, edit it below and build this folder
+// with `torchcdk build`, or deploy it with TorchFunction's `handler_dir`.
 $includes
 namespace {
 
 using namespace torchcdk;
 
+// The settings file comes as assets/plan.json, and these are the parts that it needs. Any field of
+// the Spec, such as `options.fit_to_model`, may be changed before it is returned.
 Spec settings() {
-  return $spec;
+  Spec spec = read_plan({
+$parts  });
+$changes  return spec;
 }
+$steps
+}  // namespace
 
-$rest""")
+int main() {
+  return torchcdk::run([] { return std::make_unique<$handler; });
+}
+""")
 
-_STEPS = Template("""\
-$advice
+_STEPS = Template("""
+// A step reads and writes a Tensor through `shape()` and `values<float>()`, and refuses a request
+// with `throw Error(ErrorKind::invalid_input, "the cause")`.$advice
 class Function final : public Handler {
  public:
   Function() : Handler(settings()) {}
@@ -39,27 +47,8 @@ class Function final : public Handler {
     return Handler::postprocess(inputs, outputs);
   }
 };
-
-}  // namespace
-
-int main() {
-  return torchcdk::run([] { return std::make_unique<Function>(); });
-}
 """)
 
-_TASK = Template("""\
-}  // namespace
-
-int main() {
-  return torchcdk::run([] {
-    return std::make_unique<Handler>(settings(), $task);
-  });
-}
-""")
-
-_ADVICE = """\
-// A step reads and writes a Tensor through `shape()` and `values<float>()`, and refuses a request
-// with `throw Error(ErrorKind::invalid_input, "the cause")`."""
 _TORCH_ADVICE = """
 // For PyTorch's own functions, include "engines/libtorch/interop.h" and convert both ways:
 //   inputs[0] = from_torch(to_torch(inputs[0]).flip(-1));"""
@@ -70,26 +59,36 @@ def _decoders(spec: Spec) -> list[str]:
     return [kind for kind in ("image", "text") if kind in encodings]
 
 
+def _tasks(spec: Spec) -> list[str]:
+    return [spec.task] if TASKS[spec.task].cpp else []
+
+
 def libraries(spec: Spec, *, s3_client: bool) -> list[str]:
     """The CMake targets that main.cpp needs."""
-    own = [spec.task] if TASKS[spec.task].cpp else []
-    parts = [*own, spec.engine, *_decoders(spec), *(["s3"] if s3_client else []), "handler"]
+    store = ["s3"] if s3_client else []
+    parts = [*_tasks(spec), spec.engine, *_decoders(spec), *store, "handler"]
     return [f"torchcdk_{part}" for part in parts]
 
 
 def main_file(spec: Spec, *, s3_client: bool, editable: bool = False) -> str:
-    headers = [f"inputs/{kind}/decoder.h" for kind in _decoders(spec)]
-    if options := TASKS[spec.task].cpp:
-        headers.append(f"tasks/{spec.task}.h")
-        given = expression(Braces("", values), "  ") if (values := options(spec)) else ""
-        rest = _TASK.substitute(task=f"{spec.task}_task({given})")
-    else:
-        has_torch = ENGINES[spec.engine].runs_torchscript
-        rest = _STEPS.substitute(advice=_ADVICE + (_TORCH_ADVICE if has_torch else ""))
-    includes = "".join(f'#include "{header}"\n' for header in [*headers, "torchcdk.h"])
-    fields = expression(
-        declaration(spec, s3_client=s3_client, editable=editable), "  ", len("  return ")
+    """If `editable`, it has the three steps to edit, unless a task takes their place."""
+    decoders, tasks = _decoders(spec), _tasks(spec)
+    headers = [f"inputs/{kind}/decoder.h" for kind in decoders] + [f"tasks/{t}.h" for t in tasks]
+    parts = {
+        "engines": [f'{{"{spec.engine}", {spec.engine}_engine}}'],
+        "decoders": [f'{{"{kind}", planned_{kind}_decoder}}' for kind in decoders],
+        "tasks": [f'{{"{task}", {task}_task}}' for task in tasks],
+    }
+    changes = [] if editable else ["options.stock_steps = true"]
+    changes += ["store = s3_store"] if s3_client else []
+    has_steps = editable and not tasks
+    advice = _TORCH_ADVICE if ENGINES[spec.engine].runs_torchscript else ""
+    return _MAIN.substitute(
+        includes="".join(f'#include "{header}"\n' for header in [*headers, "torchcdk.h"]),
+        parts="".join(
+            f"      .{kind} = {{{', '.join(of)}}},\n" for kind, of in parts.items() if of
+        ),
+        changes="".join(f"  spec.{change};\n" for change in changes),
+        steps=_STEPS.substitute(advice=advice) if has_steps else "",
+        handler="Function>()" if has_steps else "Handler>(settings())",
     )
-    if "std::numeric_limits" in fields:
-        includes = f"#include <limits>\n\n{includes}"
-    return _MAIN.substitute(includes=includes, spec=fields, rest=rest)

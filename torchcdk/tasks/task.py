@@ -36,8 +36,8 @@ class Task:
     options: tuple[str, ...] = ()
     """Those of a request that its C++ reads, besides the ones that go with any text."""
     cpp: Callable[[Spec], dict[str, object]] | None = None
-    """The options for NAME_task of lambda_src/tasks/NAME.h. None for a task that is `tensors`
-    with defaults."""
+    """The options that the plan holds for NAME_task of lambda_src/tasks/NAME.h. None for a task
+    that is `tensors` with defaults."""
     reference: str = "torchcdk.tasks.tensors.reference:TensorsReference"
     """Its subclass of `torchcdk.reference.base.Reference`, which only the builder imports."""
     settle: str | None = None

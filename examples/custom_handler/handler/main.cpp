@@ -8,25 +8,10 @@ namespace {
 using namespace torchcdk;
 
 Spec settings() {
-  return {
-      .model = "/opt/model.ptc",
-      .engine = libtorch_engine,
-      .inputs =
-          {
-              Input{
-                  .name = "data",
-                  .encoding = Encoding::image,
-                  .type = DType::u8,
-                  .shape = {1, 3, 224, 224},
-                  .decoder = image_decoder({.resize = 256, .crop = ImageSize{224, 224}}),
-                  .cast = DType::f32,
-                  .divide = 255.0,
-                  .means = {0.485, 0.456, 0.406},
-                  .stddevs = {0.229, 0.224, 0.225},
-              },
-          },
-      .outputs = {Output{.name = "classes", .form = Form::classes, .top_k = 3}},
-  };
+  return read_plan({
+      .engines = {{"libtorch", libtorch_engine}},
+      .decoders = {{"image", planned_image_decoder}},
+  });
 }
 
 constexpr float least_probability = 0.6F;

@@ -7,6 +7,7 @@
 #include "core/environment.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "core/log.h"
 #include "core/memory.h"
 #include "engines/onnxruntime/graph.h"
 #include "engines/operator_costs.h"

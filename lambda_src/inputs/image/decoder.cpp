@@ -48,7 +48,38 @@ DecodedImage read_any_format(std::string_view file, const ImageOptions& options)
                                             std::string(describe_foreign_file(file)) + ".");
 }
 
+std::optional<ImageSize> planned_size(const std::optional<Setting>& size) {
+  if (!size) return std::nullopt;
+  const auto sides = size->list();
+  if (sides.size() != 2) size->refuse("is not a height and a width");
+  return ImageSize{sides[0].integer(1), sides[1].integer(1)};
+}
+
 }  // namespace
+
+Decoder planned_image_decoder(const Setting& options, std::size_t /*most_tokens*/) {
+  ImageOptions read{
+      .crop = planned_size(options.given("crop")),
+      .channels = options["channels"].integer() == 1 ? 1 : 3,
+      .draft = options["draft"].flag(),
+      .interpolation = options["interpolation"].choice<Interpolation>(
+          {"bilinear", "bicubic", "lanczos", "nearest", "opencv", "opencv_bicubic"}),
+      .size_divisor = options["size_divisor"].integer(1),
+      .letterbox = planned_size(options.given("letterbox")),
+      .bgr = options["order"].choice<bool>({"rgb", "bgr"}),
+      .rounding = options["rounding"].choice<SizeRounding>({"torchvision", "transformers"}),
+      .fit_inside = planned_size(options.given("fit_inside")),
+      .frame = planned_size(options.given("frame")),
+  };
+  if (options["channels"].integer() != read.channels) options["channels"].refuse("is not 1 or 3");
+  if (const auto longest = options.given("max_size")) read.max_size = longest->integer(1);
+  if (const auto resize = options.given("resize"); resize && resize->json().is_array()) {
+    read.resize = *planned_size(resize);
+  } else if (resize) {
+    read.resize = resize->integer(1);
+  }
+  return image_decoder(read);
+}
 
 DecodedImage ImageDecoder::read(std::string_view file) const {
   DecodedImage image = read_any_format(file, options);

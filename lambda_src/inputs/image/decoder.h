@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 #include <variant>
 
+#include "core/setting.h"
 #include "inputs/input.h"
 
 namespace torchcdk {
@@ -67,5 +69,8 @@ struct ImageDecoder {
 };
 
 inline Decoder image_decoder(const ImageOptions& options) { return ImageDecoder{options}; }
+
+/// The same, with the options of a plan.
+Decoder planned_image_decoder(const Setting& options, std::size_t most_tokens);
 
 }  // namespace torchcdk

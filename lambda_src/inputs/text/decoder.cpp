@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/environment.h"
 #include "core/error.h"
 #include "inputs/text/load.h"
 
@@ -23,6 +24,10 @@ Decoder text_decoder(const std::filesystem::path& tokenizer, std::size_t max_len
     std::ranges::fill(mask.values<std::int64_t>(), 1);
     return {ids, mask};
   };
+}
+
+Decoder planned_text_decoder(const Setting& options, std::size_t most_tokens) {
+  return text_decoder(asset_path(options["tokenizer"].text()), most_tokens);
 }
 
 }  // namespace torchcdk

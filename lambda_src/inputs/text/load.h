@@ -7,8 +7,8 @@
 
 namespace torchcdk {
 
-/// Maps a packed tokenizer, whose name ends in ".bin", or reads a Hugging Face tokenizer.json,
-/// which takes far longer. Throws `init_error`.
+/// Maps a packed tokenizer. "tokenizer.json" stands for the "tokenizer.bin" that the build makes of
+/// it. Throws `init_error`.
 std::shared_ptr<const text::Tokenizer> load_tokenizer(const std::filesystem::path& path);
 
 }  // namespace torchcdk

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -16,9 +15,9 @@ struct Lexicon {
   std::vector<Merges::Rule> merges;
 };
 
-/// Reads the text of a tokenizer.json. Its padding, truncation and decoder are ignored, and so are
-/// its vocabulary and merges if `lexicon` gives them.
+/// Reads the text of a tokenizer.json. Its padding, truncation and decoder are ignored, and
+/// `lexicon` gives its vocabulary and merges.
 /// Keep this in step with torchcdk/settings/tokenizer.py, which refuses all else before a build.
-Tokenizer parse_tokenizer(std::string_view json, std::optional<Lexicon> lexicon = std::nullopt);
+Tokenizer parse_tokenizer(std::string_view json, Lexicon lexicon);
 
 }  // namespace torchcdk::text

@@ -41,34 +41,9 @@ std::uint32_t token_hash(std::string_view bytes, std::uint32_t so_far) {
   return ~crc;
 }
 
-Vocabulary::Vocabulary(std::span<const Entry> entries, std::vector<double> scores)
-    : slots_(std::bit_ceil(2 * entries.size() + 1)), scores_(std::move(scores)) {
-  bounds_.reserve(entries.size() + 1);
-  ids_.reserve(entries.size());
-  bounds_.push_back(0);
-  for (const auto& [token, id] : entries) {
-    letters_ += token;
-    bounds_.push_back(static_cast<std::uint32_t>(letters_.size()));
-    ids_.push_back(id);
-  }
-  tables_ = {letters_, bounds_, ids_, slots_, scores_};
-  std::uint32_t position = 0;
-  for (const auto& entry : entries) {
-    auto& slot = slots_[slot_of(entry.token, token_hash(entry.token))];
-    // Unigram's vocabulary is a list, in which a repeated token counts again.
-    if (slot == 0 || !scores_.empty()) ++size_;
-    slot = ++position;
-  }
-  survey();
-}
-
 Vocabulary::Vocabulary(const Tables& tables, std::unique_ptr<const MappedFile> file)
-    : tables_(tables), size_(tables.ids.size()), file_(std::move(file)) {
+    : tables_(tables), file_(std::move(file)) {
   if (!is_sound(tables)) throw Error(ErrorKind::init_error, "Its vocabulary is damaged.");
-  survey();
-}
-
-void Vocabulary::survey() {
   for (std::size_t position = 0; position < tables_.ids.size(); ++position) {
     longest_ = std::max(longest_, token_at(position).size());
     if (tables_.ids[position] != position) displaced_[tables_.ids[position]] = position;

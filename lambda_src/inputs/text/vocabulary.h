@@ -24,11 +24,6 @@ std::uint32_t token_hash(std::string_view bytes, std::uint32_t so_far = 0);
 /// Tokens and their ids, in a flat hash table that can be mapped from a file.
 class Vocabulary {
  public:
-  struct Entry {
-    std::string_view token;
-    TokenId id;
-  };
-
   struct Tables {
     std::string_view letters;               ///< all the tokens, end to end
     std::span<const std::uint32_t> bounds;  ///< where each starts, and where the last ends
@@ -37,8 +32,6 @@ class Vocabulary {
     std::span<const double> scores;        ///< by id; only Unigram has them
   };
 
-  /// Of two equal tokens, the later is found.
-  explicit Vocabulary(std::span<const Entry> entries, std::vector<double> scores = {});
   /// `tables` lie in `file`. Throws `init_error` if they do not agree with each other.
   Vocabulary(const Tables& tables, std::unique_ptr<const MappedFile> file);
   Vocabulary(const Vocabulary&) = delete;
@@ -58,7 +51,7 @@ class Vocabulary {
   [[nodiscard]] std::string_view token(TokenId id) const;
 
   [[nodiscard]] std::span<const double> scores() const { return tables_.scores; }
-  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t size() const { return tables_.ids.size(); }
   /// The size of the longest token in bytes.
   [[nodiscard]] std::size_t longest() const { return longest_; }
 
@@ -66,20 +59,11 @@ class Vocabulary {
   [[nodiscard]] std::string_view token_at(std::size_t position) const;
   /// The slot that holds the token, or the free one where it belongs.
   [[nodiscard]] std::size_t slot_of(std::string_view token, std::uint32_t hash) const;
-  void survey();
 
   Tables tables_;
-  std::size_t size_ = 0;
   std::size_t longest_ = 0;
   std::unordered_map<TokenId, std::size_t> displaced_;  ///< ids that are not their own position
-
-  // The tables lie either in the file or in the rest of these.
   std::unique_ptr<const MappedFile> file_;
-  std::string letters_;
-  std::vector<std::uint32_t> bounds_;
-  TokenIds ids_;
-  std::vector<std::uint32_t> slots_;
-  std::vector<double> scores_;
 };
 
 /// The tokens "<0x00>" to "<0xFF>", with which `byte_fallback` spells what has no token.

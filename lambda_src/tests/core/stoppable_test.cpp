@@ -3,7 +3,6 @@
 #include <doctest/doctest.h>
 
 #include "events/batch_text.h"
-#include "inputs/text/tokenizer_json.h"
 #include "outputs/csv.h"
 #include "tests/fakes.h"
 #include "tests/inputs/text/samples.h"
@@ -29,7 +28,7 @@ TEST_CASE("the earlier of two ends counts, for as long as its work lasts") {
 TEST_CASE("each kind of tokenizer stops at the deadline") {
   for (const std::string_view file :
        {text::samples::wordpiece, text::samples::byte_pairs, text::samples::unigram}) {
-    const auto tokenizer = text::parse_tokenizer(file);
+    const auto tokenizer = text::samples::load(file);
     const std::string words(16'000, '!');
     CHECK(stops([&] { static_cast<void>(tokenizer.tokens(words, SIZE_MAX)); }));
   }

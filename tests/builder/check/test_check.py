@@ -9,6 +9,7 @@ from torch import nn
 from tests.support.layers import examples, settings
 from torchcdk.builder.engines.onnxruntime import convert, ship
 from torchcdk.builder.engines.onnxruntime.rewrites import Notes, Rewritten
+from torchcdk.codegen import main_file
 from torchcdk.errors import BuildError
 
 TABLE = settings("[-1, 4]", reply="{output: {}}", engine="onnxruntime")
@@ -53,9 +54,10 @@ def test_the_report_says_what_was_compared(bench):
     ids=["input", "reply"],
 )
 def test_a_spoiled_step_stops_the_build(bench, step, spoiled):
+    main = main_file(bench.spec(TABLE, linear()), s3_client=False, editable=True)
     for text in (TABLE, f"{TABLE}\ntolerance: 0.01"):
         with pytest.raises(BuildError, match=DIFFERS):
-            bench.checked(text, linear(), edit_main=lambda main: main.replace(step, spoiled))
+            bench.checked(text, linear(), edit_main=lambda _: main.replace(step, spoiled))
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e6])

@@ -4,18 +4,17 @@
 
 #include "core/error.h"
 #include "inputs/text/precompiled.h"
-#include "inputs/text/tokenizer_json.h"
 #include "tests/inputs/text/samples.h"
 
 namespace torchcdk::text {
 namespace {
 
 TokenIds wordpiece(std::string_view text, std::size_t max_length = 512) {
-  return parse_tokenizer(samples::wordpiece).encode(text, max_length);
+  return samples::load(samples::wordpiece).encode(text, max_length);
 }
 
 TokenIds byte_pairs(std::string_view text, std::size_t max_length = 512) {
-  return parse_tokenizer(samples::byte_pairs).encode(text, max_length);
+  return samples::load(samples::byte_pairs).encode(text, max_length);
 }
 
 TEST_CASE("WordPiece takes the longest tokens of the cleaned, lowercased text") {
@@ -73,7 +72,7 @@ TEST_CASE("normal forms order marks, compose, and leave characters newer than Un
 }
 
 TEST_CASE("no more words are cut once there are enough tokens") {
-  auto tokenizer = parse_tokenizer(samples::wordpiece);
+  auto tokenizer = samples::load(samples::wordpiece);
   int words = 0;
   tokenizer.model = [&](std::string_view, std::size_t, Parts& parts) {
     parts.emplace_back(++words, 0, 1);
@@ -86,7 +85,7 @@ TEST_CASE("a long text is normalized only as far as its tokens are kept") {
   std::string bert(samples::wordpiece);
   bert.replace(bert.find("true"), 4, "false");  // a normalized added token could span a space
   for (const std::string_view sample : {std::string_view(bert), samples::unigram}) {
-    auto tokenizer = parse_tokenizer(sample);
+    auto tokenizer = samples::load(sample);
     std::size_t normalized = 0;
     const auto count = [&](const Piece& piece) {
       normalized += piece.text.size();
@@ -103,24 +102,24 @@ TEST_CASE("a long text is normalized only as far as its tokens are kept") {
 
 TEST_CASE("offsets count the code points of the text as it was sent") {
   CHECK(
-      parse_tokenizer(samples::wordpiece).tokens("中 Un\u200bable CAFE\u0301!", 9) ==
+      samples::load(samples::wordpiece).tokens("中 Un\u200bable CAFE\u0301!", 9) ==
       std::vector<Token>{{9, 0, 1, 0}, {4, 2, 4, 1}, {5, 5, 9, 1}, {7, 10, 14, 2}, {8, 15, 16, 3}});
-  CHECK(parse_tokenizer(samples::byte_pairs).tokens("a ab", 9) ==
+  CHECK(samples::load(samples::byte_pairs).tokens("a ab", 9) ==
         std::vector<Token>{{0, 0, 1, 0}, {5, 2, 4, 1}});
 }
 
 TEST_CASE("Unigram takes the best total, and spells what it does not know") {
-  const auto tokenizer = parse_tokenizer(samples::unigram);
+  const auto tokenizer = samples::load(samples::unigram);
   CHECK(tokenizer.encode("ab\tª", 9) == TokenIds{1, 2, 6, 5, 1});
   CHECK(tokenizer.encode("½é xyz", 12) == TokenIds{1, 2, 7, 8, 9, 10, 2, 0, 1});
 }
 
 TEST_CASE("BPE over characters falls back on bytes") {
-  CHECK(parse_tokenizer(samples::character_pairs).encode("a e\u0301", 9) == TokenIds{2, 0, 3, 4});
+  CHECK(samples::load(samples::character_pairs).encode("a e\u0301", 9) == TokenIds{2, 0, 3, 4});
 }
 
 TEST_CASE("the longer text of a pair is cut first, and gets the odd token") {
-  const auto tokenizer = parse_tokenizer(samples::wordpiece);
+  const auto tokenizer = samples::load(samples::wordpiece);
   const auto framed = tokenizer.encode("a a a a a a a a a", "! ! ! ! ! ! ! !", 6);
   CHECK(framed.ids == TokenIds{1, 10, 10, 2, 8, 2});
   CHECK(framed.types == std::vector<std::uint32_t>{0, 0, 0, 0, 1, 1});

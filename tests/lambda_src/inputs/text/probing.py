@@ -23,11 +23,11 @@ class Probe:
     folder: Path
 
     def write(self, tokenizer_json):
-        """The tokenizer's two files: plain and packed."""
+        """The tokenizer's packed file."""
         plain, packed = self.folder / "tokenizer.json", self.folder / "tokenizer.bin"
         plain.write_text(tokenizer_json, encoding="utf-8")
         packed.write_bytes(pack_tokenizer(check_tokenizer(plain)))
-        return plain, packed
+        return packed
 
     def run(self, file, requests):
         lines = "".join(json.dumps(request) + "\n" for request in requests)
@@ -37,13 +37,12 @@ class Probe:
 
     def assert_same(self, tokenizer_json, requests):
         """Each request is a text, a second text or None, and a max_length."""
-        plain, packed = (self.run(file, requests) for file in self.write(tokenizer_json))
+        packed = self.run(self.write(tokenizer_json), requests)
         assert (packed.returncode, packed.stderr) == (0, "")
         reference = Tokenizer.from_str(tokenizer_json)
         reference.no_padding()
         for request, line in zip(requests, packed.stdout.splitlines(), strict=True):
             assert json.loads(line) == expected(reference, *request), ascii(request)
-        assert plain.stdout.splitlines() == packed.stdout.splitlines()
 
 
 def expected(reference, first, second, max_length):

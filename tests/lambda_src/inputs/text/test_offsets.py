@@ -96,7 +96,7 @@ def test_marks_that_move_or_are_absorbed(probe, form):
 def test_a_pair_needs_a_template_with_one_place_for_each_text(probe):
     tokenizer = spelling_tokenizer()
     tokenizer.post_processor = processors.TemplateProcessing(single="$A", pair="$A $B $A")
-    _, packed = probe.write(tokenizer.to_str())
+    packed = probe.write(tokenizer.to_str())
     assert probe.run(packed, [("a", None, 8)]).returncode == 0
     assert "exactly one place for each text" in probe.run(packed, [("a", "b", 8)]).stderr
 
@@ -111,8 +111,17 @@ DAMAGE = {
 
 @pytest.mark.parametrize("message", DAMAGE)
 def test_a_damaged_packed_file_is_named(probe, message):
-    _, packed = probe.write(spelling_tokenizer().to_str())
+    packed = probe.write(spelling_tokenizer().to_str())
     packed.write_bytes(DAMAGE[message](packed.read_bytes()))
     complaint = probe.run(packed, []).stderr
     assert message in complaint
     assert str(packed) in complaint
+
+
+def test_the_name_of_the_json_stands_for_the_packed_file_unless_it_is_there(probe):
+    plain = probe.write(spelling_tokenizer().to_str()).with_suffix(".json")
+    requests = [("a b", None, 8)]
+    assert "It is not packed" in probe.run(plain, requests).stderr
+    plain.unlink()
+    ids = json.loads(probe.run(plain, requests).stdout)["ids"]
+    assert ids == spelling_tokenizer().encode("a b").ids

@@ -1,0 +1,70 @@
+// An image classifier with all three steps changed, starting from `torchcdk template --custom`.
+#include "engines/libtorch/interop.h"
+#include "inputs/image/decoder.h"
+#include "torchcdk.h"
+
+namespace {
+
+using namespace torchcdk;
+
+Spec settings() {
+  return {
+      .model = "/opt/model.ptc",
+      .engine = libtorch_engine,
+      .inputs =
+          {
+              Input{
+                  .name = "data",
+                  .encoding = Encoding::image,
+                  .type = DType::u8,
+                  .shape = {1, 3, 224, 224},
+                  .decoder = image_decoder({.resize = 256, .crop = ImageSize{224, 224}}),
+                  .cast = DType::f32,
+                  .divide = 255.0,
+                  .means = {0.485, 0.456, 0.406},
+                  .stddevs = {0.229, 0.224, 0.225},
+              },
+          },
+      .outputs = {Output{.name = "classes", .form = Form::classes, .top_k = 3}},
+  };
+}
+
+constexpr float least_probability = 0.6F;
+
+class Function final : public Handler {
+ public:
+  Function() : Handler(settings()) {}
+
+  // A picture of one colour is a covered lens, and any label for it would mislead.
+  Tensors preprocess(const Request& request) override {
+    Tensors inputs = Handler::preprocess(request);
+    const at::Tensor pixels = to_torch(inputs[0]).flatten(2);
+    if (pixels.amax(2).equal(pixels.amin(2))) {
+      throw Error(ErrorKind::invalid_input, "The picture is blank.");
+    }
+    return inputs;
+  }
+
+  // Averages the scores of the picture and of its mirror image.
+  ModelOutputs infer(const Tensors& inputs) override {
+    ModelOutputs outputs = Handler::infer(inputs);
+    const ModelOutputs mirrored = Handler::infer({from_torch(to_torch(inputs[0]).flip(-1))});
+    Tensor& scores = outputs[0].tensor;
+    scores = from_torch(to_torch(scores).add(to_torch(mirrored[0].tensor)).div(2));
+    return outputs;
+  }
+
+  // Adds a verdict to the classes.
+  Reply postprocess(const Tensors& inputs, const ModelOutputs& outputs) override {
+    Reply reply = Handler::postprocess(inputs, outputs);
+    const ScoredClass best = std::get<Classes>(reply[0].value).front();
+    reply.push_back({"verdict", best.probability >= least_probability ? best.label : "unsure"});
+    return reply;
+  }
+};
+
+}  // namespace
+
+int main() {
+  return torchcdk::run([] { return std::make_unique<Function>(); });
+}

@@ -16,7 +16,7 @@ from typing import IO, Any
 
 import boto3
 import botocore.session
-import httpx
+import httpx2
 
 ROOT = Path(__file__).resolve().parents[1]
 TOOLS = ROOT / ".tools" / "bin"
@@ -141,8 +141,8 @@ class Emulator:
     def _download(self, client: Any, arn: str) -> Path:
         folder = self.folder / "layers" / "-".join(arn.split(":")[-2:])
         if not folder.exists():
-            location = httpx.URL(client.get_layer_version_by_arn(Arn=arn)["Content"]["Location"])
-            reply = httpx.get(self.url + location.raw_path.decode(), trust_env=False, timeout=60)
+            location = httpx2.URL(client.get_layer_version_by_arn(Arn=arn)["Content"]["Location"])
+            reply = httpx2.get(self.url + location.raw_path.decode(), trust_env=False, timeout=60)
             archive = self.folder / "layer.zip"
             archive.write_bytes(reply.raise_for_status().content)
             shutil.unpack_archive(archive, folder)

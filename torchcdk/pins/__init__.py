@@ -30,6 +30,15 @@ class Pin:
     def file(self) -> str:
         return self.name.rpartition("/")[2]
 
+    @property
+    def project(self) -> str:
+        """Of a wheel or a source distribution, as is `version`."""
+        return self.file.split("-")[0]
+
+    @property
+    def version(self) -> str:
+        return self.file.removesuffix(".tar.gz").split("-")[1]
+
 
 TORCH_WHEEL = Pin(
     f"torch-{TORCH_VERSION}+cpu-cp311-cp311-manylinux_2_28_{TARGET.machine}.whl",

@@ -1,19 +1,18 @@
 """The host downloads what the builder is made of, so the user's mirrors and proxies apply."""
 
-import ast
 import os
-import re
 import subprocess
 import sys
 import zipfile
 import zlib
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 from torchcdk import pins
 from torchcdk.bundling.toolchain.download import download
-from torchcdk.cache.files import atomic_write, sha256_of
+from torchcdk.cache.files import sha256_of
 from torchcdk.cache.store import cache_dir, scratch_folder
 from torchcdk.errors import BuildError
 from torchcdk.progress import step
@@ -46,88 +45,52 @@ def fetch_conda_packages() -> list[Path]:
 
 
 def fetch_wheels() -> list[Path]:
-    def is_whole(pin: pins.Pin) -> bool:
-        return (file := _downloads() / pin.file).exists() and sha256_of(file) == pin.sha256
-
-    if missing := [pin for pin in pins.wheels() if not is_whole(pin)]:
-        with step("Downloading the builder's Python packages"):
-            _pip_download(*("==".join(pin.file.split("-")[:2]) for pin in missing))
-    for pin in missing:
-        if not is_whole(pin):
-            raise BuildError(f"pip gave a {pin.file} that is not the pinned one. Check its index.")
-    return [_downloads() / pin.file for pin in pins.wheels()]
+    return _fetch_pinned("the builder's Python packages", pins.wheels(), *pins.WHEEL_TAGS)
 
 
 def fetch_torch(version: str) -> Path:
-    """The pinned release must have its hash. Another, asked for by the user, need only be whole."""
-
-    def kept() -> Path | None:
-        for wheel in _downloads().glob(f"torch-{version}+cpu-*.whl"):
-            if version == pins.TORCH_VERSION:
-                if sha256_of(wheel) == pins.TORCH_WHEEL.sha256:
-                    return wheel
-            elif _is_sound(wheel):
-                return wheel
-            wheel.unlink()
-        return None
-
-    if wheel := kept():
-        return wheel
-    with step(f"Downloading PyTorch {version}"):
-        with suppress(BuildError):
-            _pip_download(f"torch=={version}+cpu")
-        if not (wheel := kept()):
-            _pip_download(f"torch=={version}+cpu", "--index-url", TORCH_CPU_INDEX)
-    if not (wheel := wheel or kept()):
-        raise BuildError(
-            f"pip gave a wheel of torch {version} that is damaged, or is not the pinned one. "
-            "Check its index and any proxy, and try again."
-        )
-    return wheel
+    """From pip's index, or else from PyTorch's own."""
+    with suppress(BuildError):
+        return _fetch_torch(version, *pins.WHEEL_TAGS)
+    return _fetch_torch(version, *pins.WHEEL_TAGS, "--index-url", TORCH_CPU_INDEX)
 
 
 def fetch_aws_lambda_sources() -> Path:
-    """pip would build a source distribution just to download it, so ask its index directly."""
     pin = pins.AWS_LAMBDA_SOURCES
-    target = _downloads() / pin.file
-    if target.exists() and sha256_of(target) == pin.sha256:
-        return target
-    import httpx2
-    from unearth import PackageFinder  # slow to import
-
-    settings = _pip_settings()
-    finder = PackageFinder(
-        index_urls=settings.get("index-url", "").split(),
-        trusted_hosts=settings.get("trusted-host", "").split(),
-        ignore_compatibility=True,
-    )
-    with step("Downloading aws-lambda-cpp"), atomic_write(target) as partial:
-        try:
-            packages = finder.find_all_packages(pin.file.partition("-")[0], allow_yanked=True)
-            link = next((one.link for one in packages if one.link.filename == pin.file), None)
-            if link is None:
-                raise BuildError(
-                    f"pip's index does not list {pin.file}, which holds aws-lambda-cpp."
-                )
-            (response := finder.session.get(link.normalized)).raise_for_status()
-        except httpx2.HTTPError as error:
-            raise BuildError(f"Cannot reach pip's index for {pin.file}: {error}") from None
-        partial.write_bytes(response.content)
-        if sha256_of(partial) != pin.sha256:
-            raise BuildError(f"pip's index gave a {pin.file} that is not the pinned one.")
-    return target
+    # pip asks a source distribution for its name. With BUILD set, this one then compiles nothing.
+    flag = f"--no-binary={pin.project}"
+    return _fetch_pinned("aws-lambda-cpp", [pin], flag, env={"BUILD": "true"})[0]
 
 
-def _pip_settings() -> dict[str, str]:
-    """What the user has configured for `pip download`, in files or the environment."""
-    listing = subprocess.check_output(
-        [sys.executable, "-m", "pip", "config", "list"], text=True, errors="replace"
-    )
-    return {
-        name: ast.literal_eval(value)
-        for section in ("global", "download", ":env:")
-        for name, value in re.findall(rf"^{section}\.([\w-]+)=(.*)", listing, re.MULTILINE)
-    }
+def _fetch_torch(version: str, *flags: str) -> Path:
+    """The pinned release must have its hash. Another, asked for by the user, need only be whole."""
+    title = f"PyTorch {version}"
+    if version == pins.TORCH_VERSION:
+        return _fetch_pinned(title, [pins.TORCH_WHEEL], *flags)[0]
+
+    def kept() -> Path | None:
+        return next(filter(_is_sound, _downloads().glob(f"torch-{version}+cpu-*.whl")), None)
+
+    if wheel := kept():
+        return wheel
+    _pip_download(title, [f"torch=={version}+cpu"], flags)
+    if wheel := kept():
+        return wheel
+    raise BuildError(f"pip gave a damaged wheel of {title}. Check its index and any proxy.")
+
+
+def _fetch_pinned(
+    title: str, wanted: Sequence[pins.Pin], *flags: str, env: Mapping[str, str] | None = None
+) -> list[Path]:
+    """pip refuses a file that does not have its hash."""
+    files = {pin: _downloads() / pin.file for pin in wanted}
+    if missing := [
+        f"{pin.project}=={pin.version} --hash=sha256:{pin.sha256}"
+        for pin, file in files.items()
+        if not file.exists() or sha256_of(file) != pin.sha256
+    ]:
+        _pip_download(title, missing, flags, env)
+    return list(files.values())
 
 
 def _is_sound(wheel: Path) -> bool:
@@ -138,17 +101,21 @@ def _is_sound(wheel: Path) -> bool:
         return False
 
 
-def _pip_download(*arguments: str) -> None:
-    with scratch_folder() as folder:
-        command = [sys.executable, "-m", "pip", "download", "--no-deps", "--dest", str(folder)]
+def _pip_download(
+    title: str, requirements: list[str], flags: Sequence[str], env: Mapping[str, str] | None = None
+) -> None:
+    with step(f"Downloading {title}"), scratch_folder() as folder:
+        (folder / "wanted.txt").write_text("\n".join(requirements), "utf-8")
+        command = [sys.executable, "-m", "pip", "download", "--no-deps", *flags]
         done = subprocess.run(
-            [*command, *pins.WHEEL_TAGS, *arguments],
+            [*command, f"--requirement={folder / 'wanted.txt'}", f"--dest={folder / 'got'}"],
+            env={**os.environ, **(env or {})},
             capture_output=True,
             text=True,
             errors="replace",
             check=False,
         )
         if done.returncode:
-            raise BuildError(f"pip cannot download the builder's packages:\n{done.stderr[-1500:]}")
-        for file in folder.iterdir():
+            raise BuildError(f"pip cannot download {title}:\n{done.stderr[-1500:]}")
+        for file in (folder / "got").iterdir():
             file.replace(_downloads() / file.name)

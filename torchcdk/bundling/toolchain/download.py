@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-import httpx
+import httpx2
 
 from torchcdk.cache.files import atomic_write, sha256_of
 from torchcdk.errors import BuildError
@@ -21,22 +21,22 @@ def download(url: str, target: Path, sha256: str | None = None) -> None:
             with atomic_write(target) as partial:
                 _fetch(url, partial)
                 if sha256 not in (None, sha256_of(partial)):
-                    raise httpx.DecodingError("its SHA-256 is not the pinned one")
+                    raise httpx2.DecodingError("its SHA-256 is not the pinned one")
             return
-        except httpx.HTTPStatusError as error:
+        except httpx2.HTTPStatusError as error:
             cause = f"the server answered {error.response.status_code}"
             if error.response.is_client_error and error.response.status_code != 429:
                 break
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             cause = str(error) or type(error).__name__
-    shown = httpx.URL(url).copy_with(username=None, password=None, query=None, fragment=None)
+    shown = httpx2.URL(url).copy_with(username=None, password=None, query=None, fragment=None)
     raise BuildError(
         f"Cannot download {shown}: {cause}. Check the network or proxy, and try again."
     )
 
 
 def _fetch(url: str, target: Path) -> None:
-    with httpx.stream("GET", url, follow_redirects=True, timeout=120) as response:
+    with httpx2.stream("GET", url, follow_redirects=True, timeout=120) as response:
         response.raise_for_status()
         with target.open("wb") as file:
             file.writelines(response.iter_bytes())

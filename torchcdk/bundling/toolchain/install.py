@@ -10,8 +10,21 @@ from torchcdk.bundling.toolchain.routes import Route, run_in
 from torchcdk.cache import keys
 from torchcdk.cache.store import locked, scratch_folder
 from torchcdk.progress import step
+from torchcdk.target import TARGET
 
 _ENV = {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
+_UNUSED = (
+    f"{TARGET.triple}/sysroot/usr/lib64/locale",
+    "libexec/gcc/*/*/cc1obj*",
+    "lib/python3.*/site-packages/torch/test",
+)
+# Of micromamba's own copy of each package, a function's notices need the licences.
+_TRIM = """
+import pathlib, sys
+for file in pathlib.Path(sys.argv[1]).rglob("*"):
+    if "/info/licenses/" not in file.as_posix() and not file.is_dir():
+        file.unlink()
+"""
 
 
 def install_toolchain(route: Route) -> PurePosixPath:
@@ -25,6 +38,7 @@ def install_toolchain(route: Route) -> PurePosixPath:
         with step(f"Installing the builder {route.name}, once"):
             _install_packages(route, packages, prefix)
             _install_wheels(route, wheels, prefix)
+            _trim(route, prefix)
 
     _once(route, home, install)
     return prefix
@@ -57,8 +71,8 @@ def _install_packages(route: Route, packages: list[Path], prefix: PurePosixPath)
     home = prefix.parent
     installer = next(file for file in packages if file.name.startswith("micromamba-"))
     with scratch_folder() as scratch:
-        with tarfile.open(installer) as archive:
-            program = archive.extractfile("bin/micromamba")
+        with tarfile.open(installer, "r|bz2") as archive:
+            program = archive.extractfile(next(m for m in archive if m.name == "bin/micromamba"))
             assert program is not None
             (scratch / "micromamba").write_bytes(program.read())
         urls = [route.inside(file).as_uri() for file in packages if file != installer]
@@ -81,3 +95,10 @@ def _install_wheels(route: Route, wheels: list[Path], prefix: PurePosixPath, *fl
     options = ["--no-index", "--no-deps", "--no-compile", "--no-cache-dir", *flags]
     env = {**_ENV, "HOME": str(prefix.parent), "PIP_CONFIG_FILE": "/dev/null"}
     run_in(route, [*pip, *options, *map(route.inside, wheels)], env)
+
+
+def _trim(route: Route, prefix: PurePosixPath) -> None:
+    """Frees a third of the disk that the install took."""
+    run_in(route, [prefix / "bin/python", "-I", "-c", _TRIM, prefix.parent / "packages"], _ENV)
+    remove = f'cd "$1" && rm -rf ../micromamba {" ".join(_UNUSED)}'
+    run_in(route, ["/bin/sh", "-c", remove, "sh", prefix], _ENV)

@@ -3,7 +3,7 @@
 import io
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 import numpy as np
 import pytest
 from aws_cdk import CfnOutput
@@ -65,7 +65,7 @@ def call(method, url, body=b"", headers=None):
     request = AWSRequest(method, url, headers, body)
     service = "lambda" if "lambda-url" in url else "execute-api"
     SigV4Auth(Credentials("test", "test"), service, "us-east-1").add_auth(request)
-    return httpx.request(
+    return httpx2.request(
         method, url, content=body, headers=dict(request.headers), trust_env=False, timeout=120
     )
 
@@ -91,7 +91,7 @@ def test_binary_passes_through(doors, door, table_model):
 
 
 def test_an_unsigned_call_is_refused(doors):
-    assert httpx.get(f"{doors['iam-url']}/ping", trust_env=False, timeout=60).status_code == 403
+    assert httpx2.get(f"{doors['iam-url']}/ping", trust_env=False, timeout=60).status_code == 403
 
 
 def test_a_call_that_aws_does_not_vouch_for_is_refused(doors):

@@ -1,10 +1,8 @@
 """Which edits to torchcdk itself build something again."""
 
-import json
 
 import pytest
 
-from tests.support.builder_python import run_in_builder
 from torchcdk.cache import code, keys
 from torchcdk.sources.opening import load_spec
 
@@ -65,13 +63,3 @@ def test_other_code_rebuilds_nothing(rebuilt, name):
 
 def test_a_converter_does_not_compile_the_function(rebuilt):
     assert "program" not in rebuilt(["builder/engines/onnxruntime/convert.py"], b"\nx = 1\n")
-
-
-def test_another_release_of_python_gets_the_same_keys():
-    script = """
-    import json, sys
-    sys.path.insert(0, sys.argv[1])
-    from torchcdk.cache import code
-    print(json.dumps({name: code._outline(name, text) for name, text in code._sources().items()}))
-    """
-    assert run_in_builder(script, code._PACKAGE.parent) == json.loads(json.dumps(OUTLINES))

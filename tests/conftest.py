@@ -1,7 +1,10 @@
+import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
 
+from tests.support import unpacked
 from tests.support.workshop import ROOT, Workshop
 
 pytest_plugins = ["tests.support.docker", "tests.support.ministack", "tests.support.warm_builder"]
@@ -17,6 +20,20 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def workshop(tmp_path_factory):
     return Workshop(tmp_path_factory)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_programs():
+    folder = Path(tempfile.mkdtemp(prefix="torchcdk-programs-"))
+    with pytest.MonkeyPatch.context() as patch:
+        unpacked.share(folder, patch.setattr)
+        yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def own_files(monkeypatch):
+    monkeypatch.setattr("torchcdk.sandbox.unzip", unpacked.unzip)
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """Which edits to torchcdk itself build something again."""
 
-
 import pytest
 
 from torchcdk.cache import code, keys

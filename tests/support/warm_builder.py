@@ -11,6 +11,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.support.workshop import ROOT
 from torchcdk.bundling.toolchain.launcher import Builder
 from torchcdk.bundling.toolchain.routes import HostRoute
 from torchcdk.errors import BuildError
@@ -21,6 +22,10 @@ import contextlib, importlib, json, os, sys, tempfile, traceback, warnings
 from pathlib import Path
 from torchcdk.builder.__main__ import main
 
+sys.path.append(sys.argv[1])
+from tests.support.unpacked import share
+
+share(Path(sys.argv[2]))
 for line in sys.stdin:
     order, temporary = json.loads(line)
     folder = Path(order).parent
@@ -47,8 +52,9 @@ for line in sys.stdin:
 
 
 class _Servers(ExitStack):
-    def __init__(self):
+    def __init__(self, shared_programs):
         super().__init__()
+        self._arguments = ROOT, shared_programs
         self._running = {}
         self._lock = threading.Lock()
 
@@ -58,7 +64,7 @@ class _Servers(ExitStack):
             if (key := (kind, env["PYTHONPATH"])) not in self._running:
                 self._running[key] = self.enter_context(
                     subprocess.Popen(
-                        [python, *flags, "-c", _SERVER],
+                        [python, *flags, "-c", _SERVER, *self._arguments],
                         env=env,
                         text=True,
                         stdin=subprocess.PIPE,
@@ -74,7 +80,7 @@ class _Servers(ExitStack):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def warm_builder():
+def warm_builder(shared_programs):
     cold = Builder.carry_out
 
     def carry_out(builder, title, order):
@@ -86,6 +92,6 @@ def warm_builder():
         with step(f"{title} {builder.route.name}"):
             return servers.carry_out(builder, order, kind)
 
-    with _Servers() as servers, pytest.MonkeyPatch.context() as patch:
+    with _Servers(shared_programs) as servers, pytest.MonkeyPatch.context() as patch:
         patch.setattr(Builder, "carry_out", carry_out)
         yield

@@ -39,6 +39,7 @@ def test_a_damaged_layer_is_named(workshop, table, tmp_path, name, damage, words
         fn.wait_until_ready()
 
 
+@pytest.mark.usefixtures("own_files")
 def test_libtorch_is_unpacked_once_and_again_after_a_half_finished_unpack(workshop, libtorch_table):
     with workshop.start(libtorch_table) as first:
         first.wait_until_ready()

@@ -40,6 +40,7 @@ def library_sources() -> Tree:
     return with_unix_lines(read_tree(LAMBDA_SRC, frozenset({"tests", "fuzz"})))
 
 
+@cache
 def builder_sources() -> Tree:
     """The `torchcdk` package as the builder gets it."""
     names = _reached(("builder/", "tasks/"))

@@ -37,11 +37,14 @@ class Builder:
         """Where the pinned toolchain lies, as the builder sees it."""
         return install_toolchain(self.route)
 
+    @cached_property
+    def _code(self) -> Path:
+        sources = builder_sources()
+        return cached(keys.builder_code(sources), lambda to: write_tree(sources, to / "torchcdk"))
+
     def python(self) -> tuple[list[str], dict[str, str]]:
         """The builder's `python -m` and its environment, with this release's code on its path."""
         tools = self.prefix / "bin"
-        sources = builder_sources()
-        code = cached(keys.builder_code(sources), lambda to: write_tree(sources, to / "torchcdk"))
         return [str(tools / "python"), "-P", "-s", "-m"], {
             "CXX": str(tools / f"{TARGET.triple}-g++"),
             "HOME": str(self.prefix.parent),
@@ -50,7 +53,7 @@ class Builder:
             "LD_LIBRARY_PATH": str(self.prefix / "lib"),
             "ORT_DISABLE_TELEMETRY": "1",
             "PATH": f"{tools}:/usr/bin:/bin",
-            "PYTHONPATH": str(self.route.inside(code)),
+            "PYTHONPATH": str(self.route.inside(self._code)),
             "PYTHONPYCACHEPREFIX": str(self.prefix.parent / "bytecode"),
             "TORCHINDUCTOR_CACHE_DIR": str(self.prefix.parent / "inductor"),
         }

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.hub import COMMIT, TOKEN, running_hub
 from tests.support.repositories import configs, sentence_model, tiny
+from torchcdk.cli import main
 
 
 @pytest.fixture
@@ -75,14 +76,15 @@ def test_an_embedder_answers_by_its_name_and_then_without_the_hub(torchcdk, hub,
     assert "The engine is onnxruntime" in again.stderr
 
 
-def test_a_fine_tuned_folder_answers(torchcdk, tmp_path):
+def test_a_fine_tuned_folder_answers(tmp_path, capsys):
     from transformers import pipeline
 
     labels = {0: "O", 1: "B-PER", 2: "I-PER"}
     folder = tiny(tmp_path / "names", "BertForTokenClassification", id2label=labels)
     text = "Ada met the King."
     expected = pipeline("ner", str(folder), aggregation_strategy="simple")(text)
-    found = json.loads(torchcdk("invoke", "names", text).stdout)["entities"]
+    assert main(["invoke", str(folder), text]) == 0
+    found = json.loads(capsys.readouterr().out)["entities"]
     assert expected
     assert [(one["label"], one["start"], one["end"], one["score"]) for one in found] == [
         (one["entity_group"], one["start"], one["end"], pytest.approx(one["score"], abs=1e-4))

@@ -61,11 +61,11 @@ def test_each_input_reaches_its_argument(inputs, arguments, expected):
     names = [given(name).name for name in inputs.split()]
     parts = {"input_ids": "ids", "attention_mask": "mask", "token_type_ids": "types"}
     parts["position_ids"] = "places"
-    routes = {
+    assignments = {
         r.position: names[r.input].replace("text", parts.get(r.part, ""))
-        for r in binding(inputs, arguments).routes
+        for r in binding(inputs, arguments).assignments
     }
-    assert " ".join(routes.get(n, "-") for n in range(max(routes) + 1)) == expected
+    assert " ".join(assignments.get(n, "-") for n in range(max(assignments) + 1)) == expected
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The requests of the check, and the arithmetic of a written tolerance."""
+"""The requests of the check, and the arithmetic of an output's error."""
 
 import base64
 import io
@@ -14,16 +14,17 @@ from torch import nn
 
 from tests.builder.study import models
 from tests.support.layers import settings
-from torchcdk.builder.study.parity import distance, measure
+from torchcdk.builder.study.parity import measure
 from torchcdk.errors import BuildError
-from torchcdk.reference.fit import Fit
+from torchcdk.reference.difference import difference
+from torchcdk.reference.fit import ModelFit
 from torchcdk.reference.generated import photo_file
 from torchcdk.reference.samples import Preprocessor, Trial
 from torchcdk.sources.opening import load_spec
 from torchcdk.tasks.table_classifier.reference import TableReference
 from torchcdk.tasks.tensors.reference import TensorsReference
 
-NO_MODEL = Fit(input_count=1, feeds=())
+NO_MODEL = ModelFit(input_count=1, feeds=())
 REPLY = "\nreturn: {output: {type: double}}\nexamples: [example]"
 
 
@@ -86,10 +87,11 @@ def test_a_bad_example_is_named(bench, content, message):
 def test_one_example_is_checked_at_several_sizes(bench):
     bench.write("row.json", json.dumps({"data": [[1, 2, 3, 4]]}))
     layer = bench.build(
-        settings("[batch, 4]", examples="[row.json]", tolerance=0.001), nn.Linear(4, 2)
+        settings("[batch, 4]", examples="[row.json]"), nn.Linear(4, 2), custom_handler=True
     )
     assert "3 input(s) of 3 size(s)" in layer.text
-    assert json.loads(layer.found.probe) == {"data": [[1, 2, 3, 4]]}
+    layer = bench.build(settings("[batch, 4]", examples="[row.json]"), nn.Linear(4, 2))
+    assert json.loads(layer.report.probe) == {"data": [[1, 2, 3, 4]]}
 
 
 @pytest.mark.parametrize("engine", ["libtorch", "onnxruntime"])
@@ -100,8 +102,9 @@ def test_text_is_tokenized_and_checked_at_several_lengths(bench, engine):
     bench.write("review.txt", "a good film")
     layer = bench.build(
         f"handler: text_classifier\ntokenizer: tokenizer.json\nengine: {engine}\n"
-        "examples: [review.txt]\ntolerance: 0.001",
+        "examples: [review.txt]",
         models.Bag(),
+        custom_handler=True,
     )
     assert "3 input(s) of 3 size(s)" in layer.text
     assert [one["shape"] for one in layer.manifest["inputs"]] == [[1, -1], [1, -1]]
@@ -111,7 +114,8 @@ def test_text_is_tokenized_and_checked_at_several_lengths(bench, engine):
 @pytest.mark.parametrize(
     ("expected", "actual", "error"),
     [
-        (0.5, 0.75, 0.25),
+        (0.5, 0.625, 0.25),
+        (0.0, 1e-9, math.inf),
         (100.0, 125.0, 0.25),
         (math.nan, math.nan, 0),
         (math.inf, math.inf, 0),
@@ -120,20 +124,20 @@ def test_text_is_tokenized_and_checked_at_several_lengths(bench, engine):
         (math.inf, -math.inf, math.inf),
     ],
 )
-def test_errors_are_relative_above_one_and_nan_matches_only_nan(expected, actual, error):
-    assert distance(torch.tensor([0, expected]), torch.tensor([0, actual])) == error
+def test_errors_are_over_the_outputs_size_and_nan_matches_only_nan(expected, actual, error):
+    assert difference(torch.tensor([0, expected]), torch.tensor([0, actual])) == error
 
 
 def error_of(spec, expected, actual):
     sample = Preprocessor(spec, NO_MODEL).sample([photo_file(Image.new("RGB", (8, 8)))])
     trials = [Trial(sample, {"0": torch.tensor(expected)})]
-    return measure(spec, trials, lambda _: {"0": torch.tensor(actual)}).worst_error
+    return measure(spec, trials, [{"0": torch.tensor(actual)}], 1).worst_error
 
 
 def test_a_classifier_is_compared_after_softmax_and_integers_by_share(bench):
     assert error_of(bench.spec("handler: image_classifier"), [[1.0, 2]], [[6.0, 7]]) == 0
     plain = bench.spec("input: {type: image}\nreturn: {output: {type: double}}")
-    assert error_of(plain, [[1.0, 2]], [[6.0, 7]]) == 5
+    assert error_of(plain, [[1.0, 2]], [[6.0, 7]]) == 2.5
     assert error_of(plain, [1, 2, 3, 4], [1, 2, 3, 5]) == 0.25
 
 

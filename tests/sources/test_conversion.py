@@ -31,13 +31,13 @@ class Host:
     def __init__(self, folder):
         self.folder, self.path = folder, folder / "model"
 
-    def convert(self, model, *inputs, compiled=False, by_position=False):
+    def convert(self, model, *inputs, compiled=False):
         work = Conversion(model=self.path, compiled=compiled)
         spec = Spec(path=self.folder, inputs=inputs or [row()], outputs=[Output(name="output")])
         files = {"model_file": self.folder / "net.py", "weights": self.folder / "weights"}
         self.model, self.job = (
             model,
-            EagerJob(spec=spec, work=work, by_position=by_position, **files),
+            EagerJob(spec=spec, work=work, **files),
         )
         self.origin = save_without_python(self.job, work, model)
         return self.origin.lines[0]
@@ -118,7 +118,7 @@ def test_a_trace_that_fixes_a_size_gives_way_to_an_export(host):
 @pytest.mark.parametrize("unit", [1, 1e-6])
 def test_a_trace_that_loses_a_branch_is_refused_in_any_unit(host, unit):
     model = module(lambda self, x: (x * 1000, (x + 1 if x.sum() > 0 else x - 1) * unit))
-    with pytest.raises(BuildError, match="traced: its answer differs from the Python model's"):
+    with pytest.raises(BuildError, match="traced: it answers otherwise on float"):
         host.convert(model)
 
 
@@ -146,10 +146,11 @@ def test_inputs_go_by_name_and_the_trace_keeps_the_names(host, forward, names):
     assert host.run_class(case)[0][0].equal(ONE)
 
 
-def test_a_hand_edited_handlers_inputs_go_by_position(host):
-    model = module(lambda self, a, scale=1, b=0: (a - b) * scale)
-    host.convert(model, row("b"), row("a"), by_position=True)
-    assert host.names() == ["a", "scale"]
+@pytest.mark.parametrize("second", ["scale", "b"])
+def test_a_trace_that_passes_over_an_argument_says_so(host, second):
+    host.convert(module(lambda self, a, scale=1, b=0: (a - b) * scale), row("a"), row(second))
+    assert host.names() == ["a", second]
+    assert [doubt.name for doubt in host.origin.doubts] == ["argument_order"] * (second == "b")
 
 
 def test_a_text_gets_its_mask_and_token_types(host):
@@ -172,7 +173,7 @@ def test_a_script_is_checked_with_the_defaults_between_its_inputs(host):
 
 
 def test_a_script_need_not_fit_the_settings_of_a_hand_edited_handler(host):
-    assert "unchecked" in host.convert(nn.Bilinear(4, 4, 1), by_position=True)
+    assert "unchecked" in host.convert(nn.Bilinear(4, 4, 1))
 
 
 @pytest.mark.parametrize("layout", ["nhwc", None])

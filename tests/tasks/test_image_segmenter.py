@@ -13,7 +13,7 @@ from torch.nn import functional
 from tests.tasks.photos import photo, post, request, upright
 from torchcdk.errors import BuildError, Misfit
 from torchcdk.local.drawing import drawn
-from torchcdk.reference.fit import Feed, Fit
+from torchcdk.reference.fit import Feed, ModelFit
 from torchcdk.sources.opening import load_spec
 from torchcdk.tasks.image_segmenter.reference import SegmenterReference
 from torchcdk.tasks.task import IMAGENET
@@ -100,7 +100,7 @@ def test_a_model_that_gives_no_map_is_refused(bench):
 
 
 def studied(**shapes):
-    fit = Fit(input_count=1, feeds=(Feed(name="data", position=0, input=0),))
+    fit = ModelFit(input_count=1, feeds=(Feed(name="data", position=0, input=0),))
     reference = SegmenterReference(load_spec({"handler": "image_segmenter"}), fit)
     trial = SimpleNamespace(outputs={name: -torch.ones(shape) for name, shape in shapes.items()})
     return reference.study([trial], (), lambda _: False)

@@ -44,13 +44,6 @@ def test_argument_wins_over_names(bench):
     assert checked.ask({"price": [10, 20], "weight": [1, 2]}) == {"output": [-9, -18]}
 
 
-def test_a_released_handler_keeps_its_order_and_is_told(bench):
-    layer = bench.build(two_inputs(), Difference(), custom_handler=True, by_position=True)
-    assert layer.manifest["version"] == 1
-    assert "fit" not in layer.manifest
-    assert '"weight" goes to the argument price by its position' in layer.text
-
-
 def test_columns_that_a_request_names_are_matched_by_name(bench):
     text = "input: {type: float, columns: [age, net income]}\nreturn: {output: {}}" + ORT
     named = {"columns": ["Net_Income", "id", "age"]}

@@ -35,7 +35,7 @@ class Formal(Protocol):
     def optional(self) -> bool: ...
 
 
-class Route(NamedTuple):
+class Assignment(NamedTuple):
     position: int
     """Of the model's argument."""
     input: int
@@ -45,12 +45,12 @@ class Route(NamedTuple):
 
 @dataclass
 class Binding:
-    routes: list[Route]
+    assignments: list[Assignment]
     """In the order of the model's arguments. An optional argument may have none."""
     doubts: list[Doubt]
 
 
-def released_parts(inputs: Sequence[Input]) -> list[tuple[int, Part]]:
+def request_parts(inputs: Sequence[Input]) -> list[tuple[int, Part]]:
     """The tensors that the handler's `preprocess` gives, in its order."""
     text: tuple[Part, ...] = ("input_ids", "attention_mask")
     return [
@@ -60,12 +60,21 @@ def released_parts(inputs: Sequence[Input]) -> list[tuple[int, Part]]:
     ]
 
 
-def bind_by_position(inputs: Sequence[Input], formals: Sequence[Formal]) -> Binding:
-    """As a handler does that ignores the manifest's `arguments`. Raises Misfit."""
-    routes = [Route(n, *part) for n, part in enumerate(released_parts(inputs))]
-    _check_count(routes, inputs, formals)
-    way_out = "List the inputs in the order of the model's arguments."
-    return Binding(routes, list(_contradictions(routes, inputs, formals, way_out)))
+def skipped_arguments(
+    inputs: Sequence[Input], formals: Sequence[Formal], positions: Sequence[int]
+) -> Iterator[Doubt]:
+    """For a trace or a graph that takes only the arguments at `positions`.
+
+    A hand-edited handler may pass its tensors on in order, and they would reach other arguments.
+    """
+    first = positions[: len(request_parts(inputs))]
+    if skipped := [formals[n] for n in range(len(first)) if n not in first]:
+        yield Doubt(
+            "argument_order",
+            f"The converted model takes only {_names([formals[n] for n in positions])}, and not "
+            f"{_names(skipped)}. That is right for a handler with `.fit_to_model`. If yours passes "
+            "its tensors on in order, give each input the `argument` that it goes to.",
+        )
 
 
 def bind(inputs: Sequence[Input], formals: Sequence[Formal]) -> Binding:
@@ -73,24 +82,23 @@ def bind(inputs: Sequence[Input], formals: Sequence[Formal]) -> Binding:
 
     Raises Misfit.
     """
-    routes = _written_routes(inputs, formals)
-    routes += _named_text_routes(inputs, formals, routes)
+    assignments = _written_assignments(inputs, formals)
+    assignments += _named_text_assignments(inputs, formals, assignments)
     # A text whose mask is known by name need not have an argument's name itself.
     left = [
         index
-        for index in _waiting(inputs, routes)
-        if all(route.input != index for route in routes)
+        for index in _waiting(inputs, assignments)
+        if all(assignment.input != index for assignment in assignments)
         or _position(inputs[index].name, formals) is not None
     ]
 
-    for candidates in (_by_name(inputs, left, formals, routes), []):
-        filled = _fill(inputs, formals, [*routes, *candidates])
+    for candidates in (_by_name(inputs, left, formals, assignments), []):
+        filled = _fill(inputs, formals, [*assignments, *candidates])
         if not _unfilled(filled, formals):
             break
-    routes = sorted(_paired(filled, routes))
-    _check_count(routes, inputs, formals)
-    way_out = "Give each input an `argument` to settle it."
-    return Binding(routes, list(_contradictions(routes, inputs, formals, way_out)))
+    assignments = sorted(_paired(filled, assignments))
+    _check_count(assignments, inputs, formals)
+    return Binding(assignments, list(_contradictions(assignments, inputs, formals)))
 
 
 def _position(name: str, formals: Sequence[Formal]) -> int | None:
@@ -107,8 +115,8 @@ def _first_part(given: Input) -> Part:
     return "input_ids" if given.encoding == "text" else "value"
 
 
-def _written_routes(inputs: Sequence[Input], formals: Sequence[Formal]) -> list[Route]:
-    routes: list[Route] = []
+def _written_assignments(inputs: Sequence[Input], formals: Sequence[Formal]) -> list[Assignment]:
+    assignments: list[Assignment] = []
     for index, given in enumerate(inputs):
         if given.argument is None:
             continue
@@ -118,20 +126,20 @@ def _written_routes(inputs: Sequence[Input], formals: Sequence[Formal]) -> list[
                 f"`argument: {given.argument}` is none of the model's arguments, which are "
                 f"{_names(formals)}."
             )
-        if any(route.position == position for route in routes):
+        if any(assignment.position == position for assignment in assignments):
             raise Misfit(f"Two inputs have `argument: {given.argument}`. Change one.")
-        routes.append(Route(position, index, _first_part(given)))
-    return routes
+        assignments.append(Assignment(position, index, _first_part(given)))
+    return assignments
 
 
-def _named_text_routes(
-    inputs: Sequence[Input], formals: Sequence[Formal], taken: list[Route]
-) -> list[Route]:
+def _named_text_assignments(
+    inputs: Sequence[Input], formals: Sequence[Formal], taken: list[Assignment]
+) -> list[Assignment]:
     """The parts for which the model names one argument for each text."""
     texts = [index for index, given in enumerate(inputs) if given.encoding == "text"]
     claimed = {_position(given.name, formals) for given in inputs if given.encoding != "text"}
     names = {n: plain(formals[n].name) for n in _free(formals, taken) if n not in claimed}
-    routes = []
+    assignments = []
     for part, pattern in _TEXT_NAMES.items():
         exact = [n for n, name in names.items() if name == part]
         alike = [n for n, name in names.items() if re.search(pattern, name)]
@@ -140,58 +148,66 @@ def _named_text_routes(
         else:
             alike = [n for n in alike if not _NOT_OF_A_TEXT.search(names[n])]
         matches = (exact or alike)[:1] if len(texts) == 1 else alike
-        is_written = any(route.part == part for route in taken)
+        is_written = any(assignment.part == part for assignment in taken)
         if len(matches) == len(texts) and not is_written:
             for position, text in zip(matches, texts, strict=True):
-                routes.append(Route(position, text, part))
+                assignments.append(Assignment(position, text, part))
                 del names[position]
-    return routes
+    return assignments
 
 
-def _paired(routes: list[Route], named: list[Route]) -> list[Route]:
+def _paired(assignments: list[Assignment], named: list[Assignment]) -> list[Assignment]:
     """Gives the first of the named masks to the text whose ids come first, and so on."""
-    texts = [route.input for route in sorted(routes) if route.part == "input_ids"]
+    texts = [
+        assignment.input for assignment in sorted(assignments) if assignment.part == "input_ids"
+    ]
     for part in ("attention_mask", "token_type_ids", "position_ids"):
-        if sides := sorted(route for route in named if route.part == part):
-            routes = [route for route in routes if route not in sides]
-            routes += (side._replace(input=text) for side, text in zip(sides, texts, strict=True))
-    return routes
+        if sides := sorted(assignment for assignment in named if assignment.part == part):
+            assignments = [assignment for assignment in assignments if assignment not in sides]
+            assignments += (
+                side._replace(input=text) for side, text in zip(sides, texts, strict=True)
+            )
+    return assignments
 
 
-def _waiting(inputs: Sequence[Input], routes: Sequence[Route]) -> list[int]:
-    placed = {(route.input, route.part) for route in routes}
+def _waiting(inputs: Sequence[Input], assignments: Sequence[Assignment]) -> list[int]:
+    placed = {(assignment.input, assignment.part) for assignment in assignments}
     return [n for n, given in enumerate(inputs) if (n, _first_part(given)) not in placed]
 
 
 def _by_name(
-    inputs: Sequence[Input], left: list[int], formals: Sequence[Formal], taken: list[Route]
-) -> list[Route]:
-    free, routes = _free(formals, taken), []
+    inputs: Sequence[Input], left: list[int], formals: Sequence[Formal], taken: list[Assignment]
+) -> list[Assignment]:
+    free, assignments = _free(formals, taken), []
     for index in left:
         position = _position(inputs[index].name, formals)
         if position is None or position not in free:
             return []
         free.remove(position)
-        routes.append(Route(position, index, _first_part(inputs[index])))
-    return routes
+        assignments.append(Assignment(position, index, _first_part(inputs[index])))
+    return assignments
 
 
-def _fill(inputs: Sequence[Input], formals: Sequence[Formal], taken: list[Route]) -> list[Route]:
+def _fill(
+    inputs: Sequence[Input], formals: Sequence[Formal], taken: list[Assignment]
+) -> list[Assignment]:
     """Gives the free arguments, in order, to what has none yet."""
-    routes = list(taken)
+    assignments = list(taken)
     free = _free(formals, taken)
     waiting = _waiting(inputs, taken)
     overflow = len(formals)
     for index, given in enumerate(inputs):
         if index in waiting:
             waiting.remove(index)
-            routes.append(Route(free.pop(0) if free else overflow, index, _first_part(given)))
-            overflow += routes[-1].position == overflow
+            assignments.append(
+                Assignment(free.pop(0) if free else overflow, index, _first_part(given))
+            )
+            overflow += assignments[-1].position == overflow
         if given.encoding != "text":
             continue
-        own = {route.part for route in routes if route.input == index}
+        own = {assignment.part for assignment in assignments if assignment.input == index}
         unmasked = sum(
-            later.encoding == "text" and all(r[1:] != (n, "attention_mask") for r in routes)
+            later.encoding == "text" and all(r[1:] != (n, "attention_mask") for r in assignments)
             for n, later in enumerate(inputs[index + 1 :], start=index + 1)
         )
         for part in ("attention_mask", "token_type_ids"):
@@ -200,8 +216,8 @@ def _fill(inputs: Sequence[Input], formals: Sequence[Formal], taken: list[Route]
                 continue
             is_needed = sum(not formals[n].optional for n in free) > kept
             if (is_needed or part == "attention_mask") and _suits(formals[free[0]], part):
-                routes.append(Route(free.pop(0), index, part))
-    return routes
+                assignments.append(Assignment(free.pop(0), index, part))
+    return assignments
 
 
 def _suits(formal: Formal, part: Part) -> bool:
@@ -211,26 +227,32 @@ def _suits(formal: Formal, part: Part) -> bool:
     return is_needed_mask or not _NOT_OF_A_TEXT.search(name)
 
 
-def _free(formals: Sequence[Formal], routes: Sequence[Route]) -> list[int]:
-    return [n for n in range(len(formals)) if all(route.position != n for route in routes)]
+def _free(formals: Sequence[Formal], assignments: Sequence[Assignment]) -> list[int]:
+    return [
+        n
+        for n in range(len(formals))
+        if all(assignment.position != n for assignment in assignments)
+    ]
 
 
-def _unfilled(routes: Sequence[Route], formals: Sequence[Formal]) -> list[str]:
-    return [formals[n].name for n in _free(formals, routes) if not formals[n].optional]
+def _unfilled(assignments: Sequence[Assignment], formals: Sequence[Formal]) -> list[str]:
+    return [formals[n].name for n in _free(formals, assignments) if not formals[n].optional]
 
 
 def _names(formals: Sequence[Formal]) -> str:
     return ", ".join(formal.name for formal in formals)
 
 
-def _check_count(routes: list[Route], inputs: Sequence[Input], formals: Sequence[Formal]) -> None:
+def _check_count(
+    assignments: list[Assignment], inputs: Sequence[Input], formals: Sequence[Formal]
+) -> None:
     given = [
-        inputs[route.input].name
-        + ("" if route.part in ("value", "input_ids") else f".{route.part}")
-        for route in routes
+        inputs[assignment.input].name
+        + ("" if assignment.part in ("value", "input_ids") else f".{assignment.part}")
+        for assignment in assignments
     ]
-    missing = _unfilled(routes, formals)
-    if missing or any(route.position >= len(formals) for route in routes):
+    missing = _unfilled(assignments, formals)
+    if missing or any(assignment.position >= len(formals) for assignment in assignments):
         raise Misfit(
             f"The model takes {len(formals)} input(s) ({_names(formals)}), but the settings give "
             f"{len(given)} ({', '.join(given)}). "
@@ -241,19 +263,19 @@ def _check_count(routes: list[Route], inputs: Sequence[Input], formals: Sequence
 
 
 def _contradictions(
-    routes: list[Route], inputs: Sequence[Input], formals: Sequence[Formal], way_out: str
+    assignments: list[Assignment], inputs: Sequence[Input], formals: Sequence[Formal]
 ) -> Iterator[Doubt]:
     """Each input whose name is more like that of an argument that it does not go to."""
 
-    def meant(route: Route) -> str:
-        source = inputs[route.input]
-        is_first = route.part == _first_part(source)
+    def meant(assignment: Assignment) -> str:
+        source = inputs[assignment.input]
+        is_first = assignment.part == _first_part(source)
         return (is_first and source.argument) or (
-            source.name if route.part == "value" else route.part
+            source.name if assignment.part == "value" else assignment.part
         )
 
-    fed = {route.position: meant(route) for route in routes}
-    could_skip = len(routes) > sum(not formal.optional for formal in formals)
+    fed = {assignment.position: meant(assignment) for assignment in assignments}
+    could_skip = len(assignments) > sum(not formal.optional for formal in formals)
     for position, name in fed.items():
         own = formals[position].name
         for place, formal in enumerate(formals):
@@ -262,6 +284,6 @@ def _contradictions(
                 yield Doubt(
                     "argument_order",
                     f'"{name}" goes to the argument {own} by its position, though the model has '
-                    f"an argument {formal.name}. {way_out}",
+                    f"an argument {formal.name}. Give each input an `argument` to settle it.",
                 )
                 break

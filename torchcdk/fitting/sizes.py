@@ -89,6 +89,11 @@ def neighbours(inputs: Sequence[Input], base: Sizes) -> Iterator[list[Sizes]]:
             yield [base | dict(zip(group, step, strict=True)) for step in steps]
 
 
+def around(numbers: Iterable[int]) -> list[int]:
+    """The sizes that show both outcomes of a comparison with one of these numbers."""
+    return sorted({number + step for number in numbers for step in (-1, 0, 1)})
+
+
 def _role(axis: int, rank: int) -> Role:
     if axis == rank - 1:
         return Role.LAST

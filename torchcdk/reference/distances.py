@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
+INT8_LIMIT = 0.05
+LEAST_TOLERANCE = 1e-4
+"""A reply's own arithmetic rounds, so a smaller `tolerance` counts as this."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Distance:
     worst: float
-    """What judges a float model."""
+    """What judges a float model, and what a `tolerance` bounds."""
     typical: float
     """What judges int8, as a mean over the requests."""
-    relative: float
-    """What a written `tolerance` judges: the largest difference, relative above 1."""
     size: float | None = None
     """The largest right value, where errors are measured against the output's own size."""
     agrees: bool | None = None
@@ -29,23 +31,19 @@ class Distance:
 class Measure:
     compare: Callable[[Any, Any, Sequence[str]], Distance]
     """Takes the right value, the reply's and the labels."""
-    int8_limit: float | None = 0.05
+    int8_limit: float | None = INT8_LIMIT
     """None if only what it `counts` judges int8."""
     int8_name: str = "mean error"
     counts: str = ""
     """The things of which int8 may change only a few, such as "labels"."""
 
 
-UNLIKE = Distance(worst=math.inf, typical=math.inf, relative=math.inf)
+UNLIKE = Distance(worst=math.inf, typical=math.inf)
 """Of a value in another shape, or of another kind."""
 
 
 def label_of(index: int, labels: Sequence[str]) -> str:
     return labels[index] if 0 <= index < len(labels) else str(index)
-
-
-def _alike(error: float, agrees: bool | None = None) -> Distance:
-    return Distance(worst=error, typical=error, relative=error, agrees=agrees)
 
 
 def _numbers(expected: Any, got: Any, _labels: Sequence[str]) -> Distance:
@@ -58,7 +56,6 @@ def _numbers(expected: Any, got: Any, _labels: Sequence[str]) -> Distance:
     return Distance(
         worst=float(errors.max(initial=0)),
         typical=float(errors.mean()) if errors.size else 0,
-        relative=float((errors / np.maximum(sizes, 1)).max(initial=0)),
         size=float(sizes.max(initial=0)),
     )
 
@@ -68,7 +65,8 @@ def _exact(expected: Any, got: Any, _labels: Sequence[str]) -> Distance:
     right, found = np.array(expected, object), np.array(got, object)
     if right.shape != found.shape:
         return UNLIKE
-    return _alike(float(np.mean(right != found)) if right.size else 0)
+    share = float(np.mean(right != found)) if right.size else 0
+    return Distance(worst=share, typical=share)
 
 
 def _embedding(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
@@ -80,7 +78,7 @@ def _embedding(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
     # This is one less their cosine, and it holds for zeros too.
     apart = float(np.square(right / lengths[0] - found / lengths[1]).sum(-1).mean() / 2)
     worst = plain.worst / max(float(lengths[0].max()), 1)
-    return Distance(worst=worst, typical=apart, relative=plain.relative)
+    return Distance(worst=worst, typical=apart)
 
 
 def _classes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
@@ -110,7 +108,6 @@ def _classes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
     return Distance(
         worst=worst,
         typical=float(np.mean(errors)),
-        relative=worst,
         agrees=not changed,
         count=len(rows),
         changed=changed,

@@ -60,7 +60,7 @@ class Scores(Frozen):
     classes: int
 
 
-class Fit(Frozen):
+class ModelFit(Frozen):
     input_count: int
     feeds: tuple[Feed, ...]
     mask: Feed | None = None

@@ -20,7 +20,7 @@ class Expected(Frozen):
     """Its `Measure`, as `module:name`. None if its values change from call to call."""
     value: Any = None
     alternative: Any = None
-    """As the shipped model's outputs make it, where these were accepted on their own."""
+    """As the shipped model's outputs make it, where the original's hold a near tie."""
 
     def pick(self, reply: Mapping[str, Any]) -> Any:
         return {key: reply.get(key) for key in self.fields} if self.fields else reply.get(self.name)

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 
 from torchcdk.errors import BuildError
 from torchcdk.fitting.sizes import Sizes, named_shape
-from torchcdk.reference.fit import Fit
+from torchcdk.reference.fit import ModelFit
 from torchcdk.reference.photos import Placement, open_photo, padded, pixels, place
 from torchcdk.reference.probes import Kind
 from torchcdk.reference.tensors import DTYPES, Outputs, cause
@@ -68,7 +68,7 @@ class Trial:
 
 
 class Preprocessor:
-    def __init__(self, spec: Spec, fit: Fit) -> None:
+    def __init__(self, spec: Spec, fit: ModelFit) -> None:
         self.spec, self.fit = spec, fit
 
     @property

@@ -1,10 +1,10 @@
 """Names for tensors and their types, as the settings and the C++ engines have them."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import torch
 
 Tensors = Sequence[torch.Tensor]
@@ -38,6 +38,18 @@ def flatten(value: object, path: tuple[str, ...] = ()) -> Iterator[tuple[str, to
             yield from flatten(item, (*path, str(key)))
 
 
+def copies(tensors: Tensors) -> tuple[torch.Tensor, ...]:
+    return tuple(tensor.clone() for tensor in tensors)
+
+
+def common_shape(tensors: Tensors) -> list[int]:
+    """The first tensor's shape, with -1 where the others differ from it."""
+    return [
+        size if all(other.shape[axis : axis + 1] == (size,) for other in tensors) else -1
+        for axis, size in enumerate(tensors[0].shape)
+    ]
+
+
 def type_name(dtype: torch.dtype) -> str:
     return TYPE_NAMES.get(dtype, str(dtype).removeprefix("torch."))
 
@@ -57,8 +69,10 @@ def cause(error: BaseException) -> str:
 
 def as_json(tensor: torch.Tensor) -> Any:
     """As a reply has it: NaN and infinity are null."""
-    if tensor.isfinite().all():
-        return tensor.tolist()
-    values = np.array(tensor.tolist(), dtype=object)
-    values[~tensor.isfinite().numpy()] = None
-    return values.tolist()
+    return tensor.tolist() if tensor.isfinite().all() else _with_nulls(tensor.tolist())
+
+
+def _with_nulls(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_with_nulls, value))
+    return value if math.isfinite(value) else None

@@ -1,6 +1,7 @@
 """The check passes what is right, and stops the build if any stage is spoiled."""
 
 import json
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -68,9 +69,25 @@ def test_a_spoiled_model_stops_the_build_in_any_unit(bench, monkeypatch, scale):
         bench.checked(TABLE, linear(scale))
 
 
-def test_a_written_tolerance_is_absolute_below_one(bench, monkeypatch):
-    ship_in_its_place(monkeypatch, linear(-1e-3))
-    assert "Parity" in bench.checked(f"{TABLE}\ntolerance: 0.05", linear(1e-3)).text
+@pytest.mark.parametrize("scale", [1e-3, 1e3])
+def test_a_tolerance_is_the_limit_on_the_replys_worst_error(bench, monkeypatch, scale):
+    ship_in_its_place(monkeypatch, linear(scale * 1.02))
+    report = bench.checked(f"{TABLE}\ntolerance: 0.03", linear(scale)).report
+    assert (report.error, report.limit) == (pytest.approx(0.02, rel=0.01), 0.03)
+    with pytest.raises(BuildError, match=r"worst error 0.02 \(limit 0.01\).* raise `tolerance`"):
+        bench.checked(f"{TABLE}\ntolerance: 0.01", linear(scale))
+
+
+@pytest.mark.parametrize("is_near", [True, False])
+def test_a_near_tie_within_the_tolerance_may_go_either_way(bench, monkeypatch, is_near):
+    tied, other = linear(), linear()
+    tied.weight[1], tied.bias[1] = tied.weight[0], tied.bias[0] - 0.001
+    other.weight[1], other.bias[1] = other.weight[0], other.bias[0] + (0.005 if is_near else 5)
+    ship_in_its_place(monkeypatch, other)
+    reply = "[{name: output, operations: argmax, arguments: 1}]"
+    text = settings("[-1, 4]", reply=reply, engine="onnxruntime", tolerance=0.02)
+    with nullcontext() if is_near else pytest.raises(BuildError, match=DIFFERS):
+        assert bench.checked(text, tied).ask({"data": ROWS[0]}) == {"output": [1]}
 
 
 class Centring(nn.Module):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from torchcdk.builder.check.tally import Rule, Tally
+from torchcdk.builder.check.tally import Limits, Tally
 from torchcdk.reference.probes import Expected, Probe
 
 
@@ -47,7 +47,7 @@ KINDS = {
 def tallied(kind, replies, of="ordinary", is_example=False):
     measure, make = KINDS[kind]
     expected = Expected(name="field", measure=f"torchcdk.{measure}", value=make(0))
-    tally = Tally.of(expected, Rule(rounding=0.001, quantized=True, tolerance=None), ())
+    tally = Tally.of(expected, Limits(rounding=0.001, quantized=True, tolerance=None), ())
     tally.add(Probe(label="", kind="ordinary", request=""), expected, make(0))
     for reply in replies:
         tally.add(Probe(label="", kind=of, is_example=is_example, request=""), expected, reply)

@@ -57,4 +57,4 @@ class Weighted(nn.Module):
 def test_sizes_that_must_be_equal_are_emptied_together(bench):
     inputs = ", ".join(f"{{name: {name}, type: float, shape: [-1]}}" for name in ("a", "b"))
     layer = bench.build(f"input: [{inputs}]\nreturn: {{output: {{}}}}", Weighted())
-    assert "fit" not in layer.manifest
+    assert not layer.manifest["fit"]["feeds"]

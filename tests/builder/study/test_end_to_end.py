@@ -13,9 +13,9 @@ from safetensors.torch import save
 from torch import nn
 
 from tests.builder.study import models
-from tests.support.layers import archive, saved
+from tests.support.layers import archive, saved, zipped
+from torchcdk.builder.engines.libtorch import aotinductor
 from torchcdk.builder.engines.onnxruntime import convert
-from torchcdk.doubts import Doubted
 
 SEVERAL = """
 input: [{name: x, type: float, shape: [-1, 3]}, {name: y, type: long, shape: [-1, 2]}]
@@ -26,83 +26,79 @@ return:
   - {name: positive, from: 4}
 """
 ROWS = "input: {type: float, shape: [-1, 4]}\nreturn: {output: {type: double}}\n"
-NET = """
-from torch import nn
-
-class Net(nn.Linear):
-    def __init__(self):
-        super().__init__(4, 2)
-"""
 
 
-def check_several(function):
+def check_several(ask):
     request = {"x": [[1, 5, 2], [0, 0, 3], [4, 1, 1]], "y": [[1, -1], [0, 2], [3, 3]]}
-    assert function.invoke(request).json() == {
+    uneven = {"x": [[1, 5, 2], [1, 1, 1]], "y": [[1, 1]] * 9}
+    first, refused, last = ask(request, uneven, {"x": [[1, 5, 2]], "y": [[1, 1]]})
+    assert first == {
         "doubled": [[2, 10, 4], [0, 0, 6], [8, 2, 2]],
         "sum": [8, 5, 12],
         "best": 3,
         "positive": [True, False, False, True, True, True],
     }
-    assert function.invoke({"x": [[1, 5, 2]], "y": [[1, 1]]}).json()["sum"] == [10]
+    assert (refused["errorType"], last["sum"]) == ("ModelError", [10])
 
 
-def check_rows(workshop, package, model):
-    x = torch.randn(3, 4)
-    with workshop.start(package) as function:
+@pytest.mark.parametrize("engine", ["libtorch", "onnxruntime"])
+def test_torchscript_with_several_inputs_and_nested_outputs(bench, engine):
+    check_several(bench.checked(f"{SEVERAL}engine: {engine}", models.Structured()).ask)
+
+
+@pytest.fixture(scope="module")
+def program():
+    rows = {0: torch.export.Dim("rows")}
+    inputs = (torch.zeros(2, 3), torch.zeros(2, 2, dtype=torch.long))
+    exported = torch.export.export(models.Structured(), inputs, dynamic_shapes=(rows, rows))
+    return saved(exported, torch.export.save)
+
+
+@pytest.fixture(scope="module")
+def compiled(workshop, program):
+    return workshop.build(f"{SEVERAL}source: net.pt2", files={"net.pt2": program})
+
+
+@pytest.fixture(scope="module")
+def ready_made(compiled):
+    """The layer holds an unpacked package, so zipping it again saves a second compilation."""
+    with zipfile.ZipFile(compiled.layer.path) as layer:
+        names = (name for name in layer.namelist() if name.startswith("model.ptc/"))
+        return zipped({name: layer.read(name) for name in names})
+
+
+def test_an_exported_program_is_compiled(workshop, compiled):
+    assert "Compiled by AOTInductor" in " ".join(compiled.lines)
+    with workshop.start(compiled) as function:
+        check_several(lambda *requests: [function.invoke(one).json() for one in requests])
+
+
+def test_its_package_can_be_given_too(bench, ready_made):
+    checked = bench.checked(SEVERAL, bench.write("net.pt2", ready_made))
+    assert "has no guards" in checked.doubts["unguarded_indexes"]
+    assert "shipped as it is" in checked.text
+    check_several(checked.ask)
+
+
+def test_a_machine_without_avx2_does_not_run_it(bench, program, ready_made, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx2_supported", lambda: False)
+    monkeypatch.setattr(aotinductor, "compile_program", lambda _, to: to.write_bytes(ready_made))
+    monkeypatch.setattr(aotinductor, "PackageRunner", None)
+    layer = bench.build(SEVERAL, bench.write("net.pt2", program))
+    assert "lacks Lambda's AVX2" in layer.doubts["unchecked"]
+    assert list(layer.folder.rglob("*.so"))
+
+
+def test_onnx_with_external_data(workshop, tmp_path):
+    model, x = nn.Linear(4, 2), torch.randn(3, 4)
+    graph = convert.from_module(model, [torch.zeros(1, 4)], [[0]])
+    onnx.save(graph, tmp_path / "net.onnx", save_as_external_data=True, size_threshold=0)
+    with workshop.start(workshop.build(ROWS, tmp_path / "net.onnx")) as function:
         reply = function.invoke({"data": x.tolist()}).json()
     assert reply["output"] == pytest.approx(model(x).flatten().tolist(), abs=1e-5)
 
 
-@pytest.mark.parametrize("engine", ["libtorch", "onnxruntime"])
-def test_torchscript_with_several_inputs_and_nested_outputs(workshop, engine):
-    package = workshop.build(f"{SEVERAL}engine: {engine}", models.Structured())
-    with workshop.start(package) as function:
-        check_several(function)
-
-
-def test_an_exported_program_is_compiled_and_its_package_can_be_given_too(workshop):
-    rows = {0: torch.export.Dim("rows")}
-    inputs = (torch.zeros(2, 3), torch.zeros(2, 2, dtype=torch.long))
-    program = torch.export.export(models.Structured(), inputs, dynamic_shapes=(rows, rows))
-    files = {"net.pt2": saved(program, torch.export.save)}
-    package = workshop.build(f"{SEVERAL}source: net.pt2", files=files)
-    assert "Compiled by AOTInductor" in " ".join(package.lines)
-    with workshop.start(package) as function:
-        check_several(function)
-        uneven = function.invoke({"x": [[1, 5, 2], [1, 1, 1]], "y": [[1, 1]] * 9})
-        assert uneven.json()["errorType"] == "ModelError"
-        check_several(function)
-
-    # The layer holds an unpacked package, so zipping it again saves a second compilation.
-    file = io.BytesIO()
-    with zipfile.ZipFile(package.layer.path) as layer, zipfile.ZipFile(file, "w") as rezipped:
-        for name in layer.namelist():
-            if name.startswith("model.ptc/"):
-                rezipped.writestr(name, layer.read(name))
-    text, files = f"{SEVERAL}source: net.pt2", {"net.pt2": file.getvalue()}
-    with pytest.raises(Doubted, match="has no guards"):
-        workshop.build(text, files=files)
-    package = workshop.build(f"{text}\naccept: [unguarded_indexes]", files=files)
-    assert "shipped as it is" in " ".join(package.lines)
-    with workshop.start(package) as function:
-        check_several(function)
-
-
-def test_onnx_with_external_data(workshop, tmp_path):
-    model = nn.Linear(4, 2)
-    graph = convert.from_module(model, [torch.zeros(1, 4)], [[0]])
-    onnx.save(graph, tmp_path / "net.onnx", save_as_external_data=True, size_threshold=0)
-    check_rows(workshop, workshop.build(ROWS, tmp_path / "net.onnx"), model)
-
-
-def test_safetensors_with_a_model_file(workshop):
-    model = nn.Linear(4, 2)
-    files = {"net.py": NET, "net.safetensors": save(model.state_dict())}
-    package = workshop.build(f"{ROWS}source: net.safetensors\nmodel_file: net.py", files=files)
-    check_rows(workshop, package, model)
-
-
-def test_an_archive_needs_no_other_setting(workshop):
+def test_an_archive_of_a_class_and_safetensors_needs_no_other_setting(workshop):
     code = """
 from torch import nn
 
@@ -112,11 +108,11 @@ class Colours(nn.Sequential):
 """
     members = {
         "model.py": code,
-        "weights.pth": saved({"2.weight": torch.eye(3)}),
+        "net.safetensors": save({"2.weight": torch.eye(3)}),
         "index_to_name.json": json.dumps({"0": "red", "1": "green", "2": "blue"}),
     }
     content = archive(
-        members, handler="image_classifier", modelFile="model.py", serializedFile="weights.pth"
+        members, handler="image_classifier", modelFile="model.py", serializedFile="net.safetensors"
     )
     photo = io.BytesIO()
     Image.new("RGB", (30, 20), (0, 100, 255)).save(photo, "PNG")

@@ -12,7 +12,6 @@ from safetensors.torch import save
 from torch import nn
 
 from tests.support.layers import saved, settings, zipped
-from torchcdk.builder.engines.libtorch import aotinductor
 from torchcdk.errors import BuildError
 from torchcdk.model_files.formats import ModelFormat, detect_format
 
@@ -120,19 +119,11 @@ def test_a_missing_model_is_reported(bench):
 
 
 @pytest.mark.parametrize(
-    ("module", "absent"), [("build.model_source", "torch"), ("container.model", "onnxruntime")]
+    ("module", "absent"), [("sources.file", "torch"), ("builder.study", "onnxruntime")]
 )
 def test_heavy_libraries_are_not_imported_without_need(module, absent):
     code = f"import sys, torchcdk.{module}; sys.exit({absent!r} in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
-
-
-def test_an_exported_program_builds_on_a_machine_without_avx2(bench, program, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "_is_avx2_supported", lambda: False)
-    monkeypatch.setattr(aotinductor, "PackageRunner", None)
-    layer = bench.build(LINEAR, bench.write("net.pt2", program))
-    assert "lacks Lambda's AVX2" in layer.doubts["unchecked"]
-    assert list(layer.folder.rglob("*.so"))
 
 
 def test_a_package_that_says_avx2_but_has_avx512_code_is_refused(bench):

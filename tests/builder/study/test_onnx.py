@@ -225,13 +225,13 @@ class TestInt8:
                 settings("[1, 3, 8, 8]", engine=ENGINE, quantize="int8"), models.convolutional()
             )
 
-    def test_a_build_past_the_tolerance_stops_with_the_figures(self, bench):
+    def test_a_custom_handlers_model_past_the_tolerance_stops_with_the_figures(self, bench):
         bench.write("row.json", json.dumps({"data": [0.3, -2, 5, 1]}))
         text = settings(
             "[1, 4]", engine=ENGINE, quantize="int8", tolerance=1e-6, examples="[row.json]"
         )
         with pytest.raises(BuildError, match=r"kB.*worst error .* top-1 agreement.*`tolerance`"):
-            bench.build(text, nn.Linear(4, 3))
+            bench.build(text, nn.Linear(4, 3), custom_handler=True)
 
     def test_a_model_with_nothing_to_quantize_is_refused(self, bench):
         with pytest.raises(BuildError, match="Remove `quantize`"):

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.export import Dim
 
-from torchcdk.builder.study.program_bounds import size_bounds
+from torchcdk.builder.study.runners.program_bounds import size_bounds
 
 FREE = {0: Dim.AUTO, 1: Dim.AUTO}
 

@@ -25,10 +25,10 @@ def load(folder, **keys):
 
 def traced(folder, texts):
     """The trace's answer to a padded batch, through the tokenizer that would ship."""
-    from torchcdk.builder.study.repository.saving import WAYS
+    from torchcdk.builder.study.repository.saving import save
 
     model, file = load(folder), folder.with_name("model.pt")
-    WAYS["traced"][1](model, file)
+    save(model, "traced", file)
     tokenizer = Tokenizer.from_file(str(folder.with_name("shipped.json")))
     tokenizer.enable_padding()
     rows = [(row.ids, row.attention_mask, row.type_ids) for row in tokenizer.encode_batch(texts)]
@@ -94,21 +94,22 @@ def test_an_untrained_head_is_refused(tmp_path):
 
 
 def test_a_trace_that_fixes_the_length_is_not_taken(tmp_path):
-    from torchcdk.builder.study.repository.saving import WAYS, Unfaithful
+    from torchcdk.builder.study.repository.saving import save
+    from torchcdk.reference.saving import Unfaithful
 
     model = load(tiny(tmp_path / "model", "BertModel"))
     model.model.embeddings.register_forward_hook(lambda _, __, out: out / int(out.shape[1]))
     with pytest.raises(Unfaithful, match="answers otherwise"):
-        WAYS["traced"][1](model, tmp_path / "model.pt")
+        save(model, "traced", tmp_path / "model.pt")
 
 
 def test_a_trace_that_holds_only_for_short_texts_says_how_short(tmp_path):
-    from torchcdk.builder.study.repository.saving import WAYS, Unfaithful
+    from torchcdk.builder.study.repository.saving import OnlyShortTexts, save
 
     model = load(tiny(tmp_path / "model", "BertModel", max_position_embeddings=300))
     model.model.embeddings.register_forward_hook(lambda _, __, x: x if x.shape[1] <= 200 else -x)
-    with pytest.raises(Unfaithful) as refusal:
-        WAYS["traced"][1](model, tmp_path / "model.pt")
+    with pytest.raises(OnlyShortTexts) as refusal:
+        save(model, "traced", tmp_path / "model.pt")
     assert refusal.value.most_tokens == 200
 
 

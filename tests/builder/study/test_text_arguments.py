@@ -59,7 +59,7 @@ def test_every_token_counts_alone_and_in_a_padded_batch(bench, model):
         assert reply["embedding"] == pytest.approx((total / total.norm()).tolist(), abs=1e-5)
     assert checked.layer.manifest["padding"]
     assert not checked.warnings
-    assert (checked.layer.manifest["version"] == 3) == isinstance(model, Placed)
+    assert checked.layer.manifest["version"] == 2 + isinstance(model, Placed)
 
 
 class Leaking(Summing):

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from torchcdk.builder.study.training_mode import training_doubts
+from torchcdk.builder.study.runners.training_mode import training_doubts
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 X = torch.randn(2, 4, 4)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from torchcdk.builder.check.caller import LAMBDA_TIMEOUT_SECONDS, Caller, Failure, Outcome
-from torchcdk.builder.check.tally import Rule, Score, Tally
+from torchcdk.builder.check.tally import Limits, Score, Tally
 from torchcdk.builder.job import CheckJob, CheckReport
 from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError, FunctionDied
@@ -21,7 +21,7 @@ Heard = tuple[Probe, Outcome]
 class Judge:
     def __init__(self, job: CheckJob, probes: Probes) -> None:
         self._job, self._probes = job, probes
-        self._rule = Rule(probes.rounding, job.quantized, job.tolerance)
+        self._limits = Limits(probes.rounding, job.quantized, job.tolerance)
         self._tallies: dict[str, Tally] = {}
         self._findings: dict[str, list[str]] = defaultdict(list)
         """Each doubt's sentence, and the requests that it holds for."""
@@ -139,17 +139,18 @@ class Judge:
                 continue
             if expected.name not in self._tallies:
                 labels = self._job.labels or self._probes.labels
-                self._tallies[expected.name] = Tally.of(expected, self._rule, labels)
+                self._tallies[expected.name] = Tally.of(expected, self._limits, labels)
             self._tallies[expected.name].add(probe, expected, expected.pick(reply))
 
     def _enforce(self) -> None:
         for name, tally in self._tallies.items():
             if any(score.error > score.limit for score in tally.scores(accepted=True)):
+                verb = "write a" if self._limits.tolerance is None else "raise"
                 raise BuildError(
                     f"The {'int8 ' * self._job.quantized}function does not answer as "
                     f'{self._job.layer.original} does, in "{name}": {tally.figures()}. It is '
-                    f"farthest off on {tally.worst_probe().label}. {self._probes.advice}, or write "
-                    f"a `tolerance` in {self._job.settings_name} if that error is acceptable."
+                    f"farthest off on {tally.worst_probe().label}. {self._probes.advice}, or "
+                    f"{verb} `tolerance` in {self._job.settings_name} if that error is acceptable."
                 )
 
     def _in_batches(self, caller: Caller, heard: Sequence[Heard], *, strict: bool) -> None:
@@ -189,8 +190,8 @@ class Judge:
             if expected.measure is not None:
                 tally = self._tallies[expected.name]
                 distance = tally.distance(expected.pick(alone), expected.pick(batched))
-                limit = max(self._rule.rounding, self._rule.tolerance or 0)
-                if tally.over_size(distance.worst, probe, distance) > limit:
+                limit = max(self._limits.rounding, self._limits.tolerance or 0)
+                if tally.worst(probe, distance) > limit:
                     return False
         return True
 

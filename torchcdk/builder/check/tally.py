@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from torchcdk.reference.distances import UNLIKE, Distance, Measure
+from torchcdk.reference.distances import LEAST_TOLERANCE, UNLIKE, Distance, Measure
 from torchcdk.reference.probes import Expected, Probe
 
 _FEWEST_FOR_A_SIZE = 4
-_REPLY_ROUNDING = 1e-4  # the least that a written tolerance can ask of a reply's own arithmetic
 _MOST_CHANGED = 0.1
 
 
@@ -24,7 +23,7 @@ class Score(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rule:
+class Limits:
     """How errors are judged."""
 
     rounding: float
@@ -41,14 +40,14 @@ def _counted(found: Sequence[Distance]) -> tuple[int, int, int]:
 @dataclass
 class Tally:
     measure: Measure
-    rule: Rule
+    limits: Limits
     labels: Sequence[str]
     entries: list[tuple[Probe, Distance, Distance]] = field(default_factory=list)
     """Each with its distance from the original, and from the nearest reply that is accepted."""
 
     @classmethod
-    def of(cls, expected: Expected, rule: Rule, labels: Sequence[str]) -> "Tally":
-        return cls(pkgutil.resolve_name(expected.measure or ""), rule, labels)
+    def of(cls, expected: Expected, limits: Limits, labels: Sequence[str]) -> "Tally":
+        return cls(pkgutil.resolve_name(expected.measure or ""), limits, labels)
 
     def distance(self, right: Any, got: Any) -> Distance:
         try:
@@ -77,17 +76,17 @@ class Tally:
 
     @property
     def is_mean(self) -> bool:
-        return self.rule.quantized and self.rule.tolerance is None
+        return self.limits.quantized and self.limits.tolerance is None
 
     @property
     def limit(self) -> float:
-        if self.rule.tolerance is not None:
-            return max(self.rule.tolerance, _REPLY_ROUNDING)
-        return (self.measure.int8_limit or math.inf) if self.rule.quantized else self.rule.rounding
+        if self.limits.tolerance is not None:
+            return max(self.limits.tolerance, LEAST_TOLERANCE)
+        return (
+            (self.measure.int8_limit or math.inf) if self.limits.quantized else self.limits.rounding
+        )
 
     def worst(self, probe: Probe, distance: Distance) -> float:
-        if self.rule.tolerance is not None:
-            return distance.relative
         return self.over_size(distance.worst, probe, distance)
 
     def judged(self) -> list[tuple[Probe, Distance, Distance]]:
@@ -137,12 +136,12 @@ class Tally:
 
     def far_on_extremes(self) -> list[Probe]:
         """int8 is calibrated for ordinary values, so nothing is asked of it here."""
-        limit = max(self.limit, self.rule.rounding)
+        limit = max(self.limit, self.limits.rounding)
         return [
             probe
             for probe, _, nearest in self.entries
             if probe.kind == "extreme"
-            and not self.rule.quantized
+            and not self.limits.quantized
             and self.worst(probe, nearest) > limit
         ]
 
@@ -158,9 +157,9 @@ class Tally:
             return "another shape, label or NaN than the original's"
         if self.is_mean and self.measure.int8_limit:
             text = f"{self.measure.int8_name} {self._error():.2g} (limit {self.limit:g}), {text}"
-        elif not self.is_mean and self.rule.tolerance is None:
+        elif not self.is_mean:
             text += f" (limit {self.limit:g})"
-        if self.rule.quantized and self.measure.counts:
+        if self.limits.quantized and self.measure.counts:
             changed, count, allowed = self._changes()
             text += f", {changed:,} of {count:,} {self.measure.counts} changed"
             text += f" (limit {allowed:,})" * self.is_mean

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from torchcdk.builder.study.runner import Runner
+from torchcdk.builder.study.runners.runner import Runner
 from torchcdk.builder.study.trials import attempt
 from torchcdk.reference.base import Reference
 from torchcdk.reference.generated import CALIBRATION_TEXTS, TEXTS, Spread, generate

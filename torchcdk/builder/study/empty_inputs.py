@@ -1,18 +1,18 @@
 """Finds the sizes that may be 0: those at which the shipped model answers as the original does."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import torch
 
 from torchcdk.builder.study.formats import open_shipped
-from torchcdk.builder.study.isolation import Isolated, TooCostly
-from torchcdk.builder.study.parity import distance
-from torchcdk.builder.study.runner import Runner
-from torchcdk.builder.study.shipment import Conversion, Order
+from torchcdk.builder.study.parity import limit_of
+from torchcdk.builder.study.runners.isolation import Isolated, TooCostly
+from torchcdk.builder.study.runners.runner import Runner
+from torchcdk.builder.study.shipment import Conversion, Shipment
 from torchcdk.builder.study.study import Study
 from torchcdk.fitting.sizes import Role, implied_sizes, named_shape, variables
+from torchcdk.reference.difference import difference, size_of
 from torchcdk.reference.fit import Bounds, Feed
 from torchcdk.reference.generated import resize
 from torchcdk.reference.tensors import Outputs, Tensors
@@ -30,19 +30,21 @@ class _Emptied:
     """The original's."""
 
 
-def with_empty_sizes(order: Order, study: Study, conversion: Conversion, original: Runner) -> Order:
-    """The order, with a fit that refuses an empty input wherever no right answer was seen."""
-    spec = order.spec
+def with_empty_sizes(
+    shipment: Shipment, study: Study, conversion: Conversion, original: Runner
+) -> Shipment:
+    """The shipment, with a fit that refuses an empty input wherever no right answer was seen."""
+    spec = shipment.spec
     lists = [given for given in spec.inputs if given.encoding in ("list", "base64")]
     roles = variables(lists)
     if not (roles and study.trials):
-        return order
+        return shipment
     taken = list(_taken(study, original, roles))
     wrong: set[str] = set()
-    for form in conversion.forms if taken else ():
-        with Isolated(open_shipped(order, conversion, form.file)) as shipped:
-            limit = max(spec.model_tolerance, original.rounding)
-            wrong.update(*(one.names for one in taken if not _agrees(shipped, one, limit)))
+    if taken:
+        limit = max(limit_of(spec, original), original.rounding)
+        with Isolated(open_shipped(shipment, conversion)) as shipped:
+            wrong.update(*(one.names for one in taken if not _agrees(shipped, one, study, limit)))
     if wrong:
         study.lines.append(
             f"A request in which {' or '.join(sorted(wrong))} is 0 gets an error, since "
@@ -52,9 +54,9 @@ def with_empty_sizes(order: Order, study: Study, conversion: Conversion, origina
     fields = {given.name: given for given in lists}
     feeds = tuple(
         _bounded(feed, fields[feed.name], allowed) if feed.name in fields else feed
-        for feed in order.fit.feeds
+        for feed in shipment.fit.feeds
     )
-    return replace(order, fit=order.fit.model_copy(update={"feeds": feeds}))
+    return replace(shipment, fit=shipment.fit.model_copy(update={"feeds": feeds}))
 
 
 def _taken(study: Study, original: Runner, roles: dict[str, Role]) -> Iterator[_Emptied]:
@@ -85,13 +87,13 @@ def _answer(model: Isolated, tensors: Tensors) -> Outputs | None:
     return None if isinstance(answer, str) else answer
 
 
-def _agrees(shipped: Isolated, emptied: _Emptied, limit: float) -> bool:
-    outputs = _answer(shipped, emptied.tensors) or {}
-    errors = (
-        distance(expected, outputs[name]) if name in outputs else math.inf
-        for name, expected in emptied.outputs.items()
+def _agrees(shipped: Isolated, emptied: _Emptied, study: Study, limit: float) -> bool:
+    outputs, usual = _answer(shipped, emptied.tensors) or {}, study.trials[0].outputs
+    return all(
+        name in outputs
+        and difference(right, outputs[name], size_of(right, usual.get(name, right))) <= limit
+        for name, right in emptied.outputs.items()
     )
-    return max(errors) <= limit
 
 
 def _bounded(feed: Feed, field: Input, allowed: set[str]) -> Feed:

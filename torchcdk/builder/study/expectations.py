@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from torchcdk.builder.study.parity import own_size_error
 from torchcdk.builder.study.study import Study
 from torchcdk.reference.base import NoReply
+from torchcdk.reference.difference import difference
 from torchcdk.reference.probes import Probe
 from torchcdk.reference.samples import Sample
 from torchcdk.reference.tensors import Outputs
 
 
-def expectations(study: Study, shipped: Sequence[Outputs], rounding: float) -> list[Probe]:
+def expectations(study: Study, shipped: Sequence[Outputs], limit: float) -> list[Probe]:
     """`shipped` has the shipped model's outputs for the trials, if it differs from the original."""
     trials = [*study.trials, *study.others]
     # A sample is copied when its kind changes, but its tensors stay the same object.
@@ -23,7 +23,7 @@ def expectations(study: Study, shipped: Sequence[Outputs], rounding: float) -> l
         rows = [id(row.tensors) for row in (sample, *sample.rest)]
         if all(row in original for row in rows):
             outputs = [[side[row] for row in rows if row in side] for side in (original, converted)]
-            probes.append(_probe(study, sample, *outputs, rounding=rounding))
+            probes.append(_probe(study, sample, *outputs, limit=limit))
     return probes + [
         _bare(sample, reason) for sample, reason in study.refused if sample.kind != "part"
     ]
@@ -40,7 +40,7 @@ def _bare(sample: Sample, refusal: str | None = None) -> Probe:
 
 
 def _probe(
-    study: Study, sample: Sample, rows: list[Outputs], shipped: list[Outputs], *, rounding: float
+    study: Study, sample: Sample, rows: list[Outputs], shipped: list[Outputs], *, limit: float
 ) -> Probe:
     reference, spec = study.reference, study.reference.spec
     try:
@@ -50,7 +50,8 @@ def _probe(
 
     others: dict[str, Any] = {}
     has_steps = any(field.operations or field.type for field in spec.outputs)
-    if len(shipped) == len(rows) and (spec.tolerance is not None or has_steps):
+    is_counted = spec.quantize and spec.tolerance is None  # int8's own limits allow for near ties
+    if len(shipped) == len(rows) and has_steps and not is_counted:
         with suppress(NoReply):
             others = {field.name: field.value for field in reference.reply(sample, shipped)}
 
@@ -60,12 +61,10 @@ def _probe(
             fields[index] = field.model_copy(update={"measure": None, "value": None})
         elif others.get(field.name, field.value) == field.value:
             continue
-        # A written tolerance has judged the model's outputs already. And a step such as argmax or
-        # round turns a near tie into a whole difference, which says nothing of the model.
-        elif spec.tolerance is not None or (
-            _is_whole(field.value)
-            and not spec.quantize
-            and all(own_size_error(rows[0][key], shipped[0][key]) <= rounding for key in sources)
+        # A step such as argmax or round turns a near tie into a whole difference, which says
+        # nothing of the model.
+        elif _is_whole(field.value) and all(
+            difference(rows[0][key], shipped[0][key]) <= limit for key in sources
         ):
             fields[index] = field.model_copy(update={"alternative": others[field.name]})
     return _bare(sample).model_copy(update={"fields": tuple(fields)})

@@ -4,15 +4,15 @@ import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from torchcdk.builder.study.isolation import Isolated, TooCostly
-from torchcdk.builder.study.runner import Parameter, Runner
+from torchcdk.builder.study.runners.isolation import Isolated, TooCostly
+from torchcdk.builder.study.runners.runner import Parameter, Runner
 from torchcdk.builder.study.trials import find_trials, size_guesses
 from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
-from torchcdk.fitting.arguments import Route, bind, bind_by_position, released_parts
+from torchcdk.fitting.arguments import Assignment, bind, request_parts
 from torchcdk.reference.base import Reference
 from torchcdk.reference.extremes import LONGEST_TEXT
-from torchcdk.reference.fit import Bounds, Feed, Fit
+from torchcdk.reference.fit import Bounds, Feed, ModelFit
 from torchcdk.reference.generated import TEXTS, Spread, generate, words
 from torchcdk.reference.samples import Trial, Value
 from torchcdk.reference.tensors import TYPE_NAMES
@@ -23,28 +23,28 @@ _USUAL_FIXED_LENGTHS = (128, 256, 384, 512, 77, 100, 200)
 _MOST_HINTS = 16
 
 
-def first_fit(spec: Spec, model: Runner, *, by_position: bool) -> tuple[Fit, list[Doubt]]:
+def first_fit(spec: Spec, model: Runner) -> tuple[ModelFit, list[Doubt]]:
     """What the model's declarations settle. Raises Misfit."""
     # An optional argument that is no tensor keeps its default, and does not hold a place.
     places = [
         place
         for place, parameter in enumerate(model.parameters)
-        if by_position or not (parameter.optional and parameter.other_type)
+        if not (parameter.optional and parameter.other_type)
     ]
     formals = [model.parameters[place] for place in places]
     for formal in formals:
         if not formal.optional:
             _check_is_tensor(formal)
-    binding = (bind_by_position if by_position else bind)(spec.inputs, formals)
+    binding = bind(spec.inputs, formals)
 
     feeds = []
-    for route in binding.routes:
-        _check_is_tensor(formal := formals[route.position])
-        route = route._replace(position=places[route.position])
-        feed = _plain_feed(spec, route)
-        feeds.append(feed if by_position else _fitted(feed, spec.inputs[route.input], formal))
+    for assignment in binding.assignments:
+        _check_is_tensor(formal := formals[assignment.position])
+        assignment = assignment._replace(position=places[assignment.position])
+        feed = _plain_feed(spec, assignment)
+        feeds.append(_fitted(feed, spec.inputs[assignment.input], formal))
     model.positions = [feed.position for feed in feeds]
-    return Fit(input_count=len(released_parts(spec.inputs)), feeds=tuple(feeds)), binding.doubts
+    return ModelFit(input_count=len(request_parts(spec.inputs)), feeds=tuple(feeds)), binding.doubts
 
 
 def _check_is_tensor(parameter: Parameter) -> None:
@@ -55,15 +55,15 @@ def _check_is_tensor(parameter: Parameter) -> None:
         )
 
 
-def _plain_feed(spec: Spec, route: Route) -> Feed:
-    is_made = route.part in ("token_type_ids", "position_ids")
-    source = (route.input, "input_ids" if is_made else route.part)
+def _plain_feed(spec: Spec, assignment: Assignment) -> Feed:
+    is_made = assignment.part in ("token_type_ids", "position_ids")
+    source = (assignment.input, "input_ids" if is_made else assignment.part)
     return Feed(
-        name=spec.inputs[route.input].name,
-        position=route.position,
-        input=released_parts(spec.inputs).index(source),
-        token_types=route.part == "token_type_ids",
-        positions=route.part == "position_ids",
+        name=spec.inputs[assignment.input].name,
+        position=assignment.position,
+        input=request_parts(spec.inputs).index(source),
+        token_types=assignment.part == "token_type_ids",
+        positions=assignment.part == "position_ids",
     )
 
 
@@ -163,12 +163,12 @@ def _with_long_texts(reference: Reference, model: Runner) -> list[Value]:
     return [long if isinstance(value, str) else value for value in values]
 
 
-def _text_feeds(spec: Spec, fit: Fit) -> list[Feed]:
+def _text_feeds(spec: Spec, fit: ModelFit) -> list[Feed]:
     names = {field.name for field in spec.inputs if field.encoding == "text"}
     return [feed for feed in fit.feeds if feed.name in names]
 
 
-def _declared_length(spec: Spec, fit: Fit, model: Runner) -> int | None:
+def _declared_length(spec: Spec, fit: ModelFit, model: Runner) -> int | None:
     shapes = (model.parameters[feed.position].shape for feed in _text_feeds(spec, fit))
     return next((shape[-1] for shape in shapes if shape and shape[-1] > 0), None)
 
@@ -179,8 +179,8 @@ def _lengths(spec: Spec, model: Runner) -> Iterator[int]:
     yield from dict.fromkeys([*usual, *itertools.islice(hints, _MOST_HINTS)])
 
 
-def _padded(reference: Reference, fit: Fit, length: int) -> Fit:
-    parts, texts = released_parts(reference.spec.inputs), _text_feeds(reference.spec, fit)
+def _padded(reference: Reference, fit: ModelFit, length: int) -> ModelFit:
+    parts, texts = request_parts(reference.spec.inputs), _text_feeds(reference.spec, fit)
 
     def padded(feed: Feed) -> Feed:
         is_ids = parts[feed.input][1] == "input_ids" and not feed.token_types
@@ -191,18 +191,18 @@ def _padded(reference: Reference, fit: Fit, length: int) -> Fit:
     return fit.model_copy(update={"feeds": feeds, "most_tokens": length})
 
 
-def feeding_lines(spec: Spec, fit: Fit, model: Runner) -> tuple[list[str], list[str]]:
+def feeding_lines(spec: Spec, fit: ModelFit, model: Runner) -> tuple[list[str], list[str]]:
     """What the report says of a fit: lines, and warnings."""
     lines, warnings = [], []
-    parts = released_parts(spec.inputs)
+    parts = request_parts(spec.inputs)
     if [(feed.position, feed.input) for feed in fit.feeds] != [(n, n) for n in range(len(parts))]:
-        routes = []
+        assignments = []
         for feed in fit.feeds:
             made = "token_type_ids" * feed.token_types or "position_ids" * feed.positions
             part = made or parts[feed.input][1]
             given = f'"{feed.name}"' if part == "value" else f"the text's {part}"
-            routes.append(f"{model.parameters[feed.position].name} gets {given}")
-        lines.append(f"Of the model's arguments, {', '.join(routes)}.")
+            assignments.append(f"{model.parameters[feed.position].name} gets {given}")
+        lines.append(f"Of the model's arguments, {', '.join(assignments)}.")
     if any(feed.channels_last for feed in fit.feeds):
         lines.append("The model takes images with their channels last.")
     if length := next((feed.length for feed in fit.feeds if feed.length), None):

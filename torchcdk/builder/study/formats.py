@@ -4,18 +4,20 @@ import pkgutil
 from collections.abc import Callable
 from pathlib import Path
 
-from torchcdk.builder.study.runner import Runner
-from torchcdk.builder.study.shipment import Conversion, Order
+from torchcdk.builder.study.runners.runner import Runner
+from torchcdk.builder.study.shipment import Conversion, Shipment
+from torchcdk.doubts import Doubt
 from torchcdk.engines import ENGINES, default_engine
 from torchcdk.errors import BuildError
 from torchcdk.model_files.formats import ModelFormat, detect_format
 from torchcdk.spec import Spec
 
+_RUNNERS = "torchcdk.builder.study.runners"
 _LIBTORCH = "torchcdk.builder.engines.libtorch"
 _ONNXRUNTIME = "torchcdk.builder.engines.onnxruntime"
 _OPENERS = {
-    ModelFormat.TORCHSCRIPT: f"{_LIBTORCH}.torchscript:open_script",
-    ModelFormat.EXPORTED: "torchcdk.builder.study.exported:open_program",
+    ModelFormat.TORCHSCRIPT: f"{_RUNNERS}.torchscript:open_script",
+    ModelFormat.EXPORTED: f"{_RUNNERS}.exported:open_program",
     ModelFormat.AOTINDUCTOR: f"{_LIBTORCH}.aotinductor:open_package",
     ModelFormat.ONNX: f"{_ONNXRUNTIME}.original:open_onnx",
 }
@@ -33,16 +35,27 @@ def open_model(spec: Spec, path: Path, scratch: Path) -> Runner:
     return opener(path, spec, scratch)
 
 
-def convert(order: Order, original: Runner) -> Conversion:
-    name = ENGINES[order.spec.engine].converters[detect_format(order.source)]
-    converter: Callable[[Order, Runner], Conversion] = pkgutil.resolve_name(name)
-    return converter(order, original)
+def convert(shipment: Shipment, original: Runner) -> Conversion:
+    name = ENGINES[shipment.spec.engine].converters[detect_format(shipment.source)]
+    converter: Callable[[Shipment, Runner], Conversion] = pkgutil.resolve_name(name)
+    return converter(shipment, original)
 
 
-def open_shipped(order: Order, conversion: Conversion, file: str) -> Runner:
+def open_shipped(shipment: Shipment, conversion: Conversion) -> Runner:
     name = _SHIPPED_OPENERS[conversion.format]
-    opener: Callable[[Path, Order], Runner] = pkgutil.resolve_name(name)
-    return opener(order.target.with_name(file), order)
+    opener: Callable[[Shipment], Runner] = pkgutil.resolve_name(name)
+    return opener(shipment)
+
+
+def save_operations(
+    shipment: Shipment, conversion: Conversion
+) -> tuple[dict[str, str], list[Doubt]]:
+    """The file of each reply field's operations, for an engine that cannot run them as data."""
+    if conversion.format != "onnx" or not any(one.operations for one in shipment.spec.outputs):
+        return {}, []
+    from torchcdk.builder.engines.onnxruntime.operations import save_chains
+
+    return save_chains(shipment)
 
 
 def _check_engine(spec: Spec, what: str, found: ModelFormat) -> None:

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import torch
 
-from torchcdk.builder.study.parity import own_size_error
-from torchcdk.builder.study.runner import Runner
+from torchcdk.builder.study.runners.runner import Runner
 from torchcdk.builder.study.study import Study
 from torchcdk.reference.base import Reference
+from torchcdk.reference.difference import difference
 from torchcdk.reference.samples import Trial
 
-_ROUNDING = 1e-4
 _MOST_TEXTS = 3
 _ADDED = (1, 29)
 
@@ -50,8 +49,6 @@ def _token_axes(
     for alone, padded in zip(trial.outputs.values(), outputs.values(), strict=False):
         flags.append(by_token := padded.shape[1:2] == given[0].shape[1:] != alone.shape[1:2])
         own = padded[:, : ids.shape[1]] if by_token else padded
-        if own.shape != alone.shape or own_size_error(alone, own) > max(
-            _ROUNDING, model.rounding / 10
-        ):
+        if difference(alone, own) > model.reordering:
             return None
     return tuple(flags)

@@ -8,13 +8,11 @@ from collections.abc import Sequence
 
 import torch
 
-from torchcdk.builder.study.parity import own_size_error
-from torchcdk.builder.study.runner import Runner, Step
+from torchcdk.builder.study.runners.runner import Runner, Step
+from torchcdk.reference.difference import difference
 from torchcdk.reference.samples import Trial
 from torchcdk.reference.tensors import Outputs, Tensors
 
-# Kernels sum in another order for a larger batch. The user's `tolerance` has no say here.
-_ROUNDING = 1e-4
 _MOST_SHAPES = 3
 _FULL_PASS = 256
 _LARGEST_INPUT = 1 << 19  # values; a larger one has a pass to itself in any case
@@ -29,10 +27,9 @@ def keeps_rows_apart(original: Runner, trials: Sequence[Trial]) -> bool:
     return bool(shapes) and all(_is_rowwise(original, tensors) for tensors in shapes)
 
 
-def stacks_rightly(model: Runner, trials: Sequence[Trial], rounding: float) -> bool:
+def stacks_rightly(model: Runner, trials: Sequence[Trial], limit: float) -> bool:
     """Whether unlike items, stacked on the first axis, each get the answer they get alone."""
     shapes = _smallest(trials)
-    limit = max(_ROUNDING, rounding)
     return bool(shapes) and all(_stacks(model, tensors, limit) for tensors in shapes)
 
 
@@ -119,7 +116,7 @@ def _agree(model: Runner, items: Sequence[Item], limit: float) -> bool:
         alone = [outputs[name] for _, outputs in items]
         if len({output.shape for output in alone}) != 1:
             return False
-        if own_size_error(torch.cat(alone), actual) > limit:
+        if difference(torch.cat(alone), actual) > limit:
             return False
     return True
 

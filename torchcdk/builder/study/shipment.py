@@ -1,19 +1,19 @@
 """What goes into converting a model for an engine, and what comes out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from torchcdk.builder.study.steadiness import Steadiness
 from torchcdk.doubts import Doubt
-from torchcdk.reference.fit import Fit
+from torchcdk.reference.fit import ModelFit
 from torchcdk.reference.samples import Trial
-from torchcdk.reference.tensors import Tensors
+from torchcdk.reference.tensors import Outputs, Tensors
 from torchcdk.spec import Frozen, Spec
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
+class Shipment:
     spec: Spec
     """A conversion outlives changes to the reply and to `tolerance`, so it must not read them."""
     source: Path
@@ -23,8 +23,10 @@ class Order:
     trials: list[Trial]
     """Empty only if a custom handler feeds the model otherwise than the settings say."""
     calibration: list[Tensors]
-    fit: Fit
+    fit: ModelFit
     steadiness: Steadiness
+    answers: list[Outputs] = field(default_factory=list)
+    """The shipped model's in each trial, once it has been run on them."""
 
     def beside(self, suffix: str) -> Path:
         return self.target.with_name(f"{self.target.name}.{suffix}")
@@ -37,26 +39,19 @@ class Order:
         """Of the model's arguments, with -1 for a size that the settings leave open."""
         shapes = []
         for feed in self.fit.feeds:
-            [field] = (field for field in self.spec.inputs if field.name == feed.name)
-            shape = [size if isinstance(size, int) else -1 for size in field.shape]
+            [given] = (given for given in self.spec.inputs if given.name == feed.name)
+            shape = [size if isinstance(size, int) else -1 for size in given.shape]
             shape[-1:] = [feed.length] if feed.length else shape[-1:]
             shapes.append([shape[n] for n in (0, 2, 3, 1)] if feed.channels_last else shape)
         return shapes
 
 
-class Form(Frozen):
-    """One file or folder that can be run."""
-
-    file: str
+class Conversion(Frozen):
+    format: Literal["torchscript", "aotinductor", "onnx"]
     line: str
     """For the report."""
     is_changed: bool = True
     """Whether there is an original to compare it with."""
-
-
-class Conversion(Frozen):
-    format: Literal["torchscript", "aotinductor", "onnx"]
-    forms: tuple[Form, ...]
     what: str = "The model"
     advice: str = "Correct the settings"
     """For the refusal, if it does not answer as the original does."""

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import torch
 
-from torchcdk.builder.study.runner import Runner
+from torchcdk.builder.study.runners.runner import Runner
+from torchcdk.reference.difference import difference, size_of
 from torchcdk.reference.samples import Trial
 from torchcdk.reference.tensors import Outputs
 
 _MOST_TRIALS = 3
+_ROUNDING = 1e-5  # of each value's own size, since the very same code runs twice
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,5 @@ def _changed(old: Outputs, new: Outputs) -> set[str]:
 
 
 def _same(old: torch.Tensor, new: torch.Tensor | None) -> bool:
-    if new is None or new.shape != old.shape:
-        return False
-    if not old.is_floating_point():
-        return torch.equal(old, new)
-    size = float(old.nan_to_num(0, 0, 0).abs().max()) if old.numel() else 0
-    return torch.allclose(old, new, rtol=1e-5, atol=1e-6 * min(size, 1), equal_nan=True)
+    sizes = old.abs() + min(size_of(old), 1) / 10 if old.is_floating_point() else None
+    return new is not None and difference(old, new, sizes) <= _ROUNDING

@@ -8,18 +8,19 @@ from dataclasses import dataclass, field, replace
 from torchcdk.builder.job import ModelJob
 from torchcdk.builder.study import feeding
 from torchcdk.builder.study.calibration import split_for_int8
-from torchcdk.builder.study.isolation import Isolated, TooCostly
-from torchcdk.builder.study.load_errors import gpu_only, needs_gpu
-from torchcdk.builder.study.runner import Runner
+from torchcdk.builder.study.runners.isolation import Isolated, TooCostly
+from torchcdk.builder.study.runners.load_errors import gpu_only, needs_gpu
+from torchcdk.builder.study.runners.runner import Runner
 from torchcdk.builder.study.steadiness import Steadiness, steadiness
 from torchcdk.builder.study.text_arguments import settle_masks, text_doubts, with_boolean_masks
 from torchcdk.builder.study.trials import find_trials, generated_samples
 from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
 from torchcdk.reference.base import Reference
-from torchcdk.reference.fit import Fit
+from torchcdk.reference.fit import ModelFit
 from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import Tensors
+from torchcdk.spec import Spec
 from torchcdk.tasks import TASKS
 
 _LEAST_PATIENCE_SECONDS = 10
@@ -47,9 +48,14 @@ class Study:
         return answered + [sample for sample, _ in self.refused]
 
 
-def study_model(job: ModelJob, model: Runner) -> Study:
-    spec = job.spec
-    reference = pkgutil.resolve_name(TASKS[spec.task].reference)(spec, Fit(input_count=0, feeds=()))
+def reference_for(spec: Spec, fit: ModelFit) -> Reference:
+    reference: Reference = pkgutil.resolve_name(TASKS[spec.task].reference)(spec, fit)
+    return reference
+
+
+def study_model(job: ModelJob, spec: Spec, model: Runner) -> Study:
+    """`spec` is the job's, with what the model's own files add."""
+    reference = reference_for(spec, ModelFit(input_count=0, feeds=()))
     study = Study(reference=reference, doubts=model.doubts())
     with Isolated(model) as isolated:
         try:
@@ -57,7 +63,7 @@ def study_model(job: ModelJob, model: Runner) -> Study:
         except Misfit as misfit:
             if needs_gpu(misfit.__cause__):
                 raise gpu_only(job.model.name, "its code names the device") from misfit
-            reference.fit, model.positions = Fit(input_count=0, feeds=()), None
+            reference.fit, model.positions = ModelFit(input_count=0, feeds=()), None
             leave_to_handler(job, misfit, study)
             return study
         if spec.quantize:
@@ -79,13 +85,8 @@ def leave_to_handler(job: ModelJob, misfit: Misfit, study: Study) -> None:
 
 
 def _find_fit(job: ModelJob, model: Runner, isolated: Isolated, study: Study) -> None:
-    spec, reference = job.spec, study.reference
-    reference.fit, doubts = feeding.first_fit(spec, model, by_position=job.by_position)
-    if job.by_position:
-        study.trials = find_trials(reference, model)
-        study.doubts += doubts
-        return
-
+    spec, reference = study.reference.spec, study.reference
+    reference.fit, doubts = feeding.first_fit(spec, model)
     study.trials = _first_trials(reference, model, isolated)
     lines, of_masks = settle_masks(reference, model, study.trials)
     if lines:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import torch
 
-from torchcdk.builder.study.parity import own_size_error
-from torchcdk.builder.study.runner import Runner
+from torchcdk.builder.study.runners.runner import Runner
 from torchcdk.doubts import Doubt
-from torchcdk.fitting.arguments import released_parts
+from torchcdk.fitting.arguments import request_parts
 from torchcdk.fitting.names import plain
 from torchcdk.reference.base import Reference
-from torchcdk.reference.fit import Feed, Fit
+from torchcdk.reference.difference import difference
+from torchcdk.reference.fit import Feed, ModelFit
 from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import Outputs
 
@@ -26,16 +26,16 @@ _NAME_THEM = (
 
 
 def _masks(reference: Reference) -> list[Feed]:
-    parts = released_parts(reference.spec.inputs)
+    parts = request_parts(reference.spec.inputs)
     return [feed for feed in reference.fit.feeds if parts[feed.input][1] == "attention_mask"]
 
 
-def _changed(fit: Fit, chosen: list[Feed], **changes: object) -> Fit:
+def _changed(fit: ModelFit, chosen: list[Feed], **changes: object) -> ModelFit:
     feeds = (feed.model_copy(update=changes) if feed in chosen else feed for feed in fit.feeds)
     return fit.model_copy(update={"feeds": tuple(feeds)})
 
 
-def with_boolean_masks(reference: Reference, model: Runner) -> Fit | None:
+def with_boolean_masks(reference: Reference, model: Runner) -> ModelFit | None:
     """For a model that does not declare the type of its masks, and may take no integers there."""
     masks = [feed for feed in _masks(reference) if not model.parameters[feed.position].dtype]
     return _changed(reference.fit, masks, type="bool") if masks else None
@@ -99,7 +99,7 @@ def _other_than_types(reference: Reference, model: Runner, sample: Sample) -> It
             )
 
 
-def _hides(model: Runner, fit: Fit, sample: Sample, mask: Feed) -> bool:
+def _hides(model: Runner, fit: ModelFit, sample: Sample, mask: Feed) -> bool:
     """Whether a text's last token changes the answer, but not once it is marked as padding."""
     ids, other = sample.given[mask.input - 1], sample.given[mask.input - 1].clone()
     last = ids.shape[1] - 1
@@ -129,7 +129,9 @@ def _hides(model: Runner, fit: Fit, sample: Sample, mask: Feed) -> bool:
     return last > 0 and matters(0) is False and matters(1) is True
 
 
-def _answer(model: Runner, fit: Fit, sample: Sample, given: tuple[torch.Tensor, ...]) -> Outputs:
+def _answer(
+    model: Runner, fit: ModelFit, sample: Sample, given: tuple[torch.Tensor, ...]
+) -> Outputs:
     """Empty if the model fails."""
     has_types = sample.encoding is not None
     try:
@@ -140,7 +142,7 @@ def _answer(model: Runner, fit: Fit, sample: Sample, given: tuple[torch.Tensor, 
 
 def _differ(one: Outputs, other: Outputs) -> bool:
     return bool(one and other) and any(
-        own_size_error(tensor, other[name]) > _ROUNDING for name, tensor in one.items()
+        difference(tensor, other[name]) > _ROUNDING for name, tensor in one.items()
     )
 
 

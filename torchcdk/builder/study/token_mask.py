@@ -3,26 +3,26 @@
 import re
 from collections.abc import Sequence
 
-import torch
-
-from torchcdk.builder.study.runner import Runner
-from torchcdk.fitting.arguments import released_parts
-from torchcdk.reference.fit import Feed, Fit
+from torchcdk.builder.study.runners.runner import Runner
+from torchcdk.fitting.arguments import request_parts
+from torchcdk.reference.difference import difference
+from torchcdk.reference.fit import Feed, ModelFit
 from torchcdk.reference.samples import Trial
 from torchcdk.reference.tensors import Tensors
 from torchcdk.spec import Spec
 
 # The value for a token that counts, and for padding. The last is added to attention's scores.
 _CONVENTIONS = ((1, 0), (0, 1), (0, -1e9))
+_ROUNDING = 1e-5
 
 
 def token_mask(
-    spec: Spec, fit: Fit, model: Runner, trials: Sequence[Trial]
+    spec: Spec, fit: ModelFit, model: Runner, trials: Sequence[Trial]
 ) -> tuple[Feed | None, list[str]]:
     """An input that is named a mask, or a padded text's. Also what the report says of it."""
     if all(field.form != "embedding" for field in spec.outputs):
         return None, []
-    parts = released_parts(spec.inputs)
+    parts = request_parts(spec.inputs)
     for place, feed in enumerate(fit.feeds):
         index = parts[feed.input][0]
         field = spec.inputs[index]
@@ -71,7 +71,7 @@ def _hides(model: Runner, tensors: Tensors, place: int, kept: float, hidden: flo
     except Exception:
         return False
     return all(
-        torch.allclose(one[:, :-1], other[:, :-1], atol=1e-6) and bool(one[:, :-1].any())
+        difference(one[:, :-1], other[:, :-1]) <= _ROUNDING and bool(one[:, :-1].any())
         for one, other in pairs
         if one.dim() == 3
     )

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from torchcdk.builder.study.runner import Runner
+from torchcdk.builder.study.runners.runner import Runner
 from torchcdk.errors import BuildError, Misfit
 from torchcdk.fitting.sizes import Sizes, guesses, named_shape, neighbours, variables
 from torchcdk.reference.base import Reference

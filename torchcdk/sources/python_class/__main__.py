@@ -1,5 +1,6 @@
 """Usage: python -m torchcdk.sources.python_class JOB.json REPLY"""
 
+import gc
 import importlib.util
 import os
 import sys
@@ -16,7 +17,11 @@ def do(job: EagerJob) -> Origin:
         raise BuildError(
             f"`model_file` is run by {sys.executable}, which has no torch. Install torch there."
         )
+    gc.disable()  # Importing torch makes millions of objects, and no garbage.
     import torch
+
+    gc.freeze()
+    gc.enable()
 
     from torchcdk.sources.python_class.checkpoint import read_weights
     from torchcdk.sources.python_class.conversion import save_without_python
@@ -42,6 +47,7 @@ def do(job: EagerJob) -> Origin:
 def main() -> int:
     job = EagerJob.model_validate_json(Path(sys.argv[1]).read_bytes())
     warnings.simplefilter("ignore")
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         message, status = do(job).model_dump_json(), 0
     except BuildError as error:

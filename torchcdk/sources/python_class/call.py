@@ -3,21 +3,20 @@
 import inspect
 import keyword
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from inspect import Parameter
 from typing import Any
 
 import torch
 
-from torchcdk.fitting.arguments import Route, bind, bind_by_position, released_parts
+from torchcdk.fitting.arguments import Assignment, bind, request_parts
+from torchcdk.reference.tensors import Tensors
 from torchcdk.spec import Input
-
-Tensors = Sequence[torch.Tensor]
 
 
 @dataclass(frozen=True)
-class Argument:
+class ForwardArgument:
     name: str
     optional: bool = False
     default: object = None
@@ -28,7 +27,7 @@ class Argument:
 
 @dataclass(frozen=True)
 class Call:
-    arguments: Sequence[Argument]
+    arguments: Sequence[ForwardArgument]
     positions: Sequence[int]
     """Of the arguments that get a tensor."""
 
@@ -56,13 +55,11 @@ class Call:
         return module
 
 
-def bind_class(
-    model: torch.nn.Module, inputs: Sequence[Input], *, by_position: bool
-) -> tuple[Call, list[Route]]:
+def bind_class(model: torch.nn.Module, inputs: Sequence[Input]) -> tuple[Call, list[Assignment]]:
     """Raises Misfit."""
     arguments = _arguments(model, inputs)
-    routes = (bind_by_position if by_position else bind)(inputs, arguments).routes
-    return Call(arguments, [route.position for route in routes]), routes
+    assignments = bind(inputs, arguments).assignments
+    return Call(arguments, [assignment.position for assignment in assignments]), assignments
 
 
 def call_with(model: torch.nn.Module, names: Sequence[str]) -> Call | None:
@@ -72,31 +69,9 @@ def call_with(model: torch.nn.Module, names: Sequence[str]) -> Call | None:
     return Call(arguments, [known.index(n) for n in names]) if set(names) <= set(known) else None
 
 
-def leaves(value: object) -> Iterator[torch.Tensor]:
-    """A model's outputs, in the builder's order and types."""
-    if isinstance(value, torch.Tensor):
-        yield value.float() if value.dtype is torch.bfloat16 else value
-    elif isinstance(value, bool | int | float):
-        yield torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
-    elif isinstance(value, Mapping | tuple | list):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from leaves(item)
-
-
-def outputs_of(model: Any, tensors: Tensors) -> list[torch.Tensor]:
-    """Copies both ways, because a model may write to its inputs or return its own state."""
-    torch.manual_seed(0)  # so that a model that draws numbers draws the same ones
-    with torch.no_grad():
-        return [leaf.detach().clone() for leaf in leaves(model(*copies(tensors)))]
-
-
-def copies(tensors: Tensors) -> tuple[torch.Tensor, ...]:
-    return tuple(tensor.clone() for tensor in tensors)
-
-
-def _arguments(model: torch.nn.Module, inputs: Sequence[Input]) -> list[Argument]:
+def _arguments(model: torch.nn.Module, inputs: Sequence[Input]) -> list[ForwardArgument]:
     """`*args` or `**kwargs` stands for as many arguments as the inputs still need."""
-    parameters, parts = _parameters(model), released_parts(inputs)
+    parameters, parts = _parameters(model), request_parts(inputs)
     kinds = {parameter.kind for parameter in parameters}
     declared = [_declared(one) for one in parameters if not _is_variadic(one)]
     known = {argument.name for argument in declared}
@@ -108,7 +83,7 @@ def _arguments(model: torch.nn.Module, inputs: Sequence[Input]) -> list[Argument
     if Parameter.VAR_POSITIONAL in kinds:
         wanted = {*written, *(given.name for given in inputs), *(part for _, part in parts)}
         named = sum(not one.optional or one.name in wanted for one in keywords) + len(extra)
-        ordered += [Argument(f"args_{n}") for n in range(len(parts) - len(ordered) - named)]
+        ordered += [ForwardArgument(f"args_{n}") for n in range(len(parts) - len(ordered) - named)]
     elif Parameter.VAR_KEYWORD in kinds and (lack := len(parts) - len(declared) - len(extra)) > 0:
         names = [
             inputs[index].name if part == "value" else part
@@ -116,7 +91,7 @@ def _arguments(model: torch.nn.Module, inputs: Sequence[Input]) -> list[Argument
             if part == "attention_mask" or not inputs[index].argument
         ]
         extra += [name for name in dict.fromkeys(names) if name not in known][-lack:]
-    return [*ordered, *keywords, *(Argument(name, is_keyword=True) for name in extra)]
+    return [*ordered, *keywords, *(ForwardArgument(name, is_keyword=True) for name in extra)]
 
 
 def _parameters(model: torch.nn.Module) -> list[Parameter]:
@@ -137,8 +112,8 @@ def _is_variadic(parameter: Parameter) -> bool:
     return parameter.kind in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
-def _declared(parameter: Parameter) -> Argument:
-    return Argument(
+def _declared(parameter: Parameter) -> ForwardArgument:
+    return ForwardArgument(
         parameter.name,
         optional=parameter.default is not Parameter.empty,
         default=parameter.default,

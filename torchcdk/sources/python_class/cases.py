@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import torch
 
-from torchcdk.fitting.arguments import Part, Route
+from torchcdk.fitting.arguments import Assignment, Part
 from torchcdk.fitting.sizes import Sizes, guesses, neighbours, shape_at
-from torchcdk.sources.python_class.call import Tensors, outputs_of
+from torchcdk.reference.saving import outputs_of
+from torchcdk.reference.tensors import DTYPES, Tensors
 from torchcdk.spec import Input, Layout
 
 
-class Case(NamedTuple):
+class AnsweredInputs(NamedTuple):
     inputs: Tensors
     outputs: Tensors
     sizes: Sizes
@@ -20,15 +21,15 @@ class Case(NamedTuple):
 
 
 def find_cases(
-    inputs: Sequence[Input], routes: Sequence[Route], model: torch.nn.Module
-) -> tuple[list[Case], Exception | None]:
+    inputs: Sequence[Input], assignments: Sequence[Assignment], model: torch.nn.Module
+) -> tuple[list[AnsweredInputs], Exception | None]:
     """Cases of several sizes and values; or none, and why the first guess failed."""
     failures: list[Exception] = []
 
-    def run(sizes: Sizes, layout: Layout, shift: float = 0) -> Case | None:
-        tensors = draw(inputs, routes, sizes, layout, shift)
+    def run(sizes: Sizes, layout: Layout, shift: float = 0) -> AnsweredInputs | None:
+        tensors = draw(inputs, assignments, sizes, layout, shift)
         try:
-            return Case(tensors, outputs_of(model, tensors), sizes, layout)
+            return AnsweredInputs(tensors, outputs_of(model, tensors), sizes, layout)
         except Exception as error:
             failures.append(error)
             return None
@@ -50,9 +51,16 @@ def find_cases(
 
 
 def draw(
-    inputs: Sequence[Input], routes: Sequence[Route], sizes: Sizes, layout: Layout, shift: float = 0
+    inputs: Sequence[Input],
+    assignments: Sequence[Assignment],
+    sizes: Sizes,
+    layout: Layout,
+    shift: float = 0,
 ) -> Tensors:
-    return [_draw(inputs[route.input], route.part, sizes, layout, shift) for route in routes]
+    return [
+        _draw(inputs[assignment.input], assignment.part, sizes, layout, shift)
+        for assignment in assignments
+    ]
 
 
 def _draw(field: Input, part: Part, sizes: Sizes, layout: Layout, shift: float) -> torch.Tensor:
@@ -70,7 +78,6 @@ def _draw(field: Input, part: Part, sizes: Sizes, layout: Layout, shift: float) 
 
 
 def _dtype(field: Input) -> torch.dtype:
-    name = field.cast or field.type
-    dtype: torch.dtype = getattr(torch, {"byte": "uint8", "char": "int8"}.get(name, name))
+    dtype = DTYPES[field.cast or field.type]
     scaled = field.divide is not None or field.means
     return torch.float32 if scaled and not dtype.is_floating_point else dtype

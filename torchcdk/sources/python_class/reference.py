@@ -7,8 +7,9 @@ from typing import Any
 import torch
 
 from torchcdk.errors import Misfit
-from torchcdk.sources.python_class.call import bind_class, call_with, outputs_of
-from torchcdk.sources.python_class.conversion import reason
+from torchcdk.reference.saving import outputs_of
+from torchcdk.reference.tensors import cause
+from torchcdk.sources.python_class.call import bind_class, call_with
 from torchcdk.sources.script.process import ClassRun, EagerJob
 
 
@@ -18,7 +19,7 @@ def answer_cases(job: EagerJob, work: ClassRun, model: torch.nn.Module) -> None:
         try:
             answers.append(outputs_of(_taking(job, model, list(case)), list(case.values())))
         except Exception as error:
-            answers.append(reason(error))
+            answers.append(cause(error))
     torch.save(answers, work.outputs)
 
 
@@ -27,7 +28,7 @@ def _taking(job: EagerJob, model: torch.nn.Module, names: Sequence[str]) -> Any:
         return lambda *tensors: call(model, tensors)
     # Saving changed a name, or made one up. The order is still that of the conversion.
     with suppress(Misfit):
-        bound, routes = bind_class(model, job.spec.inputs, by_position=job.by_position)
-        if len(routes) == len(names):
+        bound, assignments = bind_class(model, job.spec.inputs)
+        if len(assignments) == len(names):
             return lambda *tensors: bound(model, tensors)
     return model

@@ -10,7 +10,7 @@ from operator import attrgetter
 from types import FrameType, SimpleNamespace
 from typing import Any
 
-from torchcdk.fitting.sizes import Sizes, implied_sizes, shape_at
+from torchcdk.fitting.sizes import Sizes, around, implied_sizes, shape_at
 from torchcdk.spec import Spec
 
 Place = tuple[str, int]
@@ -47,7 +47,7 @@ def numbers_at(places: set[Place], run: Callable[[], object]) -> list[int]:
 def sizes_around(spec: Spec, base: Sizes, numbers: Sequence[int]) -> Iterator[Sizes]:
     """Those that a request may have, with one open size at one of the numbers, or beside it."""
     for name in sorted(base.keys() - implied_sizes(spec.inputs).keys()):
-        for size in sorted({number + step for number in numbers for step in (-1, 0, 1)}):
+        for size in around(numbers):
             sizes = base | {name: size}
             counts = [(one, math.prod(shape_at(one, sizes))) for one in spec.inputs]
             if all(

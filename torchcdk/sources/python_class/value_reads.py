@@ -10,7 +10,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils import _pytree as pytree
 
 from torchcdk.doubts import Doubt
-from torchcdk.sources.python_class.call import Tensors, copies
+from torchcdk.reference.tensors import Tensors, copies
 from torchcdk.sources.python_class.size_reads import Place
 
 _READS = {

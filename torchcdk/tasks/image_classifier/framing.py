@@ -6,12 +6,11 @@ from typing import Any
 from torchcdk.model_files.export_notes import ExportNotes
 from torchcdk.reference.base import Settled
 from torchcdk.spec import Spec
-from torchcdk.tasks.image_classifier import TASK
 
 
 def settle(spec: Spec, _model: object, _shape: tuple[int, ...], file: Path) -> Settled:
     given, notes = spec.inputs[0], ExportNotes.of(file)
-    if notes.task != TASK.only_settles or not notes.size:
+    if notes.task != "classify" or not notes.size:
         return Settled(given)
     height, width = notes.size
     steps: dict[str, Any] = {"means": (), "stddevs": ()}

@@ -28,7 +28,6 @@ def _mask(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
     return Distance(
         worst=worst,
         typical=float(differ.mean()),
-        relative=worst,
         count=differ.size,
         changed=int(differ.sum()),
     )

@@ -70,9 +70,7 @@ def _boxes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
             for row in right
         )
     count = max(len(right), len(found))
-    return Distance(
-        worst=worst, typical=worst, relative=worst, count=count, changed=count - int(same)
-    )
+    return Distance(worst=worst, typical=worst, count=count, changed=count - int(same))
 
 
 BOXES = Measure(_boxes, int8_limit=None, counts="detections")

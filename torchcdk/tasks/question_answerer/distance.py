@@ -13,7 +13,7 @@ def _answer(expected: Any, got: Any, _labels: Sequence[str]) -> Distance:
     worst = abs(got["score"] - best[0]["score"])
     worst = max(worst, abs(got["score"] - same[0]["score"])) if same else 1
     agrees = bool(same) and same[0] is best[0]
-    return Distance(worst=worst, typical=worst, relative=worst, count=1, changed=int(not agrees))
+    return Distance(worst=worst, typical=worst, count=1, changed=int(not agrees))
 
 
 ANSWER = Measure(_answer, int8_limit=None, counts="answers")

@@ -20,7 +20,7 @@ def _ranks(expected: Any, got: Any, _labels: Sequence[str]) -> Distance:
     ]
     worst = max(errors, default=0)
     agrees = got[0]["index"] == listed[0]["index"] if len(scores) > 1 else None
-    return Distance(worst=worst, typical=worst, relative=worst, agrees=agrees)
+    return Distance(worst=worst, typical=worst, agrees=agrees)
 
 
 RANKS = Measure(_ranks)

@@ -23,9 +23,7 @@ def _entities(expected: Any, got: Any, _labels: Sequence[str]) -> Distance:
     worst = max((abs(wanted[key] - found[key]) for key in shared), default=0)
     worst = worst if shared == either else 1
     count = max(len(wanted), len(found))
-    return Distance(
-        worst=worst, typical=worst, relative=worst, count=count, changed=count - len(shared)
-    )
+    return Distance(worst=worst, typical=worst, count=count, changed=count - len(shared))
 
 
 ENTITIES = Measure(_entities, int8_limit=None, counts="entities")

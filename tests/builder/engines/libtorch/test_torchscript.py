@@ -1,6 +1,7 @@
 import base64
 import hashlib
 import json
+from unittest.mock import ANY
 
 import pytest
 import torch
@@ -26,7 +27,7 @@ def test_the_manifest_describes_the_model_and_its_files(bench):
     layer = bench.build(settings("[batch, 4]"), nn.Linear(4, 3))
     shipped = (layer.folder / "model.ptc").read_bytes()
     assert layer.manifest == {
-        "version": 1,
+        "version": 2,
         "name": "model",
         "sha256": hashlib.sha256((bench.folder / "model.pt").read_bytes()).hexdigest(),
         "format": "torchscript",
@@ -36,7 +37,16 @@ def test_the_manifest_describes_the_model_and_its_files(bench):
         "labels": [],
         "tuned": None,
         "operations": {},
+        "operators": None,
         "padding": None,
+        "fit": {
+            "input_count": 1,
+            "feeds": ANY,
+            "mask": None,
+            "most_tokens": None,
+            "scores": {},
+            "findings": {},
+        },
         "files": {"model.ptc": {"size": len(shipped), "xxh3": xxhash.xxh3_64_hexdigest(shipped)}},
     }
 
@@ -54,12 +64,14 @@ def test_a_model_that_views_a_convolution_is_frozen_without_channels_last(bench)
     assert "TorchScript, frozen." in layer.text
 
 
-def test_a_model_that_freezing_moves_past_the_tolerance_ships_unchanged(bench):
-    model = models.convolutional()
-    layer = bench.build(settings("[1, 3, 16, 16]", tolerance=1e-12), model)
+def test_a_model_that_freezing_moves_ships_unchanged(bench):
+    model = models.convolutional()[:2]
+    model[0].bias.data += 1e6  # which the batch norm takes off again, unless it is folded in
+    model[1].running_mean += 1e6
+    layer = bench.build(settings("[1, 3, 16, 16]"), model)
     x = torch.randn(1, 3, 16, 16)
     assert torch.equal(layer.script()(x), model.eval()(x))
-    assert "could not be frozen: worst error" in layer.text
+    assert "could not be frozen: its outputs would move" in layer.text
 
 
 def test_gradients_survive(bench):
@@ -197,11 +209,3 @@ def test_labels_must_be_as_many_as_the_classes(bench):
     bench.write("labels.txt", "cat\ndog\n")
     with pytest.raises(BuildError, match="scores 5 classes, but there are 2 labels"):
         bench.build("handler: image_classifier\nlabels: labels.txt", models.convolutional())
-
-
-def test_a_custom_handler_may_feed_the_model_otherwise(bench):
-    model = nn.Linear(4, 3)
-    layer = bench.build(settings("[1, 5]"), model, custom_handler=True)
-    assert torch.equal(layer.script().weight, model.weight)
-    assert "Left to the custom handler" in layer.text
-    assert layer.report.probe is None

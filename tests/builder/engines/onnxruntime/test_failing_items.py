@@ -6,14 +6,27 @@ import torch
 from tests.builder.engines.onnxruntime.shipping import Functions, exported, parsed, shipped, traced
 
 
+def each_with_its_row(export, functions, x, rows, folder):
+    """One graph for them all, since an export takes far longer than a run."""
+    model = Functions(*(lambda x, y, n=n: functions[n](x, y[n]) for n in range(len(functions))))
+    run = shipped(export(model, (x, rows)), folder)
+    torch.testing.assert_close(run(x, rows), list(model(x, rows)))
+    return run
+
+
+def spoiled(rows, place, values):
+    return rows.index_copy(0, torch.tensor(place), torch.tensor([values]))
+
+
 @pytest.mark.parametrize("export", [traced, exported])
-@pytest.mark.parametrize("divide", [torch.floor_divide, torch.remainder, torch.fmod])
-def test_a_divisor_of_zero_is_named(export, divide, tmp_path):
-    x, y = torch.tensor([9, -7]), torch.tensor([2, 2])
-    run = shipped(export(Functions(divide), (x, y)), tmp_path)
-    with pytest.raises(Exception, match="integer division by zero"):
-        run(x, torch.tensor([2, 0]))
-    assert torch.equal(run(x, y)[0], divide(x, y))
+def test_a_divisor_of_zero_is_named(export, tmp_path):
+    divisions = [torch.floor_divide, torch.remainder, torch.fmod]
+    x, y = torch.tensor([9, -7]), torch.full((len(divisions), 2), 2)
+    run = each_with_its_row(export, divisions, x, y, tmp_path)
+    for place, divide in enumerate(divisions):
+        with pytest.raises(Exception, match="integer division by zero"):
+            run(x, spoiled(y, place, [2, 0]))
+        assert torch.equal(run(x, y)[place], divide(x, y[place]))
 
 
 @pytest.mark.parametrize("opset", [11, 20])
@@ -48,24 +61,22 @@ def test_a_divisor_that_is_a_size(tmp_path):
         shipped(parsed(text), tmp_path)(torch.tensor([1]), torch.ones(0))
 
 
+LOOK_UPS = [
+    torch.embedding,
+    lambda table, ids: table.index_select(0, ids),
+    lambda table, ids: table.gather(0, ids[None]),
+    lambda table, ids: torch.nn.functional.embedding_bag(ids[None], table),
+    lambda table, ids: torch.nn.functional.one_hot(ids, 5),
+    lambda table, ids: table.scatter(0, ids[None], 1.0).scatter(0, ids[None], table[:1]),
+    lambda table, ids: table.scatter_add(0, ids[None], table[:1]),
+]
+
+
 @pytest.mark.parametrize("export", [traced, exported])
-@pytest.mark.parametrize(
-    "look_up",
-    [
-        torch.embedding,
-        lambda table, ids: table.index_select(0, ids),
-        lambda table, ids: table.gather(0, ids[None]),
-        lambda table, ids: torch.nn.functional.embedding_bag(ids[None], table),
-        lambda table, ids: torch.nn.functional.one_hot(ids, 5),
-        lambda table, ids: table.scatter(0, ids[None], 1.0).scatter(0, ids[None], table[:1]),
-        lambda table, ids: table.scatter_add(0, ids[None], table[:1]),
-    ],
-    ids=["embedding", "index_select", "gather", "embedding_bag", "one_hot", "scatter", "add"],
-)
-def test_an_id_outside_the_table(export, look_up, tmp_path):
-    table, ids = torch.randn(5, 2), torch.tensor([0, 4])
-    run = shipped(export(Functions(look_up), (table, ids)), tmp_path)
-    torch.testing.assert_close(run(table, ids)[0], look_up(table, ids))
-    for wrong in (ids - 1, ids + 1):
-        with pytest.raises(Exception, match=r"out of data bounds|Out of range"):
-            run(table, wrong)
+def test_an_id_outside_the_table(export, tmp_path):
+    table, ids = torch.randn(5, 2), torch.tensor([[0, 4]] * len(LOOK_UPS))
+    run = each_with_its_row(export, LOOK_UPS, table, ids, tmp_path)
+    for place in range(len(LOOK_UPS)):
+        for wrong in ([-1, 3], [1, 5]):
+            with pytest.raises(Exception, match=r"out of data bounds|Out of range"):
+                run(table, spoiled(ids, place, wrong))

@@ -11,7 +11,7 @@ from torchcdk.builder.engines.onnxruntime.quantize import quantize
 from torchcdk.builder.engines.onnxruntime.rewrites import rewrite_model
 from torchcdk.builder.engines.onnxruntime.session import OrtRunner
 
-pytestmark = pytest.mark.parametrize("export", [traced, exported])
+on_both_exporters = pytest.mark.parametrize("export", [traced, exported])
 
 
 def int8(export, model, inputs, folder):
@@ -20,8 +20,8 @@ def int8(export, model, inputs, folder):
     onnx.save(graph, folder / "model.onnx")
     optimise.save_simplified(folder / "model.onnx", folder / "simplified.onnx")
     spec = SimpleNamespace(examples=["example.json"], path=folder / "torchcdk.yaml")
-    order = SimpleNamespace(spec=spec, source=folder / "model.pt", scratch=folder)
-    quantized = quantize(order, folder / "simplified.onnx", [inputs])
+    shipment = SimpleNamespace(spec=spec, source=folder / "model.pt", scratch=folder)
+    quantized = quantize(shipment, folder / "simplified.onnx", [inputs])
     optimise.save_portable(quantized.graph, folder / "model.ort")
     runner = OrtRunner(folder / "model.ort")
     return lambda *tensors: next(iter(runner(tensors).values()))
@@ -32,12 +32,14 @@ def seed():
     torch.manual_seed(0)
 
 
+@on_both_exporters
 def test_linear_layers(export, tmp_path):
     model, x = nn.Sequential(nn.Linear(64, 32), nn.ReLU(), nn.Linear(32, 2)), torch.randn(2, 64)
     assert_same(int8(export, model, [x], tmp_path)(x), model(x), atol=0.03)
     assert b"DynamicQuantizeMatMul" in (tmp_path / "model.ort").read_bytes()
 
 
+@on_both_exporters
 def test_weights_that_a_table_and_two_layers_share(export, tmp_path):
     table, linear = nn.Embedding(16, 16), nn.Linear(16, 16)
     table.weight = linear.weight
@@ -45,6 +47,7 @@ def test_weights_that_a_table_and_two_layers_share(export, tmp_path):
     assert_same(int8(export, model, [ids], tmp_path)(ids), model(ids), atol=0.02)
 
 
+@on_both_exporters
 def test_convolutions_around_a_pool(export, tmp_path):
     model = nn.Sequential(nn.Conv2d(3, 8, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Conv2d(8, 8, 3))
     x = torch.randn(2, 3, 12, 12)
@@ -52,6 +55,7 @@ def test_convolutions_around_a_pool(export, tmp_path):
     assert b"QLinearConv" in (tmp_path / "model.ort").read_bytes()
 
 
+@on_both_exporters
 def test_a_divisor_of_zero_is_still_named(export, tmp_path):
     model = Functions(lambda x, y: model.linear((x // y).float()))
     model.linear = nn.Linear(4, 4)
@@ -61,7 +65,7 @@ def test_a_divisor_of_zero_is_still_named(export, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["convolution", "depthwise", "linear"])
-def test_weights_are_rounded_against_their_inputs(export, kind, tmp_path, monkeypatch):
+def test_weights_are_rounded_against_their_inputs(kind, tmp_path, monkeypatch):
     """Where inputs go together, most of the nearest rounding's error can be made up for."""
     model = {
         "convolution": nn.Conv2d(16, 8, 3, stride=2, padding=(1, 0)),
@@ -71,8 +75,8 @@ def test_weights_are_rounded_against_their_inputs(export, kind, tmp_path, monkey
     model.weight.flatten(1)[:, 0] = 3  # so that the steps are coarse
     smooth = nn.functional.interpolate(torch.rand(4, 2, 3, 3), (24, 24), mode="bilinear")
     x = smooth.repeat(1, 8, 1, 1)
-    fitted = (int8(export, model, [x], tmp_path)(x) - model(x)).abs().mean()
+    fitted = (int8(traced, model, [x], tmp_path)(x) - model(x)).abs().mean()
     monkeypatch.setattr(
         "torchcdk.builder.engines.onnxruntime.quantize.round_again", lambda *_: None
     )
-    assert fitted < 0.7 * (int8(export, model, [x], tmp_path)(x) - model(x)).abs().mean()
+    assert fitted < 0.7 * (int8(traced, model, [x], tmp_path)(x) - model(x)).abs().mean()

@@ -60,9 +60,12 @@ def no_convolutions():
 
 
 @pytest.mark.parametrize("model", [convnet, no_convolutions])
-def test_every_build_gives_the_same_files(bench, model):
-    first, *others = (bench.build(TEXT, model()).manifest["files"] for _ in range(3))
-    assert others == [first, first]
+def test_every_build_gives_the_same_files(bench, model, monkeypatch):
+    first = bench.build(TEXT, model()).manifest["files"]
+    # As on a newer CPU, the layout is then made in another process.
+    hidden = as_on_lambda(bench.folder)
+    monkeypatch.setattr(tuned, "as_on_lambda", lambda _: hidden if hidden != {} else {"A": "1"})
+    assert bench.build(TEXT, model()).manifest["files"] == first
 
 
 @pytest.mark.slow
@@ -91,14 +94,14 @@ def test_a_wrong_graph_stops_the_build(bench, monkeypatch):
         "torchcdk.builder.engines.onnxruntime.ship.save_tuned",
         lambda order, _, *rest: tuned.save_tuned(order, other, *rest),
     )
-    with pytest.raises(BuildError, match=r"worst error .* \(tolerance 0.001\).*`tolerance`"):
-        bench.build(f"{TEXT}\ntolerance: 0.001", convnet())
+    with pytest.raises(BuildError, match=r"worst error .* \(limit 0.001\).*`tolerance`"):
+        bench.build(TEXT, convnet(), custom_handler=True)
     with pytest.raises(BuildError, match="function does not answer as the original"):
         bench.checked(TEXT, convnet())
 
 
 def test_weights_that_are_borrowed_wrongly_never_ship(bench, monkeypatch):
-    monkeypatch.setattr(tuned, "own_size_error", lambda *_: 1)
+    monkeypatch.setattr(tuned, "difference", lambda *_: 1)
     layer = bench.build(TEXT, convnet())
     assert list(layer.manifest["files"]) == ["model.ptc"]
     torch.testing.assert_close(layer.run_ort(IMAGE)[0], convnet()(IMAGE))

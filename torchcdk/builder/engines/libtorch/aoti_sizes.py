@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from torch.export import ExportedProgram
 from torch.utils import _pytree as pytree
 
-from torchcdk.builder.study.program_bounds import input_shapes, size_bounds
+from torchcdk.builder.study.runners.program_bounds import input_shapes, size_bounds
 
 _FUNCTION = """
 static int64_t floor_quotient(int64_t a, int64_t b) {

@@ -12,11 +12,11 @@ import torch
 from torch.utils import _pytree as pytree
 
 from torchcdk.builder.engines.libtorch.aoti_compile import compile_program
-from torchcdk.builder.study.exported import ProgramRunner, load_program
-from torchcdk.builder.study.load_errors import gpu_only, load_error
 from torchcdk.builder.study.rows import keeps_rows_apart, stacks_rightly
-from torchcdk.builder.study.runner import Parameter, Runner
-from torchcdk.builder.study.shipment import Conversion, Form, Order
+from torchcdk.builder.study.runners.exported import ProgramRunner, load_program
+from torchcdk.builder.study.runners.load_errors import gpu_only, load_error
+from torchcdk.builder.study.runners.runner import Parameter, Runner
+from torchcdk.builder.study.shipment import Conversion, Shipment
 from torchcdk.builder.toolchain import binutil
 from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
@@ -67,17 +67,16 @@ def open_package(path: Path, _spec: Spec, scratch: Path) -> PackageRunner:
     return PackageRunner.unpack(path, scratch / "package")
 
 
-def open_shipped(path: Path, _order: Order) -> PackageRunner:
-    return PackageRunner(path)
+def open_shipped(shipment: Shipment) -> PackageRunner:
+    return PackageRunner(shipment.target)
 
 
-def convert_package(order: Order, original: PackageRunner) -> Conversion:
+def convert_package(shipment: Shipment, original: PackageRunner) -> Conversion:
     """Nothing can be seen inside compiled code, so its batch items run one by one."""
-    shutil.copytree(original.folder, order.target)
-    line = "AOTInductor package, shipped as it is. It is its own original."
+    shutil.copytree(original.folder, shipment.target)
     has_integers = any(
         not tensor.is_floating_point()
-        for trial in order.trials[:1]
+        for trial in shipment.trials[:1]
         for tensor in trial.sample.tensors
     )
     unguarded = Doubt(
@@ -87,32 +86,33 @@ def convert_package(order: Order, original: PackageRunner) -> Conversion:
     )
     return Conversion(
         format="aotinductor",
-        forms=(Form(file=order.target.name, line=line, is_changed=False),),
+        line="AOTInductor package, shipped as it is. It is its own original.",
+        is_changed=False,
         doubts=(unguarded,) * has_integers,
     )
 
 
-def convert_program(order: Order, original: ProgramRunner) -> Conversion:
-    package = order.scratch / "compiled.pt2"
+def convert_program(shipment: Shipment, original: ProgramRunner) -> Conversion:
+    package = shipment.scratch / "compiled.pt2"
     can_run = torch.cpu._is_avx2_supported()
     try:
-        compile_program(load_program(order.source), package)
-        _unpack(package, order.target)
-        shipped = PackageRunner(order.target) if can_run else original
+        compile_program(load_program(shipment.source), package)
+        _unpack(package, shipment.target)
+        shipped = PackageRunner(shipment.target) if can_run else original
     except Exception as error:
         raise BuildError(
-            f"AOTInductor cannot compile {order.source.name}: {cause(error)}. "
+            f"AOTInductor cannot compile {shipment.source.name}: {cause(error)}. "
             "Try `engine: onnxruntime`, or give the model as TorchScript."
         ) from error
-    line = "Compiled by AOTInductor for AVX2."
     return Conversion(
         format="aotinductor",
-        forms=(Form(file=order.target.name, line=line, is_changed=can_run),),
+        line="Compiled by AOTInductor for AVX2.",
+        is_changed=can_run,
         what="The compiled model",
         advice="Give the model as TorchScript",
-        rows_independent=order.is_steady
-        and keeps_rows_apart(original, order.trials)
-        and stacks_rightly(shipped, order.trials, original.rounding / 10),
+        rows_independent=shipment.is_steady
+        and keeps_rows_apart(original, shipment.trials)
+        and stacks_rightly(shipped, shipment.trials, original.reordering),
         doubts=() if can_run else (_NOT_RUN,),
     )
 

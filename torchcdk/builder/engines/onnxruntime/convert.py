@@ -12,9 +12,9 @@ from typing import Any
 import onnx
 import torch
 
-from torchcdk.builder.engines.libtorch.torchscript import ScriptRunner
 from torchcdk.builder.engines.onnxruntime import corrections
-from torchcdk.reference.tensors import Tensors, cause, flatten
+from torchcdk.builder.study.runners.torchscript import ScriptRunner
+from torchcdk.reference.tensors import Tensors, cause, copies, flatten
 
 OPSET = 20
 
@@ -45,7 +45,7 @@ def from_torchscript(
     module = runner.module
     if not runner.is_flat(len(inputs)):
         # Tracing records only the wrapper: the call to the script keeps its branches and loops.
-        module = torch.jit.trace(_Flat(runner).eval(), _copies(inputs), check_trace=False)
+        module = torch.jit.trace(_Flat(runner).eval(), copies(inputs), check_trace=False)
     onnx.save(from_module(module, inputs, varying), path)
 
 
@@ -59,7 +59,7 @@ def from_module(module: Any, inputs: Tensors, varying: Sequence[Sequence[int]]) 
     with corrections.registered(OPSET), quiet(), torch.no_grad():
         torch.onnx.export(
             module,
-            _copies(inputs),
+            copies(inputs),
             file,
             input_names=names,
             dynamic_axes=axes,
@@ -123,10 +123,6 @@ def quiet() -> Iterator[None]:
             for stream, copy in zip(streams, saved, strict=True):
                 os.dup2(copy, stream)
                 os.close(copy)
-
-
-def _copies(inputs: Tensors) -> tuple[torch.Tensor, ...]:
-    return tuple(tensor.clone() for tensor in inputs)
 
 
 def _restore_inputs(model: onnx.ModelProto, names: Sequence[str], inputs: Tensors) -> None:

@@ -15,17 +15,17 @@ from torchcdk.builder.engines.onnxruntime.convert import from_module, from_progr
 from torchcdk.builder.engines.onnxruntime.optimise import save_portable
 from torchcdk.builder.engines.onnxruntime.rewrites import rewrite_model
 from torchcdk.builder.engines.onnxruntime.session import OrtRunner
-from torchcdk.builder.study.manifest import common_shape
-from torchcdk.builder.study.parity import distance
-from torchcdk.builder.study.runner import Runner
+from torchcdk.builder.study.runners.runner import Runner
+from torchcdk.builder.study.shipment import Shipment
 from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
+from torchcdk.reference.difference import difference
 from torchcdk.reference.fields import apply, selected_name
 from torchcdk.reference.samples import Trial
-from torchcdk.reference.tensors import Tensors, describe, type_name
+from torchcdk.reference.tensors import Tensors, common_shape, describe, type_name
 from torchcdk.spec import Operation, Output
 
-Case = tuple[torch.Tensor, torch.Tensor]
+_Pair = tuple[torch.Tensor, torch.Tensor]
 """A tensor, and what PyTorch makes of it."""
 
 _WAY_OUT = "Use `engine: libtorch`, or other operations."
@@ -43,7 +43,17 @@ class _Step(torch.nn.Module):
         return apply(self.operation, tensor.to(self.working)).to(self.result).clone()
 
 
-def save_chain(field: Output, trials: Sequence[Trial], target: Path) -> list[Doubt]:
+def save_chains(shipment: Shipment) -> tuple[dict[str, str], list[Doubt]]:
+    """Gives the name of each reply field's graph."""
+    files, doubts = {}, []
+    for index, field in enumerate(shipment.spec.outputs):
+        if field.operations:
+            doubts += _save_chain(field, shipment.trials, file := shipment.beside(f"op{index}"))
+            files[field.name] = file.name
+    return files, doubts
+
+
+def _save_chain(field: Output, trials: Sequence[Trial], target: Path) -> list[Doubt]:
     names = [(trial.outputs, selected_name(field, trial.outputs)) for trial in trials]
     whole = _cases(field.operations, [outputs[name] for outputs, name in names if name])
     if not whole:
@@ -69,7 +79,7 @@ def save_chain(field: Output, trials: Sequence[Trial], target: Path) -> list[Dou
     return [Doubt("onnx_operators", f"{where}: {text} {_WAY_OUT}") for text in doubts]
 
 
-def _cases(operations: Sequence[Operation], tensors: Tensors) -> list[Case]:
+def _cases(operations: Sequence[Operation], tensors: Tensors) -> list[_Pair]:
     cases = []
     for tensor in tensors:
         try:
@@ -90,7 +100,7 @@ def _stress(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def _export(
-    field: Output, operation: Operation, cases: Sequence[Case]
+    field: Output, operation: Operation, cases: Sequence[_Pair]
 ) -> tuple[onnx.ModelProto, torch.dtype, list[str]]:
     """The graph, the type that it works in, and the doubts about it."""
     tensor, result = cases[0]
@@ -155,12 +165,17 @@ def _join(first: onnx.ModelProto, second: onnx.ModelProto) -> onnx.ModelProto:
     )
 
 
-def _agrees(graph: Runner, cases: Sequence[Case]) -> bool:
+def _agrees(graph: Runner, cases: Sequence[_Pair]) -> bool:
     return all(
-        distance(expected, next(iter(graph([tensor]).values())))
+        difference(expected, next(iter(graph([tensor]).values())), _each_or_one(expected))
         <= _ROUNDING.get(expected.dtype, _DEFAULT_ROUNDING)
         for tensor, expected in cases
     )
+
+
+def _each_or_one(tensor: torch.Tensor) -> torch.Tensor:
+    """A small result counts beside large ones, since it may be the one that a kernel gets wrong."""
+    return tensor.double().abs().clamp(min=1)
 
 
 def _refusal(field: Output, reason: str) -> BuildError:

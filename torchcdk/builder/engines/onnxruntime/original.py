@@ -18,8 +18,8 @@ from torchcdk.builder.engines.onnxruntime.session import (
     ort_cause,
     session_options,
 )
-from torchcdk.builder.study.runner import Step, step_of
-from torchcdk.builder.study.training_mode import training_doubts
+from torchcdk.builder.study.runners.runner import Step, step_of
+from torchcdk.builder.study.runners.training_mode import training_doubts
 from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError, Misfit
 from torchcdk.model_files.origin import Origin

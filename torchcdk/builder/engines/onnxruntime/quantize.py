@@ -19,7 +19,7 @@ from torchcdk.builder.engines.onnxruntime.rewrites.scope import attribute, reads
 from torchcdk.builder.engines.onnxruntime.rounding import round_again, watch_layers
 from torchcdk.builder.engines.onnxruntime.session import ort_cause
 from torchcdk.builder.engines.onnxruntime.smooth import smooth
-from torchcdk.builder.study.shipment import Order
+from torchcdk.builder.study.shipment import Shipment
 from torchcdk.errors import BuildError
 from torchcdk.reference.tensors import Tensors
 
@@ -46,9 +46,9 @@ class _Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
         return next(self._feeds, None)
 
 
-def quantize(order: Order, simplified: Path, calibration: Sequence[Tensors]) -> Quantized:
+def quantize(shipment: Shipment, simplified: Path, calibration: Sequence[Tensors]) -> Quantized:
     """Takes a graph whose batch norms are folded, and whose weights are plain constants."""
-    static, dynamic = order.scratch / "static.onnx", order.scratch / "dynamic.onnx"
+    static, dynamic = shipment.scratch / "static.onnx", shipment.scratch / "dynamic.onnx"
     model = onnx.load(simplified)
     # The quantizer trips on declared shapes that its own changes have made stale.
     del model.graph.value_info[:]
@@ -57,10 +57,10 @@ def quantize(order: Order, simplified: Path, calibration: Sequence[Tensors]) -> 
         # Nodes are chosen by name. The old one stays in it, because it may be an error's message.
         node.name = f"{node.name or node.op_type}_{index}"
     convolutional = _convolutional_nodes(model.graph)
-    if convolutional and not order.spec.examples:
+    if convolutional and not shipment.spec.examples:
         raise BuildError(
             "`quantize: int8` needs `examples` for a model with convolutions, to calibrate on. "
-            f"List some typical inputs in {order.spec.path.name}; a few dozen is good."
+            f"List some typical inputs in {shipment.spec.path.name}; a few dozen is good."
         )
 
     logging.disable(logging.WARNING)
@@ -68,7 +68,7 @@ def quantize(order: Order, simplified: Path, calibration: Sequence[Tensors]) -> 
         with quiet():
             smooth(model, calibration)
             # Made-up values say too little about which inputs go together.
-            layers = watch_layers(model, calibration) if order.spec.examples else {}
+            layers = watch_layers(model, calibration) if shipment.spec.examples else {}
             if convolutional:
                 _quantize_static(calibration, model, convolutional, static)
                 model = onnx.load(static)
@@ -86,8 +86,8 @@ def quantize(order: Order, simplified: Path, calibration: Sequence[Tensors]) -> 
             onnx.save(model, dynamic)
     except Exception as error:
         raise BuildError(
-            f"{order.source.name} cannot be quantized: {ort_cause(error)}. "
-            f"Remove `quantize` from {order.spec.path.name}."
+            f"{shipment.source.name} cannot be quantized: {ort_cause(error)}. "
+            f"Remove `quantize` from {shipment.spec.path.name}."
         ) from error
     finally:
         logging.disable(logging.NOTSET)
@@ -96,7 +96,7 @@ def quantize(order: Order, simplified: Path, calibration: Sequence[Tensors]) -> 
     if not (convolutional or scaled_per_call or kinds & {"DequantizeLinear", "MatMulInteger"}):
         raise BuildError(
             "The model has no float convolution, linear layer or embedding table that int8 could "
-            f"apply to. Remove `quantize` from {order.spec.path.name}."
+            f"apply to. Remove `quantize` from {shipment.spec.path.name}."
         )
     return Quantized(dynamic, static=bool(convolutional), dynamic=scaled_per_call)
 

@@ -27,7 +27,7 @@ _BLOCK = 128
 
 
 @dataclass
-class Layer:
+class WatchedLayer:
     """A convolution or a linear layer, and the moments of the inputs that each output sums."""
 
     node: onnx.NodeProto
@@ -58,7 +58,7 @@ class Layer:
         ).mT
 
 
-def watch_layers(model: onnx.ModelProto, samples: Sequence[Tensors]) -> dict[str, Layer]:
+def watch_layers(model: onnx.ModelProto, samples: Sequence[Tensors]) -> dict[str, WatchedLayer]:
     """By the name of their float weights, which nothing else may read."""
     tensors = {tensor.name: tensor for tensor in model.graph.initializer}
     reads = [name for node in model.graph.node for name in node.input]
@@ -69,7 +69,7 @@ def watch_layers(model: onnx.ModelProto, samples: Sequence[Tensors]) -> dict[str
             continue
         values = torch.tensor(numpy_helper.to_array(tensor))
         if values.dim() == (4 if node.op_type == "Conv" else 2) and node.input[0] not in tensors:
-            layer = Layer(node, _as_rows(node, values), values.shape[2:])
+            layer = WatchedLayer(node, _as_rows(node, values), values.shape[2:])
             if layer.weights.shape[2] <= _WIDEST:
                 layers[tensor.name] = layer
     names = list(dict.fromkeys(layer.node.input[0] for layer in layers.values()))
@@ -79,7 +79,7 @@ def watch_layers(model: onnx.ModelProto, samples: Sequence[Tensors]) -> dict[str
     return layers
 
 
-def round_again(quantized: onnx.ModelProto, layers: dict[str, Layer]) -> None:
+def round_again(quantized: onnx.ModelProto, layers: dict[str, WatchedLayer]) -> None:
     """Replaces the nearest rounding of those layers, in a graph from ONNX Runtime's quantizer."""
     tensors = {tensor.name: tensor for tensor in quantized.graph.initializer}
     reads = [name for node in quantized.graph.node for name in node.input]

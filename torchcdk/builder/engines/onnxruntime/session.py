@@ -7,8 +7,8 @@ from pathlib import Path
 import onnxruntime
 import torch
 
-from torchcdk.builder.study.runner import Parameter, Runner
-from torchcdk.builder.study.shipment import Order
+from torchcdk.builder.study.runners.runner import Parameter, Runner
+from torchcdk.builder.study.shipment import Shipment
 from torchcdk.reference.tensors import Tensors, cause
 
 DTYPES = {
@@ -70,8 +70,8 @@ class OrtRunner(Runner):
         return dict(zip(self.output_names, map(torch.tensor, arrays), strict=True))
 
 
-def open_shipped(path: Path, order: Order) -> OrtRunner:
-    return OrtRunner(path, list(order.trials[0].outputs), optimise=True)
+def open_shipped(shipment: Shipment) -> OrtRunner:
+    return OrtRunner(shipment.target, list(shipment.trials[0].outputs), optimise=True)
 
 
 def ort_cause(error: BaseException) -> str:

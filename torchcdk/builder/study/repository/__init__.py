@@ -14,13 +14,15 @@ from torchcdk.builder.study.layer import build_layer
 from torchcdk.builder.study.repository.comparison import compare_with_library
 from torchcdk.builder.study.repository.image_model import load_image_model
 from torchcdk.builder.study.repository.pretrained import Pretrained, loading
-from torchcdk.builder.study.repository.saving import WAYS, Unfaithful
+from torchcdk.builder.study.repository.saving import WAYS, OnlyShortTexts, save
 from torchcdk.builder.study.repository.text_model import load_text_model
 from torchcdk.engines import ENGINES
 from torchcdk.errors import BuildError, Misfit
 from torchcdk.model_files.origin import Origin
 from torchcdk.reference.probes import Probes
+from torchcdk.reference.saving import Unfaithful, outputs_of
 from torchcdk.reference.tensors import Tensors, cause
+from torchcdk.spec import fitted
 
 
 def build_repository_layer(job: LayerJob, tree: Path, out: Path) -> LayerReport:
@@ -29,11 +31,11 @@ def build_repository_layer(job: LayerJob, tree: Path, out: Path) -> LayerReport:
         assert job.spec.assembly
         with loading(job.spec):
             if job.spec.assembly.takes_images:
-                model, spec = load_image_model(job.spec, job.model)
+                model, learned = load_image_model(job.spec, job.model)
             else:
-                model, spec = load_text_model(job.spec, job.model, out / TOKENIZER)
-        job = job.model_copy(update={"spec": spec})
-        report = _in_any_way(job, model, Path(folder), tree, out)
+                model, learned = load_text_model(job.spec, job.model, out / TOKENIZER)
+        spec = fitted(job.spec, learned)
+        report = _in_any_way(job.model_copy(update={"spec": spec}), model, Path(folder), tree, out)
         doubts = model.doubts
         del model  # the library loads its own
         probes = Probes.model_validate_json((out / PROBES).read_bytes())
@@ -50,13 +52,14 @@ def _in_any_way(
     job: LayerJob, model: Pretrained, folder: Path, tree: Path, out: Path
 ) -> LayerReport:
     problems, refusal, most_tokens = [], None, 0
-    for way, (name, save) in WAYS.items():
+    for way, name in WAYS.items():
         try:
-            save(model, folder / name)
+            save(model, way, folder / name)
             return _layer(job, model, way, folder / name, tree, out)
         except Unfaithful as error:
             problems.append(f"\n    {way}: {error}")
-            most_tokens = max(most_tokens, error.most_tokens or 0)
+            if isinstance(error, OnlyShortTexts):
+                most_tokens = max(most_tokens, error.most_tokens)
         except BuildError as error:
             # Some models convert to ONNX only from an exported program.
             converted = job.conversion or any(out.glob("*/conversion.json"))
@@ -88,14 +91,12 @@ def _layer(
     Origin(sha256=sha256, python_class=model.name, labels=model.labels, lines=lines).save_beside(
         file
     )
-    job = job.model_copy(update={"model": file})
-    if not job.custom_handler:
-        job = job.model_copy(update={"class_answers": file.parent})
-    return build_layer(job, tree, out, partial(_answer, model))
+    ask_class = None if job.custom_handler else partial(_answer, model)
+    return build_layer(job.model_copy(update={"model": file}), tree, out, ask_class)
 
 
 def _answer(model: Pretrained, inputs: Tensors) -> list[torch.Tensor] | str:
     try:
-        return model.answer([tensor.clone() for tensor in inputs])
+        return outputs_of(model, inputs)
     except Exception as error:
         return cause(error)

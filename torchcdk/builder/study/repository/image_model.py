@@ -8,6 +8,7 @@ import torch
 import transformers
 from torch import Tensor
 
+from torchcdk.builder.study.framing import told
 from torchcdk.builder.study.repository.pixel_mask import (
     needs_pixel_mask,
     pixel_mask,
@@ -21,10 +22,9 @@ from torchcdk.builder.study.repository.processor import (
     plain_input,
     taken_input,
 )
-from torchcdk.builder.study.settling import told
 from torchcdk.doubts import Doubt
 from torchcdk.reference.library import FROM_FILES
-from torchcdk.spec import Input, Spec
+from torchcdk.spec import Input, Learned, Spec
 
 _FREE_SIZES = ((256, 320), (352, 224), (203, 277))
 
@@ -58,7 +58,7 @@ class ImageModel(Pretrained):
             yield (with_padding(pixels) if self._masks and not number else pixels,)
 
 
-def load_image_model(spec: Spec, folder: Path) -> tuple[Pretrained, Spec]:
+def load_image_model(spec: Spec, folder: Path) -> tuple[Pretrained, Learned]:
     assembly = spec.assembly
     assert assembly
     labels: tuple[str, ...] = ()
@@ -80,7 +80,7 @@ def load_image_model(spec: Spec, folder: Path) -> tuple[Pretrained, Spec]:
     steps = told(given, plain_input(given.name)) or "no step but a division by 255"
     wrapped.lines.append(f"Its photos are prepared with {steps}.")
     wrapped.labels, wrapped.doubts = labels, doubts
-    return wrapped, spec.model_copy(update={"inputs": (given,)})
+    return wrapped, Learned(inputs=(given,))
 
 
 def _from_timm(folder: Path, *, embeds: bool) -> tuple[Any, Processor, tuple[str, ...]]:

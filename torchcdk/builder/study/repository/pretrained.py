@@ -15,7 +15,7 @@ from torchcdk.builder.study.repository.own_code import check_classes, doubts_of
 from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError, Misfit
 from torchcdk.reference.library import AS_SERVED, FROM_FILES
-from torchcdk.reference.tensors import Tensors, cause
+from torchcdk.reference.tensors import cause
 from torchcdk.spec import Spec
 
 
@@ -39,11 +39,6 @@ class Pretrained(torch.nn.Module):
     def one_text(self, length: int) -> tuple[Tensor, ...] | None:
         """The inputs for so many tokens, if it takes text."""
         return None
-
-    def answer(self, inputs: Tensors) -> list[Tensor]:
-        with torch.no_grad():
-            result = self(*inputs)
-        return list(result) if isinstance(result, tuple) else [result]
 
 
 @contextmanager

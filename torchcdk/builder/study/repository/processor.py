@@ -9,6 +9,7 @@ import torch
 from PIL import Image
 
 from torchcdk.errors import BuildError
+from torchcdk.reference.difference import difference
 from torchcdk.reference.photos import padded, pixels
 from torchcdk.reference.samples import convert
 from torchcdk.spec import Input, Spec
@@ -129,7 +130,7 @@ def _matches(guess: Input, processor: Processor) -> bool:
             ours = padded(guess, convert(guess, pixels(guess, image)))[0]
         except ValueError:
             return False
-        if ours.shape != theirs.shape or (ours - theirs).abs().max() > 1e-4 * theirs.abs().max():
+        if difference(theirs, ours) > 1e-4:
             return False
         compared = True
     return compared

@@ -16,7 +16,7 @@ from torchcdk.builder.study.repository.pretrained import Pretrained, load_model
 from torchcdk.builder.study.repository.tokenizer import save_tokenizer
 from torchcdk.reference.extremes import LONGEST_TEXT
 from torchcdk.reference.library import FROM_FILES
-from torchcdk.spec import Spec
+from torchcdk.spec import Learned, Spec
 
 _LONGER = 131  # past the usual windows of local attention, and a multiple of none
 _NO_TOKEN = -1
@@ -73,7 +73,7 @@ class _WithTypes(TextModel):
         )
 
 
-def load_text_model(spec: Spec, folder: Path, tokenizer_file: Path) -> tuple[Pretrained, Spec]:
+def load_text_model(spec: Spec, folder: Path, tokenizer_file: Path) -> tuple[Pretrained, Learned]:
     """Writes `tokenizer_file`, unless the settings name a tokenizer."""
     assembly = spec.assembly
     assert assembly
@@ -91,11 +91,10 @@ def load_text_model(spec: Spec, folder: Path, tokenizer_file: Path) -> tuple[Pre
         tokenizer = transformers.AutoTokenizer.from_pretrained(own, **FROM_FILES)
         save_tokenizer(tokenizer, tokenizer_file, lower_case=assembly.lower_case)
         has_types = "token_type_ids" in tokenizer("a", "b")
-        spec = spec.model_copy(update={"tokenizer": tokenizer_file})
-    head = None
+    head, file = None, spec.tokenizer or tokenizer_file
     if assembly.head:
-        head = Head(assembly.head, folder, Tokenizer.from_file(str(spec.tokenizer)))
+        head = Head(assembly.head, folder, Tokenizer.from_file(str(file)))
     has_types = has_types and "token_type_ids" in inspect.signature(model.forward).parameters
     wrapped = (_WithTypes if has_types else TextModel)(model, spec, head).eval()
     wrapped.doubts = loaded.doubts
-    return wrapped, spec
+    return wrapped, Learned(tokenizer=file)

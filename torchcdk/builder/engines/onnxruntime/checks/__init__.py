@@ -9,17 +9,17 @@ from pathlib import Path
 
 import torch
 
-from torchcdk.builder.engines.libtorch.torchscript import ScriptRunner
 from torchcdk.builder.engines.onnxruntime.checks.check import Check
 from torchcdk.builder.engines.onnxruntime.checks.in_program import checks_in_program
 from torchcdk.builder.engines.onnxruntime.checks.in_script import checks_in_script
 from torchcdk.builder.engines.onnxruntime.session import OrtRunner
-from torchcdk.builder.study.exported import ProgramRunner
-from torchcdk.builder.study.isolation import Isolated, TooCostly
-from torchcdk.builder.study.runner import Runner
-from torchcdk.builder.study.shipment import Order
+from torchcdk.builder.study.runners.exported import ProgramRunner
+from torchcdk.builder.study.runners.isolation import Isolated, TooCostly
+from torchcdk.builder.study.runners.runner import Runner
+from torchcdk.builder.study.runners.torchscript import ScriptRunner
+from torchcdk.builder.study.shipment import Shipment
 from torchcdk.doubts import Doubt
-from torchcdk.fitting.sizes import named_shape
+from torchcdk.fitting.sizes import around, named_shape
 from torchcdk.reference.tensors import Tensors, describe
 
 _MOST_ELEMENTS = 1 << 23
@@ -28,16 +28,16 @@ _MOST_SHOWN = 3
 _LONGEST_MESSAGE = 120
 
 
-def lost_checks(order: Order, original: Runner, graph: Path) -> list[Doubt]:
+def lost_checks(shipment: Shipment, original: Runner, graph: Path) -> list[Doubt]:
     if isinstance(original, ProgramRunner):
         checks = checks_in_program(original.program)
     elif isinstance(original, ScriptRunner):
-        checks = checks_in_script(original.module, [feed.position for feed in order.fit.feeds])
+        checks = checks_in_script(original.module, [feed.position for feed in shipment.fit.feeds])
     else:
         return []
     lost = list(dict.fromkeys(_shown(check.message) for check in checks if check.on_values))
     if checks and not lost:
-        lost += _missed_size(order, original, graph, checks)
+        lost += _missed_size(shipment, original, graph, checks)
     if not lost:
         return []
     more = f", and {len(lost) - _MOST_SHOWN} more" if lost[_MOST_SHOWN:] else ""
@@ -54,12 +54,14 @@ def _shown(message: str) -> str:
     return f'"{text}"' if text else "one with no message"
 
 
-def _missed_size(order: Order, original: Runner, graph: Path, checks: Sequence[Check]) -> list[str]:
+def _missed_size(
+    shipment: Shipment, original: Runner, graph: Path, checks: Sequence[Check]
+) -> list[str]:
     openings = [" ".join(one.message.partition("{")[0].split())[:40].rstrip(".:") for one in checks]
     numbers = {number for check in checks for number in check.numbers}
     converted = None
     with Isolated(original) as isolated:
-        for inputs in _resized(order, numbers):
+        for inputs in _resized(shipment, numbers):
             try:
                 refusal = isolated(inputs, _PATIENCE_SECONDS)
             except TooCostly:
@@ -75,12 +77,12 @@ def _missed_size(order: Order, original: Runner, graph: Path, checks: Sequence[C
     return []
 
 
-def _resized(order: Order, numbers: set[int]) -> Iterator[Tensors]:
+def _resized(shipment: Shipment, numbers: set[int]) -> Iterator[Tensors]:
     """The first trial, with each open size in turn on either side of each of the numbers."""
-    base = order.trials[0].sample.tensors
-    for places, least, most in _open_sizes(order):
+    base = shipment.trials[0].sample.tensors
+    for places, least, most in _open_sizes(shipment):
         usual = base[places[0][0]].shape[places[0][1]]
-        sizes = {1, usual + 1, *(number + step for number in numbers for step in (-1, 0, 1))}
+        sizes = {1, usual + 1, *around(numbers)}
         elements = max(base[place].numel() for place, _ in places)
         for size in sorted(sizes - {usual}) if elements else ():
             if least <= size <= (most or size) and elements // usual * size <= _MOST_ELEMENTS:
@@ -90,11 +92,11 @@ def _resized(order: Order, numbers: set[int]) -> Iterator[Tensors]:
                 yield inputs
 
 
-def _open_sizes(order: Order) -> Iterator[tuple[list[tuple[int, int]], int, int | None]]:
+def _open_sizes(shipment: Shipment) -> Iterator[tuple[list[tuple[int, int]], int, int | None]]:
     """The arguments and axes that share each, and the least and most that can reach the model."""
-    fields = {field.name: field for field in order.spec.inputs}
+    fields = {field.name: field for field in shipment.spec.inputs}
     shared: dict[str, list[tuple[int, int]]] = {}
-    for place, (feed, shape) in enumerate(zip(order.fit.feeds, order.shapes(), strict=True)):
+    for place, (feed, shape) in enumerate(zip(shipment.fit.feeds, shipment.shapes(), strict=True)):
         names = named_shape(fields[feed.name])
         names = tuple(names[n] for n in (0, 2, 3, 1)) if feed.channels_last else names
         for axis, size in enumerate(shape):
@@ -102,12 +104,12 @@ def _open_sizes(order: Order) -> Iterator[tuple[list[tuple[int, int]], int, int 
                 shared.setdefault(str(names[axis]), []).append((place, axis))
     for places in shared.values():
         place, axis = places[0]
-        feed = order.fit.feeds[place]
+        feed = shipment.fit.feeds[place]
         encoding = fields[feed.name].encoding
         least, most = (feed.sizes[axis].least, feed.sizes[axis].most) if feed.sizes else (1, None)
         if encoding not in ("list", "base64"):
             # Preprocessing chooses these sizes.
-            least = min(trial.sample.tensors[place].shape[axis] for trial in order.trials)
+            least = min(trial.sample.tensors[place].shape[axis] for trial in shipment.trials)
         if encoding == "text":
-            most = order.fit.most_tokens or order.spec.most_tokens
+            most = shipment.fit.most_tokens or shipment.spec.most_tokens
         yield places, max(least, 1), most

@@ -10,7 +10,7 @@ MAKE_FROM_SIZES = {
 """Operators that take nothing from their first argument's values."""
 
 
-class Source(Flag):
+class Dependence(Flag):
     NEITHER = 0
     VALUES = auto()
     """It depends on a request's values."""

@@ -8,47 +8,50 @@ from typing import Any
 import torch
 from torch import fx
 from torch.export import ExportedProgram
-from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
-from torchcdk.builder.engines.onnxruntime.checks.check import MAKE_FROM_SIZES, Check, Source
+from torchcdk.builder.engines.onnxruntime.checks.check import MAKE_FROM_SIZES, Check, Dependence
 
 
 def checks_in_program(program: ExportedProgram) -> list[Check]:
     given = set(program.graph_signature.user_inputs)
     sources = [
-        Source.VALUES if node.name in given else Source.NEITHER
+        Dependence.VALUES if node.name in given else Dependence.NEITHER
         for node in program.graph.find_nodes(op="placeholder")
     ]
     return list(_checks(program.graph_module, sources))
 
 
-def _checks(module: fx.GraphModule, given: list[Source]) -> Iterator[Check]:
+def _checks(module: fx.GraphModule, given: list[Dependence]) -> Iterator[Check]:
+    from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols  # slow to import
+
     # A branch of `torch.cond`, or a block under `no_grad`, takes its node's last arguments.
     placeholders = module.graph.find_nodes(op="placeholder")
-    sources: dict[fx.Node, Source] = dict(zip(placeholders[::-1], given[::-1], strict=False))
+    sources: dict[fx.Node, Dependence] = dict(zip(placeholders[::-1], given[::-1], strict=False))
     for node in module.graph.nodes:
         if node.op != "call_function":
             continue
         inputs: list[fx.Node] = []
         fx.node.map_arg((node.args, node.kwargs), inputs.append)
         name = getattr(node.target, "_opname", "")
-        taken = [sources.get(one, Source.NEITHER) for one in inputs if one.op != "get_attr"]
-        source = Source.NEITHER
+        taken = [sources.get(one, Dependence.NEITHER) for one in inputs if one.op != "get_attr"]
+        source = Dependence.NEITHER
         for each in taken[name in MAKE_FROM_SIZES :]:
             source |= each
         if name in ("sym_size", "sym_numel"):
-            source = Source.COUNT if free_unbacked_symbols(node.meta["val"]) else Source.NEITHER
+            source = (
+                Dependence.COUNT if free_unbacked_symbols(node.meta["val"]) else Dependence.NEITHER
+            )
         sources[node] = source
         if name and node.target._schema.is_mutable:
             for base in _with_its_bases(inputs[0]):
-                sources[base] = sources.get(base, Source.NEITHER) | source
+                sources[base] = sources.get(base, Dependence.NEITHER) | source
 
         for one in inputs:
             inner = getattr(module, str(one.target), None) if one.op == "get_attr" else None
             if isinstance(inner, fx.GraphModule):
                 yield from _checks(inner, taken)
         if name.startswith(("_assert_async", "_assert_scalar")) and inputs:
-            if source == Source.COUNT and _is_implied(inputs[0]):
+            if source == Dependence.COUNT and _is_implied(inputs[0]):
                 continue
             message = next((one for one in node.args if isinstance(one, str)), "")
             yield Check(message, bool(source), frozenset(_numbers(inputs[0])))

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from torchcdk.builder.engines.onnxruntime.checks.check import MAKE_FROM_SIZES, Check, Source
+from torchcdk.builder.engines.onnxruntime.checks.check import MAKE_FROM_SIZES, Check, Dependence
 
 _OF_THE_TYPE = {
     *("dim", "dtype", "device", "layout", "isinstance", "requires_grad", "is_contiguous"),
@@ -39,13 +39,13 @@ def checks_in_script(module: Any, positions: Sequence[int]) -> list[Check]:
 
 class _Flow:
     def __init__(self, graph: Any, given: Sequence[Any]) -> None:
-        self._sources: dict[int, Source] = defaultdict(lambda: Source.NEITHER)
+        self._sources: dict[int, Dependence] = defaultdict(lambda: Dependence.NEITHER)
         self._has_grown = False
-        self._add(given, Source.VALUES)
+        self._add(given, Dependence.VALUES)
         # A loop or a change in place carries a source back to nodes that were passed already.
         while self._has_grown:
             self._has_grown = False
-            self._follow(graph, Source.NEITHER)
+            self._follow(graph, Dependence.NEITHER)
 
     def checks(self, block: Any, conditions: tuple[Any, ...]) -> Iterator[Check]:
         for node in block.nodes():
@@ -54,29 +54,29 @@ class _Flow:
             if node.kind() == "prim::RaiseException":
                 # torch.nn tests shapes that ONNX Runtime's kernels test too, or have no need of.
                 is_stock = _OF_TORCH_NN.search(node.sourceRange())
-                if not is_stock or Source.VALUES in self._of(conditions[-1:]):
+                if not is_stock or Dependence.VALUES in self._of(conditions[-1:]):
                     yield self._check(conditions, node.inputsAt(0))
 
     def _check(self, conditions: Sequence[Any], message: Any) -> Check:
         return Check(
             message=_text(message),
-            on_values=bool(self._of(conditions) & (Source.VALUES | Source.COUNT)),
+            on_values=bool(self._of(conditions) & (Dependence.VALUES | Dependence.COUNT)),
             numbers=_numbers(conditions),
         )
 
-    def _of(self, values: Sequence[Any]) -> Source:
-        found = Source.NEITHER
+    def _of(self, values: Sequence[Any]) -> Dependence:
+        found = Dependence.NEITHER
         for value in values:
             found |= self._sources[value.unique()]
         return found
 
-    def _add(self, values: Sequence[Any], source: Source) -> None:
+    def _add(self, values: Sequence[Any], source: Dependence) -> None:
         for value in values:
             if source & ~self._sources[value.unique()]:
                 self._sources[value.unique()] |= source
                 self._has_grown = True
 
-    def _follow(self, block: Any, chosen_by: Source) -> None:
+    def _follow(self, block: Any, chosen_by: Dependence) -> None:
         for node in block.nodes():
             if node.kind() in ("prim::If", "prim::Loop"):
                 self._follow_branches(node, chosen_by)
@@ -86,7 +86,7 @@ class _Flow:
             if "!)" in node.schema():
                 self._add_chosen(list(_with_its_bases(node.inputsAt(0))), source, chosen_by)
 
-    def _follow_branches(self, node: Any, chosen_by: Source) -> None:
+    def _follow_branches(self, node: Any, chosen_by: Dependence) -> None:
         choice = self._of(_conditions(node))
         is_loop = node.kind() == "prim::Loop"
         for block in node.blocks():
@@ -98,26 +98,26 @@ class _Flow:
                     carried = self._of([node.inputsAt(place + 2), output])
                     self._add([list(block.inputs())[place + 1], output], carried)
 
-    def _add_chosen(self, values: Sequence[Any], source: Source, choice: Source) -> None:
+    def _add_chosen(self, values: Sequence[Any], source: Dependence, choice: Dependence) -> None:
         for value in values:
             is_container = value.type().kind() in ("ListType", "DictType", "OptionalType")
-            sized = Source.SHAPE if choice and is_container else Source.NEITHER
-            self._add([value], source | choice & ~Source.SHAPE | sized)
+            sized = Dependence.SHAPE if choice and is_container else Dependence.NEITHER
+            self._add([value], source | choice & ~Dependence.SHAPE | sized)
 
-    def _result(self, node: Any) -> Source:
+    def _result(self, node: Any) -> Dependence:
         name, inputs = node.kind().partition("::")[2], list(node.inputs())
         source = self._of(inputs)
         if name in _OF_THE_TYPE:
-            return Source.NEITHER
+            return Dependence.NEITHER
         if name in _OF_THE_SIZE:
-            return Source.COUNT if Source.SHAPE in source else Source.NEITHER
+            return Dependence.COUNT if Dependence.SHAPE in source else Dependence.NEITHER
         if name in MAKE_FROM_SIZES:
-            source = source & ~Source.VALUES | self._of(inputs[1:])
+            source = source & ~Dependence.VALUES | self._of(inputs[1:])
         sizes = [one for one in inputs if str(one.type()) in ("int", "List[int]", "Optional[int]")]
         selects = name in _SELECTING or (name == "where" and len(inputs) == 1)
         if name == "index":
             sizes += [one for one in inputs[1].node().inputs() if not _is_positions(one)]
-        return source | Source.SHAPE if (selects and source) or self._of(sizes) else source
+        return source | Dependence.SHAPE if (selects and source) or self._of(sizes) else source
 
 
 def _conditions(node: Any) -> list[Any]:

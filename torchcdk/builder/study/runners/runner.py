@@ -9,11 +9,10 @@ import torch
 from torch.utils import _pytree as pytree
 
 from torchcdk.doubts import Doubt
-from torchcdk.reference.tensors import Outputs, Tensors, flatten
+from torchcdk.reference.difference import rounding_of
+from torchcdk.reference.tensors import Outputs, Tensors, copies, flatten
 
 _INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
-_ROUNDING = {torch.float16: 0.01, torch.bfloat16: 0.08}
-_FLOAT_ROUNDING = 0.001
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Runner(ABC):
     def __call__(self, inputs: Tensors) -> Outputs:
         """Copies both ways, because a model may write to its inputs or return its own state."""
         with torch.no_grad():
-            result = self.forward([tensor.clone() for tensor in inputs])
+            result = self.forward(copies(inputs))
             self.float_types |= {
                 leaf.dtype
                 for leaf in pytree.tree_leaves((list(inputs), result))
@@ -72,7 +71,12 @@ class Runner(ABC):
     @property
     def rounding(self) -> float:
         """The error, over an output's own size, that the model's precision explains."""
-        return max([_FLOAT_ROUNDING, *(_ROUNDING.get(dtype, 0) for dtype in self.float_types)])
+        return rounding_of(self.float_types)
+
+    @property
+    def reordering(self) -> float:
+        """The part of that which the same arithmetic in another order explains."""
+        return self.rounding / 10
 
     def steps(self, inputs: Tensors) -> list[Step] | None:
         """Each tensor that comes from the inputs' values. None if not all of them can be seen."""

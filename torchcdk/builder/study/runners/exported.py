@@ -7,11 +7,10 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from torchcdk.builder.study.load_errors import load_error
-from torchcdk.builder.study.module_runner import ModuleRunner
-from torchcdk.builder.study.program_bounds import size_bounds
-from torchcdk.builder.study.runner import Parameter
-from torchcdk.builder.study.training_mode import training_doubts
+from torchcdk.builder.study.runners.load_errors import load_error
+from torchcdk.builder.study.runners.module import ModuleRunner
+from torchcdk.builder.study.runners.runner import Parameter
+from torchcdk.builder.study.runners.training_mode import training_doubts
 from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
 from torchcdk.reference.tensors import Tensors
@@ -20,6 +19,8 @@ from torchcdk.spec import Spec
 
 class ProgramRunner(ModuleRunner):
     def __init__(self, path: Path) -> None:
+        from torchcdk.builder.study.runners.program_bounds import size_bounds  # slow to import
+
         self.program = load_program(path)
         super().__init__(self.program.module())
         names = self.program.graph_signature.user_inputs

@@ -11,11 +11,12 @@ from typing import Self
 
 import torch
 
-from torchcdk.builder.study.runner import Runner
+from torchcdk.builder.study.runners.runner import Runner
 from torchcdk.reference.tensors import Outputs, Tensors, cause
 
 _SPARE_BYTES = 4 << 30
-_OUT_OF_MEMORY = re.compile(r"alloc|MemoryError", re.IGNORECASE)
+_OUT_OF_MEMORY = re.compile(r"(can't|cannot|failed to) allocate|bad_alloc|bad allocation", re.I)
+"""As torch and ONNX Runtime say it. Neither has a type for that error."""
 
 
 class TooCostly(Exception):
@@ -43,12 +44,12 @@ class Isolated:
             if not connection.poll(seconds):
                 self._stop()
                 raise TooCostly
-            answer: Outputs | str = pickle.loads(connection.recv_bytes())
+            answer: Outputs | str | TooCostly = pickle.loads(connection.recv_bytes())
         except (EOFError, OSError):
             self._stop()
             return "it ends its process"
-        if isinstance(answer, str) and _OUT_OF_MEMORY.search(answer):
-            raise TooCostly
+        if isinstance(answer, TooCostly):
+            raise answer
         return answer
 
     def _connection(self) -> Connection:
@@ -84,9 +85,10 @@ def _serve(model: Runner, connection: Connection, parents_end: Connection) -> No
             inputs = pickle.loads(connection.recv_bytes())
         except EOFError:
             return
-        answer: Outputs | str
+        answer: Outputs | str | TooCostly
         try:
             answer = model(inputs)
         except Exception as error:
-            answer = cause(error)
+            is_costly = isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(cause(error))
+            answer = TooCostly() if is_costly else cause(error)
         connection.send_bytes(pickle.dumps(answer))

@@ -8,7 +8,7 @@ from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from torchcdk.builder.study.runner import Runner, Step, step_of
+from torchcdk.builder.study.runners.runner import Runner, Step, step_of
 from torchcdk.reference.tensors import Tensors, flatten
 
 _BOUNDING = {"sigmoid", "hardsigmoid", "_softmax", "_safe_softmax", "reciprocal", "exp", "erf"}

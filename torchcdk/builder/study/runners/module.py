@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from torchcdk.builder.study import watching
-from torchcdk.builder.study.runner import Runner, Step
+from torchcdk.builder.study.runners import watching
+from torchcdk.builder.study.runners.runner import Runner, Step
 from torchcdk.reference.tensors import Outputs, Tensors
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from torchcdk.builder.study.runner import Runner
+from torchcdk.builder.study.runners.runner import Runner
 from torchcdk.builder.study.study import Study
 from torchcdk.errors import Misfit
 from torchcdk.reference.samples import Sample, Trial

@@ -1,0 +1,36 @@
+"""One layer serves a hand-edited handler whether or not it has `.fit_to_model`.
+
+Without that it ignores the manifest's fit, and its tensors go to the model unchanged and in order.
+"""
+
+from collections.abc import Iterator
+
+from torchcdk.builder.study.runners.runner import Runner
+from torchcdk.builder.study.shipment import Conversion, Shipment
+from torchcdk.doubts import Doubt
+from torchcdk.fitting.arguments import skipped_arguments
+from torchcdk.reference.fit import ModelFit
+
+
+def may_stack(fit: ModelFit) -> bool:
+    """The model was seen to keep its rows apart only with the arguments that the fit makes."""
+    return fit.passes_through
+
+
+def lines_of(fit: ModelFit) -> list[str]:
+    is_softmax = all(scores.activation == "softmax" for scores in fit.scores.values())
+    if fit.passes_through and is_softmax and not (fit.mask or fit.most_tokens):
+        return []
+    return [
+        "The handler follows that only if it has `.fit_to_model`. Otherwise its tensors go to the "
+        "model unchanged and in order, and classes get the activation that it names, or a softmax."
+    ]
+
+
+def order_doubts(shipment: Shipment, conversion: Conversion, original: Runner) -> Iterator[Doubt]:
+    """TorchScript keeps all its arguments, but a graph has only those that it was given."""
+    fit, formals = shipment.fit, original.parameters
+    takes_them = not any(formal.other_type for formal in formals[: fit.input_count])
+    if conversion.format == "onnx" and takes_them:
+        positions = [feed.position for feed in fit.feeds]
+        yield from skipped_arguments(shipment.spec.inputs, formals, positions)

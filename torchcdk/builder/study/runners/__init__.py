@@ -1,0 +1,1 @@
+"""Opens and calls a model as the user saved it, whichever engine it is then shipped to."""

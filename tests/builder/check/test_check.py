@@ -3,6 +3,7 @@
 import json
 from contextlib import nullcontext
 
+import onnx
 import pytest
 import torch
 from torch import nn
@@ -27,8 +28,10 @@ def linear(scale=1.0):
 
 
 def ship_in_its_place(monkeypatch, other):
-    export = convert.from_module
-    monkeypatch.setattr(convert, "from_module", lambda _, *rest: export(other, *rest))
+    def export(_model, inputs, varying, path):
+        onnx.save(convert.from_module(other, inputs, varying), path)
+
+    monkeypatch.setattr(convert, "from_torchscript", export)
 
 
 def test_the_report_says_what_was_compared(bench):

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from torch import Tensor
+
 from torchcdk.builder.study.study import Study
 from torchcdk.reference.base import NoReply
-from torchcdk.reference.difference import difference
+from torchcdk.reference.difference import difference, size_of
 from torchcdk.reference.probes import Probe
 from torchcdk.reference.samples import Sample
 from torchcdk.reference.tensors import Outputs
@@ -64,10 +66,15 @@ def _probe(
         # A step such as argmax or round turns a near tie into a whole difference, which says
         # nothing of the model.
         elif _is_whole(field.value) and all(
-            difference(rows[0][key], shipped[0][key]) <= limit for key in sources
+            _is_near(study, key, rows[0][key], shipped[0][key], limit) for key in sources
         ):
             fields[index] = field.model_copy(update={"alternative": others[field.name]})
     return _bare(sample).model_copy(update={"fields": tuple(fields)})
+
+
+def _is_near(study: Study, name: str, right: Tensor, found: Tensor, limit: float) -> bool:
+    usual = (trial.outputs.get(name, right) for trial in study.trials)
+    return difference(right, found, size_of(right, *usual)) <= limit
 
 
 def _is_whole(value: Any) -> bool:

@@ -3,19 +3,30 @@
 PYTHON := .venv/bin/python
 export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.venv/bin:$(PATH)
 
+MAKEFLAGS += --jobs=3
+
 # Compiling every module takes longer than the install, so each is compiled at its first import.
-PIP := -m pip install -qq --disable-pip-version-check --no-compile
+PIP := install -qq --disable-pip-version-check --no-compile
 unexport PYTHONDONTWRITEBYTECODE
+# $(call install,VENV,ARGUMENTS). uv is several times faster. Of pip's settings it is given only
+# the index, so pip takes over where it fails.
+INDEX = $${PIP_INDEX_URL:-$$($(PYTHON) -m pip config get global.index-url 2>/dev/null)}
+install = index=$(INDEX); \
+	.venv/bin/uv pip install --quiet --no-cache --link-mode copy --python $(1) \
+		$${index:+--default-index "$$index"} $(2) || $(PYTHON) -m pip --python $(1) $(PIP) $(2)
 TORCH := torch==2.13.0
-PYTEST := $(PYTHON) -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+# Three workers keep two cores busy, since tests also wait: for a lock, a deployment or a queue.
+# Idle OpenMP threads would spin on a core that another worker needs.
+PYTEST := OMP_WAIT_POLICY=passive $(PYTHON) -m pytest \
+	--numprocesses 3 --dist loadfile --no-loadscope-reorder
 FUZZ_SECONDS := 30
 ifeq ($(shell uname -sm),Linux x86_64)
 MXNET := .tools/mxnet/.ready
 endif
 
-.PHONY: help demo test test-all test-cpp lint format bench fuzz pins screenshot
+.PHONY: help demo test test-all test-cpp lint lint-python lint-cpp format bench fuzz pins screenshot
 
-.SILENT: demo .venv/.ready .tools/bin/node .tools/bin/cdk .tools/bin/ministack
+.SILENT: demo .venv/.uv .venv/.ready .tools/bin/node .tools/bin/cdk .tools/bin/ministack
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 10
@@ -29,17 +40,21 @@ test: test-cpp cdk-tools .venv/.dev $(MXNET) ## Run the tests
 test-all: test-cpp fuzz cdk-tools .venv/.dev $(MXNET) ## Run the long ones too: big models, soak, fuzzing
 	$(PYTEST) -m ""
 
-test-cpp: .venv/.ready ## Run the C++ unit tests under the sanitizers
+test-cpp: .venv/.dev ## Run the C++ unit tests under the sanitizers
 	$(PYTHON) -m tools.cpp test
 
-fuzz: .tools/clang/.ready ## Run each fuzzer for FUZZ_SECONDS
+fuzz: .venv/.dev ## Run each fuzzer for FUZZ_SECONDS
 	$(PYTHON) -m tools.cpp fuzz --seconds $(FUZZ_SECONDS)
 
-lint: .venv/.dev ## Check style, types and the direction of imports
+lint: lint-python lint-cpp ## Check style, types and the direction of imports
+
+lint-python: .venv/.dev
 	ruff check
 	ruff format --check
 	mypy
 	lint-imports
+
+lint-cpp: .venv/.dev
 	git ls-files '*.cpp' '*.h' | xargs clang-format --dry-run --Werror
 	$(PYTHON) -m tools.cpp tidy
 
@@ -48,7 +63,7 @@ format: .venv/.dev ## Format the Python and the C++
 	ruff format
 	git ls-files '*.cpp' '*.h' | xargs clang-format -i
 
-bench: cdk-tools .venv/.dev ## Measure against Python, and rewrite docs/performance.md
+bench: cdk-tools .venv/.dev ## Measure against Python, and rewrite the figures and the verdicts
 	$(PYTHON) -m benchmarks $(BENCH)
 
 screenshot: .venv/.dev ## Make the README's picture again; needs Chromium
@@ -57,31 +72,31 @@ screenshot: .venv/.dev ## Make the README's picture again; needs Chromium
 pins: .venv/.dev ## Choose the builder's packages again
 	$(PYTHON) -m tools.pins
 
-# On Linux, a plain `torch` is the CUDA build: several gigabytes that nothing here uses.
-.venv/.ready: pyproject.toml requirements.txt
-	echo 'Installing PyTorch, once'
+.venv/.uv:
 	test -x $(PYTHON) || python3 -m venv .venv
+	$(PYTHON) -m pip $(PIP) uv==0.14.0
+	touch $@
+
+# On Linux, a plain `torch` is the CUDA build: several gigabytes that nothing here uses.
+.venv/.ready: pyproject.toml requirements.txt | .venv/.uv
+	echo 'Installing PyTorch, once'
 ifeq ($(shell uname),Linux)
-	$(PYTHON) $(PIP) $(TORCH)+cpu || $(PYTHON) $(PIP) $(TORCH)+cpu \
+	$(PYTHON) -m pip $(PIP) --no-cache-dir --no-deps $(TORCH)+cpu || \
+		$(PYTHON) -m pip $(PIP) --no-cache-dir --no-deps $(TORCH)+cpu \
 		--extra-index-url https://download.pytorch.org/whl/cpu
 endif
 	echo 'Installing torchcdk and the CDK library, once'
-	$(PYTHON) $(PIP) $(TORCH) --requirement requirements.txt
+	$(call install,.venv,$(TORCH) --requirement requirements.txt)
 	touch $@
 
 .venv/.dev: .venv/.ready requirements-dev.txt
-	$(PYTHON) $(PIP) --requirement requirements-dev.txt
+	@$(call install,.venv,--requirement requirements-dev.txt)
 	touch $@
 
 # The tests compare with real MXNet. It needs an older NumPy than the rest, so it lies apart.
-.tools/mxnet/.ready: | .venv/.ready
-	$(PYTHON) $(PIP) --no-warn-conflicts --upgrade --target $(@D) --only-binary :all: \
-		--python-version 3.11 mxnet==1.9.1 numpy==1.23.5
-	touch $@
-
-# GCC has no libFuzzer.
-.tools/clang/.ready: | .venv/.ready
-	$(PYTHON) tools/conda.py $(@D) "clangxx 21.1.*" "compiler-rt 21.1.*"
+.tools/mxnet/.ready: | .venv/.uv
+	@$(call install,.venv,--upgrade --target $(@D) --only-binary :all: --python-version 3.11 \
+		mxnet==1.9.1 numpy==1.23.5)
 	touch $@
 
 include tools/node.mk tools/actionlint.mk

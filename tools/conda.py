@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 from rattler import VirtualPackage, install, solve
@@ -10,10 +11,13 @@ from rattler import VirtualPackage, install, solve
 
 async def install_packages(folder: Path, specs: list[str]) -> None:
     records = await solve(["conda-forge"], specs, virtual_packages=VirtualPackage.detect())
-    await install(records, folder.absolute(), show_progress=sys.stderr.isatty())
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    # The packages are hard-linked from a cache beside the folder, which is then not kept.
+    with tempfile.TemporaryDirectory(dir=folder.parent) as cache:
+        await install(records, folder, Path(cache), show_progress=sys.stderr.isatty())
 
 
 if __name__ == "__main__":
-    asyncio.run(install_packages(Path(sys.argv[1]), sys.argv[2:]))
+    asyncio.run(install_packages(Path(sys.argv[1]).absolute(), sys.argv[2:]))
     # rattler's threads can crash an interpreter that is shutting down.
     os._exit(0)

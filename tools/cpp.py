@@ -1,4 +1,4 @@
-"""Checks the C++ with the builder's pinned toolchain: `python -m tools.cpp test|tidy|fuzz`."""
+"""Checks the C++ with clang and the builder's libraries: `python -m tools.cpp test|tidy|fuzz`."""
 
 import argparse
 import json
@@ -12,13 +12,16 @@ from pathlib import Path
 from torchcdk.bundling import BuilderOptions
 from torchcdk.bundling.toolchain.launcher import Builder
 from torchcdk.bundling.toolchain.routes import host_runs_functions
+from torchcdk.cache.store import locked
 from torchcdk.pins import PYTHON_VERSION
 from torchcdk.target import TARGET
 
 ROOT = Path(__file__).parents[1]
 SOURCES = ROOT / "lambda_src"
-CLANG = ROOT / ".tools" / "clang"
-SANITIZE = "-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+WORK = ROOT / ".work"
+PRELUDE = ROOT / "tools" / "prelude"
+CLANG_VERSION = "21"
+SANITIZE = "-g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
 CORES = os.cpu_count() or 1
 
 
@@ -27,13 +30,30 @@ def prefix() -> Path:
     return Path(Builder(BuilderOptions(bundling="local")).prefix)
 
 
+def clang() -> Path:
+    """It compiles sanitized code in half the time that GCC takes, and GCC has no libFuzzer."""
+    folder = ROOT / ".tools" / f"clang-{CLANG_VERSION}"
+    with locked("install-clang"):
+        if not (folder / ".ready").exists():
+            packages = (f"clang-{CLANG_VERSION}", f"compiler-rt{CLANG_VERSION}")
+            subprocess.run([sys.executable, ROOT / "tools/conda.py", folder, *packages], check=True)
+            (folder / ".ready").touch()
+    return folder / "bin" / f"clang++-{CLANG_VERSION}"
+
+
 def clang_flags() -> list[str]:
-    """Points clang at the toolchain's own C and C++ libraries."""
+    """Points clang at the toolchain's own C and C++ libraries, which it parses only once."""
     [gcc] = (prefix() / "lib" / "gcc" / TARGET.triple).glob("*.*")
+    # clang-tidy cannot write a precompiled header, but like clang it makes a module by itself.
     return [
         f"--target={TARGET.triple}",
         f"--sysroot={prefix() / TARGET.triple}/sysroot",
         f"--gcc-install-dir={gcc}",
+        "-fmodules",
+        "-fno-implicit-module-maps",
+        f"-fmodule-map-file={PRELUDE / 'module.modulemap'}",
+        f"-fmodules-cache-path={WORK / 'cpp-modules'}",
+        f"-include{PRELUDE / 'standard.h'}",
     ]
 
 
@@ -42,13 +62,13 @@ def run(*command: str | Path) -> None:
     subprocess.run(command, check=True, env={**os.environ, "PATH": path})
 
 
-def configure(name: str, flags: str = "", compiler: Path | None = None) -> Path:
-    folder = ROOT / ".work" / f"cpp-{name}"
+def configure(name: str, flags: str) -> Path:
+    folder = WORK / f"clang-{name}"
     run(
         *("cmake", "-GNinja", "--log-level=WARNING", "-S", SOURCES, "-B", folder),
         f"-DCMAKE_C_COMPILER={prefix()}/bin/{TARGET.triple}-gcc",
-        f"-DCMAKE_CXX_COMPILER={compiler or f'{prefix()}/bin/{TARGET.triple}-g++'}",
-        f"-DCMAKE_CXX_FLAGS={flags}",
+        f"-DCMAKE_CXX_COMPILER={clang()}",
+        f"-DCMAKE_CXX_FLAGS={' '.join(clang_flags())} -std=gnu++20 {flags}",
         f"-DCMAKE_PREFIX_PATH={prefix()}",
         f"-DCMAKE_BUILD_RPATH={prefix()}/lib",
         f"-DTORCHCDK_TORCH_DIR={prefix()}/lib/python{PYTHON_VERSION}/site-packages/torch",
@@ -58,26 +78,22 @@ def configure(name: str, flags: str = "", compiler: Path | None = None) -> Path:
 
 
 def test() -> None:
-    folder = configure("test", f"-g1 {SANITIZE}")
+    folder = configure("test", SANITIZE)
     run("ninja", "-C", folder, f"-j{CORES}", "unit_tests")
     run(folder / "bin" / "unit_tests")
 
 
 def tidy() -> None:
-    folder = configure("tidy")
-    files = sorted(
-        {entry["file"] for entry in json.loads((folder / "compile_commands.json").read_text())}
-    )
+    folder = configure("tidy", "")
+    entries = json.loads((folder / "compile_commands.json").read_text())
     command = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", f"-p={folder}"]
-    command += [f"--extra-arg={flag}" for flag in clang_flags()]
     with ThreadPoolExecutor(CORES) as pool:
-        for done in [pool.submit(run, *command, file) for file in files]:
+        for done in [pool.submit(run, *command, entry["file"]) for entry in entries]:
             done.result()
 
 
 def fuzz(seconds: int) -> None:
-    flags = " ".join([*clang_flags(), "-O1 -g1 -fsanitize=fuzzer-no-link", SANITIZE])
-    folder = configure("fuzz", flags, CLANG / "bin" / "clang++")
+    folder = configure("fuzz", f"-O1 -fsanitize=fuzzer-no-link {SANITIZE}")
     run("ninja", "-C", folder, f"-j{CORES}", "fuzzers")
 
     def run_fuzzer(seeds: Path) -> None:

@@ -26,8 +26,8 @@ endef
 	$(call launcher,cdk/bin/cdk)
 
 # In a venv of its own, because it pins botocore. CDK's bucket-notification helper needs boto3.
-.tools/bin/ministack: tools/node.mk | .venv/.ready
+.tools/bin/ministack: tools/node.mk | .venv/.uv
 	echo 'Installing the AWS emulator, once'
-	$(PYTHON) -m venv .tools/ministack
-	.tools/ministack/bin/python $(PIP) ministack==$(MINISTACK_VERSION) boto3==1.43.106
+	$(PYTHON) -m venv --without-pip .tools/ministack
+	$(call install,.tools/ministack,ministack==$(MINISTACK_VERSION) boto3==1.43.106)
 	$(call launcher,ministack/bin/ministack)

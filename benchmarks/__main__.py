@@ -4,6 +4,7 @@ import argparse
 import os
 import platform
 import sys
+import time
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
@@ -11,9 +12,10 @@ from pathlib import Path
 from benchmarks import chart
 from benchmarks.bench import ROOT, Bench
 from benchmarks.race import UnfairRaceError, lambda_cpu
-from benchmarks.report import Report, Target, with_section
+from benchmarks.report import Report, Target, sections, with_section
 from benchmarks.workloads import (
     accuracy,
+    change,
     detector,
     embedding,
     growth,
@@ -26,7 +28,8 @@ from benchmarks.workloads import (
     text,
 )
 
-PAGE = ROOT / "docs" / "performance.md"
+RESULTS = ROOT / "benchmarks" / "README.md"
+MANUAL = ROOT / "docs" / "performance.md"
 WORKLOADS: dict[str, Callable[[Bench], Report]] = {
     "photo": photo.photo,
     "large-photo": photo.large_photo,
@@ -47,6 +50,7 @@ WORKLOADS: dict[str, Callable[[Bench], Report]] = {
     "lists": tensors.lists,
     "growth": growth.growth,
     "synth": synth.synth,
+    "change": change.change,
 }
 
 
@@ -68,10 +72,13 @@ def hardware() -> str:
 
 
 def publish(name: str, report: Report) -> None:
-    page = with_section(PAGE.read_text(encoding="utf-8"), name, report.markdown())
-    PAGE.write_text(with_section(page, "hardware", hardware()), encoding="utf-8")
+    for path, body in ((RESULTS, report.markdown()), (MANUAL, report.figures())):
+        page = path.read_text(encoding="utf-8")
+        if path == RESULTS or name in sections(page):
+            page = with_section(with_section(page, name, body), "hardware", hardware())
+            path.write_text(page, encoding="utf-8")
     if report.chart:
-        chart.draw(report.chart, PAGE.with_name("benchmark.svg"))
+        chart.draw(report.chart, MANUAL.with_name("benchmark.svg"))
 
 
 def main() -> int:
@@ -89,11 +96,13 @@ def main() -> int:
     bench = Bench(ROOT / ".work" / "bench", quick=arguments.quick)
     targets: list[Target] = []
     for name in arguments.workloads or WORKLOADS:
+        start = time.monotonic()
         try:
             report = WORKLOADS[name](bench)
         except UnfairRaceError as error:
             parser.exit(1, f"{name}: {error}\n")
-        print(f"\n## {name}\n\n{report.markdown()}", flush=True)
+        seconds = time.monotonic() - start
+        print(f"\n## {name}, in {seconds:.0f} s\n\n{report.markdown()}", flush=True)
         targets += report.targets
         if not arguments.quick and report.measured:
             publish(name, report)

@@ -14,7 +14,7 @@ from zipfile import ZipFile
 from benchmarks.race import Contender, lambda_cpu
 from torchcdk.bundling import build_package
 from torchcdk.bundling.options import BuilderOptions, BuildOptions
-from torchcdk.bundling.results import Artifact, FunctionCode
+from torchcdk.bundling.results import Artifact, FunctionCode, Package
 from torchcdk.sources.opening import load_spec
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -56,8 +56,7 @@ class Bench:
         self, name: str, settings: Path, *, tolerance: float = 0.005, handler: Path | None = None
     ) -> Contender:
         """The very zips that a deploy would upload."""
-        options = BuildOptions(builder=BuilderOptions(bundling="local"), handler_dir=handler)
-        package = build_package(load_spec(settings), options)
+        package = package_of(settings, handler)
         task, layer = self._unpacked(package.function), self._unpacked(package.layer)
         return Contender(
             name=f"torchcdk, {name}",
@@ -82,6 +81,11 @@ class Bench:
                     Path(archive.extract(entry, partial)).chmod(0o755)
             partial.rename(folder)
         return folder
+
+
+def package_of(settings: Path, handler: Path | None = None) -> Package:
+    options = BuildOptions(builder=BuilderOptions(bundling="local"), handler_dir=handler)
+    return build_package(load_spec(settings), options)
 
 
 def rival(

@@ -1,4 +1,4 @@
-"""Tables and targets, and their place in docs/performance.md."""
+"""Tables and targets, and their place in a page."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -28,7 +28,11 @@ class Report:
     """Cold ms, warm ms and peak MB, by function."""
     measured: bool = True
 
+    def figures(self) -> str:
+        return "\n\n".join(self.tables)
+
     def markdown(self) -> str:
+        """The figures and the verdicts."""
         rows = [
             (target.name, target.measured, f"{target.at_most:g}", "met" if target.met else "MISSED")
             for target in self.targets
@@ -56,6 +60,10 @@ def race_table(cold: Mapping[Contender, float], warm: Mapping[Contender, Warm]) 
         for each, at in warm.items()
     ]
     return table(("function", "cold, ms", "warm, ms", "peak, MB", "/tmp, MB", "fetch, MB"), rows)
+
+
+def sections(page: str) -> list[str]:
+    return re.findall(r"<!-- bench:(\S+) -->", page)
 
 
 def with_section(page: str, name: str, text: str) -> str:

@@ -1,12 +1,14 @@
+import shutil
 import sys
 
 import pytest
 
+from benchmarks import __main__ as command
 from benchmarks import payloads
-from benchmarks.__main__ import PAGE, WORKLOADS
+from benchmarks.__main__ import MANUAL, RESULTS, WORKLOADS
 from benchmarks.bench import Bench, rival
 from benchmarks.race import Contender, UnfairRaceError, race_cold, race_warm, started
-from benchmarks.report import Report, Target, with_section
+from benchmarks.report import Report, Target, sections
 
 HANDLER = """
 import os, pathlib, tempfile, time
@@ -59,8 +61,19 @@ def test_the_pre_optimised_rival_is_made_for_the_cpu_that_it_runs_on(tmp_path):
     assert replies[1] == pytest.approx(replies[0], abs=1e-4)
 
 
-def test_every_workload_has_its_place_in_the_docs_and_a_miss_shows():
-    report = Report([], [Target("fast", 0.4, 0.5), Target("slow", 0.6, 0.5)]).markdown()
+def test_a_miss_shows_in_the_benchmarks_and_the_manual_gets_only_figures(tmp_path, monkeypatch):
+    for name, page in {"MANUAL": MANUAL, "RESULTS": RESULTS}.items():
+        monkeypatch.setattr(command, name, shutil.copy(page, tmp_path / name))
+    monkeypatch.setattr(command, "hardware", lambda: "A machine.")
     for name in WORKLOADS:
-        page = with_section(PAGE.read_text(encoding="utf-8"), name, report)
-        assert "| fast | 0.40 | 0.5 | met |\n| slow | 0.60 | 0.5 | MISSED |" in page
+        targets = [Target("fast", 0.4, 0.5), Target("slow", 0.6, 0.5)]
+        command.publish(name, Report(["| new |"], targets))
+    manual, results = (page.read_text("utf-8") for page in (command.MANUAL, command.RESULTS))
+    verdicts = "| fast | 0.40 | 0.5 | met |\n| slow | 0.60 | 0.5 | MISSED |"
+    assert results.count(verdicts) == len(WORKLOADS)
+    assert manual.count("| new |") + manual.count("A machine.") == len(sections(manual))
+    assert "verdict" not in manual
+
+
+def test_the_manuals_page_is_short():
+    assert len(MANUAL.read_text("utf-8").split()) <= 1500

@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch import nn
 
+from tests.support.layers import settings
 from torchcdk.errors import BuildError
 from torchcdk.model_files.formats import ModelFormat, detect_format
 from torchcdk.sources.python_class.conversion import save_without_python
@@ -31,9 +32,14 @@ class Host:
     def __init__(self, folder):
         self.folder, self.path = folder, folder / "model"
 
-    def convert(self, model, *inputs, compiled=False):
+    def convert(self, model, *inputs, compiled=False, engine="libtorch"):
         work = Conversion(model=self.path, compiled=compiled)
-        spec = Spec(path=self.folder, inputs=inputs or [row()], outputs=[Output(name="output")])
+        spec = Spec(
+            path=self.folder,
+            inputs=inputs or [row()],
+            outputs=[Output(name="output")],
+            engine=engine,
+        )
         files = {"model_file": self.folder / "net.py", "weights": self.folder / "weights"}
         self.model, self.job = (
             model,
@@ -182,6 +188,15 @@ def test_a_class_that_takes_channels_last_is_converted(host, layout):
     model.layer, pixels = nn.Conv2d(3, 2, 3), torch.rand(1, 9, 7, 3)
     host.convert(model, IMAGE.model_copy(update={"layout": layout}))
     torch.testing.assert_close(host.saved()(pixels), model(pixels))
+
+
+def test_a_transformer_is_saved_in_a_way_that_converts_to_onnx(host, bench, request):
+    request.addfinalizer(lambda: torch.backends.mha.set_fastpath_enabled(True))
+    model, x = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True).eval(), torch.randn(1, 3, 8)
+    given = Input(name="data", encoding="list", type="float", shape=(1, "n", 8))
+    assert "was traced" in host.convert(model, given, engine="onnxruntime")
+    layer = bench.build(settings("[1, n, 8]", engine="onnxruntime"), host.path)
+    torch.testing.assert_close(layer.run_ort(x)[0], model(x))
 
 
 def test_the_class_answers_each_case_or_says_why_not(host):

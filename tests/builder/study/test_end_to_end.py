@@ -67,17 +67,22 @@ def ready_made(compiled):
         return zipped({name: layer.read(name) for name in names})
 
 
-def test_an_exported_program_is_compiled(workshop, compiled):
-    assert "Compiled by AOTInductor" in " ".join(compiled.lines)
-    with workshop.start(compiled) as function:
+def check_package(workshop, package):
+    with workshop.start(package) as function:
         check_several(lambda *requests: [function.invoke(one).json() for one in requests])
 
 
-def test_its_package_can_be_given_too(bench, ready_made):
-    checked = bench.checked(SEVERAL, bench.write("net.pt2", ready_made))
-    assert "has no guards" in checked.doubts["unguarded_indexes"]
-    assert "shipped as it is" in checked.text
-    check_several(checked.ask)
+def test_an_exported_program_is_compiled(workshop, compiled):
+    assert "Compiled by AOTInductor" in " ".join(compiled.lines)
+    check_package(workshop, compiled)
+
+
+def test_its_package_can_be_given_too(workshop, ready_made):
+    text = f"{SEVERAL}source: net.pt2\naccept: [unguarded_indexes]"
+    package = workshop.build(text, files={"net.pt2": ready_made})
+    assert [doubt.name for doubt in package.found.doubts] == ["unguarded_indexes"]
+    assert "shipped as it is" in " ".join(package.lines)
+    check_package(workshop, package)
 
 
 def test_a_machine_without_avx2_does_not_run_it(bench, program, ready_made, monkeypatch):

@@ -92,23 +92,6 @@ def test_scripted_attention_is_refused_with_the_way_to_save_it(bench):
         bench.build(settings("[1, n, 8]", engine=ENGINE), model)
 
 
-def test_a_transformer_given_as_weights_is_converted(bench):
-    model, x = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True).eval(), torch.randn(1, 3, 8)
-    torch.save(model.state_dict(), bench.folder / "net.pth")
-    bench.write(
-        "net.py",
-        """
-        import torch
-
-        class Net(torch.nn.TransformerEncoderLayer):
-            def __init__(self):
-                super().__init__(8, 2, 16, batch_first=True)
-        """,
-    )
-    text = settings("[1, n, 8]", engine=ENGINE, model_file="net.py")
-    torch.testing.assert_close(bench.build(text, bench.folder / "net.pth").run_ort(x)[0], model(x))
-
-
 def test_an_input_that_the_model_ignores_keeps_its_place(bench):
     layer = bench.build(
         """

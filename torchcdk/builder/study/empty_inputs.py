@@ -41,7 +41,7 @@ def with_empty_sizes(
         return shipment
     taken = list(_taken(study, original, roles))
     wrong: set[str] = set()
-    if taken:
+    if taken and conversion.is_changed:
         limit = max(limit_of(spec, original), original.rounding)
         with Isolated(open_shipped(shipment, conversion)) as shipped:
             wrong.update(*(one.names for one in taken if not _agrees(shipped, one, study, limit)))

@@ -74,7 +74,7 @@ def from_module(module: Any, inputs: Tensors, varying: Sequence[Sequence[int]]) 
 def from_program(program: torch.export.ExportedProgram) -> onnx.ModelProto:
     from torchcdk.builder.engines.onnxruntime import translations  # slow to import
 
-    with quiet():
+    with quiet(), translations.operators_read_once():
         converted = torch.onnx.export(
             program,
             opset_version=OPSET,

@@ -1,14 +1,17 @@
 """What the exporter of `torch.export` programs converts wrongly."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
+from unittest import mock
 
 import onnx_ir as ir
 import onnxscript.optimizer
 import torch
 from onnxscript import opset18
 from onnxscript.function_libs.torch_lib.ops import core
+from torch.onnx._internal._lazy_import import onnxscript_apis  # type: ignore[attr-defined]
 
 from torchcdk.builder.engines.onnxruntime import formulas
 
@@ -18,6 +21,12 @@ _HIDDEN = "torchcdk.hidden"
 
 _stock: Any = core
 _onnx: Any = opset18
+_known_operators = functools.cache(onnxscript_apis.get_torchlib_ops)
+
+
+def operators_read_once() -> contextlib.AbstractContextManager[object]:
+    """The exporter parses its whole library at each call, and operations are tried in many ways."""
+    return mock.patch.object(onnxscript_apis, "get_torchlib_ops", _known_operators)
 
 
 @contextlib.contextmanager

@@ -72,7 +72,7 @@ def skipped_arguments(
         yield Doubt(
             "argument_order",
             f"The converted model takes only {_names([formals[n] for n in positions])}, and not "
-            f"{_names(skipped)}. That is right for a handler with `.fit_to_model`. If yours passes "
+            f"{_names(skipped)}. That is right for a handler with `fit_to_model`. If yours passes "
             "its tensors on in order, give each input the `argument` that it goes to.",
         )
 

@@ -1,4 +1,4 @@
-"""One layer serves a hand-edited handler, with `.fit_to_model` or without."""
+"""One layer serves a hand-edited handler, with `fit_to_model` on or off."""
 
 import pytest
 import torch
@@ -9,6 +9,23 @@ from tests.support.layers import settings
 SWAPPED = """
 input: [{name: weight, type: float, shape: [1, 2]}, {name: price, type: float, shape: [1, 2]}]
 return: {output: {}}
+"""
+EITHER_KIND = """
+#include <cstdlib>
+
+#include "inputs/text/decoder.h"
+#include "torchcdk.h"
+
+using namespace torchcdk;
+
+int main() {
+  return run([] {
+    Spec spec = read_plan({.engines = {{"onnxruntime", onnxruntime_engine}},
+                           .decoders = {{"text", planned_text_decoder}}});
+    spec.options.fit_to_model = std::getenv("IN_ORDER") == nullptr;
+    return std::make_unique<Handler>(std::move(spec));
+  });
+}
 """
 SKIPPING = """
 import torch
@@ -36,12 +53,20 @@ class Taxed(nn.Module):
         return price if weight is None else price - weight
 
 
-def test_a_graph_takes_its_inputs_in_the_models_own_order(bench):
-    layer = bench.build(f"{SWAPPED}engine: onnxruntime", Difference(), custom_handler=True)
-    assert layer.run_ort(torch.full((1, 2), 10.0), torch.ones(1, 2))[0].tolist() == [[9, 9]]
-    assert [feed["input"] for feed in layer.manifest["fit"]["feeds"]] == [1, 0]
-    assert "only if it has `.fit_to_model`" in layer.text
-    assert not layer.doubts
+@pytest.fixture
+def handler_dir(bench):
+    (bench.folder / "handler").mkdir()
+    return bench.write("handler/main.cpp", EITHER_KIND).parent
+
+
+def test_one_kind_goes_by_name_and_the_other_in_order(workshop, handler_dir):
+    text, request = f"{SWAPPED}engine: onnxruntime", {"price": [10, 20], "weight": [1, 2]}
+    package = workshop.build(text, Difference(), handler_dir=handler_dir)
+    assert "only with `fit_to_model` on" in " ".join(package.lines)
+    for env, output in (({}, [9, 18]), ({"IN_ORDER": "1"}, [-9, -18])):
+        with workshop.start(package, env) as function:
+            replies = function.invoke({"instances": [request] * 2}).json()["predictions"]
+        assert replies == [{"output": output}] * 2
 
 
 def test_rows_share_a_pass_only_if_both_kinds_give_the_same_arguments(bench):

@@ -1,6 +1,6 @@
-"""One layer serves a hand-edited handler whether or not it has `.fit_to_model`.
+"""One layer serves a hand-edited handler with `fit_to_model` on or off.
 
-Without that it ignores the manifest's fit, and its tensors go to the model unchanged and in order.
+With it off, it ignores the manifest's fit, and its tensors go to the model unchanged and in order.
 """
 
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ def lines_of(fit: ModelFit) -> list[str]:
     if fit.passes_through and is_softmax and not (fit.mask or fit.most_tokens):
         return []
     return [
-        "The handler follows that only if it has `.fit_to_model`. Otherwise its tensors go to the "
+        "The handler follows that only with `fit_to_model` on. Otherwise its tensors go to the "
         "model unchanged and in order, and classes get the activation that it names, or a softmax."
     ]
 

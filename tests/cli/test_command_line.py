@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from torchcdk import build
+from torchcdk import bundling
 from torchcdk.cli import main
 from torchcdk.cli.parser import COMMANDS, parse
 from torchcdk.cli.sources import load_arguments
@@ -215,7 +215,7 @@ def test_layer_never_overwrites_the_model(torchcdk):
 
 def test_every_flag_of_build_is_passed_on_or_warned_of(monkeypatch, capsys):
     prepared = []
-    monkeypatch.setattr(build, "prepare_builder", prepared.append)
+    monkeypatch.setattr(bundling, "prepare_builder", prepared.append)
     flags = [
         *("--docker", "--debug ", "--docker-build", "--no-cache", "--docker-run", "-e 'A=b c'"),
         *("--image", "debian:12", "--pytorch-version", "v2.12", "--no-run"),
@@ -223,7 +223,7 @@ def test_every_flag_of_build_is_passed_on_or_warned_of(monkeypatch, capsys):
     ]
     assert main(["build", "source", *flags]) == 0
     assert prepared == [
-        build.BuilderOptions(
+        bundling.BuilderOptions(
             base_image="debian:12",
             docker_flags=("--debug",),
             docker_build_flags=("--no-cache",),

@@ -93,7 +93,7 @@ def test_a_full_disk_is_named_and_chooses_nothing(workshop, small_disk, monkeypa
     settings = workshop.settings(SETTINGS, model)
     with monkeypatch.context() as patch:
         patch.setenv("TMPDIR", str(small_disk))
-        with pytest.raises(BuildError, match=f"has 1 MB free in {small_disk}, and may need 511 MB"):
+        with pytest.raises(BuildError, match="disk is full"):
             workshop.build_file(settings)
     assert workshop.build_file(settings).spec.engine == "onnxruntime"
 

@@ -9,7 +9,7 @@ from torchcdk.errors import BuildError
 from torchcdk.model_files.formats import ModelFormat, detect_format
 from torchcdk.sources.python_class.conversion import save_without_python
 from torchcdk.sources.python_class.reference import answer_cases
-from torchcdk.sources.script.process import ClassRun, Conversion, EagerJob
+from torchcdk.sources.script.process import ClassExport, ClassRun, EagerJob
 from torchcdk.spec import Input, Output, Spec
 
 pytestmark = pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
@@ -33,7 +33,7 @@ class Host:
         self.folder, self.path = folder, folder / "model"
 
     def convert(self, model, *inputs, compiled=False, engine="libtorch"):
-        work = Conversion(model=self.path, compiled=compiled)
+        work = ClassExport(model=self.path, compiled=compiled)
         spec = Spec(
             path=self.folder,
             inputs=inputs or [row()],

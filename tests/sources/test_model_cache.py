@@ -160,7 +160,7 @@ def test_a_script_that_downloads_runs_at_each_build(project, server, empty_cache
     project.script(DOWNLOADS[way].replace("PORT", str(server)))
     old = project.model().key
     assert (project.model().key, project.ran) == (old, True)
-    assert len(list(empty_cache.glob("artifacts/*"))) == 1
+    assert len(list(empty_cache.glob("artifacts/*/*-output"))) == 1
     project.write({"../w": "new"})
     assert project.weights() == "new"
 
@@ -325,7 +325,7 @@ def test_a_source_is_copied_on_demand_and_must_not_change_meanwhile(project, emp
     project.settings("source: net.onnx")
     (project.folder / "net.onnx").write_bytes(ONNX + b"\3old")
     model = project.model()
-    assert (model.name, empty_cache.exists()) == ("net", False)
+    assert (model.name, list(empty_cache.rglob("net.onnx"))) == ("net", [])
     with model.file() as path:
         assert path.is_relative_to(empty_cache)
         assert Origin.of(path).sha256

@@ -3,7 +3,8 @@
 import pytest
 
 from torchcdk.errors import SettingsError
-from torchcdk.sources.opening import load_spec
+from torchcdk.settings import load_settings
+from torchcdk.sources.opening import resolve
 from torchcdk.tune.candidates import CANDIDATES
 from torchcdk.tune.choice import choose
 from torchcdk.tune.figures import Figures
@@ -71,15 +72,15 @@ def test_only_a_quick_model_is_given_part_of_a_cpu():
 def load(tmp_path, lines):
     path = tmp_path / "settings.yaml"
     path.write_text(f"handler: image_classifier\n{lines}")
-    return load_spec(path)
+    return load_settings(path)
 
 
 @pytest.mark.parametrize("tolerance", ["", "tolerance: 0.2", "tolerance: 0.001"])
 def test_a_candidate_is_what_its_settings_lines_would_give(tmp_path, tolerance):
     exact = load(tmp_path, tolerance)
     quantized = load(tmp_path, f"engine: onnxruntime\nquantize: int8\n{tolerance}")
-    assert INT8.applied_to(exact) == quantized
-    assert LIBTORCH.applied_to(quantized) == exact
+    assert resolve(INT8.applied_to(exact)) == resolve(quantized)
+    assert resolve(LIBTORCH.applied_to(quantized)) == resolve(exact)
 
 
 def test_explain_rules_out_onnxruntime(tmp_path):

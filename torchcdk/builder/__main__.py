@@ -1,5 +1,6 @@
 """Carries out one order: `python -m torchcdk.builder ORDER.json`."""
 
+import errno
 import os
 import signal
 import sys
@@ -11,13 +12,13 @@ from torchcdk.builder.job import (
     ARTIFACT,
     CheckJob,
     ClassInputsJob,
+    FunctionJob,
     Job,
     LayerJob,
     Report,
     Result,
     WorkOrder,
 )
-from torchcdk.builder.space import note_shortage
 from torchcdk.errors import Misfit, TorchCdkError
 
 
@@ -49,15 +50,28 @@ def carry_out(job: Job, out: Path) -> Report:
     return report
 
 
+def _full_disk(error: BaseException | None) -> OSError | None:
+    """Whatever was being done then failed for no fault of the model's."""
+    if error is None or (
+        isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    ):
+        return error
+    return _full_disk(error.__cause__ or error.__context__)
+
+
 def main(order: Path) -> None:
     folder = order.parent
     job = WorkOrder.model_validate_json(order.read_bytes()).job
-    note_shortage(job, folder / "out")  # now, since a crash would leave no time
     try:
         result = Result(report=carry_out(job, folder / "out").model_dump_json())
-    except TorchCdkError as error:
-        result = Result(error=str(error), is_misfit=isinstance(error, Misfit))
-        note_shortage(job, folder / "out")  # another program may have filled the disk since
+    except Exception as error:
+        if full := _full_disk(error):
+            result = Result(error=f"The builder's disk is full: {full}. Free some space.")
+        elif isinstance(error, TorchCdkError):
+            is_refusal = not isinstance(error, Misfit) and not isinstance(job, FunctionJob)
+            result = Result(error=str(error), is_refusal=is_refusal)
+        else:
+            raise
     (folder / "result.json").write_text(result.model_dump_json(), encoding="utf-8")
     if os.geteuid() == 0:
         # A container's root would leave files that the user cannot change.

@@ -18,8 +18,6 @@ REPORT = "report.json"
 PROBES = "probes.json"
 TOKENIZER = "tokenizer.json"
 """What jobs leave in their order's folder `out`."""
-SHORTAGE = "shortage"
-"""Beside the order, if the builder is short of disk space."""
 
 
 class Report(Frozen):
@@ -42,8 +40,6 @@ class ModelJob(Frozen):
     """The model, with any files that it needs beside it. Or a repository's folder."""
     custom_handler: bool = False
     """Hand-edited C++ may feed the model otherwise than the settings say."""
-    by_position: bool = False
-    """That C++ lacks `fit_to_model`, so it passes its tensors on as they are."""
 
 
 class ClassInputsJob(ModelJob):
@@ -139,7 +135,7 @@ class WorkOrder(Frozen):
 
 class Result(Frozen):
     error: str | None = None
-    is_misfit: bool = False
-    """Whether the error is one that no other engine would mend."""
+    is_refusal: bool = False
+    """Whether another engine might take the model."""
     report: str = "{}"
     """The JSON of the job's own kind of report."""

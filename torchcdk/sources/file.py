@@ -19,7 +19,7 @@ from torchcdk.model_files.origin import Origin
 from torchcdk.sources.onnx_file import external_data
 from torchcdk.sources.python_handlers import idle_steps
 from torchcdk.sources.refusals import refusal
-from torchcdk.sources.script.process import ClassRun, Conversion, EagerJob, run_eager, run_export
+from torchcdk.sources.script.process import ClassExport, ClassRun, EagerJob, run_eager, run_export
 from torchcdk.sources.torchserve import read_archive
 from torchcdk.spec import Spec
 
@@ -69,7 +69,7 @@ def place_model(spec: Spec, source: Path, folder: Path, scratch: Path) -> Path:
         _copy(parts.file, folder)
         origin = Origin()
     elif found in WEIGHTS and parts.model_file:
-        work = Conversion(model=model.absolute(), compiled=parts.compiled)
+        work = ClassExport(model=model.absolute(), compiled=parts.compiled)
         origin = run_eager(eager_job(spec, parts, work), scratch)
     else:
         raise refusal(parts.shown, found)
@@ -112,7 +112,7 @@ def _model_dir(spec: Spec, source: Path, copy: Path) -> Parts:
     return Parts(file=copy, shown=_shown(spec, source), model_file=script)
 
 
-def eager_job(spec: Spec, parts: Parts, work: Conversion | ClassRun) -> EagerJob:
+def eager_job(spec: Spec, parts: Parts, work: ClassExport | ClassRun) -> EagerJob:
     assert parts.model_file
     return EagerJob(
         spec=spec,

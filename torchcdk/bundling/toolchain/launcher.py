@@ -1,13 +1,12 @@
 """Gives the builder its orders."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
-from torchcdk.builder.job import REPORT, SHORTAGE, Report, Result
+from torchcdk.builder.job import REPORT, Report, Result
 from torchcdk.bundling.options import BuilderOptions
 from torchcdk.bundling.toolchain.install import install_toolchain
 from torchcdk.bundling.toolchain.routes import Route, choose_route, run_in
@@ -15,7 +14,7 @@ from torchcdk.cache import keys
 from torchcdk.cache.code import builder_sources
 from torchcdk.cache.files import write_tree
 from torchcdk.cache.store import cached, scratch_folder
-from torchcdk.errors import BuildError, Misfit, Refusal
+from torchcdk.errors import BuildError, Refusal
 from torchcdk.progress import step
 from torchcdk.target import TARGET
 
@@ -67,14 +66,12 @@ class Builder:
             order = folder / "order.json"
             (folder / "out").mkdir()
             order.write_text(json.dumps({"job": job}, default=str))
-            with self._blaming_the_disk(folder):
-                self.carry_out(title, order)
-                result = Result.model_validate_json((folder / "result.json").read_bytes())
-                for made in (folder / "out").iterdir():
-                    made.rename(out / made.name)
-                if result.error:
-                    refusal = BuildError if job["kind"] == "function" else Refusal
-                    raise (Misfit if result.is_misfit else refusal)(result.error)
+            self.carry_out(title, order)
+            result = Result.model_validate_json((folder / "result.json").read_bytes())
+            for made in (folder / "out").iterdir():
+                made.rename(out / made.name)
+        if result.error:
+            raise (Refusal if result.is_refusal else BuildError)(result.error)
         (out / REPORT).write_text(result.report, "utf-8")
         return report.kept_in(out)
 
@@ -82,15 +79,3 @@ class Builder:
         python, env = self.python()
         with step(f"{title} {self.route.name}") as update:
             run_in(self.route, [*python, "torchcdk.builder", self.route.inside(order)], env, update)
-
-    @contextmanager
-    def _blaming_the_disk(self, folder: Path) -> Iterator[None]:
-        try:
-            yield
-        except BuildError as error:
-            if isinstance(error, Misfit) or not (folder / SHORTAGE).exists():
-                raise
-            raise BuildError(
-                f"The builder {self.route.name} {(folder / SHORTAGE).read_text('utf-8')}. "
-                f"Free some space, and build again. It failed with this:\n{error}"
-            ) from None

@@ -18,11 +18,11 @@ from torchcdk.sources.python_class.call import Call, bind_class
 from torchcdk.sources.python_class.cases import AnsweredInputs, draw, find_cases
 from torchcdk.sources.python_class.size_reads import Place, numbers_at, sizes_around
 from torchcdk.sources.python_class.value_reads import fixed_values
-from torchcdk.sources.script.process import Conversion, EagerJob
+from torchcdk.sources.script.process import ClassExport, EagerJob
 from torchcdk.spec import Spec
 
 
-def save_without_python(job: EagerJob, work: Conversion, model: torch.nn.Module) -> Origin:
+def save_without_python(job: EagerJob, work: ClassExport, model: torch.nn.Module) -> Origin:
     """Scripting comes before tracing, which keeps only the branches that its input takes."""
     spec, path = job.spec, work.model
     failure: Exception | None

@@ -22,7 +22,7 @@ WATCH_LOG = "watch.log"
 """Where in its scratch folder a run logs what it reads."""
 
 
-class Conversion(Frozen):
+class ClassExport(Frozen):
     """Make the class into a model that needs no Python."""
 
     model: Path
@@ -44,8 +44,7 @@ class EagerJob(Frozen):
     model_file: Path
     weights: Path
     """Or the folder that a `model_fn` is given."""
-    by_position: bool = False
-    work: Conversion | ClassRun
+    work: ClassExport | ClassRun
 
 
 def run_export(script: Path, scratch: Path) -> Path:
@@ -66,7 +65,7 @@ def run_eager(job: EagerJob, scratch: Path) -> Origin:
     """Gives what the class and its weights add to the model's origin."""
     request, reply = scratch / "job.json", scratch / "reply.txt"
     request.write_text(job.model_dump_json(), encoding="utf-8")
-    doing = "Loading the weights into" if isinstance(job.work, Conversion) else "Comparing with"
+    doing = "Loading the weights into" if isinstance(job.work, ClassExport) else "Comparing with"
     with step(f"{doing} {job.model_file.name}"):
         command = ["-m", "torchcdk.sources.python_class", str(request), str(reply)]
         result = _python(command, _PACKAGE_PARENT, scratch)

@@ -33,6 +33,12 @@ def _optimise(
     options.optimized_model_filepath = str(target)
     options.add_session_config_entry("session.load_model_format", "ONNX")
     options.add_session_config_entry("session.save_model_format", form)
-    onnxruntime.InferenceSession(
-        graph, options, ["CPUExecutionProvider"], disabled_optimizers=set(disabled)
-    )
+    try:
+        onnxruntime.InferenceSession(
+            graph, options, ["CPUExecutionProvider"], disabled_optimizers=set(disabled)
+        )
+    except Exception:
+        # It says only that it cannot save. If the disk is full, one more write says so.
+        with target.open("ab") as file:
+            file.write(bytes(1 << 16))
+        raise

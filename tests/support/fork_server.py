@@ -20,7 +20,11 @@ def run(script, arguments, temporary, folder):
             os.dup2(os.open(folder / name, os.O_WRONLY | os.O_CREAT), stream)
         os.environ["TMPDIR"], tempfile.tempdir = temporary, None
         sys.argv[1:] = arguments
-        exec(script, {"__name__": "__main__"})
+        try:
+            exec(script, {"__name__": "__main__"})
+        except SystemExit as ended:
+            if ended.code:
+                raise
         sys.stdout.flush()
         (folder / "modules").write_text(json.dumps(list(sys.modules)))
         os._exit(0)

@@ -16,7 +16,7 @@ from torchcdk.starter.feature_flags import recommended_flags
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="ministack runs the binary itself")
 
-RELEASE = "117dd73"
+RELEASE = "a7889e6"
 REQUEST = '{"data": [1, 2]}'
 KEY = "torchcdk:source:ssm:///models/churn"
 
@@ -33,7 +33,8 @@ from torchcdk.constructs import assets
 
 assert "release" in Path(assets.__file__).parts
 zips = {{name: Artifact(Path(path), "old " + name, 0) for name, path in {zips}.items()}}
-assets.build_package = lambda spec, options: SimpleNamespace(image=None, **zips)
+report = SimpleNamespace(peak_bytes=None)
+assets.build_package = lambda spec, _: SimpleNamespace(image=None, spec=spec, report=report, **zips)
 runpy.run_path("app.py", run_name="__main__")
 """
 

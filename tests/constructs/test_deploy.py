@@ -23,6 +23,7 @@ SETTINGS = """
 input: {type: float, shape: [-1, 2]}
 return: {output: {type: float}}
 examples: [example.json]
+engine: onnxruntime
 """
 REQUEST = '{"data": [1, 2]}'
 

@@ -14,6 +14,7 @@ import torch
 
 from tests.constructs.pipeline_steps import CONNECTION, run_pipeline
 from tools.emulator import ROOT
+from torchcdk.starter.new_app import SETTINGS
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="ministack runs the binary itself")
 
@@ -41,7 +42,9 @@ def new_venv(folder, env):
     venv.create(folder, symlinks=True)
     (next(folder.glob("lib/*/site-packages")) / "borrowed.pth").write_text(f"{borrowed}\n")
     kept = {name: value for name, value in env.items() if name not in ("PYTHONPATH", "CI")}
-    return kept | {"PATH": f"{folder / 'bin'}{os.pathsep}{env['PATH']}"}
+    # pip reads these two backwards: it uses the borrowed hatchling, and compiles no module.
+    pip = {"PIP_NO_BUILD_ISOLATION": "0", "PIP_NO_COMPILE": "0"}
+    return kept | pip | {"PATH": f"{folder / 'bin'}{os.pathsep}{env['PATH']}"}
 
 
 @pytest.fixture(scope="module")
@@ -57,11 +60,6 @@ def repository(tmp_path_factory):
     return folder
 
 
-def invoke(ministack, function, request):
-    response = ministack.client("lambda").invoke(FunctionName=function, Payload=json.dumps(request))
-    return json.load(response["Payload"])
-
-
 def test_from_a_wheel_with_a_model(repository, ministack, tmp_path):
     run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, repository)
     (wheel,) = tmp_path.glob("*.whl")
@@ -75,10 +73,9 @@ def test_from_a_wheel_with_a_model(repository, ministack, tmp_path):
     run("python", "-m", "pytest", cwd=app, env=env)
     assert list(app.glob("tests/__snapshots__/*.ambr"))
 
-    outputs = ministack.cdk_deploy(cwd=app, env=env)
-    expected = model(torch.tensor([1.0, 2, 3])).tolist()
-    reply = invoke(ministack, outputs["FunctionName"], {"data": [1, 2, 3]})
-    assert reply["output"] == pytest.approx(expected, abs=1e-5)
+    invoke = ["torchcdk", "invoke", SETTINGS, '{"data": [1, 2, 3]}']
+    reply = json.loads(subprocess.check_output(invoke, cwd=app, env=env))
+    assert reply["output"] == pytest.approx(model(torch.tensor([1.0, 2, 3])).tolist(), abs=1e-5)
 
 
 def test_from_git_through_the_pipeline(repository, ministack, tmp_path):
@@ -95,7 +92,9 @@ def test_from_git_through_the_pipeline(repository, ministack, tmp_path):
 
     codebuild = new_venv(tmp_path / "codebuild", ministack.env) | {"CODEBUILD_BUILD_ID": "test"}
     function = run_pipeline(template, app, tmp_path, ministack, codebuild)
-    assert invoke(ministack, function, {"data": [5.9, 3, 4.2, 1.5]})["species"] == [1]
+    request = '{"data": [5.9, 3, 4.2, 1.5]}'
+    reply = ministack.client("lambda").invoke(FunctionName=function, Payload=request)
+    assert json.load(reply["Payload"])["species"] == [1]
 
 
 @pytest.mark.slow

@@ -19,6 +19,11 @@ from tests.lambda_src.events.http.service import ROWS, error_of, npy, scores_of
 from torchcdk import InferenceUrl, TorchFunction
 
 DOORS = ["url", "http-api", "rest-api", "load-balancer"]
+SETTINGS = """
+engine: onnxruntime
+input: {type: float, shape: [-1, 3], columns: [width, height, mass]}
+return: [{name: scores, type: float, from: 0, nested: true}]
+"""
 
 
 def add_load_balancer(stack, function):
@@ -31,8 +36,9 @@ def add_load_balancer(stack, function):
 
 
 @pytest.fixture(scope="module")
-def doors(ministack, table_settings):
+def doors(ministack, workshop, table_model):
     """Each door's address, in the path form that ministack offers in place of a host name."""
+    table_settings = workshop.settings(SETTINGS, table_model)
     app = ministack.app()
     stack = HttpStack(app, "Http", settings=table_settings)
     opened = TorchFunction(stack, "Opened", settings=table_settings)

@@ -1,3 +1,4 @@
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -9,11 +10,15 @@ from tests.support.workshop import ROOT, Workshop
 
 pytest_plugins = ["tests.support.docker", "tests.support.ministack", "tests.support.warm_builder"]
 
-_LONGEST_FILES = ("test_docker.py", "test_install.py")
+# CDK's own validation of templates only warns, and takes each Node.js process seconds to load.
+# test_stacks.py has cfn-lint check them, and test_new_app.py turns it on.
+os.environ["CDK_VALIDATION"] = "false"
+
+_LONGEST_FILES = ("test_company.py", "test_docker.py", "test_guides.py", "test_install.py")
 
 
 def pytest_collection_modifyitems(items):
-    """The longest files go first, so that neither is left to run alone at the end."""
+    """The longest files go first, so that none is left to run alone at the end."""
     items.sort(key=lambda item: item.path.name not in _LONGEST_FILES)
 
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from torchcdk.bundling import BuilderOptions
-from torchcdk.bundling.function import read_sources
+from torchcdk.bundling.function import read_code
 from torchcdk.bundling.toolchain import routes
 from torchcdk.errors import BuildError
 
@@ -66,4 +66,4 @@ def test_windows_line_ends_and_stray_files_do_not_change_the_sources(tmp_path):
     (tmp_path / "src" / "main.cpp").write_bytes(b"int main() {\r\n}\r\n")
     (tmp_path / "src" / "._main.cpp").write_bytes(b"\0\5")
     (tmp_path / ".DS_Store").touch()
-    assert read_sources(tmp_path) == {"src/main.cpp": b"int main() {\n}\n"}
+    assert read_code(tmp_path) == {"src/main.cpp": b"int main() {\n}\n"}

@@ -79,7 +79,8 @@ def test_from_a_wheel_with_a_model(repository, ministack, tmp_path):
 
 
 def test_from_git_through_the_pipeline(repository, ministack, tmp_path):
-    env, app = new_venv(tmp_path / "venv", ministack.env), tmp_path / "from-git"
+    no_deps = ministack.env | {"PIP_NO_DEPS": "1"}  # the wheel's test finds that they resolve
+    env, app = new_venv(tmp_path / "venv", no_deps), tmp_path / "from-git"
     address = f"git+{repository.as_uri()}"
     run("python", "-m", "pip", "install", "--quiet", address, cwd=tmp_path, env=env)
     run("torchcdk", "init", app, cwd=tmp_path, env=env)
@@ -90,7 +91,7 @@ def test_from_git_through_the_pipeline(repository, ministack, tmp_path):
     ministack.cdk("ls", *context, cwd=app, env=env)
     template = json.loads((app / "cdk.out" / "from-git-pipeline.template.json").read_text())
 
-    codebuild = new_venv(tmp_path / "codebuild", ministack.env) | {"CODEBUILD_BUILD_ID": "test"}
+    codebuild = new_venv(tmp_path / "codebuild", no_deps) | {"CODEBUILD_BUILD_ID": "test"}
     function = run_pipeline(template, app, tmp_path, ministack, codebuild)
     request = '{"data": [5.9, 3, 4.2, 1.5]}'
     reply = ministack.client("lambda").invoke(FunctionName=function, Payload=request)

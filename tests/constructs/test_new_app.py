@@ -40,7 +40,8 @@ def test_a_missing_snapshot_fails_in_ci(app, run):
 
 
 def test_the_first_synth_is_quiet_and_each_github_role_is_bound_to_its_event(app, run):
-    done = run(TOOLS / "cdk", "synth", "--no-notices", "--context=github=acme/shop")
+    flags = ("--no-notices", "--context=github=acme/shop")
+    done = run(TOOLS / "cdk", "synth", *flags, CDK_VALIDATION="true")
     assert done.returncode == 0, done.stderr
     assert "feature flags" not in done.stderr
 

@@ -11,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from torchcdk import pins
-from torchcdk.bundling.toolchain.download import download
 from torchcdk.cache.files import sha256_of
 from torchcdk.cache.store import cache_dir, scratch_folder
 from torchcdk.errors import BuildError
@@ -27,7 +26,9 @@ def _downloads() -> Path:
 
 
 def fetch_conda_packages() -> list[Path]:
-    from rattler import Channel
+    from rattler import Channel  # both are slow to import
+
+    from torchcdk.bundling.toolchain.download import download
 
     channel = os.environ.get("TORCHCDK_CONDA_CHANNEL") or Channel("conda-forge").base_url
     packages = pins.conda_packages()

@@ -15,6 +15,7 @@ from torch import nn
 from tests.support.bundles import folder_of, manifest, tarball
 from tests.support.layers import saved
 from torchcdk.cli import main
+from torchcdk.settings import load_settings
 from torchcdk.sources.opening import load_spec
 from torchcdk.starter.new_app import EXAMPLE, SETTINGS
 
@@ -37,9 +38,8 @@ class Pair(nn.Module):
 def draft(tmp_path):
     def run(file, *flags):
         assert main(["init", str(tmp_path / "app"), "--source", str(file), *flags]) == 0
-        spec = load_spec(tmp_path / "app" / SETTINGS)
-        assert spec.source == file
-        return spec
+        assert load_settings(tmp_path / "app" / SETTINGS).source == file
+        return load_spec(tmp_path / "app" / SETTINGS)
 
     return run
 
@@ -179,7 +179,7 @@ def test_nothing_is_overwritten(tmp_path, capsys):
         (".", "tests is a file"),
         ("tests/app", "tests is a file"),
         ("app --source absent.pt", "absent.pt does not exist"),
-        ("app --source hf://owner/name@0a1b/model.onnx", "Download it"),
+        (f"app --source hf://owner/name@{'a' * 40}/model.onnx", "Download it"),
         ("app --source tests --model-file .", "is a folder. Give --model-file"),
     ],
 )

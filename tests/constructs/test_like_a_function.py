@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import aws_cdk
 import jsii
@@ -27,7 +28,7 @@ from torchcdk import (
     Split,
     TorchFunction,
 )
-from torchcdk.constructs.assets import stage_assets
+from torchcdk.constructs.model_layer import add_model_layer
 from torchcdk.errors import TorchCdkError
 from torchcdk.testing import masked_template, offline_app
 
@@ -242,9 +243,14 @@ def test_what_aws_would_refuse_or_never_match(stack, options, message):
     [("onnxruntime", 180, True), ("onnxruntime", 100, False), ("libtorch", 131, False)],
 )
 def test_a_model_too_large_for_the_other_engine(stack, monkeypatch, engine, megabytes, warned):
+    package = SimpleNamespace(
+        spec=SimpleNamespace(engine=engine), layer=SimpleNamespace(unzipped_bytes=megabytes * 10**6)
+    )
     monkeypatch.setattr(
-        "torchcdk.constructs.function.stage_assets",
-        lambda *given: replace(stage_assets(*given), model_bytes=megabytes * 10**6),
+        "torchcdk.constructs.function.add_model_layer",
+        lambda function, assets, text: add_model_layer(
+            function, replace(assets, package=package), text
+        ),
     )
     make(stack, settings=SETTINGS | {"engine": engine})
     assert bool(warnings(stack, "deploy once with `engine: onnxruntime`")) == warned

@@ -39,7 +39,7 @@ endfunction()
 torchcdk_library(torchcdk_core FOLDERS core LINKS rhash simdjson simdutf)
 torchcdk_library(torchcdk_handler
   FOLDERS runtime events events/http events/stored inputs inputs/table engines outputs handler
-  SOURCES tasks/tensors.cpp
+  SOURCES tasks/tensors.cpp tasks/tables.cpp
   EXCEPT new.cpp
   LINKS torchcdk_core)
 add_library(torchcdk_new STATIC EXCLUDE_FROM_ALL runtime/new.cpp)

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <typeinfo>
 #include <utility>
 
 #include "core/environment.h"
 #include "engines/fitted.h"
 #include "engines/threads.h"
 #include "handler/known_options.h"
-#include "inputs/table/table_json.h"
-#include "outputs/table_text.h"
+#include "tasks/tables.h"
 #include "tasks/tensors.h"
 
 namespace torchcdk {
@@ -99,6 +99,11 @@ PreparedRequest Handler::prepare_request(const Request& request, const Context& 
   return prepared;
 }
 
+std::optional<Stretches> Handler::stretches(std::span<const TableRow> rows) const {
+  const bool is_edited = has_task() || typeid(*this) != typeid(Handler);
+  return is_edited ? std::nullopt : tables::stretches(task_service(), rows);
+}
+
 Cutting Handler::cutting_for(const Request& request, LongTexts by_default) const {
   return spec_.text.cutting_for({reads_text() ? request : RawBytes{}, spec_.inputs}, by_default);
 }
@@ -109,9 +114,7 @@ bool Handler::reads_text() const {
 
 PreparedRequest Handler::prepare_steps(const Request& request) {
   Tensors inputs = preprocess(request);
-  // A batch has read its rows already, and keeps their columns itself, for its errors too.
-  const bool keeps = spec_.table && !std::holds_alternative<Tensor>(request);
-  Reply kept = keeps ? kept_fields(*spec_.table, row_of(*spec_.table, request)) : Reply{};
+  Reply kept = spec_.table ? tables::kept(*spec_.table, request) : Reply{};
   return {{inputs}, [this, inputs, kept = std::move(kept)](auto outputs) {
             Reply reply = postprocess(inputs, outputs.front());
             reply.insert(reply.end(), kept.begin(), kept.end());

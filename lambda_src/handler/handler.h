@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,10 +33,15 @@ class Handler {
 
   /// The request's rows for `infer`, and what makes its reply from their outputs.
   PreparedRequest prepare_request(const Request& request, const Context& context);
+  /// A table's rows, to be answered many at a time. Nothing if each must go through the steps.
+  [[nodiscard]] std::optional<Stretches> stretches(std::span<const TableRow> rows) const;
   /// The rule for the request's long texts. It holds on this thread for as long as it lives.
   [[nodiscard]] Cutting cutting_for(const Request& request, LongTexts by_default) const;
 
   [[nodiscard]] bool has_task() const { return static_cast<bool>(spec_.task); }
+  [[nodiscard]] bool has_planned_task() const {
+    return spec_.task.target<PlannedTask>() != nullptr;
+  }
   [[nodiscard]] const Spec& spec() const { return spec_; }
   [[nodiscard]] const Manifest& manifest() const { return manifest_; }
   [[nodiscard]] const std::vector<std::string>& labels() const { return labels_; }

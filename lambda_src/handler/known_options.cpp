@@ -84,6 +84,17 @@ void refuse_other_options(const Spec& spec, Json request, OptionNames known) {
 }
 
 void check_options(const Spec& spec, const Request& request, OptionNames idle) {
+  if (const auto* typed = std::get_if<TypedRequest>(&request);
+      typed != nullptr && spec.parameters) {
+    for (const TypedField& field : typed->parameters) {
+      if (!lists(*spec.parameters, field.name)) refuse_unknown(field.name, *spec.parameters);
+    }
+    for (const TypedField& field : typed->fields) {
+      if (is_option(spec, field.name) && !lists(*spec.parameters, field.name)) {
+        refuse_unknown(field.name, *spec.parameters);
+      }
+    }
+  }
   const auto* instance = std::get_if<Instance>(&request);
   const Json* json = instance != nullptr ? &instance->json : std::get_if<Json>(&request);
   if (!spec.parameters || json == nullptr) return;

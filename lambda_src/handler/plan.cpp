@@ -118,7 +118,7 @@ TextRules planned_rules(const Setting& given) {
 void add_task(Spec& spec, const Setting& task, const Linked& linked) {
   spec.task_name = task["name"].text();
   const auto own = std::ranges::find(linked.tasks, spec.task_name, &LinkedTask::name);
-  if (own != linked.tasks.end()) spec.task = own->make(task["options"]);
+  if (own != linked.tasks.end()) spec.task = PlannedTask{own->make(task["options"])};
   const auto parameters = spec.task ? task["parameters"] : task.given("step_parameters");
   if (!parameters) refuse_unlinked("task", spec.task_name);
   spec.parameters = each_of(*parameters, &Setting::text);

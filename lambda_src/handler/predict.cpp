@@ -41,12 +41,14 @@ class Scheduler {
         source_(&source),
         sink_(&sink),
         count_(count),
+        end_(count),
         passes_(handler, context) {}
 
   void expect_several() { passes_.expect(count_ - answered_, rows_); }
 
-  void run() {
+  void run(const std::optional<Stretches>& stretches = std::nullopt) {
     while (answered_ < count_ && passes_.has_time()) {
+      if (stretches && (answered_ == 0 || answered_ == end_) && run_stretch(*stretches)) continue;
       read_window();
       run_rows();
       while (answered_ < next_) {
@@ -63,6 +65,27 @@ class Scheduler {
 
  private:
   [[nodiscard]] bool has_stock_steps() const { return handler_->spec().options.stock_steps; }
+
+  /// Answers the next requests from one pass. If it is false, they are left to the windows.
+  bool run_stretch(const Stretches& stretches) {
+    const std::size_t most = std::min(count_ - answered_, most_rows_in_pass);
+    const auto count =
+        std::clamp<std::size_t>(handler_->pace().affordable() / stretches.work_of_one, 1, most);
+    end_ = answered_ + count;
+    std::vector<Outcome> outcomes;
+    try {
+      const auto prepared = stretches.prepare(answered_, count);
+      if (prepared) outcomes = prepared->finish(passes_.run(prepared->inputs));
+    } catch (...) {
+      return false;  // run alone, the one at fault shows
+    }
+    if (outcomes.size() != count) return false;
+    const StageTimer timer(context_->postprocess);
+    for (Outcome& outcome : outcomes) (*sink_)(answered_++, std::move(outcome));
+    first_ = next_ = answered_;
+    expect_several();
+    return true;
+  }
 
   /// Gives the sink the outcomes that are next in order, which frees their memory.
   void hand_over() {
@@ -88,7 +111,7 @@ class Scheduler {
       }
     };
     read_one();
-    const std::size_t left = std::min(count_ - next_, most_items_in_window);
+    const std::size_t left = std::min(end_ - next_, most_items_in_window);
     std::vector<std::jthread> helpers;
     if (has_stock_steps() && spent() * left > worth_threads && !is_full()) {
       while (helpers.size() + 1 < std::min<std::size_t>(handler_->threads(), left)) {
@@ -110,7 +133,7 @@ class Scheduler {
   /// Several threads may call this. It is false once the window is full.
   bool read_one() {
     std::unique_lock lock(mutex_);
-    if (next_ == count_ || is_full()) return false;
+    if (next_ == end_ || is_full()) return false;
     const std::size_t index = next_++;
     Item& item = items_.emplace_back();
     const std::size_t refusals = memory_refusals();
@@ -212,6 +235,7 @@ class Scheduler {
   const RequestSource* source_;
   const OutcomeSink* sink_;
   std::size_t count_;
+  std::size_t end_;  ///< no window reads past it
   Passes passes_;
   std::mutex mutex_;
   std::size_t first_ = 0;  ///< the window's first item
@@ -237,10 +261,11 @@ Reply predict(Handler& handler, const Request& request, Context& context) {
 }
 
 void predict_batch(Handler& handler, std::size_t count, const RequestSource& source,
-                   const OutcomeSink& sink, Context& context) {
+                   const OutcomeSink& sink, Context& context,
+                   const std::optional<Stretches>& stretches) {
   Scheduler scheduler(handler, context, source, count, sink);
   scheduler.expect_several();
-  scheduler.run();
+  scheduler.run(stretches);
 }
 
 }  // namespace torchcdk

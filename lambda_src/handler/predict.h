@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "core/context.h"
 #include "handler/handler.h"
@@ -14,16 +15,19 @@ namespace torchcdk {
 /// Answers one request, adding its stage times to `context`. Throws only Error.
 Reply predict(Handler& handler, const Request& request, Context& context);
 
-/// A request, with the JSON that it views if nothing else keeps that alive.
+/// A request, with the JSON or the fields that it views if nothing else keeps that alive.
 struct HeldRequest {
   HeldRequest(std::convertible_to<Request> auto viewed) : request(std::move(viewed)) {}
   /// `is_item` allows the bare value of the one input, as a batch does.
   explicit HeldRequest(JsonDocument parsed, bool is_item = true)
       : request(is_item ? Request(Instance{parsed.root()}) : Request(parsed.root())),
         document(std::move(parsed)) {}
+  HeldRequest(std::vector<TypedField> own, std::span<const TypedField> parameters)
+      : request(TypedRequest{own, parameters}), fields(std::move(own)) {}
 
   Request request;
   std::optional<JsonDocument> document;
+  std::vector<TypedField> fields;
 };
 
 /// Gives request `index`. It is called in order, at most once for each, and may throw Error.
@@ -34,6 +38,7 @@ using OutcomeSink = std::function<void(std::size_t index, Outcome outcome)>;
 /// Rows share a forward pass where the manifest allows it. An item that does not fit the memory
 /// alone ends as `too_large`, and those that the deadline leaves no time for as `timeout`.
 void predict_batch(Handler& handler, std::size_t count, const RequestSource& source,
-                   const OutcomeSink& sink, Context& context);
+                   const OutcomeSink& sink, Context& context,
+                   const std::optional<Stretches>& stretches = std::nullopt);
 
 }  // namespace torchcdk

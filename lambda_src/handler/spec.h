@@ -17,6 +17,16 @@ namespace torchcdk {
 
 using ParameterNames = std::vector<std::string>;
 
+/// A task as `read_plan` makes it. A user who wraps or replaces it leaves another type in its
+/// place.
+struct PlannedTask {
+  TaskFunction prepare;
+
+  PreparedRequest operator()(const TaskService& service, const Request& request) const {
+    return prepare(service, request);
+  }
+};
+
 /// One model's settings, as `read_plan` gives them or a main.cpp declares them.
 struct Spec {
   std::string model = "/opt/model.ptc";

@@ -1,5 +1,6 @@
 #include "inputs/request_fields.h"
 
+#include <algorithm>
 #include <string>
 
 #include "core/error.h"
@@ -18,20 +19,25 @@ namespace {
 RequestFields::RequestFields(const Request& request) {
   if (const auto* json = std::get_if<Json>(&request)) object_ = *json;
   if (const auto* instance = std::get_if<Instance>(&request)) object_ = instance->json;
+  if (const auto* typed = std::get_if<TypedRequest>(&request)) typed_ = *typed;
 }
 
 RequestFields RequestFields::inside(std::string_view name) const {
-  return RequestFields(find(name));
+  return {find(name), name == "parameters" ? TypedRequest{typed_.parameters} : TypedRequest{}};
+}
+
+bool RequestFields::has(std::string_view name) const {
+  return find(name) || std::ranges::count(typed_.fields, name, &TypedField::name) > 0;
 }
 
 std::optional<Json> RequestFields::find(std::string_view name) const {
-  return object_ ? member(*object_, name) : std::nullopt;
+  return object_ ? member(*object_, name) : typed<Json>(name);
 }
 
 std::optional<std::string_view> RequestFields::text(std::string_view name) const {
   const auto value = find(name);
   if (value && !value->is_string()) refuse_field(name, *value, "a string");
-  return value ? std::optional(value->get_string().value_unsafe()) : std::nullopt;
+  return value ? std::optional(value->get_string().value_unsafe()) : typed<std::string_view>(name);
 }
 
 std::string_view RequestFields::required_text(std::string_view name) const {
@@ -43,12 +49,12 @@ std::string_view RequestFields::required_text(std::string_view name) const {
 std::optional<bool> RequestFields::flag(std::string_view name) const {
   const auto value = find(name);
   if (value && !value->is_bool()) refuse_field(name, *value, "true or false");
-  return value ? std::optional(value->get_bool().value_unsafe()) : std::nullopt;
+  return value ? std::optional(value->get_bool().value_unsafe()) : typed<bool>(name);
 }
 
 std::optional<std::size_t> RequestFields::count(std::string_view name) const {
   const auto value = find(name);
-  if (!value) return std::nullopt;
+  if (!value) return typed<std::size_t>(name);
   const auto number = as_integer(*value);
   if (number.value_or(0) < 1) refuse_field(name, *value, "an integer of 1 or more");
   return static_cast<std::size_t>(*number);

@@ -15,6 +15,8 @@ class RequestFields {
 
   /// Those inside the object `name`, such as `parameters`. There are none if it is no object.
   [[nodiscard]] RequestFields inside(std::string_view name) const;
+  [[nodiscard]] bool has(std::string_view name) const;
+  /// Of a typed request, only the fields that it passes on as JSON.
   [[nodiscard]] std::optional<Json> find(std::string_view name) const;
   [[nodiscard]] std::optional<std::string_view> text(std::string_view name) const;
   [[nodiscard]] std::string_view required_text(std::string_view name) const;
@@ -22,10 +24,21 @@ class RequestFields {
   [[nodiscard]] std::optional<std::size_t> count(std::string_view name) const;
   [[nodiscard]] std::optional<double> share(std::string_view name) const;
 
+  /// The field of a typed request, if it holds a `Value`.
+  template <class Value>
+  [[nodiscard]] std::optional<Value> typed(std::string_view name) const {
+    for (const TypedField& field : typed_.fields) {
+      const auto* value = std::get_if<Value>(&field.value);
+      if (value != nullptr && field.name == name) return *value;
+    }
+    return std::nullopt;
+  }
+
  private:
-  explicit RequestFields(std::optional<Json> object) : object_(object) {}
+  RequestFields(std::optional<Json> object, TypedRequest typed) : object_(object), typed_(typed) {}
 
   std::optional<Json> object_;
+  TypedRequest typed_;
 };
 
 }  // namespace torchcdk

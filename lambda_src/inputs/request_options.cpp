@@ -34,9 +34,9 @@ RequestOptions RequestOptions::in_parameters() const {
 
 RequestFields RequestOptions::holder(std::string_view name) const {
   for (const RequestFields& top : {own_, batch_}) {
-    if (reads_top_level_ && top.find(name) && !is_input_field(inputs_, name)) return top;
+    if (reads_top_level_ && top.has(name) && !is_input_field(inputs_, name)) return top;
     const RequestFields parameters = top.inside("parameters");
-    if (parameters.find(name) && !is_input_field(inputs_, "parameters")) return parameters;
+    if (parameters.has(name) && !is_input_field(inputs_, "parameters")) return parameters;
   }
   return RequestFields(RawBytes{});
 }

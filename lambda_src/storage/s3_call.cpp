@@ -11,7 +11,7 @@ namespace {
 
 /// What the client's thread reads and writes. A cancelled request may outlive its S3Call, so the
 /// request owns this, and frees it when it shuts down.
-struct Exchange {
+struct Transfer {
   S3Request request;
   S3Response response;
   std::promise<S3Response> promise;
@@ -37,17 +37,17 @@ std::string cause_of(const aws_s3_meta_request_result& result) {
   return std::string(code.substr(0, code.find('<'))) + " (" + status + ")";
 }
 
-int on_headers(aws_s3_meta_request*, const aws_http_headers* headers, int, void* exchange) {
-  S3Response& response = static_cast<Exchange*>(exchange)->response;
+int on_headers(aws_s3_meta_request*, const aws_http_headers* headers, int, void* transfer) {
+  S3Response& response = static_cast<Transfer*>(transfer)->response;
   response.content_range = header(headers, "Content-Range");
   response.content_type = header(headers, "Content-Type");
   response.etag = header(headers, "ETag");
   return AWS_OP_SUCCESS;
 }
 
-int on_body(aws_s3_meta_request*, const aws_byte_cursor* bytes, std::uint64_t, void* exchange) {
+int on_body(aws_s3_meta_request*, const aws_byte_cursor* bytes, std::uint64_t, void* transfer) {
   try {
-    static_cast<Exchange*>(exchange)->response.body += view_of(*bytes);
+    static_cast<Transfer*>(transfer)->response.body += view_of(*bytes);
     return AWS_OP_SUCCESS;
   } catch (const std::bad_alloc&) {
     return aws_raise_error(AWS_ERROR_OOM);
@@ -55,13 +55,13 @@ int on_body(aws_s3_meta_request*, const aws_byte_cursor* bytes, std::uint64_t, v
 }
 
 void on_finish(aws_s3_meta_request*, const aws_s3_meta_request_result* result, void* data) {
-  Exchange& exchange = *static_cast<Exchange*>(data);
-  exchange.response.status = result->response_status;
-  if (result->error_code != AWS_ERROR_SUCCESS) exchange.response.failure = cause_of(*result);
-  exchange.promise.set_value(std::move(exchange.response));
+  Transfer& transfer = *static_cast<Transfer*>(data);
+  transfer.response.status = result->response_status;
+  if (result->error_code != AWS_ERROR_SUCCESS) transfer.response.failure = cause_of(*result);
+  transfer.promise.set_value(std::move(transfer.response));
 }
 
-void on_shutdown(void* exchange) { delete static_cast<Exchange*>(exchange); }
+void on_shutdown(void* transfer) { delete static_cast<Transfer*>(transfer); }
 
 using Message = AwsHandle<aws_http_message, aws_http_message_release>;
 
@@ -89,9 +89,9 @@ Message message_of(const S3Request& request) {
 }  // namespace
 
 S3Call::S3Call(aws_s3_client& client, S3Request request) {
-  auto exchange = std::make_unique<Exchange>(std::move(request));
-  const S3Request& sent = exchange->request;
-  response_ = exchange->promise.get_future();
+  auto transfer = std::make_unique<Transfer>(std::move(request));
+  const S3Request& sent = transfer->request;
+  response_ = transfer->promise.get_future();
   const Message message = message_of(sent);
 
   const std::string url = (sent.address.secure ? "https://" : "http://") + sent.address.host;
@@ -109,7 +109,7 @@ S3Call::S3Call(aws_s3_client& client, S3Request request) {
       .operation_name = cursor_of(sent.upload ? "PutObject" : "GetObject"),
       .message = message.get(),
       .checksum_config = sent.upload ? &checksum : nullptr,
-      .user_data = exchange.get(),
+      .user_data = transfer.get(),
       .headers_callback = on_headers,
       .body_callback = on_body,
       .finish_callback = on_finish,
@@ -117,7 +117,7 @@ S3Call::S3Call(aws_s3_client& client, S3Request request) {
       .endpoint = &endpoint,
   };
   running_.reset(checked(aws_s3_client_make_meta_request(&client, &options)));
-  std::ignore = exchange.release();
+  std::ignore = transfer.release();
 }
 
 S3Response S3Call::finish(Deadline deadline) {

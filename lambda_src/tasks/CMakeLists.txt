@@ -1,10 +1,23 @@
 # Each task is a library, so that a function compiles and links only its own. What tasks share is in
-# the library of their decoder, and `tensors` is part of the handler, whose three steps it is.
+# the library of their decoder, and the handler has `tensors` and `tables`, which are its three steps.
 add_library(torchcdk_tasks INTERFACE)
 file(GLOB headers CONFIGURE_DEPENDS "*.h")
-list(FILTER headers EXCLUDE REGEX "/(task|tensors|texts|photos)\\.h$")
+list(FILTER headers EXCLUDE REGEX "/(task|tensors|tables|texts|photos)\\.h$")
 foreach(header IN LISTS headers)
   cmake_path(GET header STEM task)
   torchcdk_library(torchcdk_${task} SOURCES ${task}.cpp LINKS torchcdk_handler)
   target_link_libraries(torchcdk_tasks INTERFACE torchcdk_${task})
 endforeach()
+
+# Every function has the routes of every task, to tell a caller which task a route is for.
+file(GLOB files CONFIGURE_DEPENDS "*_routes.cpp")
+foreach(file IN LISTS files)
+  string(REGEX REPLACE ".*/(.*)_routes.cpp" "\\1" task "${file}")
+  string(APPEND declarations "namespace ${task} { TaskRoutes routes(); }\n")
+  string(APPEND entries "      named(\"${task}\", ${task}::routes()),\n")
+endforeach()
+configure_file(all_routes.cpp.in listed.cpp @ONLY)
+torchcdk_library(torchcdk_routes SOURCES *_routes.cpp LINKS torchcdk_handler)
+target_sources(torchcdk_routes PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/listed.cpp")
+target_compile_options(torchcdk_routes PRIVATE -O2)
+target_link_libraries(torchcdk_handler PUBLIC torchcdk_routes)

@@ -87,7 +87,7 @@ TaskFunction question_answerer_task() {
   return [tokenizer = texts::shipped_tokenizer()](const TaskService& service,
                                                   const Request& request) {
     RequestFields fields(request);
-    if (!fields.find("question")) fields = fields.inside("inputs");
+    if (!fields.has("question")) fields = fields.inside("inputs");
     const std::size_t window = std::min(service.inputs.front().most_tokens, longest_window);
     const std::size_t overlap = std::min(window / 2, longest_overlap);
     const auto question = tokenizer->tokens(fields.required_text("question"), window);

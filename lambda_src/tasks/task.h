@@ -44,6 +44,20 @@ struct PreparedRequest {
   std::size_t cut_texts = 0;  ///< the handler counts them, by `Cutting`
 };
 
+/// Several requests, made ready for one forward pass.
+struct PreparedStretch {
+  Tensors inputs;
+  /// Gives the outcome of each request, or none if they cannot be told apart.
+  std::function<std::vector<Outcome>(const ModelOutputs&)> finish;
+};
+
+/// Requests that are so little work that preparing each by itself would be most of it. A stretch
+/// of them that is not prepared, or in which anything fails, is taken one request at a time.
+struct Stretches {
+  std::size_t work_of_one;  ///< in input values
+  std::function<std::optional<PreparedStretch>(std::size_t first, std::size_t count)> prepare;
+};
+
 /// Turns requests into tensors, and the model's outputs into replies.
 using TaskFunction = std::function<PreparedRequest(const TaskService&, const Request&)>;
 

@@ -4,8 +4,8 @@
 
 #include "engines/fitted.h"
 #include "inputs/read.h"
-#include "inputs/table/table_json.h"
 #include "outputs/fields.h"
+#include "tasks/tables.h"
 
 namespace torchcdk::tensors_task {
 
@@ -18,9 +18,7 @@ Tensors read(const TaskService& service, const Request& request) {
     return read_inputs(prompted, request);
   }
   if (service.table == nullptr) return read_inputs(service.inputs, request);
-  const TableRow row = row_of(*service.table, request);
-  if (const auto* error = std::get_if<Error>(&row.values)) throw *error;
-  return service.table->inputs(std::get<Tensor>(row.values));
+  return tables::read(*service.table, request);
 }
 
 Reply reply(const TaskService& service, const Tensors& inputs, const ModelOutputs& outputs) {

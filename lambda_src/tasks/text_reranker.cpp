@@ -71,6 +71,10 @@ TaskFunction text_reranker_task() {
                               .top_k = asked.count("top_k"),
                               .raw_scores = asked.flag("raw_scores").value_or(false)};
         texts::Rows rows(service);
+        if (const auto typed = fields.typed<TextList>("texts")) {
+          for (const auto text : *typed) rows.add(first.encode(text));
+          return PreparedRequest{rows.take(), ranking};
+        }
         std::size_t index = 0;
         for (const Json text : texts_of(fields)) {
           if (!text.is_string()) {

@@ -37,6 +37,9 @@ std::shared_ptr<const text::Tokenizer> shipped_tokenizer() {
 }
 
 std::string read_text(const TaskService& service, const Request& request, std::string_view prompt) {
+  if (const auto text = RequestFields(request).typed<std::string_view>("data")) {
+    return std::string(prompt).append(*text);
+  }
   std::string whole;
   Input input = service.inputs.front();
   input.prompt = prompt;

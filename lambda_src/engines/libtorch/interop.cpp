@@ -12,9 +12,9 @@
 namespace torchcdk {
 namespace {
 
-using TypePair = std::pair<DType, at::ScalarType>;
+using TorchType = std::pair<DType, at::ScalarType>;
 
-constexpr std::array<TypePair, 9> shared_types{{
+constexpr std::array<TorchType, 9> shared_types{{
     {DType::boolean, at::kBool},
     {DType::u8, at::kByte},
     {DType::i8, at::kChar},
@@ -27,7 +27,7 @@ constexpr std::array<TypePair, 9> shared_types{{
 }};
 
 DType nearest_type(at::ScalarType type) {
-  const auto* found = std::ranges::find(shared_types, type, &TypePair::second);
+  const auto* found = std::ranges::find(shared_types, type, &TorchType::second);
   if (found != shared_types.end()) return found->first;
   if (at::isFloatingType(type)) return DType::f32;
   if (at::isIntegralType(type, /*includeBool=*/false)) return DType::i64;
@@ -66,7 +66,7 @@ void collect(const c10::IValue& value, const std::string& name, NamedTensors& fo
 }  // namespace
 
 at::ScalarType to_torch(DType type) {
-  return std::ranges::find(shared_types, type, &TypePair::first)->second;
+  return std::ranges::find(shared_types, type, &TorchType::first)->second;
 }
 
 at::Tensor to_torch(const Tensor& tensor) {

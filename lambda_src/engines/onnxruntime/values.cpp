@@ -11,9 +11,9 @@
 namespace torchcdk {
 namespace {
 
-using TypePair = std::pair<DType, ONNXTensorElementDataType>;
+using OnnxType = std::pair<DType, ONNXTensorElementDataType>;
 
-constexpr std::array<TypePair, 9> shared_types{{
+constexpr std::array<OnnxType, 9> shared_types{{
     {DType::boolean, ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL},
     {DType::u8, ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8},
     {DType::i8, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8},
@@ -40,13 +40,13 @@ Ort::Value to_ort(const Tensor& tensor) {
   return Ort::Value::CreateTensor(
       memory, tensor.bytes().data(), tensor.bytes().size(), tensor.shape().data(),
       tensor.shape().size(),
-      std::ranges::find(shared_types, tensor.type(), &TypePair::first)->second);
+      std::ranges::find(shared_types, tensor.type(), &OnnxType::first)->second);
 }
 
 Tensor from_ort(Ort::Value value, const Tensors& inputs) {
   const auto info = value.GetTensorTypeAndShapeInfo();
   const Shape shape = info.GetShape();
-  const auto* shared = std::ranges::find(shared_types, info.GetElementType(), &TypePair::second);
+  const auto* shared = std::ranges::find(shared_types, info.GetElementType(), &OnnxType::second);
   if (shared != shared_types.end()) {
     const auto owner = std::make_shared<std::pair<Ort::Value, Tensors>>(std::move(value), inputs);
     auto* data = static_cast<std::byte*>(owner->first.GetTensorMutableRawData());

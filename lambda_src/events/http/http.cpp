@@ -4,7 +4,6 @@
 #include <format>
 
 #include "core/ascii.h"
-#include "core/base64.h"
 #include "core/json_text.h"
 #include "core/log.h"
 #include "events/http/accept.h"
@@ -26,10 +25,10 @@
 namespace torchcdk {
 namespace {
 
-HttpReply error_response(const Error& error, Dialect dialect) {
+HttpReply error_response(const Error& error, const Dialect* dialect) {
   // Lambda counts this invocation as a success, so the log is where its owner finds the cause.
   if (error.http_status() >= 500) log_object(error.to_json(), LogLevel::error);
-  auto response = error_reply(error, dialect);
+  auto response = dialect->error_reply(error);
   if (error.kind() == ErrorKind::unauthorized) {
     response.headers.emplace_back("WWW-Authenticate", "Bearer");
   }
@@ -88,9 +87,9 @@ class Exchange {
 
   HttpReply prediction(Endpoint endpoint, const Request& request) {
     context_.for_torchserve = endpoint == Endpoint::predictions;
-    const bool has_mask = handler_.has_task() && handler_.spec().outputs.at(0).name == "mask";
-    const auto type = has_mask ? negotiate(accept_, {json, png, json_lines})
-                               : negotiate(accept_, {json, csv, npy, json_lines});
+    const auto as_png = routes_of(handler_).png;
+    const auto type = as_png != nullptr ? negotiate(accept_, {json, png, json_lines})
+                                        : negotiate(accept_, {json, csv, npy, json_lines});
     if (type.format == png) context_.for_torchserve = false;
     const auto& outputs = handler_.spec().outputs;
     const bool is_label_map = endpoint == Endpoint::predictions && outputs.size() == 1 &&
@@ -104,9 +103,7 @@ class Exchange {
       return {.content_type = "text/csv; charset=utf-8", .body = to_csv(reply.at(0), limit_)};
     }
     if (type.format == png) {
-      return {.content_type = type.media_type,
-              .body = decode_base64(std::get<std::string>(reply.at(0).value)),
-              .binary = true};
+      return {.content_type = type.media_type, .body = as_png(reply), .binary = true};
     }
     if (type.format == npy) {
       return {.content_type = type.media_type, .body = to_npy(reply.at(0), limit_), .binary = true};
@@ -211,7 +208,7 @@ std::string answer_http(Handler& handler, Json event, Context& context) {
     check_reply_size(reply.size(), http.reply_limit());  // escaping and base64 count too
     return reply;
   } catch (...) {
-    return wrap(error_response(current_error(), route ? route->dialect : Dialect::own));
+    return wrap(error_response(current_error(), route ? route->dialect : &own_dialect));
   }
 }
 

@@ -3,9 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "events/http/event.h"
 #include "events/http/routes.h"
-#include "events/http/text_tasks.h"
 
 // KServe's v1 protocol, and v2, which Triton speaks too. Both only in JSON.
 namespace torchcdk::kserve {
@@ -21,5 +19,6 @@ std::string explain(const peer::Call& call);
 std::string infer(const peer::Call& call, std::string_view model);
 
 HttpReply error_reply(const Error& error);
+inline constexpr Dialect dialect{error_reply, LongTexts::refused};
 
 }  // namespace torchcdk::kserve

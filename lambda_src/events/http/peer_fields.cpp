@@ -1,14 +1,11 @@
 #include "events/http/peer_fields.h"
 
 namespace torchcdk::peer {
-namespace {
 
 Error wrong_kind(Json value, std::string_view name, std::string_view expected) {
   return bad_field(
       name, "Got " + std::string(kind_of(value)) + "; expected " + std::string(expected) + ".");
 }
-
-}  // namespace
 
 Error bad_field(std::string_view name, std::string_view fault) {
   return {ErrorKind::invalid_input, "Field \"" + std::string(name) + "\": " + std::string(fault)};
@@ -52,18 +49,6 @@ std::string_view text(Json body, std::string_view name) {
 std::optional<std::string_view> optional_text(Json body, std::string_view name) {
   const auto value = member(body, name);
   return value ? std::optional(as_text(*value, name)) : std::nullopt;
-}
-
-Texts texts_to_embed(Json body, std::string_view name) {
-  const Json value = required(body, name);
-  if (value.is_string()) return {std::string_view(value)};
-  if (!value.is_array()) throw wrong_kind(value, name, "a string or a list of strings");
-  if (value.at(0).is_number() || value.at(0).at(0).is_number()) {
-    throw bad_field(name,
-                    "Got token ids, which may be another tokenizer's; send the text itself. "
-                    "LangChain's OpenAIEmbeddings does so with check_embedding_ctx_length=False.");
-  }
-  return as_texts(value, name);
 }
 
 }  // namespace torchcdk::peer

@@ -16,6 +16,7 @@ using Texts = std::vector<std::string_view>;
 
 /// An `invalid_input` that names the field.
 Error bad_field(std::string_view name, std::string_view fault);
+Error wrong_kind(Json value, std::string_view name, std::string_view expected);
 
 Json required(Json body, std::string_view name);
 std::string_view as_text(Json value, std::string_view name);
@@ -25,7 +26,5 @@ Texts as_texts(Json value, std::string_view name);
 
 std::string_view text(Json body, std::string_view name);
 std::optional<std::string_view> optional_text(Json body, std::string_view name);
-/// One text or a list of them, where a peer also takes token ids, which we do not.
-Texts texts_to_embed(Json body, std::string_view name);
 
 }  // namespace torchcdk::peer

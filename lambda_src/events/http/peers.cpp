@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "events/http/cohere.h"
 #include "events/http/kserve.h"
-#include "events/http/openai.h"
 #include "events/http/pipeline.h"
-#include "events/http/tei.h"
 #include "events/media_type.h"
 #include "inputs/table/table_json.h"
 
@@ -22,16 +19,13 @@ bool has_own_fields(const Spec& spec, Json body) {
 }
 
 /// Hugging Face's client posts to the very address that it is given, and cannot read our replies.
-bool is_hub_client(const Spec& spec, const HttpEvent& event) {
-  return peer::task_of(spec) != peer::Task::other &&
-         event.header("user-agent").find("hf_hub/") != std::string::npos &&
+bool is_hub_client(const HttpEvent& event) {
+  return event.header("user-agent").find("hf_hub/") != std::string::npos &&
          bare_type(event.header("content-type")) == "application/json";
 }
 
-LongTexts long_texts_on(const HttpRoute& route) {
-  if (route.endpoint == Endpoint::kserve_predict) return LongTexts::marked;  // our own replies
-  const bool cuts_by_default = route.dialect == Dialect::tei || route.dialect == Dialect::cohere;
-  return cuts_by_default ? LongTexts::counted : LongTexts::refused;
+bool is_marked(const PeerRoute& route, Json body) {
+  return !route.mark.empty() && member(body, route.mark);
 }
 
 std::string adapted(const HttpRoute& route, const peer::Call& call) {
@@ -46,21 +40,13 @@ std::string adapted(const HttpRoute& route, const peer::Call& call) {
       return kserve::explain(call);
     case Endpoint::kserve_infer:
       return kserve::infer(call, route.model);
-    case Endpoint::openai_embeddings:
-      return openai::embeddings(call);
-    case Endpoint::cohere_v1_rerank:
-      return cohere::rerank(call, 1);
-    case Endpoint::cohere_v2_rerank:
-      return cohere::rerank(call, 2);
-    case Endpoint::tei_embed:
-      return tei::embed(call);
-    case Endpoint::tei_rerank:
-      return tei::rerank(call);
-    case Endpoint::tei_predict:
-      return tei::predict(call);
     default:
-      return pipeline::answer(call);
+      break;
   }
+  const std::string_view path = route.peer->path;
+  if (const PeerRoute* own = routes_of(call.handler).find(path)) return own->answer(call);
+  throw wrong_task(call.handler,
+                   [&](const TaskRoutes& task) { return task.find(path) != nullptr; });
 }
 
 }  // namespace
@@ -69,22 +55,26 @@ std::optional<std::string> answer_peer(Handler& handler, const HttpEvent& event,
                                        Context& context) {
   const Spec& spec = handler.spec();
   const bool is_root = route.endpoint == Endpoint::invocations;
-  if (route.dialect == Dialect::own && !(is_root && is_hub_client(spec, event)))
+  const TaskRoutes& own = routes_of(handler);
+  const PeerRoute* for_hub = is_root ? own.find(pipeline::path) : nullptr;
+  if (route.dialect == &own_dialect && !(for_hub != nullptr && is_hub_client(event))) {
     return std::nullopt;
+  }
 
-  if (route.dialect == Dialect::kserve &&
+  if (route.dialect == &kserve::dialect &&
       !event.header("inference-header-content-length").empty()) {
     throw Error(ErrorKind::unsupported_media_type,
                 "Only JSON is read here. Set each input with binary_data=False.");
   }
   // An API's owner may have chosen a peer's path for our own requests.
-  const bool is_shared = route.endpoint == Endpoint::tei_predict ||
-                         (event.was_matched_by_name() && route.dialect != Dialect::kserve);
+  const bool is_shared =
+      route.dialect != &kserve::dialect &&
+      (event.was_matched_by_name() || (route.peer != nullptr && route.peer->path == "predict"));
   const auto type = bare_type(event.header("content-type"));
   const bool is_own_body = type == "text/csv" || type.starts_with("image/") ||
                            type.starts_with("multipart/") || type == "application/x-npy" ||
                            type == "application/octet-stream" || is_json_lines_type(type);
-  const bool has_no_peer = event.was_matched_by_name() && peer::task_of(spec) == peer::Task::other;
+  const bool has_no_peer = event.was_matched_by_name() && own.routes.empty();
   if (is_shared && (is_own_body || has_no_peer || spec.table)) {
     route = {Endpoint::invocations, route.method};
     return std::nullopt;
@@ -98,29 +88,15 @@ std::optional<std::string> answer_peer(Handler& handler, const HttpEvent& event,
   const Json body = document.root();
   if (is_root) {
     if (!member(body, "inputs") || has_own_fields(spec, body)) return std::nullopt;
-    route = {Endpoint::pipeline, route.method, "", Dialect::tei};
-  } else if (is_shared && has_own_fields(spec, body) && !member(body, "documents")) {
+    route = {Endpoint::task, route.method, "", for_hub->dialect, for_hub};
+  } else if (is_shared && has_own_fields(spec, body) && !is_marked(*route.peer, body)) {
     route = {Endpoint::invocations, route.method};
     return std::nullopt;
   }
-  context.long_texts = long_texts_on(route);
+  // KServe's :predict gives our own replies.
+  const bool can_mark = route.endpoint == Endpoint::kserve_predict;
+  context.long_texts = can_mark ? LongTexts::marked : route.dialect->long_texts;
   return adapted(route, {handler, body, context, event.reply_limit()});
-}
-
-HttpReply error_reply(const Error& error, Dialect dialect) {
-  switch (dialect) {
-    case Dialect::openai:
-      return openai::error_reply(error);
-    case Dialect::cohere:
-      return cohere::error_reply(error);
-    case Dialect::tei:
-      return tei::error_reply(error);
-    case Dialect::kserve:
-      return kserve::error_reply(error);
-    case Dialect::own:
-      break;
-  }
-  return {.status = error.http_status(), .body = error.to_json()};
 }
 
 }  // namespace torchcdk

@@ -16,6 +16,4 @@ namespace torchcdk {
 std::optional<std::string> answer_peer(Handler& handler, const HttpEvent& event, HttpRoute& route,
                                        Context& context);
 
-HttpReply error_reply(const Error& error, Dialect dialect);
-
 }  // namespace torchcdk

@@ -1,13 +1,23 @@
 #pragma once
 
+#include <functional>
 #include <string>
+#include <string_view>
 
-#include "events/http/text_tasks.h"
+#include "events/http/tei.h"
 
-// Hugging Face's inference API, whose replies are those of transformers' pipelines.
+// What the tasks share of Hugging Face's inference API, whose replies to `{"inputs", "parameters"}`
+// are those of transformers' pipelines.
 namespace torchcdk::pipeline {
 
-/// The reply of the pipeline that is the function's task, to `{"inputs", "parameters"}`.
-std::string answer(const peer::Call& call);
+inline constexpr std::string_view path = "pipeline";
+
+/// A parameter that is passed over would give an answer other than the one that was asked for.
+void allow_only(const peer::Call& call, std::string_view name, std::string_view json_value);
+
+/// One text gives one result, and a list of texts a list of results.
+std::string for_each_text(const peer::Call& call, bool always_a_list,
+                          const peer::Fields& parameters,
+                          const std::function<std::string(const Reply&)>& result);
 
 }  // namespace torchcdk::pipeline

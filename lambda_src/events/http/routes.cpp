@@ -6,25 +6,20 @@
 #include <vector>
 
 #include "core/ascii.h"
+#include "events/http/kserve.h"
+#include "events/http/tei.h"
 
 namespace torchcdk {
 namespace {
 
 using PathRoute = std::pair<std::string_view, HttpRoute>;
-constexpr auto peer_routes = std::to_array<PathRoute>({
-    {"v1/embeddings", {Endpoint::openai_embeddings, "POST", "", Dialect::openai}},
-    {"v1/rerank", {Endpoint::cohere_v1_rerank, "POST", "", Dialect::cohere}},
-    {"v2/rerank", {Endpoint::cohere_v2_rerank, "POST", "", Dialect::cohere}},
-    {"embed", {Endpoint::tei_embed, "POST", "", Dialect::tei}},
-    {"rerank", {Endpoint::tei_rerank, "POST", "", Dialect::tei}},
-    {"predict", {Endpoint::tei_predict, "POST", "", Dialect::tei}},
-    {"info", {Endpoint::tei_info, "GET", "", Dialect::tei}},
-    {"health", {Endpoint::tei_health, "GET", "", Dialect::tei}},
-    {"pipeline", {Endpoint::pipeline, "POST", "", Dialect::tei}},
-    {"v1/models", {Endpoint::kserve_models, "GET", "", Dialect::kserve}},
-    {"v2", {Endpoint::kserve_server, "GET", "", Dialect::kserve}},
-    {"v2/health/live", {Endpoint::kserve_ready, "GET", "", Dialect::kserve}},
-    {"v2/health/ready", {Endpoint::kserve_ready, "GET", "", Dialect::kserve}},
+constexpr auto descriptions = std::to_array<PathRoute>({
+    {"info", {Endpoint::tei_info, "GET", "", &tei::dialect}},
+    {"health", {Endpoint::tei_health, "GET", "", &tei::dialect}},
+    {"v1/models", {Endpoint::kserve_models, "GET", "", &kserve::dialect}},
+    {"v2", {Endpoint::kserve_server, "GET", "", &kserve::dialect}},
+    {"v2/health/live", {Endpoint::kserve_ready, "GET", "", &kserve::dialect}},
+    {"v2/health/ready", {Endpoint::kserve_ready, "GET", "", &kserve::dialect}},
 });
 
 std::string_view without_slashes(std::string_view path) {
@@ -54,7 +49,7 @@ std::optional<HttpRoute> kserve_route(std::string_view path) {
   if (take_until(path, '/') != "models") return std::nullopt;
   const auto model = take_until(path, version == "v1" ? ':' : '/');
   const auto route = [&](Endpoint endpoint, std::string_view method) {
-    return HttpRoute{endpoint, method, model, Dialect::kserve};
+    return HttpRoute{endpoint, method, model, &kserve::dialect};
   };
   if (model.empty() || model.find('/') != std::string_view::npos) return std::nullopt;
   if (version == "v1" && path.empty()) return route(Endpoint::kserve_ready, "GET");
@@ -77,8 +72,13 @@ std::optional<HttpRoute> listed_route(const std::vector<std::string_view>& paths
     if (const auto route = route_of(without_slashes(path))) return route;
   }
   for (const auto path : paths) {
-    for (const auto& [name, route] : peer_routes) {
+    for (const auto& [name, route] : descriptions) {
       if (name == without_slashes(path)) return route;
+    }
+    for (const TaskRoutes& task : all_task_routes()) {
+      if (const PeerRoute* peer = task.find(without_slashes(path))) {
+        return HttpRoute{Endpoint::task, "POST", "", peer->dialect, peer};
+      }
     }
     if (const auto route = kserve_route(without_slashes(path))) return route;
   }
@@ -115,9 +115,9 @@ std::optional<HttpRoute> find_route(const HttpEvent& event) {
 Error no_such_route() {
   return {ErrorKind::not_found,
           "No such path. There are POST /, /invocations, /predictions/NAME and "
-          "/explanations/NAME, and GET /ping and /models/NAME. For text models there are also POST "
-          "/v1/embeddings, /embed, /predict, /pipeline, /rerank, /v1/rerank and /v2/rerank, and "
-          "GET /info and /health. KServe's routes are under /v1/models and /v2."};
+          "/explanations/NAME, and GET /ping and /models/NAME. Some tasks also have POST " +
+              listed_paths(all_task_routes()) +
+              ", and GET /info and /health. KServe's routes are under /v1/models and /v2."};
 }
 
 }  // namespace torchcdk

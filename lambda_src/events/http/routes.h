@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "core/error.h"
-#include "events/http/event.h"
+#include "events/http/task_routes.h"
 
 namespace torchcdk {
 
@@ -15,15 +15,9 @@ enum class Endpoint : std::uint8_t {
   predictions,
   explanations,
   models,
-  openai_embeddings,
-  cohere_v1_rerank,
-  cohere_v2_rerank,
-  tei_embed,
-  tei_rerank,
-  tei_predict,
+  task,  ///< a peer's route that some task serves
   tei_info,
   tei_health,
-  pipeline,
   kserve_predict,
   kserve_explain,
   kserve_infer,
@@ -33,14 +27,18 @@ enum class Endpoint : std::uint8_t {
   kserve_metadata,
 };
 
-/// Whose shape an error takes. `tei` is text-embeddings-inference's.
-enum class Dialect : std::uint8_t { own, openai, cohere, tei, kserve };
+inline constexpr Dialect own_dialect{[](const Error& error) {
+                                       return HttpReply{.status = error.http_status(),
+                                                        .body = error.to_json()};
+                                     },
+                                     LongTexts::marked};
 
 struct HttpRoute {
   Endpoint endpoint;
   std::string_view method;
   std::string_view model;  ///< the NAME of TorchServe's and KServe's paths
-  Dialect dialect = Dialect::own;
+  const Dialect* dialect = &own_dialect;
+  const PeerRoute* peer = nullptr;  ///< of some task, which need not be the function's
 };
 
 std::optional<HttpRoute> find_route(const HttpEvent& event);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/json_text.h"
+#include "events/http/task_routes.h"
 #include "handler/describe.h"
 #include "handler/explain.h"
 
@@ -28,23 +29,13 @@ std::string bare_list(ReplyField field, std::size_t max_bytes,
   return object.substr(value, object.size() - value - 1);
 }
 
-ReplyRecords boxes_by_label(const ReplyRecords& detections) {
-  ReplyRecords records;
-  for (const Reply& found : detections) {
-    records.push_back({{std::get<std::string>(found.at(1).value), tensor_field(found, "box")},
-                       {"score", tensor_field(found, "score"), Form::item}});
-  }
-  return records;
-}
-
 }  // namespace
 
 std::string torchserve_prediction(const Handler& handler, const Reply& reply,
                                   std::size_t max_bytes) {
-  const std::string_view first = handler.has_task() ? std::string_view(reply.at(0).name) : "";
-  if (first == "positions") return bare_list(reply.front(), max_bytes);
-  if (first == "detections") {
-    return bare_list({"", boxes_by_label(std::get<ReplyRecords>(reply.front().value))}, max_bytes);
+  const auto own = routes_of(handler).for_torchserve;
+  if (auto value = own == nullptr ? std::nullopt : own(reply)) {
+    return bare_list(std::move(*value), max_bytes);
   }
   const auto* classes = reply.size() == 1 ? std::get_if<Classes>(&reply.front().value) : nullptr;
   if (classes == nullptr) return to_json(reply, max_bytes);

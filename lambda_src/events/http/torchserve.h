@@ -9,8 +9,8 @@
 // Replies in the shapes that TorchServe's clients expect.
 namespace torchcdk {
 
-/// `{label: probability}` for a classifier, `[{label: box, "score"}]` for a detector, and rows of
-/// `[class, probability]` for a segmenter. Any other reply is as it always is.
+/// What the task has for this route, or `{label: probability}` for a reply of classes alone. Any
+/// other reply is as it always is.
 std::string torchserve_prediction(const Handler& handler, const Reply& reply,
                                   std::size_t max_bytes);
 

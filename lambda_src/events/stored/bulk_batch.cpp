@@ -196,8 +196,8 @@ bool wants_csv(const Spec& spec, Json job) {
     return true;
   }
   throw Error(ErrorKind::invalid_input,
-              "A job's \"accept\" is application/jsonlines, or text/csv for one file that a "
-              "table_classifier or a table_regressor scores.");
+              "A job's \"accept\" is application/jsonlines, or text/csv for one file that a table "
+              "task scores.");
 }
 
 std::unique_ptr<Batch> read_batch(const Work& work, Json job, simdjson::dom::array items) {

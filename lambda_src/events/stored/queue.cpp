@@ -15,7 +15,7 @@
 namespace torchcdk {
 namespace {
 
-struct Message {
+struct QueuedMessage {
   std::string id;
   std::string_view body;
   std::uint64_t attempt = 1;
@@ -25,8 +25,9 @@ struct Message {
   [[nodiscard]] std::string_view content() const { return enclosed ? *enclosed : body; }
 };
 
-Message message_of(Json record) {
-  Message message{text_field(record, "messageId"), string_member(record, "body").value_or("")};
+QueuedMessage message_of(Json record) {
+  QueuedMessage message{text_field(record, "messageId"),
+                        string_member(record, "body").value_or("")};
   if (const auto attributes = member(record, "attributes")) {
     const auto count = string_member(*attributes, "ApproximateReceiveCount").value_or("1");
     message.attempt = parse_number<std::uint64_t>(count).value_or(1);
@@ -36,19 +37,20 @@ Message message_of(Json record) {
   return message;
 }
 
-void answer_messages(const Work& work, std::span<const Message> messages, const AnswerSink& sink) {
+void answer_messages(const Work& work, std::span<const QueuedMessage> messages,
+                     const AnswerSink& sink) {
   const auto source = [&](std::size_t index) {
-    const Message& message = messages[index];
+    const QueuedMessage& message = messages[index];
     return message.enclosed ? Body{*message.enclosed, ""} : Body{message.body, "application/json"};
   };
   answer_bodies(work, messages.size(), source, sink);
 }
 
-Location result_of(const Message& message, const StoredRoute& route) {
+Location result_of(const QueuedMessage& message, const StoredRoute& route) {
   return route.results + (message.id + ".json");
 }
 
-Failures answer_in_any_order(const Work& work, std::span<const Message> messages,
+Failures answer_in_any_order(const Work& work, std::span<const QueuedMessage> messages,
                              const StoredRoute& route) {
   ResultWriter writer(work, messages.size());
   answer_messages(work, messages, [&](std::size_t index, Answer answer) {
@@ -64,13 +66,13 @@ Failures answer_in_any_order(const Work& work, std::span<const Message> messages
 /// Stores the results one after another, and none after a failure, as Lambda's guide asks. But
 /// waiting uses up a message's attempts, and must not make it a dead letter. So a message on its
 /// last attempt holds nothing back, and waits only for its own group.
-Failures answer_in_order(const Work& work, std::span<const Message> messages,
+Failures answer_in_order(const Work& work, std::span<const QueuedMessage> messages,
                          const StoredRoute& route) {
   Failures failures(messages.size());
   std::optional<Error> held_back;
   std::set<std::string_view> waiting_groups;
   answer_messages(work, messages, [&](std::size_t index, Answer answer) {
-    const Message& message = messages[index];
+    const QueuedMessage& message = messages[index];
     const bool comes_again = !route.is_last(message.attempt);
     if (held_back && (comes_again || waiting_groups.contains(message.group))) {
       failures[index] = held_back;
@@ -92,19 +94,19 @@ Failures answer_in_order(const Work& work, std::span<const Message> messages,
   return failures;
 }
 
-Failures answer_by_route(const Work& work, std::span<const Message> messages, const Routes& routes,
-                         const StoredRoute& route) {
+Failures answer_by_route(const Work& work, std::span<const QueuedMessage> messages,
+                         const Routes& routes, const StoredRoute& route) {
   if (route.source) {
     std::vector<std::string_view> events;
     events.reserve(messages.size());
-    for (const Message& message : messages) events.push_back(message.content());
+    for (const QueuedMessage& message : messages) events.push_back(message.content());
     return answer_notifications(work, events, routes, &route);
   }
   return route.queue.ends_with(".fifo") ? answer_in_order(work, messages, route)
                                         : answer_in_any_order(work, messages, route);
 }
 
-void log_failure(const Message& message, const Error& error) {
+void log_failure(const QueuedMessage& message, const Error& error) {
   log_object(
       std::format(
           R"({{"level":"ERROR","messageId":{},"attempt":{},"errorType":{},"errorMessage":{}}})",
@@ -115,12 +117,12 @@ void log_failure(const Message& message, const Error& error) {
 
 /// Gives each message that is about to be a dead letter its error as its result, so that nobody
 /// waits for one for ever. An earlier delivery may have been answered, and that answer stays.
-void store_last_errors(const Work& work, std::span<const Message> messages,
+void store_last_errors(const Work& work, std::span<const QueuedMessage> messages,
                        const Failures& failures, const Routes& routes, const StoredRoute& route) {
   std::vector<Upload> uploads;
-  std::vector<const Message*> owners;
+  std::vector<const QueuedMessage*> owners;
   for (std::size_t i = 0; i < messages.size(); ++i) {
-    const Message& message = messages[i];
+    const QueuedMessage& message = messages[i];
     const std::optional<Error>& failure = failures[i];
     if (!failure || !route.is_last(message.attempt)) continue;
     const auto results = route.source ? results_of_notification(message.content(), routes, route)
@@ -140,7 +142,7 @@ void store_last_errors(const Work& work, std::span<const Message> messages,
 
 std::string answer_queue(const Work& work, Json event, const Routes& routes) {
   const simdjson::dom::array records = list_field(event, "Records");
-  std::vector<Message> messages;
+  std::vector<QueuedMessage> messages;
   for (const Json record : records) messages.push_back(message_of(record));
   // Lambda fills a batch from one queue.
   const StoredRoute& route = routes.of_queue(text_field(*records.begin(), "eventSourceARN"));

@@ -83,7 +83,7 @@ Table::Table(std::string_view json) {
   for (const Json name : root["names"].get_array()) names_.emplace_back(name.get_string().value());
   for (const Json place : root["keep"].get_array()) kept_.push_back(place.get_uint64().value());
   for (const Json input : root["inputs"].get_array()) {
-    Argument& argument = arguments_.emplace_back(dtype_named(input["type"].get_string().value()));
+    ModelInput& argument = arguments_.emplace_back(dtype_named(input["type"].get_string().value()));
     for (const Json size : input["shape"].get_array()) argument.shape.push_back(size.get_int64());
     for (const Json entry : input["columns"].get_array()) {
       const Column& column = columns_.emplace_back(column_of(entry, argument.type));
@@ -186,7 +186,7 @@ Tensors Table::inputs(const Tensor& values) const {
 
 std::size_t Table::stacked_width() const {
   std::size_t width = 0;
-  for (const Argument& argument : arguments_) {
+  for (const ModelInput& argument : arguments_) {
     if (argument.shape.empty() || argument.shape.front() != 1) return 0;
     width += element_count(argument.shape);
   }
@@ -196,7 +196,7 @@ std::size_t Table::stacked_width() const {
 Tensors Table::inputs(std::span<const std::span<const double>> rows) const {
   Tensors tensors;
   std::size_t first = 0;
-  for (const Argument& argument : arguments_) {
+  for (const ModelInput& argument : arguments_) {
     Shape shape = argument.shape;
     if (!shape.empty()) shape.front() *= std::ssize(rows);
     const Tensor& tensor = tensors.emplace_back(argument.type, std::move(shape));

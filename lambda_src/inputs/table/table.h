@@ -73,7 +73,7 @@ class Table {
     bool is_one_hot = false;
     std::size_t width = 1;
   };
-  struct Argument {
+  struct ModelInput {
     DType type;
     Shape shape;
     std::size_t columns;
@@ -89,7 +89,7 @@ class Table {
   std::vector<std::size_t> kept_;
   std::vector<std::size_t> numeric_;
   std::vector<Column> columns_;
-  std::vector<Argument> arguments_;
+  std::vector<ModelInput> arguments_;
 };
 
 std::shared_ptr<const Table> load_table(const std::filesystem::path& file);

@@ -124,7 +124,7 @@ TEST_CASE("Cohere's errors have a message") {
 TEST_CASE("a route of another task says which routes the function has") {
   CHECK(call(embedder(), "/rerank", "{}") ==
         R"(424 {"error":"This route is for a text_reranker, and the function is a text_embedder. )"
-        R"(POST to /, /embed or /v1/embeddings.","error_type":"Backend"})");
+        R"(POST to /, /embed, /pipeline, /v1/embeddings.","error_type":"Backend"})");
   CHECK(call(classifier(), "/v2/rerank", "{}").starts_with(R"(400 {"message":"This route)"));
   CHECK(call(reranker(), "/v1/embeddings", "{}")
             .starts_with(R"(400 {"error":{"message":"This route)"));

@@ -1,0 +1,90 @@
+#include "events/http/peer_call.h"
+
+#include <utility>
+
+#include "core/json_text.h"
+#include "handler/known_options.h"
+#include "handler/predict.h"
+
+namespace torchcdk::peer {
+namespace {
+
+struct JsonOfValue {
+  std::string operator()(Json value) const { return simdjson::minify(value); }
+  std::string operator()(std::string_view text) const { return json_string(text); }
+  std::string operator()(bool flag) const { return flag ? "true" : "false"; }
+  std::string operator()(std::size_t count) const { return std::to_string(count); }
+  std::string operator()(TextList texts) const {
+    std::string list;
+    for (const auto text : texts) list += (list.empty() ? "" : ",") + json_string(text);
+    return '[' + list + ']';
+  }
+};
+
+std::string members_of(const Fields& fields) {
+  std::string members;
+  for (const auto& [name, value] : fields) {
+    members += (members.empty() ? "" : ",") + json_string(name) + ':';
+    members += std::visit(JsonOfValue{}, value);
+  }
+  return members;
+}
+
+/// A user's steps, or a user's task, may look into a request, and expect JSON there.
+HeldRequest request_for(const Handler& handler, Fields fields, const Fields& parameters) {
+  if (handler.has_planned_task()) return {std::move(fields), parameters};
+  const auto text = '{' + members_of(fields) + R"(,"parameters":{)" + members_of(parameters) + "}}";
+  return HeldRequest(JsonDocument(text), /*is_item=*/false);
+}
+
+}  // namespace
+
+void require_option(const Handler& handler, std::string_view field, bool is_used) {
+  if (!is_used || handler.has_task()) return;
+  throw bad_field(field,
+                  "The function does not take this, since its handler is hand-edited or its "
+                  "settings have no text task as `handler`.");
+}
+
+Fields passed_on(const Call& call, std::initializer_list<std::string_view> own) {
+  const Spec& spec = call.handler.spec();
+  std::vector<std::string_view> known(own);
+  Fields parameters;
+  const auto pass_on = [&](std::string_view name) {
+    known.push_back(name);
+    const auto value = call.options().find(name);
+    if (value) parameters.push_back({name, *value});
+    return value.has_value();
+  };
+  for (const auto name : cutting_options) pass_on(name);
+  for (const auto name : prompt_options) {
+    // A handler that lists its options judges this one itself.
+    require_option(call.handler, name, pass_on(name) && !spec.parameters);
+  }
+  refuse_other_options(spec, call.body, known);
+  return parameters;
+}
+
+Reply ask(const Call& call, Fields fields, const Fields& parameters) {
+  const HeldRequest held = request_for(call.handler, std::move(fields), parameters);
+  return predict(call.handler, held.request, call.context);
+}
+
+void ask_each(const Call& call, std::size_t count, const std::function<Fields(std::size_t)>& fields,
+              const Fields& parameters,
+              const std::function<void(std::size_t, const Reply&)>& sink) {
+  const auto source = [&](std::size_t index) {
+    return request_for(call.handler, fields(index), parameters);
+  };
+  const auto take = [&](std::size_t index, const Outcome& outcome) {
+    if (const auto* error = std::get_if<Error>(&outcome)) {
+      if (count == 1 || error->kind() != ErrorKind::invalid_input) throw *error;
+      throw Error(error->kind(), "Item " + std::to_string(index) + ": " + error->what());
+    }
+    const StageTimer timer(call.context.postprocess);
+    sink(index, std::get<Reply>(outcome));
+  };
+  predict_batch(call.handler, count, source, take, call.context);
+}
+
+}  // namespace torchcdk::peer

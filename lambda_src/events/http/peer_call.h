@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/context.h"
+#include "events/http/peer_fields.h"
+#include "handler/handler.h"
+#include "inputs/request_options.h"
+
+// How a peer's route calls the function's task.
+namespace torchcdk::peer {
+
+using Fields = std::vector<TypedField>;
+
+/// One request to a peer's route.
+struct Call {
+  Handler& handler;
+  Json body;
+  Context& context;
+  std::size_t max_bytes;
+
+  [[nodiscard]] RequestOptions options() const { return {body, {}}; }
+};
+
+/// Throws if the request uses `field` and the handler has the three steps in place of a text task.
+/// Those would pass over it, and give another answer than was asked for.
+void require_option(const Handler& handler, std::string_view field, bool is_used);
+
+/// Refuses any option but the route's `own` and those for prompts and long texts. Gives the
+/// latter, as parameters for the task.
+Fields passed_on(const Call& call, std::initializer_list<std::string_view> own);
+
+/// The task's reply to one request.
+Reply ask(const Call& call, Fields fields, const Fields& parameters);
+
+/// Answers `count` requests as one batch, in order. The first that fails is thrown.
+void ask_each(const Call& call, std::size_t count, const std::function<Fields(std::size_t)>& fields,
+              const Fields& parameters, const std::function<void(std::size_t, const Reply&)>& sink);
+
+/// Throws `model_error` if a hand-edited handler left the field out, or changed its kind.
+template <class Value>
+const Value& value_of(const Reply& reply, std::string_view name) {
+  for (const auto& field : reply) {
+    const auto* value = std::get_if<Value>(&field.value);
+    if (value != nullptr && field.name == name) return *value;
+  }
+  throw Error(ErrorKind::model_error,
+              "The handler's reply lacks the \"" + std::string(name) + "\" that this route needs.");
+}
+
+}  // namespace torchcdk::peer

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "events/http/event.h"
+#include "events/http/peer_call.h"
+
+// What a task serves over HTTP, besides our own routes. Its tasks/NAME_routes.cpp defines
+// `TaskRoutes torchcdk::NAME::routes()`.
+namespace torchcdk {
+
+/// The manners of one API.
+struct Dialect {
+  HttpReply (*error_reply)(const Error&);
+  LongTexts long_texts;
+};
+
+/// A POST in the shape of another server's API.
+struct PeerRoute {
+  std::string_view path;  ///< with no slash at either end
+  const Dialect* dialect;
+  std::string (*answer)(const peer::Call&);
+  std::string_view mark;  ///< a field that tells its requests from our own, if they look alike
+};
+
+struct TaskRoutes {
+  /// Whether the function's request and reply are the task's. A plan's task may have been given
+  /// others, and for a function that names no task this is all there is to go by.
+  bool (*suits)(const Handler&) = nullptr;
+  std::vector<PeerRoute> routes;
+  /// The `model_type` of text-embeddings-inference's /info.
+  std::string (*model_type)(const Handler&) = nullptr;
+  /// The bare value that TorchServe's /predictions/NAME gives for a reply, if it has one.
+  std::optional<ReplyField> (*for_torchserve)(const Reply&) = nullptr;
+  /// The reply as a PNG file. It is offered in place of CSV and NPY.
+  std::string (*png)(const Reply&) = nullptr;
+  std::string_view task;  ///< `all_task_routes` fills it in
+
+  [[nodiscard]] const PeerRoute* find(std::string_view path) const;
+};
+
+/// Those of every task, so that a function can name the task that a route is for. The build writes
+/// this from the files in tasks/.
+std::span<const TaskRoutes> all_task_routes();
+
+/// Those of the function's own task. They are empty if it has none.
+const TaskRoutes& routes_of(const Handler& handler);
+
+/// The `wrong_task` error for a route of the tasks that `serves` it.
+Error wrong_task(const Handler& handler, const std::function<bool(const TaskRoutes&)>& serves);
+
+/// Such as "/embed, /predict", each once.
+std::string listed_paths(std::span<const TaskRoutes> tasks);
+
+/// For `suits`: whether the one input is a text, and the first field has this form.
+bool turns_text_into(const Spec& spec, Form form);
+/// For `suits`: whether the first input is a text, and the first field has this name and no form
+/// of a task's.
+bool turns_text_into(const Spec& spec, std::string_view field);
+
+}  // namespace torchcdk

@@ -1,0 +1,26 @@
+#include "events/http/pipeline.h"
+
+namespace torchcdk::question_answerer {
+namespace {
+
+std::string question_answering(const peer::Call& call) {
+  const auto parameters = peer::passed_on(
+      call, {"top_k", "align_to_words", "handle_impossible_answer", "max_answer_len"});
+  pipeline::allow_only(call, "top_k", "1");
+  pipeline::allow_only(call, "align_to_words", "true");
+  pipeline::allow_only(call, "handle_impossible_answer", "false");
+  pipeline::allow_only(call, "max_answer_len", "15");
+  const Json inputs = peer::required(call.body, "inputs");
+  const peer::Fields fields{{"question", peer::text(inputs, "question")},
+                            {"context", peer::text(inputs, "context")}};
+  return to_json(peer::ask(call, fields, parameters), call.max_bytes);
+}
+
+}  // namespace
+
+TaskRoutes routes() {
+  return {.suits = [](const Handler& handler) { return turns_text_into(handler.spec(), "answer"); },
+          .routes = {{pipeline::path, &tei::dialect, question_answering}}};
+}
+
+}  // namespace torchcdk::question_answerer

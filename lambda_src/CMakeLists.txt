@@ -34,6 +34,13 @@ function(torchcdk_library name)
   target_link_libraries(${name} PUBLIC ${arg_LINKS})
   # Most of a file's compile time is the headers that they all share.
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+  # Only for a function: clang-tidy cannot read GCC's, and the tests would miss a forgotten include.
+  if(TORCHCDK_FUNCTION_DIR AND name STREQUAL torchcdk_core)
+    target_precompile_headers(${name} PRIVATE <algorithm> <chrono> <filesystem> <format>
+      <functional> <map> <set> <variant> core/json.h)
+  elseif(TORCHCDK_FUNCTION_DIR)
+    target_precompile_headers(${name} REUSE_FROM torchcdk_core)
+  endif()
 endfunction()
 
 torchcdk_library(torchcdk_core FOLDERS core LINKS rhash simdjson simdutf)

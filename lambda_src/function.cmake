@@ -1,7 +1,7 @@
 # One function: the sources in TORCHCDK_FUNCTION_DIR, which the builder sets for each build.
 set(TORCHCDK_FUNCTION_DIR "" CACHE PATH "The function's C and C++ sources")
 set(TORCHCDK_FUNCTION_SOURCES "" CACHE STRING "Its files to compile")
-set(TORCHCDK_FUNCTION_LIBRARIES "" CACHE STRING "The libraries that those sources name")
+set(TORCHCDK_FUNCTION_LIBRARIES "" CACHE STRING "The libraries that those sources need")
 set(TORCHCDK_FUNCTION_FLAGS "" CACHE STRING "The user's compiler flags")
 set(TORCHCDK_AWS_LAMBDA_DIR "" CACHE PATH "The sources of aws-lambda-cpp")
 if(NOT TORCHCDK_FUNCTION_DIR)
@@ -24,17 +24,29 @@ if(TORCHCDK_AWS_LAMBDA_DIR)
   string(REPLACE "& xray_response)" "& xray_response = {})" text "${text}")
   file(CONFIGURE OUTPUT "${header}" CONTENT "${text}" @ONLY)
   add_library(aws_lambda_runtime STATIC ${sources} "${PROJECT_BINARY_DIR}/aws-lambda-version.cpp")
-  target_include_directories(aws_lambda_runtime SYSTEM PUBLIC "${TORCHCDK_AWS_LAMBDA_DIR}/include")
+  target_include_directories(aws_lambda_runtime SYSTEM PRIVATE "${TORCHCDK_AWS_LAMBDA_DIR}/include")
   target_compile_definitions(aws_lambda_runtime PRIVATE AWS_LAMBDA_LOG=0)
   target_link_libraries(aws_lambda_runtime PUBLIC curl)
 endif()
 
 list(TRANSFORM TORCHCDK_FUNCTION_SOURCES PREPEND "${TORCHCDK_FUNCTION_DIR}/")
-add_executable(handler ${TORCHCDK_FUNCTION_SOURCES})
-target_include_directories(handler PRIVATE
-  "${TORCHCDK_FUNCTION_DIR}" "${TORCHCDK_FUNCTION_DIR}/include")
-target_compile_options(handler PRIVATE
-  -O2 "-ffile-prefix-map=${TORCHCDK_FUNCTION_DIR}/=" ${TORCHCDK_FUNCTION_FLAGS})
+# Every header is on offer, since what the sources use decides the libraries. `function_headers`
+# compiles nothing: it lists the headers that they include, even those that are missing.
+foreach(target function_objects function_headers)
+  add_library(${target} OBJECT ${TORCHCDK_FUNCTION_SOURCES})
+  target_include_directories(${target} PRIVATE
+    "${TORCHCDK_FUNCTION_DIR}" "${TORCHCDK_FUNCTION_DIR}/include" "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${target} PRIVATE torch_libraries)
+  if(TORCHCDK_AWS_LAMBDA_DIR)
+    target_include_directories(${target} SYSTEM PRIVATE "${TORCHCDK_AWS_LAMBDA_DIR}/include")
+  endif()
+  target_compile_options(${target} PRIVATE
+    -O2 "-ffile-prefix-map=${TORCHCDK_FUNCTION_DIR}/=" ${TORCHCDK_FUNCTION_FLAGS})
+  file(GENERATE OUTPUT ${target}.txt CONTENT "$<JOIN:$<TARGET_OBJECTS:${target}>,\n>")
+endforeach()
+target_compile_options(function_headers PRIVATE -M -MG)
+
+add_executable(handler $<TARGET_OBJECTS:function_objects>)
 if(torchcdk_handler IN_LIST TORCHCDK_FUNCTION_LIBRARIES)
   target_link_libraries(torchcdk_handler PUBLIC torchcdk_new)
 endif()

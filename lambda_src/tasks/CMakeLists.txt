@@ -7,7 +7,9 @@ foreach(header IN LISTS headers)
   cmake_path(GET header STEM task)
   torchcdk_library(torchcdk_${task} SOURCES ${task}.cpp LINKS torchcdk_handler)
   target_link_libraries(torchcdk_tasks INTERFACE torchcdk_${task})
+  string(APPEND names "${task}\n")
 endforeach()
+file(WRITE "${PROJECT_BINARY_DIR}/tasks.txt" "${names}")
 
 # Every function has the routes of every task, to tell a caller which task a route is for.
 file(GLOB files CONFIGURE_DEPENDS "*_routes.cpp")

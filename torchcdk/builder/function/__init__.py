@@ -6,7 +6,6 @@ from pathlib import Path
 
 from torchcdk.builder.function.compile import compile_function
 from torchcdk.builder.function.libraries import install, needed_libraries
-from torchcdk.builder.function.linking import libraries_for
 from torchcdk.builder.function.notices import notices
 from torchcdk.builder.function.pack import install_packed
 from torchcdk.builder.job import FunctionJob, FunctionReport
@@ -16,12 +15,8 @@ from torchcdk.builder.toolchain import PINNED_TORCH, PREFIX, SYSROOT
 def build_function(job: FunctionJob, out: Path) -> FunctionReport:
     """Fills `out` as /var/task will be."""
     torch_dir = job.torch_dir or PINNED_TORCH
-    if job.libraries is None:
-        targets, warnings = libraries_for(job.sources, job.aws_components)
-    else:
-        targets, warnings = list(job.libraries), []
     with tempfile.TemporaryDirectory() as compiled:
-        licences = compile_function(job, torch_dir, targets, Path(compiled))
+        linking, licences = compile_function(job, torch_dir, Path(compiled))
         programs = sorted(Path(compiled).iterdir())
         libraries = needed_libraries(programs, [torch_dir / "lib", PREFIX / "lib"])
         for program in programs:
@@ -44,4 +39,4 @@ def build_function(job: FunctionJob, out: Path) -> FunctionReport:
         install(SYSROOT / "lib64" / "libresolv.so.2", out / "spare" / "libresolv.so.2", "$ORIGIN")
         used.append(SYSROOT / "lib64" / "libresolv.so.2")
     (out / "THIRD_PARTY_NOTICES.txt").write_text(notices(used, torch_dir, licences))
-    return FunctionReport(warnings=tuple(warnings), linked=tuple(targets))
+    return FunctionReport(warnings=tuple(linking.warnings), linked=tuple(linking.needed))

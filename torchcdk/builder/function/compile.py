@@ -6,66 +6,120 @@ import re
 import shutil
 import subprocess
 import tarfile
+from contextlib import suppress
 from pathlib import Path
 
+from torchcdk.builder.function.linking import Linking, linking_for, refuse_missing_components
 from torchcdk.builder.job import SOURCE_SUFFIXES, FunctionJob
 from torchcdk.builder.toolchain import PREFIX, binutil, run, work_folder
 from torchcdk.errors import BuildError
 
+_NM = (binutil("gcc-nm"), "--quiet", "--demangle", "--format=just-symbols")
 _PROGRESS = re.compile(r"\[[1-9]\d*/\d+\]")
 _NOISE = re.compile(rf"\[0/|ninja: |FAILED: |(: && )?{re.escape(str(PREFIX))}/bin/\S+(g\+\+|gcc) ")
 
 
 def compile_function(
-    job: FunctionJob, torch_dir: Path, libraries: list[str], out: Path
-) -> dict[str, list[Path]]:
+    job: FunctionJob, torch_dir: Path, out: Path
+) -> tuple[Linking, dict[str, list[Path]]]:
     """Writes `handler` to `out`, and with libtorch the `bootstrap` that starts it.
 
-    Gives the licence files of others' sources that were compiled in.
+    Gives what was linked, and the licence files of others' sources that were compiled in.
     """
-    programs = ["handler"]
-    if {"torchcdk_libtorch", "torch_libraries"} & set(libraries):
-        programs.append("bootstrap")
     with work_folder(f"cmake-{job.torch_dir.parent.name if job.torch_dir else 'pinned'}") as work:
         _mirror(job.library, work / "library")
         _mirror(job.sources, work / "function")
         if job.aws_lambda_sources and not (work / "aws-lambda-cpp").exists():
             _extract_aws_lambda(job.aws_lambda_sources, work / "aws-lambda-cpp")
-        sources = sorted(
-            file.relative_to(job.sources).as_posix()
-            for file in job.sources.rglob("*")
-            if file.suffix in SOURCE_SUFFIXES
-        )
-        variables = {
-            "CMAKE_BUILD_TYPE": "Release",
-            "CMAKE_C_COMPILER": binutil("gcc"),
-            "CMAKE_CXX_COMPILER": binutil("g++"),
-            "CMAKE_PREFIX_PATH": PREFIX,
-            "TORCHCDK_TORCH_DIR": torch_dir,
-            "TORCHCDK_AWS_LAMBDA_DIR": work / "aws-lambda-cpp" if job.aws_lambda_sources else "",
-            "TORCHCDK_FUNCTION_DIR": work / "function",
-            "TORCHCDK_FUNCTION_SOURCES": _cmake_list(sources),
-            "TORCHCDK_FUNCTION_LIBRARIES": _cmake_list(libraries),
-            "TORCHCDK_FUNCTION_FLAGS": _cmake_list(list(job.compiler_flags)),
-        }
-        definitions = [f"-D{name}={value}" for name, value in variables.items()]
-        configure = ["cmake", "-GNinja", f"-S{work}/library", f"-B{work}/build", *definitions]
+        if job.libraries is None:
+            _configure(job, torch_dir, work, [])
+            linking = _compile_own_sources(job, torch_dir, work)
+        else:
+            linking = Linking(list(job.libraries), list(job.libraries))
+        programs = ["handler"]
+        if {"torchcdk_libtorch", "torch_libraries"} & set(linking.libraries):
+            programs.append("bootstrap")
+        _configure(job, torch_dir, work, linking.libraries)
         try:
-            run(*configure)
             _ninja(work, programs)
-        except _DamagedTree:
-            shutil.rmtree(work / "build")
-            run(*configure)
+        except BuildError:
+            if not _remove_damaged_files(work / "build"):
+                raise
             _ninja(work, programs)
         for program in programs:
             shutil.copy(work / "build" / "bin" / program, out)
-    if "aws_lambda_runtime" not in libraries:
-        return {}
-    return {"aws-lambda-cpp": [work / "aws-lambda-cpp" / name for name in ("LICENSE", "NOTICE")]}
+    texts = [work / "aws-lambda-cpp" / name for name in ("LICENSE", "NOTICE")]
+    return linking, {"aws-lambda-cpp": texts} if "aws_lambda_runtime" in linking.libraries else {}
 
 
-class _DamagedTree(BuildError):
-    """What failed is not the user's code but a file that an earlier build left."""
+def _configure(job: FunctionJob, torch_dir: Path, work: Path, libraries: list[str]) -> None:
+    sources = sorted(
+        file.relative_to(job.sources).as_posix()
+        for file in job.sources.rglob("*")
+        if file.suffix in SOURCE_SUFFIXES
+    )
+    variables = {
+        "CMAKE_BUILD_TYPE": "Release",
+        "CMAKE_C_COMPILER": binutil("gcc"),
+        "CMAKE_CXX_COMPILER": binutil("g++"),
+        "CMAKE_PREFIX_PATH": PREFIX,
+        "TORCHCDK_TORCH_DIR": torch_dir,
+        "TORCHCDK_AWS_LAMBDA_DIR": work / "aws-lambda-cpp" if job.aws_lambda_sources else "",
+        "TORCHCDK_FUNCTION_DIR": work / "function",
+        "TORCHCDK_FUNCTION_SOURCES": _cmake_list(sources),
+        "TORCHCDK_FUNCTION_LIBRARIES": _cmake_list(libraries),
+        "TORCHCDK_FUNCTION_FLAGS": _cmake_list(list(job.compiler_flags)),
+    }
+    definitions = [f"-D{name}={value}" for name, value in variables.items()]
+    run("cmake", "-GNinja", f"-S{work}/library", f"-B{work}/build", *definitions)
+
+
+def _compile_own_sources(job: FunctionJob, torch_dir: Path, work: Path) -> Linking:
+    build = work / "build"
+    try:
+        _ninja(work, ["function_objects"])
+    except BuildError:
+        with suppress(BuildError):
+            _ninja(work, ["function_headers"])
+        refuse_missing_components(_headers(build, "function_headers"), work / "function")
+        raise
+    objects = _objects(build, "function_objects")
+    if _remove_damaged_files(build, objects):
+        _ninja(work, ["function_objects"])
+    symbols = _output(build, *_NM, "--undefined-only", *objects).splitlines()
+    headers = {Path(os.path.normpath(one)) for one in _headers(build, "function_objects")}
+    return linking_for(headers, symbols, job.aws_components, work=work, torch_dir=torch_dir)
+
+
+def _output(folder: Path, *command: str | Path) -> str:
+    done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+    return os.fsdecode(done.stdout)
+
+
+def _objects(build: Path, target: str) -> list[Path]:
+    listed = (build / f"{target}.txt").read_text().splitlines()
+    return [Path(file).relative_to(build) for file in listed]
+
+
+def _headers(build: Path, target: str) -> list[Path]:
+    """Those that the compiler told Ninja of, which lists them indented under each object."""
+    lines = _output(build, "ninja", "-t", "deps", *_objects(build, target)).splitlines()
+    return [Path(line.strip()) for line in lines if line.startswith(" ")]
+
+
+def _remove_damaged_files(build: Path, files: list[Path] | None = None) -> bool:
+    """Removes what `nm` cannot read of the objects and archives that earlier builds left."""
+    if files is None:
+        files = [one for one in build.rglob("*.[oa]") if "function_headers.dir" not in one.parts]
+    damaged = [
+        build / file
+        for file in files
+        if (done := subprocess.run([*_NM, build / file], capture_output=True, check=False)).stderr
+        or done.returncode
+    ]
+    for file in damaged:
+        file.unlink()
+    return bool(damaged)
 
 
 def _cmake_list(entries: list[str]) -> str:
@@ -118,11 +172,7 @@ def _ninja(work: Path, targets: list[str]) -> None:
             ninja.terminate()
             raise
     if ninja.returncode:
-        text = "".join(messages)
-        damaged = re.search("file format not recognized|file truncated|malformed archive", text)
-        raise (_DamagedTree if damaged else BuildError)(
-            f"The handler does not compile:\n{text[:8000]}".strip()
-        )
+        raise BuildError(f"The handler does not compile:\n{''.join(messages)[:8000]}".strip())
 
 
 def _jobs() -> int:

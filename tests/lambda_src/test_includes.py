@@ -1,6 +1,7 @@
 """The direction of #include between the folders of lambda_src, as docs/architecture.md draws it."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 SOURCES = Path(__file__).parents[2] / "lambda_src"
@@ -40,7 +41,8 @@ def includes(opening):
 
 
 def part_of(file):
-    return file.split("/")[0]
+    """A task's routes lie with it, but call the handler as events do."""
+    return "events" if re.fullmatch(r"tasks/\w+_routes.cpp", file) else file.split("/")[0]
 
 
 def test_includes_point_one_way():
@@ -60,3 +62,14 @@ def test_optional_parts_stay_optional():
         and header not in INTERFACES
         and not file.startswith((folder, "tests/", "fuzz/", *USERS.get(folder, ())))
     ]
+
+
+def test_no_two_classes_have_one_name():
+    names = Counter(
+        name
+        for path in [*SOURCES.rglob("*.h"), *SOURCES.rglob("*.cpp")]
+        if part_of(path.relative_to(SOURCES).as_posix()) not in ("tests", "fuzz")
+        for name in re.findall(r"\b(?:class|struct) (\w+)(?: final)? [{:]", path.read_text("utf-8"))
+    )
+    assert names["Handler"] == 1
+    assert not [name for name, count in names.items() if count > 1]

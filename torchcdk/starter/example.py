@@ -15,12 +15,9 @@ from ruamel.yaml import YAML
 
 from torchcdk.sources.opening import load_spec
 from torchcdk.spec import Input
+from torchcdk.tasks import TASKS
+from torchcdk.tasks.task import EXAMPLE_TEXT
 
-_TEXT = "Maria moved to Lisbon in May, and she loves it there."
-_OWN_FIELDS: dict[str, dict[str, object]] = {
-    "question_answerer": {"question": "Where did Maria move?", "context": _TEXT},
-    "text_reranker": {"query": "Where does Maria live?", "texts": [_TEXT, "It rained all day."]},
-}
 _FREE_SIZE = 32
 
 
@@ -39,7 +36,7 @@ def example_request(settings: str, folder: Path) -> Example:
             keys[key] = (folder.resolve() / keys[key]).resolve()
     spec = load_spec(keys)
 
-    request = dict(_OWN_FIELDS.get(spec.task, {}))
+    request = dict(TASKS[spec.task].example)
     for given in () if request else spec.inputs:
         shape = [_size(size, axis) for axis, size in enumerate(given.shape)]
         named = zip(given.shape, shape, strict=True)
@@ -61,7 +58,7 @@ def _size(size: int | str, axis: int) -> int:
 
 def _value(given: Input, shape: list[int]) -> object:
     if given.encoding == "text":
-        return _TEXT
+        return EXAMPLE_TEXT
     if given.encoding == "image":
         picture = io.BytesIO()
         Image.linear_gradient("L").convert("RGB").save(picture, "PNG")

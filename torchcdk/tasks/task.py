@@ -10,6 +10,7 @@ from torchcdk.spec import Spec
 
 PHOTO: dict[str, Any] = {"type": "image", "cast": "float", "divide": 255}
 IMAGENET = {"means": [0.485, 0.456, 0.406], "stddevs": [0.229, 0.224, 0.225]}
+EXAMPLE_TEXT = "Maria moved to Lisbon in May, and she loves it there."
 
 
 class Keys(BaseModel):
@@ -43,9 +44,10 @@ class Task:
     settle: str | None = None
     """A function that the builder calls with the settings, the model and its file, and that gives
     a `Settled`: how the model takes its image, where the settings do not say."""
-    only_settles: str | None = None
-    """The task that an export's notes must name for `settle` to change anything. Other models keep
-    the defaults, so their template needs no build."""
+    example: Mapping[str, object] = field(default_factory=dict)
+    """A first request, where the inputs do not show its fields."""
+    drawn_field: str | None = None
+    """The field that marks a reply for `draw`, in its drawing.py, to put on the photo."""
     page_fields: tuple[tuple[str, str], ...] = ()
     """The names and kinds of the controls on `serve`'s page, where the inputs do not show them."""
     reads_rows: bool = False

@@ -35,7 +35,9 @@ def linking_for(
     torch_dir: Path,
 ) -> Linking:
     """`headers` are all that the compiler read, and `symbols` those that it left undefined."""
-    started = [name for name, entry in _ENTRIES.items() if any(s.startswith(entry) for s in symbols)]
+    started = [
+        name for name, entry in _ENTRIES.items() if any(s.startswith(entry) for s in symbols)
+    ]
     library, sources = work / "library", work / "function"
     tasks = {Path(name).stem for name in _names_in(library / "tasks", headers)}
     own = sorted(tasks & set((work / "build/tasks.txt").read_text().split()))

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
+from importlib.resources import files
 from pathlib import Path
 from string import Template
 
@@ -20,6 +21,8 @@ def page(spec: Spec, *, needs_key: bool) -> Response:
         Path(__file__).with_name(f"page.{kind}").read_text("utf-8")
         for kind in ("html", "css", "js")
     )
+    if (view := files(f"torchcdk.tasks.{spec.task}") / "view.js").is_file():
+        script += view.read_text("utf-8")
     source = spec.source or Path(spec.remote_source or "model")
     model = {
         "name": spec.name or source.stem,
@@ -63,5 +66,6 @@ def _fields(spec: Spec) -> Iterator[Mapping[str, object]]:
         yield {"name": given.name, "kind": _KINDS[given.encoding], "shape": given.shape}
     sizes = (size for given in spec.inputs for size in given.shape if isinstance(size, str))
     yield from ({"name": size, "kind": "number"} for size in dict.fromkeys(sizes))
-    if "threshold" in spec.task_keys:
-        yield {"name": "threshold", "kind": "number", "value": spec.task_keys["threshold"]}
+    for option in TASKS[spec.task].options:
+        if isinstance(value := spec.task_keys.get(option), int | float):
+            yield {"name": option, "kind": "number", "value": value}

@@ -1,4 +1,5 @@
 // Text reaches the document only as text nodes, never as markup.
+// A task's view.js follows this file. Its `taskView(reply, request, figure)` gives what to show.
 const byId = (id) => document.getElementById(id);
 const model = JSON.parse(byId("model").textContent);
 const form = document.querySelector("form");
@@ -118,47 +119,6 @@ async function photoFigure() {
   }
 }
 
-function drawBoxes(figure, detections) {
-  const { naturalWidth, naturalHeight } = figure.firstChild;
-  for (const { index, label, box } of [...detections].reverse()) {
-    const [left, top, right, bottom] = box.map((at, n) => at / (n % 2 ? naturalHeight : naturalWidth));
-    const style = {
-      left: percent(left),
-      top: percent(top),
-      width: percent(right - left),
-      height: percent(bottom - top),
-      borderColor: colourOf(index),
-    };
-    const caption = element("span", { style: { background: colourOf(index) } }, label);
-    figure.append(element("div", { className: "box", ariaHidden: "true", style }, caption));
-  }
-}
-
-async function drawMask(figure, reply) {
-  // A browser reads only the high byte of a 16-bit mask.
-  if (atob(reply.mask.slice(0, 36)).charCodeAt(24) === 16) {
-    return figure.after(element("p", {}, "For over 256 classes, see the mask with `invoke --draw`."));
-  }
-  const mask = await loaded(`data:image/png;base64,${reply.mask}`);
-  const scale = Math.min(1, 1200 / Math.max(mask.width, mask.height));
-  const [width, height] = [mask.width, mask.height].map((side) => Math.ceil(side * scale));
-  const pen = element("canvas", { width, height }).getContext("2d", { willReadFrequently: true });
-  const colours = [];
-  for (const { index } of reply.classes) {
-    pen.fillStyle = colourOf(index);
-    pen.fillRect(0, 0, 1, 1);
-    colours[index] = pen.getImageData(0, 0, 1, 1).data;
-  }
-  pen.imageSmoothingEnabled = false;
-  pen.drawImage(mask, 0, 0, width, height);
-  const pixels = pen.getImageData(0, 0, width, height);
-  for (let at = 0; at < pixels.data.length; at += 4) {
-    pixels.data.set(colours[pixels.data[at]] ?? [0, 0, 0, 0], at);
-  }
-  pen.putImageData(pixels, 0, 0);
-  figure.append(pen.canvas);
-}
-
 function marked(text, stretches) {
   const letters = [...text]; // offsets count code points
   const kinds = [...new Set(stretches.map(({ label }) => label))];
@@ -177,24 +137,6 @@ function marked(text, stretches) {
 
 const isClasses = (value) => Array.isArray(value) && value[0]?.probability !== undefined;
 
-const VIEWS = {
-  async object_detector({ detections }, request, figure) {
-    drawBoxes(figure, detections);
-    if (!detections.length) return [element("p", {}, "Nothing was found.")];
-    return [bars(detections.map((one) => [one.label, one.score, colourOf(one.index)]))];
-  },
-  async image_segmenter(reply, request, figure) {
-    await drawMask(figure, reply);
-    return [bars(reply.classes.map((one) => [one.label, one.share, colourOf(one.index)]))];
-  },
-  token_classifier({ entities }, request) {
-    const text = marked(request[model.fields[0].name], entities);
-    return entities.length ? [text] : [text, element("p", {}, "Nothing was found.")];
-  },
-  question_answerer: (reply, request) => [marked(request.context, [{ ...reply, label: "answer" }])],
-  text_reranker: ({ ranks }, { texts }) => [bars(ranks.map((one) => [texts[one.index], one.score]))],
-};
-
 function plainView(reply) {
   return Object.entries(reply).flatMap(([name, value]) => {
     if (name === "truncated") return [];
@@ -209,7 +151,8 @@ async function viewOf(reply, request) {
   const holder = element("div");
   const figure = await photoFigure();
   if (figure) holder.append(figure);
-  holder.append(...(await (VIEWS[model.task] ?? plainView)(reply, request, figure)));
+  const view = typeof taskView === "function" ? taskView : plainView;
+  holder.append(...(await view(reply, request, figure)));
   if (reply.truncated) holder.append(element("p", {}, "The text was cut to the model's length."));
   return holder;
 }

@@ -9,5 +9,4 @@ TASK = Task(
         "return": [{"name": "classes", "form": "classes"}],
     },
     settle=f"{__name__}.framing:settle",
-    only_settles="classify",
 )

@@ -9,6 +9,7 @@ TASK = Task(
         "return": [{"name": "mask"}],
     },
     uses=frozenset({"labels"}),
+    drawn_field="mask",
     cpp=lambda _: {},
     reference=f"{__name__}.reference:SegmenterReference",
 )

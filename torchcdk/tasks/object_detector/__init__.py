@@ -22,6 +22,7 @@ TASK = Task(
     keys=DetectorKeys,
     uses=frozenset({"activation", "labels"}),
     options=("threshold",),
+    drawn_field="detections",
     cpp=lambda spec: dict(spec.task_keys),
     reference=f"{__name__}.reference:DetectorReference",
     settle=f"{__name__}.framing:settle",

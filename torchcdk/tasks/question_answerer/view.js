@@ -1,0 +1,3 @@
+function taskView(reply, { context }) {
+  return [marked(context, [{ ...reply, label: "answer" }])];
+}

@@ -74,10 +74,14 @@ inline Reply find_answer(Json request) {
           number_field("score", 0.5F)};
 }
 
-inline Handler handler_of(Output output, Reply (*task)(Json)) {
+inline Spec text_spec(Output output) {
   auto spec = fakes::echo_spec({.name = "data", .encoding = Encoding::text, .most_tokens = 8});
   spec.outputs = {std::move(output)};
-  return Handler(spec, [task](const TaskService&, const Request& request) {
+  return spec;
+}
+
+inline Handler handler_of(Output output, Reply (*task)(Json)) {
+  return Handler(text_spec(std::move(output)), [task](const TaskService&, const Request& request) {
     return PreparedRequest{{}, [reply = task(std::get<Json>(request))](auto) { return reply; }};
   });
 }
@@ -86,7 +90,7 @@ inline Handler handler_of(Output output, Reply (*task)(Json)) {
 class HandEdited final : public Handler {
  public:
   HandEdited(Output output, Reply (*task)(Json))
-      : Handler(handler_of(std::move(output), task).spec()), task_(task) {}
+      : Handler(text_spec(std::move(output))), task_(task) {}
 
   Tensors preprocess(const Request& request) override {
     reply_ = task_(std::get<Json>(request));

@@ -72,16 +72,16 @@ class Scheduler {
     const auto count =
         std::clamp<std::size_t>(handler_->pace().affordable() / stretches.work_of_one, 1, most);
     end_ = answered_ + count;
-    std::vector<Outcome> outcomes;
+    PreparedStretch::NextOutcome next_outcome;
     try {
       const auto prepared = stretches.prepare(answered_, count);
-      if (prepared) outcomes = prepared->finish(passes_.run(prepared->inputs));
+      if (prepared) next_outcome = prepared->finish(passes_.run(prepared->inputs));
     } catch (...) {
       return false;  // run alone, the one at fault shows
     }
-    if (outcomes.size() != count) return false;
+    if (!next_outcome) return false;
     const StageTimer timer(context_->postprocess);
-    for (Outcome& outcome : outcomes) (*sink_)(answered_++, std::move(outcome));
+    while (answered_ < end_) (*sink_)(answered_++, next_outcome());
     first_ = next_ = answered_;
     expect_several();
     return true;

@@ -22,22 +22,19 @@ Reply take_answer(ReplyField& together, std::size_t row) {
   return reply;
 }
 
-/// None, unless `together` has an answer for each of the `good` rows.
-std::vector<Outcome> outcomes_of(std::span<const TableRow> rows, std::size_t good,
-                                 ReplyField together) {
+/// Nothing, unless `together` has an answer for each of the `good` rows.
+PreparedStretch::NextOutcome outcomes_of(std::span<const TableRow> rows, std::size_t good,
+                                         ReplyField together) {
   const auto* classes = std::get_if<ClassRows>(&together.value);
   const auto* numbers = std::get_if<Tensor>(&together.value);
   const bool is_whole = classes != nullptr
                             ? classes->size() == good
                             : numbers != nullptr && std::cmp_equal(numbers->shape().at(0), good);
-  std::vector<Outcome> outcomes;
-  if (!is_whole) return outcomes;
-  outcomes.reserve(rows.size());
-  for (std::size_t answered = 0; const TableRow& row : rows) {
-    const auto* error = std::get_if<Error>(&row.values);
-    outcomes.push_back(error != nullptr ? Outcome(*error) : take_answer(together, answered++));
-  }
-  return outcomes;
+  if (!is_whole) return nullptr;
+  return [row = rows.begin(), answered = std::size_t{0}, together = std::move(together)]() mutable {
+    const auto* error = std::get_if<Error>(&(row++)->values);
+    return error != nullptr ? Outcome(*error) : take_answer(together, answered++);
+  };
 }
 
 std::optional<PreparedStretch> prepare(const TaskService& service, std::span<const TableRow> rows) {

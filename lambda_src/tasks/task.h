@@ -46,9 +46,11 @@ struct PreparedRequest {
 
 /// Several requests, made ready for one forward pass.
 struct PreparedStretch {
+  using NextOutcome = std::function<Outcome()>;
+
   Tensors inputs;
-  /// Gives the outcome of each request, or none if they cannot be told apart.
-  std::function<std::vector<Outcome>(const ModelOutputs&)> finish;
+  /// Gives what makes each request's outcome in turn, or nothing if they cannot be told apart.
+  std::function<NextOutcome(const ModelOutputs&)> finish;
 };
 
 /// Requests that are so little work that preparing each by itself would be most of it. A stretch

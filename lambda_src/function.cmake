@@ -30,21 +30,17 @@ if(TORCHCDK_AWS_LAMBDA_DIR)
 endif()
 
 list(TRANSFORM TORCHCDK_FUNCTION_SOURCES PREPEND "${TORCHCDK_FUNCTION_DIR}/")
-# Every header is on offer, since what the sources use decides the libraries. `function_headers`
-# compiles nothing: it lists the headers that they include, even those that are missing.
-foreach(target function_objects function_headers)
-  add_library(${target} OBJECT ${TORCHCDK_FUNCTION_SOURCES})
-  target_include_directories(${target} PRIVATE
-    "${TORCHCDK_FUNCTION_DIR}" "${TORCHCDK_FUNCTION_DIR}/include" "${PROJECT_SOURCE_DIR}")
-  target_link_libraries(${target} PRIVATE torch_libraries)
-  if(TORCHCDK_AWS_LAMBDA_DIR)
-    target_include_directories(${target} SYSTEM PRIVATE "${TORCHCDK_AWS_LAMBDA_DIR}/include")
-  endif()
-  target_compile_options(${target} PRIVATE
-    -O2 "-ffile-prefix-map=${TORCHCDK_FUNCTION_DIR}/=" ${TORCHCDK_FUNCTION_FLAGS})
-  file(GENERATE OUTPUT ${target}.txt CONTENT "$<JOIN:$<TARGET_OBJECTS:${target}>,\n>")
-endforeach()
-target_compile_options(function_headers PRIVATE -M -MG)
+# Every header is on offer, since what the sources use decides the libraries.
+add_library(function_objects OBJECT ${TORCHCDK_FUNCTION_SOURCES})
+target_include_directories(function_objects PRIVATE
+  "${TORCHCDK_FUNCTION_DIR}" "${TORCHCDK_FUNCTION_DIR}/include" "${PROJECT_SOURCE_DIR}")
+target_link_libraries(function_objects PRIVATE torch_libraries)
+if(TORCHCDK_AWS_LAMBDA_DIR)
+  target_include_directories(function_objects SYSTEM PRIVATE "${TORCHCDK_AWS_LAMBDA_DIR}/include")
+endif()
+target_compile_options(function_objects PRIVATE
+  -O2 "-ffile-prefix-map=${TORCHCDK_FUNCTION_DIR}/=" ${TORCHCDK_FUNCTION_FLAGS})
+file(GENERATE OUTPUT objects.txt CONTENT "$<JOIN:$<TARGET_OBJECTS:function_objects>,\n>")
 
 add_executable(handler $<TARGET_OBJECTS:function_objects>)
 if(torchcdk_handler IN_LIST TORCHCDK_FUNCTION_LIBRARIES)

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import tarfile
-from contextlib import suppress
+from collections.abc import Iterable
 from pathlib import Path
 
 from torchcdk.builder.function.linking import Linking, linking_for, refuse_missing_components
@@ -43,7 +43,7 @@ def compile_function(
         try:
             _ninja(work, programs)
         except BuildError:
-            if not _remove_damaged_files(work / "build"):
+            if not _remove_damaged((work / "build").rglob("*.[oa]")):
                 raise
             _ninja(work, programs)
         for program in programs:
@@ -52,12 +52,12 @@ def compile_function(
     return linking, {"aws-lambda-cpp": texts} if "aws_lambda_runtime" in linking.libraries else {}
 
 
+def _sources(job: FunctionJob) -> list[str]:
+    files = (file for file in job.sources.rglob("*") if file.suffix in SOURCE_SUFFIXES)
+    return sorted(file.relative_to(job.sources).as_posix() for file in files)
+
+
 def _configure(job: FunctionJob, torch_dir: Path, work: Path, libraries: list[str]) -> None:
-    sources = sorted(
-        file.relative_to(job.sources).as_posix()
-        for file in job.sources.rglob("*")
-        if file.suffix in SOURCE_SUFFIXES
-    )
     variables = {
         "CMAKE_BUILD_TYPE": "Release",
         "CMAKE_C_COMPILER": binutil("gcc"),
@@ -66,7 +66,7 @@ def _configure(job: FunctionJob, torch_dir: Path, work: Path, libraries: list[st
         "TORCHCDK_TORCH_DIR": torch_dir,
         "TORCHCDK_AWS_LAMBDA_DIR": work / "aws-lambda-cpp" if job.aws_lambda_sources else "",
         "TORCHCDK_FUNCTION_DIR": work / "function",
-        "TORCHCDK_FUNCTION_SOURCES": _cmake_list(sources),
+        "TORCHCDK_FUNCTION_SOURCES": _cmake_list(_sources(job)),
         "TORCHCDK_FUNCTION_LIBRARIES": _cmake_list(libraries),
         "TORCHCDK_FUNCTION_FLAGS": _cmake_list(list(job.compiler_flags)),
     }
@@ -79,15 +79,19 @@ def _compile_own_sources(job: FunctionJob, torch_dir: Path, work: Path) -> Linki
     try:
         _ninja(work, ["function_objects"])
     except BuildError:
-        with suppress(BuildError):
-            _ninja(work, ["function_headers"])
-        refuse_missing_components(_headers(build, "function_headers"), work / "function")
+        # With -MG, the compiler lists a header that it cannot find, and goes on.
+        flags = ("-M", "-MG", "-I.", "-Iinclude", *job.compiler_flags)
+        files = (f"./{name}" for name in _sources(job))
+        named = _output(job.sources, binutil("g++"), *flags, *files).split()
+        refuse_missing_components(map(Path, named), job.sources)
         raise
-    objects = _objects(build, "function_objects")
-    if _remove_damaged_files(build, objects):
+    objects = list(map(Path, (build / "objects.txt").read_text().splitlines()))
+    if _remove_damaged(objects):
         _ninja(work, ["function_objects"])
     symbols = _output(build, *_NM, "--undefined-only", *objects).splitlines()
-    headers = {Path(os.path.normpath(one)) for one in _headers(build, "function_objects")}
+    # Ninja has each object's headers from the compiler, and lists them indented.
+    listed = _output(build, "ninja", "-t", "deps", *(one.relative_to(build) for one in objects))
+    headers = {Path(os.path.normpath(line[4:])) for line in listed.splitlines() if line[:1] == " "}
     return linking_for(headers, symbols, job.aws_components, work=work, torch_dir=torch_dir)
 
 
@@ -96,25 +100,12 @@ def _output(folder: Path, *command: str | Path) -> str:
     return os.fsdecode(done.stdout)
 
 
-def _objects(build: Path, target: str) -> list[Path]:
-    listed = (build / f"{target}.txt").read_text().splitlines()
-    return [Path(file).relative_to(build) for file in listed]
-
-
-def _headers(build: Path, target: str) -> list[Path]:
-    """Those that the compiler told Ninja of, which lists them indented under each object."""
-    lines = _output(build, "ninja", "-t", "deps", *_objects(build, target)).splitlines()
-    return [Path(line.strip()) for line in lines if line.startswith(" ")]
-
-
-def _remove_damaged_files(build: Path, files: list[Path] | None = None) -> bool:
+def _remove_damaged(files: Iterable[Path]) -> bool:
     """Removes what `nm` cannot read of the objects and archives that earlier builds left."""
-    if files is None:
-        files = [one for one in build.rglob("*.[oa]") if "function_headers.dir" not in one.parts]
     damaged = [
-        build / file
+        file
         for file in files
-        if (done := subprocess.run([*_NM, build / file], capture_output=True, check=False)).stderr
+        if (done := subprocess.run([*_NM, file], capture_output=True, check=False)).stderr
         or done.returncode
     ]
     for file in damaged:

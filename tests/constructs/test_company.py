@@ -103,7 +103,7 @@ class Company:
             (stack, found["LogicalResourceId"]): found["PhysicalResourceId"]
             for stack in stacks
             for found in client.describe_stack_resources(StackName=stack)["StackResources"]
-            if not found["ResourceType"].endswith(("Version", "::Metadata"))
+            if not found["ResourceType"].endswith(("Version", "::Metadata", "ConditionHandle"))
         }
 
 

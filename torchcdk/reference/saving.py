@@ -26,6 +26,13 @@ def outputs_of(model: Any, inputs: Tensors) -> list[torch.Tensor]:
         return [tensor.detach().clone() for _, tensor in flatten(model(*copies(inputs)))]
 
 
+def outputs_or_cause(model: Any, inputs: Tensors) -> list[torch.Tensor] | str:
+    try:
+        return outputs_of(model, inputs)
+    except Exception as error:
+        return cause(error)
+
+
 def save_script(script: Any, path: Path) -> Saved:
     torch.jit.save(script, str(path))
     saved: Saved = torch.jit.load(str(path))

@@ -12,11 +12,6 @@ from torchcdk.fitting.arguments import skipped_arguments
 from torchcdk.reference.fit import ModelFit
 
 
-def may_stack(fit: ModelFit) -> bool:
-    """The model was seen to keep its rows apart only with the arguments that the fit makes."""
-    return fit.passes_through
-
-
 def lines_of(fit: ModelFit) -> list[str]:
     is_softmax = all(scores.activation == "softmax" for scores in fit.scores.values())
     if fit.passes_through and is_softmax and not (fit.mask or fit.most_tokens):

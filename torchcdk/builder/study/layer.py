@@ -23,7 +23,7 @@ from torchcdk.builder.study.class_answers import (
     saved_answers,
     take_class_outputs,
 )
-from torchcdk.builder.study.custom_handlers import lines_of, may_stack, order_doubts
+from torchcdk.builder.study.custom_handlers import lines_of, order_doubts
 from torchcdk.builder.study.empty_inputs import with_empty_sizes
 from torchcdk.builder.study.expectations import expectations
 from torchcdk.builder.study.finished_outputs import finished_output
@@ -100,7 +100,8 @@ def build_layer(
             raise BuildError(refusal)
         operations, doubts = save_operations(shipment, conversion)
         if is_custom:
-            stacks, probes = stacks and may_stack(shipment.fit), []
+            # Its rows were seen to stay apart only with the arguments that the fit makes.
+            stacks, probes = stacks and shipment.fit.passes_through, []
             study.lines += lines_of(shipment.fit)
             doubts += order_doubts(shipment, conversion, original)
         else:

@@ -41,9 +41,8 @@ def _token_axes(
     """For each output, whether it grows with the tokens. None if any answer changes."""
     ids, *rest = trial.sample.given
     given = [torch.cat([ids, filler], 1), *(torch.cat([part, filler * 0], 1) for part in rest)]
-    try:
-        outputs = model([feed.make(given, has_types=len(rest) > 1) for feed in reference.fit.feeds])
-    except Exception:
+    fed = [feed.make(given, has_types=len(rest) > 1) for feed in reference.fit.feeds]
+    if not (outputs := model.attempt(fed)):
         return None
     flags = []
     for alone, padded in zip(trial.outputs.values(), outputs.values(), strict=False):

@@ -78,7 +78,7 @@ def _stacked(items: Sequence[Tensors]) -> Tensors:
 
 
 def _stacks(model: Runner, tensors: Tensors, limit: float) -> bool:
-    items = [(item, outputs) for item in _variants(tensors) if (outputs := _try(model, item))]
+    items = [(item, outputs) for item in _variants(tensors) if (outputs := model.attempt(item))]
     shapes = {output.shape[:1] for _, outputs in items for output in outputs.values()}
     if len(items) < 2 or shapes != {tensors[0].shape[:1]}:
         return False
@@ -88,7 +88,7 @@ def _stacks(model: Runner, tensors: Tensors, limit: float) -> bool:
     full = items * (_FULL_PASS // len(items))
     if _size(tensors) > _SMALL_INPUT or not all(t.is_floating_point() for t in tensors):
         return True
-    return not _try(model, _stacked([item for item, _ in full])) or _agree(model, full, limit)
+    return not model.attempt(_stacked([item for item, _ in full])) or _agree(model, full, limit)
 
 
 def _variants(tensors: Tensors) -> list[Tensors]:
@@ -109,7 +109,7 @@ def _variants(tensors: Tensors) -> list[Tensors]:
 
 
 def _agree(model: Runner, items: Sequence[Item], limit: float) -> bool:
-    stacked = _try(model, _stacked([inputs for inputs, _ in items]))
+    stacked = model.attempt(_stacked([inputs for inputs, _ in items]))
     if not stacked or any(list(outputs) != list(stacked) for _, outputs in items):
         return False
     for name, actual in stacked.items():
@@ -119,10 +119,3 @@ def _agree(model: Runner, items: Sequence[Item], limit: float) -> bool:
         if difference(torch.cat(alone), actual) > limit:
             return False
     return True
-
-
-def _try(model: Runner, inputs: Tensors) -> Outputs | None:
-    try:
-        return model(inputs)
-    except Exception:
-        return None

@@ -87,11 +87,7 @@ def _other_than_types(reference: Reference, model: Runner, sample: Sample) -> It
             continue
         tensors = list(sample.tensors)
         tensors[place] = torch.full_like(tensors[place], _MORE_THAN_TYPES)
-        try:
-            is_read = _differ(model(sample.tensors), model(tensors))
-        except Exception:
-            continue
-        if is_read:
+        if _differ(model.attempt(sample.tensors), model.attempt(tensors)):
             yield Doubt(
                 "text_argument",
                 f"The argument {name} gets the token types, which are 0 for a single text, but "
@@ -132,12 +128,8 @@ def _hides(model: Runner, fit: ModelFit, sample: Sample, mask: Feed) -> bool:
 def _answer(
     model: Runner, fit: ModelFit, sample: Sample, given: tuple[torch.Tensor, ...]
 ) -> Outputs:
-    """Empty if the model fails."""
     has_types = sample.encoding is not None
-    try:
-        return model([feed.make(given, has_types=has_types) for feed in fit.feeds])
-    except Exception:
-        return {}
+    return model.attempt([feed.make(given, has_types=has_types) for feed in fit.feeds])
 
 
 def _differ(one: Outputs, other: Outputs) -> bool:

@@ -66,12 +66,9 @@ def _hides(model: Runner, tensors: Tensors, place: int, kept: float, hidden: flo
     for index, (one, other) in enumerate(zip(before, after, strict=True)):
         if index != place and one.shape[:2] == shape:
             one[:, -1], other[:, -1] = 0, 1  # valid as ids too
-    try:
-        pairs = zip(model(before).values(), model(after).values(), strict=True)
-    except Exception:
-        return False
-    return all(
+    first, second = model.attempt(before), model.attempt(after)
+    return 0 < len(first) == len(second) and all(
         difference(one[:, :-1], other[:, :-1]) <= _ROUNDING and bool(one[:, :-1].any())
-        for one, other in pairs
+        for one, other in zip(first.values(), second.values(), strict=True)
         if one.dim() == 3
     )

@@ -7,19 +7,16 @@ from typing import Any
 import torch
 
 from torchcdk.errors import Misfit
-from torchcdk.reference.saving import outputs_of
-from torchcdk.reference.tensors import cause
+from torchcdk.reference.saving import outputs_or_cause
 from torchcdk.sources.python_class.call import bind_class, call_with
 from torchcdk.sources.script.process import ClassRun, EagerJob
 
 
 def answer_cases(job: EagerJob, work: ClassRun, model: torch.nn.Module) -> None:
-    answers: list[list[torch.Tensor] | str] = []
-    for case in torch.load(work.inputs, weights_only=True):
-        try:
-            answers.append(outputs_of(_taking(job, model, list(case)), list(case.values())))
-        except Exception as error:
-            answers.append(cause(error))
+    answers = [
+        outputs_or_cause(_taking(job, model, list(case)), list(case.values()))
+        for case in torch.load(work.inputs, weights_only=True)
+    ]
     torch.save(answers, work.outputs)
 
 

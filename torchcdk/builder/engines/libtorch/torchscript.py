@@ -5,11 +5,12 @@ from typing import Any
 
 import torch
 
-from torchcdk.builder.engines.libtorch import vision_operators
+from torchcdk.builder.function.libraries import install
+from torchcdk.builder.function.notices import package_notices
 from torchcdk.builder.study.parity import Divergence, answers_of, paired, worst_difference
 from torchcdk.builder.study.rows import keeps_rows_apart, stacks_rightly
 from torchcdk.builder.study.runners.runner import Runner
-from torchcdk.builder.study.runners.torchscript import ScriptRunner, load
+from torchcdk.builder.study.runners.torchscript import ScriptRunner, load, vision_library
 from torchcdk.builder.study.shipment import Conversion, Shipment
 from torchcdk.reference.difference import difference
 from torchcdk.reference.tensors import Tensors, cause, flatten
@@ -40,11 +41,22 @@ def convert_script(shipment: Shipment, original: ScriptRunner) -> Conversion:
         is_changed=shipped is not original,
         advice="Save the model yourself, with torch.jit.script so that it keeps its branches",
         lines=lines,
-        operators=vision_operators.ship(shipment),
+        operators=_ship_operators(shipment),
         rows_independent=shipment.is_steady
         and keeps_rows_apart(original, shipment.trials)
         and stacks_rightly(shipped, shipment.trials, original.reordering),
     )
+
+
+def _ship_operators(shipment: Shipment) -> str | None:
+    """torchvision's need no Python, and travel in the layer. Gives their library's name."""
+    library = vision_library(shipment.source)
+    if library is None:
+        return None
+    target = shipment.beside("torchvision.so")
+    install(library, target, "$ORIGIN")
+    shipment.beside("torchvision.txt").write_text(package_notices(library), encoding="utf-8")
+    return target.name
 
 
 def _forms(original: ScriptRunner) -> list[tuple[str, Callable[[Any], Any]]]:

@@ -1,8 +1,8 @@
 """Follows a request's values through the nodes of an ONNX graph."""
 
-from collections.abc import Iterator
-
 import onnx
+
+from torchcdk.builder.engines.onnxruntime.rewrites.scope import graphs, reads, subgraphs
 
 _BOUNDING = {"Sigmoid", "HardSigmoid", "Softmax", "Reciprocal", "Exp", "Erf", "Clip"}
 _LINEAR = {"Gemm", "MatMul", "Conv", "MatMulInteger", "QLinearMatMul", "QLinearConv", "Log"}
@@ -11,15 +11,8 @@ _OF_SHAPES = {"Shape", "Size"}
 _HARMLESS_IN_A_BRANCH = {"Squeeze", "Identity", "Constant"}
 
 
-def _inner_nodes(node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:
-    for attribute in node.attribute:
-        for inner in attribute.g.node:
-            yield inner
-            yield from _inner_nodes(inner)
-
-
-def _reads(node: onnx.NodeProto) -> list[str]:
-    return [name for one in (node, *_inner_nodes(node)) for name in one.input]
+def _inner_kinds(node: onnx.NodeProto) -> set[str]:
+    return {one.op_type for top in subgraphs(node) for graph in graphs(top) for one in graph.node}
 
 
 def derived_values(graph: onnx.GraphProto) -> list[str] | None:
@@ -27,10 +20,10 @@ def derived_values(graph: onnx.GraphProto) -> list[str] | None:
     derived = {value.name for value in graph.input} - {one.name for one in graph.initializer}
     used: list[str] = []
     for node in graph.node:
-        taken = [name for name in _reads(node) if name in derived]
+        taken = [name for name in reads(node) if name in derived]
         if not taken or node.op_type in _OF_SHAPES:
             continue
-        if any(inner.op_type not in _HARMLESS_IN_A_BRANCH for inner in _inner_nodes(node)):
+        if _inner_kinds(node) - _HARMLESS_IN_A_BRANCH:
             return None
         used += taken
         derived.update(filter(None, node.output))
@@ -40,8 +33,8 @@ def derived_values(graph: onnx.GraphProto) -> list[str] | None:
 def bounded_outputs(graph: onnx.GraphProto) -> set[str]:
     bounded: set[str] = set()
     for node in graph.node:
-        kinds = {one.op_type for one in (node, *_inner_nodes(node))}
-        inherits = node.op_type not in _LINEAR and not bounded.isdisjoint(_reads(node))
+        kinds = {node.op_type, *_inner_kinds(node)}
+        inherits = node.op_type not in _LINEAR and not bounded.isdisjoint(reads(node))
         # scikit-learn's classifiers are single nodes, which give probabilities.
         is_bounding = kinds & _BOUNDING or node.domain == "ai.onnx.ml"
         if node.op_type not in _OF_SHAPES and (is_bounding or inherits):

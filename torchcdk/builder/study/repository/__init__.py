@@ -20,7 +20,7 @@ from torchcdk.engines import ENGINES
 from torchcdk.errors import BuildError, Misfit
 from torchcdk.model_files.origin import Origin
 from torchcdk.reference.probes import Probes
-from torchcdk.reference.saving import Unfaithful, outputs_of
+from torchcdk.reference.saving import Unfaithful, outputs_or_cause
 from torchcdk.reference.tensors import Tensors, cause
 from torchcdk.spec import fitted
 
@@ -91,12 +91,5 @@ def _layer(
     Origin(sha256=sha256, python_class=model.name, labels=model.labels, lines=lines).save_beside(
         file
     )
-    ask_class = None if job.custom_handler else partial(_answer, model)
+    ask_class = None if job.custom_handler else partial(outputs_or_cause, model)
     return build_layer(job.model_copy(update={"model": file}), tree, out, ask_class)
-
-
-def _answer(model: Pretrained, inputs: Tensors) -> list[torch.Tensor] | str:
-    try:
-        return outputs_of(model, inputs)
-    except Exception as error:
-        return cause(error)

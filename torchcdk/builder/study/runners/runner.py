@@ -61,6 +61,13 @@ class Runner(ABC):
             }
             return {name: tensor.clone() for name, tensor in flatten(result)}
 
+    def attempt(self, inputs: Tensors) -> Outputs:
+        """Empty if the model fails."""
+        try:
+            return self(inputs)
+        except Exception:
+            return {}
+
     @abstractmethod
     def forward(self, inputs: Tensors) -> object: ...
 

@@ -7,8 +7,6 @@ import warnings
 from functools import partial
 from pathlib import Path
 
-import torch
-
 from torchcdk.builder.job import PROBES, TOKENIZER, LayerJob, LayerReport
 from torchcdk.builder.study.layer import build_layer
 from torchcdk.builder.study.repository.comparison import compare_with_library
@@ -21,7 +19,6 @@ from torchcdk.errors import BuildError, Misfit
 from torchcdk.model_files.origin import Origin
 from torchcdk.reference.probes import Probes
 from torchcdk.reference.saving import Unfaithful, outputs_or_cause
-from torchcdk.reference.tensors import Tensors, cause
 from torchcdk.spec import fitted
 
 

@@ -41,27 +41,28 @@ def test_the_report_says_what_was_compared(bench):
     assert not checked.warnings
 
 
-@pytest.mark.parametrize(
-    ("step", "spoiled"),
-    [
-        (
-            "return Handler::preprocess(request);",
-            "auto inputs = Handler::preprocess(request); inputs[0].values<float>()[0] *= 1.1F; "
-            "return inputs;",
-        ),
-        (
-            "return Handler::postprocess(inputs, outputs);",
-            "auto values = outputs[0].tensor.values<float>(); std::swap(values[0], values[1]); "
-            "return Handler::postprocess(inputs, outputs);",
-        ),
-    ],
-    ids=["input", "reply"],
-)
-def test_a_spoiled_step_stops_the_build(bench, step, spoiled):
+SPOILED = {
+    "return Handler::preprocess(request);": """
+        auto inputs = Handler::preprocess(request);
+        if (spec().inputs[0].name == "input") inputs[0].values<float>()[0] *= 1.1F;
+        return inputs;""",
+    "return Handler::postprocess(inputs, outputs);": """
+        auto values = outputs[0].tensor.values<float>();
+        if (spec().inputs[0].name == "reply") std::swap(values[0], values[1]);
+        return Handler::postprocess(inputs, outputs);""",
+}
+
+
+@pytest.mark.parametrize("step", ["input", "reply"])
+def test_a_spoiled_step_stops_the_build(bench, step):
+    """The input's name picks the step, so that one program serves both."""
     main = main_file(bench.spec(TABLE, linear()), s3_client=False, editable=True)
-    for text in (TABLE, f"{TABLE}\ntolerance: 0.01"):
+    for right, spoiled in SPOILED.items():
+        main = main.replace(right, spoiled)
+    named = TABLE.replace("type: float", f"name: {step}, type: float")
+    for text in (named, f"{named}\ntolerance: 0.01"):
         with pytest.raises(BuildError, match=DIFFERS):
-            bench.checked(text, linear(), edit_main=lambda _: main.replace(step, spoiled))
+            bench.checked(text, linear(), edit_main=lambda _: main)
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e6])

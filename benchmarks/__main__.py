@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks import chart
 from benchmarks.bench import ROOT, Bench
 from benchmarks.race import UnfairRaceError, lambda_cpu
-from benchmarks.report import Report, Target, sections, with_section
+from benchmarks.report import Goal, Scorecard, sections, with_section
 from benchmarks.workloads import (
     accuracy,
     change,
@@ -30,7 +30,7 @@ from benchmarks.workloads import (
 
 RESULTS = ROOT / "benchmarks" / "README.md"
 MANUAL = ROOT / "docs" / "performance.md"
-WORKLOADS: dict[str, Callable[[Bench], Report]] = {
+WORKLOADS: dict[str, Callable[[Bench], Scorecard]] = {
     "photo": photo.photo,
     "large-photo": photo.large_photo,
     "two-cores": photo.two_cores,
@@ -71,7 +71,7 @@ def hardware() -> str:
     )
 
 
-def publish(name: str, report: Report) -> None:
+def publish(name: str, report: Scorecard) -> None:
     for path, body in ((RESULTS, report.markdown()), (MANUAL, report.figures())):
         page = path.read_text(encoding="utf-8")
         if path == RESULTS or name in sections(page):
@@ -94,7 +94,7 @@ def main() -> int:
         parser.error("the benchmarks run Lambda's binaries directly, so they need Linux")
 
     bench = Bench(ROOT / ".work" / "bench", quick=arguments.quick)
-    targets: list[Target] = []
+    targets: list[Goal] = []
     for name in arguments.workloads or WORKLOADS:
         start = time.monotonic()
         try:

@@ -8,7 +8,7 @@ from benchmarks.race import Contender, Warm
 
 
 @dataclass(frozen=True)
-class Target:
+class Goal:
     name: str
     measured: float
     at_most: float
@@ -19,11 +19,11 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Report:
+class Scorecard:
     """What one workload found."""
 
     tables: Sequence[str]
-    targets: Sequence[Target] = ()
+    targets: Sequence[Goal] = ()
     chart: dict[str, tuple[float, float, float]] = field(default_factory=dict)
     """Cold ms, warm ms and peak MB, by function."""
     measured: bool = True

@@ -1,1 +1,1 @@
-"""Each workload takes a Bench and gives a Report."""
+"""Each workload takes a Bench and gives a Scorecard."""

@@ -8,7 +8,7 @@ from statistics import fmean
 from benchmarks import payloads
 from benchmarks.bench import Bench
 from benchmarks.race import Contender, started
-from benchmarks.report import Report, Target, table
+from benchmarks.report import Goal, Scorecard, table
 from benchmarks.workloads.photo import classifier
 
 CALIBRATION_PHOTOS = 32
@@ -20,10 +20,10 @@ def best_classes(function: Contender, photos: list[Path]) -> list[int]:
         return [running.call(request)[0]["classes"][0]["index"] for request in requests]
 
 
-def accuracy(bench: Bench) -> Report:
+def accuracy(bench: Bench) -> Scorecard:
     folder = os.environ.get("BENCH_PHOTOS")
     if not folder:
-        return Report(["Not measured: BENCH_PHOTOS names no folder of photos."], measured=False)
+        return Scorecard(["Not measured: BENCH_PHOTOS names no folder of photos."], measured=False)
     photos = sorted(Path(folder).resolve().glob("n*.JPEG"))  # in the order of their classes
     examples = photos[1 :: len(photos) // CALIBRATION_PHOTOS // 2 * 2][:CALIBRATION_PHOTOS]
     exact = classifier(bench, "onnxruntime", engine="onnxruntime")
@@ -37,10 +37,10 @@ def accuracy(bench: Bench) -> Report:
 
     right = {each: share(best, list(range(0, len(photos), 2))) for each, best in found.items()}
     rows = [(each.name, right[each], share(best, found[exact])) for each, best in found.items()]
-    return Report(
+    return Scorecard(
         [table(("function", "right, %", "as in float, %"), rows)],
         [
-            Target("labels that int8 changes, %", 100 - share(found[int8], found[exact]), 4),
-            Target("points of accuracy that it loses", right[exact] - right[int8], 1),
+            Goal("labels that int8 changes, %", 100 - share(found[int8], found[exact]), 4),
+            Goal("points of accuracy that it loses", right[exact] - right[int8], 1),
         ],
     )

@@ -10,10 +10,10 @@ from statistics import median
 
 from benchmarks import payloads
 from benchmarks.bench import ROOT, Bench, package_of
-from benchmarks.report import Report, Target, table
+from benchmarks.report import Goal, Scorecard, table
 
 
-def change(bench: Bench) -> Report:
+def change(bench: Bench) -> Scorecard:
     first, _ = _new_shape(bench)
     programs = {package_of(first).function.program.key}
     changed, unchanged = [], []
@@ -23,9 +23,9 @@ def change(bench: Bench) -> Report:
         unchanged.append(_invoke_seconds(settings, request))
         programs.add(package_of(settings).function.program.key)
     rows = [("unchanged", median(unchanged)), ("a changed shape", median(changed))]
-    return Report(
+    return Scorecard(
         [table(("settings", "to the answer, s"), rows)],
-        [Target("compiles after a changed shape", len(programs) - 1, 0)],
+        [Goal("compiles after a changed shape", len(programs) - 1, 0)],
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks import payloads
 from benchmarks.bench import ROOT, Bench, rival
 from benchmarks.race import race_cold, race_warm
-from benchmarks.report import Report, Target, race_table
+from benchmarks.report import Goal, Scorecard, race_table
 from torchcdk.bundling import BuilderOptions
 from torchcdk.bundling.toolchain.launcher import Builder
 from torchcdk.sources.hub import repository_folder
@@ -41,7 +41,7 @@ def _stock_export(bench: Bench) -> Path:
     return file
 
 
-def detector(bench: Bench) -> Report:
+def detector(bench: Bench) -> Scorecard:
     labels = json.dumps(load_spec(SETTINGS).labels)
     python = rival("onnxruntime", "onnx_detector", _stock_export(bench), CLASSES=labels)
     ours = bench.native("onnxruntime", SETTINGS, tolerance=BOX_TOLERANCE)
@@ -49,7 +49,7 @@ def detector(bench: Bench) -> Report:
     warm = race_warm([python, ours], payload, bench.rounds(7))
     cold = race_cold([python, ours], payload, bench.rounds(3))
     targets = [
-        Target("cold, over Python + onnxruntime", cold[ours] / cold[python], 0.8),
-        Target("warm, over the same", warm[ours].ms / warm[python].ms, 1.0),
+        Goal("cold, over Python + onnxruntime", cold[ours] / cold[python], 0.8),
+        Goal("warm, over the same", warm[ours].ms / warm[python].ms, 1.0),
     ]
-    return Report([race_table(cold, warm)], targets)
+    return Scorecard([race_table(cold, warm)], targets)

@@ -8,7 +8,7 @@ from huggingface_hub import hf_hub_download
 from benchmarks import payloads
 from benchmarks.bench import ROOT, Bench, rival, shipped_model
 from benchmarks.race import race_cold, race_warm, started
-from benchmarks.report import Report, Target, race_table, table
+from benchmarks.report import Goal, Scorecard, race_table, table
 from benchmarks.scaling import scaling
 from torchcdk.sources.opening import load_spec
 
@@ -17,7 +17,7 @@ STOCK = "Xenova/all-MiniLM-L6-v2"
 INT8_TOLERANCE = 0.1
 
 
-def embedding(bench: Bench) -> Report:
+def embedding(bench: Bench) -> Scorecard:
     ours = bench.native("onnxruntime", SETTINGS)
     graph, words = (hf_hub_download(STOCK, name) for name in ("onnx/model.onnx", "tokenizer.json"))
     stock = rival("onnxruntime + tokenizers", "onnx_embedding", Path(graph), TOKENIZER=words)
@@ -32,17 +32,17 @@ def embedding(bench: Bench) -> Report:
     warm = race_warm([stock, careful, ours], payload, bench.rounds(280))
     cold = race_cold([stock, careful, ours], payload, bench.rounds(9))
     targets = [
-        Target(f"{when}, over Python on {model}", ratio, most)
+        Goal(f"{when}, over Python on {model}", ratio, most)
         for model, python in (("the stock model", stock), ("our model", careful))
         for when, ratio, most in (
             ("cold", cold[ours] / cold[python], 0.25),
             ("warm", warm[ours].ms / warm[python].ms, 0.9),
         )
     ]
-    return Report([race_table(cold, warm)], targets)
+    return Scorecard([race_table(cold, warm)], targets)
 
 
-def batch(bench: Bench) -> Report:
+def batch(bench: Bench) -> Scorecard:
     exact = bench.native("onnxruntime", SETTINGS)
     source = load_spec(SETTINGS).remote_source
     int8 = bench.native(
@@ -67,13 +67,11 @@ def batch(bench: Bench) -> Report:
     rows = [(each.name, at.ms, at.peak_mb) for each, at in warm.items()]
     cores = scaling(exact, payload, bench.rounds(14))
     targets = [
-        Target("float, over Python on the stock model", warm[exact].ms / warm[stock].ms, 0.7),
-        Target("int8, over the same", warm[int8].ms / warm[stock].ms, 0.45),
-        Target(
-            "int8's mean distance in cosine, %", 100 * (1 - np.prod(vectors, 0).sum(1).mean()), 1
-        ),
+        Goal("float, over Python on the stock model", warm[exact].ms / warm[stock].ms, 0.7),
+        Goal("int8, over the same", warm[int8].ms / warm[stock].ms, 0.45),
+        Goal("int8's mean distance in cosine, %", 100 * (1 - np.prod(vectors, 0).sum(1).mean()), 1),
     ]
-    return Report(
+    return Scorecard(
         [table(("function", "warm, ms", "peak, MB"), rows), *cores.tables],
         [*targets, *cores.targets],
     )

@@ -7,7 +7,7 @@ from statistics import median
 from benchmarks import payloads
 from benchmarks.bench import Bench
 from benchmarks.race import Contender, started
-from benchmarks.report import Report, Target, table
+from benchmarks.report import Goal, Scorecard, table
 from benchmarks.workloads.photo import classifiers
 from benchmarks.workloads.rows import csv_request, row_scorer
 from benchmarks.workloads.tables import scorer
@@ -54,7 +54,7 @@ def csv_event(count: int) -> bytes:
     )
 
 
-def growth(bench: Bench) -> Report:
+def growth(bench: Bench) -> Scorecard:
     images, words = classifiers(bench).onnx, distilbert(bench)
     rows_scorer = scorer(bench, "onnxruntime")
     floats, whole = list_reader(bench, "float"), list_reader(bench, "byte")
@@ -78,9 +78,9 @@ def growth(bench: Bench) -> Report:
         time_ratios.append(ten_ms / ms)
         memory_ratios.append(ten_mb / max(mb, NOISE_MB))
     targets = [
-        Target("worst growth of time, for ten times the job", max(time_ratios), LINEAR),
-        Target("worst growth of memory, for ten times the job", max(memory_ratios), LINEAR),
+        Goal("worst growth of time, for ten times the job", max(time_ratios), LINEAR),
+        Goal("worst growth of memory, for ten times the job", max(memory_ratios), LINEAR),
     ]
-    return Report(
+    return Scorecard(
         [table(("job", "ms", "ten times it, ms", "MB", "ten times it, MB"), rows)], targets
     )

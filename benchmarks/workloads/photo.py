@@ -6,7 +6,7 @@ from typing import NamedTuple
 from benchmarks import payloads
 from benchmarks.bench import LABELS, Bench, rival, shipped_model
 from benchmarks.race import Contender, pinned_cores, race_cold, race_warm
-from benchmarks.report import Report, Target, race_table, table
+from benchmarks.report import Goal, Scorecard, race_table, table
 from benchmarks.scaling import scaling
 
 INT8_TOLERANCE = 0.5
@@ -34,7 +34,7 @@ def classifiers(bench: Bench) -> Classifiers:
     )
 
 
-def photo(bench: Bench) -> Report:
+def photo(bench: Bench) -> Scorecard:
     python_torch, libtorch, python_onnx, onnx = classifiers(bench)
     int8 = classifier(
         bench,
@@ -66,23 +66,23 @@ def photo(bench: Bench) -> Report:
     warm = race_warm(contenders, payload, bench.rounds(98))
     cold = race_cold(contenders, payload, bench.rounds(15))
     targets = [
-        Target("libtorch cold, over Python + torch", cold[libtorch] / cold[python_torch], 0.5),
-        Target("libtorch warm, over the same", warm[libtorch].ms / warm[python_torch].ms, 0.9),
-        Target("onnxruntime cold, over Python + onnxruntime", cold[onnx] / cold[python_onnx], 0.2),
-        Target("onnxruntime warm, over the same", warm[onnx].ms / warm[python_onnx].ms, 0.93),
-        Target("int8 cold, over the same in fp32", cold[int8] / cold[python_onnx], 0.15),
-        Target("int8 warm, over the same", warm[int8].ms / warm[python_onnx].ms, 0.55),
-        Target("onnxruntime, MB to fetch", onnx.fetched_mb or 0, 62),
-        Target("onnxruntime peak memory, MB", warm[onnx].peak_mb, 110),
+        Goal("libtorch cold, over Python + torch", cold[libtorch] / cold[python_torch], 0.5),
+        Goal("libtorch warm, over the same", warm[libtorch].ms / warm[python_torch].ms, 0.9),
+        Goal("onnxruntime cold, over Python + onnxruntime", cold[onnx] / cold[python_onnx], 0.2),
+        Goal("onnxruntime warm, over the same", warm[onnx].ms / warm[python_onnx].ms, 0.93),
+        Goal("int8 cold, over the same in fp32", cold[int8] / cold[python_onnx], 0.15),
+        Goal("int8 warm, over the same", warm[int8].ms / warm[python_onnx].ms, 0.55),
+        Goal("onnxruntime, MB to fetch", onnx.fetched_mb or 0, 62),
+        Goal("onnxruntime peak memory, MB", warm[onnx].peak_mb, 110),
     ]
     chart = {
         each.name: (cold[each], warm[each].ms, warm[each].peak_mb)
         for each in (python_torch, libtorch, python_onnx, onnx, int8)
     }
-    return Report([race_table(cold, warm)], targets, chart)
+    return Scorecard([race_table(cold, warm)], targets, chart)
 
 
-def large_photo(bench: Bench) -> Report:
+def large_photo(bench: Bench) -> Scorecard:
     usual = classifiers(bench)
     draft = classifier(
         bench, "onnxruntime, with `draft`", 0.2, engine="onnxruntime", input={"draft": True}
@@ -90,32 +90,34 @@ def large_photo(bench: Bench) -> Report:
     warm = race_warm([*usual, draft], payloads.photo(4000, 3000), bench.rounds(15))
     rows = [(each.name, result.ms, result.peak_mb) for each, result in warm.items()]
     ratio = warm[draft].ms / warm[usual.python_onnx].ms
-    return Report(
+    return Scorecard(
         [table(("function", "warm, ms", "peak, MB"), rows)],
-        [Target("with `draft`, over Python + onnxruntime", ratio, 0.35)],
+        [Goal("with `draft`, over Python + onnxruntime", ratio, 0.35)],
     )
 
 
-def batch(bench: Bench) -> Report:
+def batch(bench: Bench) -> Scorecard:
     photo = json.loads(payloads.photo(720, 720))
     return scaling(
         classifiers(bench).onnx, payloads.request(instances=[photo] * 16), bench.rounds(14)
     )
 
 
-def two_cores(bench: Bench) -> Report:
+def two_cores(bench: Bench) -> Scorecard:
     if len(pinned_cores(2)) < 2:
-        return Report(["Not measured: this machine has one core."], measured=False)
+        return Scorecard(["Not measured: this machine has one core."], measured=False)
     contenders, payload = classifiers(bench), payloads.photo(720, 720)
     # One at a time: a thread that spins on after its request would slow the next function.
     warm = {
         each: race_warm([each], payload, bench.rounds(35), cores=2)[each] for each in contenders
     }
     cold = race_cold(contenders, payload, bench.rounds(5), cores=2)
-    return Report([race_table(cold, warm)])
+    return Scorecard([race_table(cold, warm)])
 
 
-def evicted(bench: Bench) -> Report:
+def evicted(bench: Bench) -> Scorecard:
     payload = payloads.photo(720, 720)
     cold = race_cold(classifiers(bench), payload, bench.rounds(5), evicted=True)
-    return Report([table(("function", "cold, ms"), [(each.name, ms) for each, ms in cold.items()])])
+    return Scorecard(
+        [table(("function", "cold, ms"), [(each.name, ms) for each, ms in cold.items()])]
+    )

@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks import payloads
 from benchmarks.bench import Bench, rival
 from benchmarks.race import Contender, UnfairRaceError, agree, started
-from benchmarks.report import Report, Target, table
+from benchmarks.report import Goal, Scorecard, table
 from torchcdk import columns_from_sklearn
 
 ROWS = 10_000
@@ -69,7 +69,7 @@ def _parsed(body: str) -> Any:
     return pd.read_csv(io.StringIO(body)).drop(columns="error").to_dict("records")
 
 
-def rows(bench: Bench) -> Report:
+def rows(bench: Bench) -> Scorecard:
     ours, steps = row_scorer(bench), str(bench.models / "steps.pickle")
     python = rival("pandas", "onnx_rows", bench.models / "table-rows.onnx", STEPS=steps)
     lines, targets = [], []
@@ -87,5 +87,5 @@ def rows(bench: Bench) -> Report:
                 (f"{one.name}, {reply} reply", ms, one.peak_mb())
                 for one, ms in zip((first, second), times, strict=True)
             ]
-        targets.append(Target(f"{reply} reply, over Python's", times[1] / times[0], 0.5))
-    return Report([table(("function", "warm, ms", "peak, MB"), lines)], targets)
+        targets.append(Goal(f"{reply} reply, over Python's", times[1] / times[0], 0.5))
+    return Scorecard([table(("function", "warm, ms", "peak, MB"), lines)], targets)

@@ -11,7 +11,7 @@ from PIL import Image
 from benchmarks import payloads
 from benchmarks.bench import ROOT, Bench
 from benchmarks.race import Contender, started
-from benchmarks.report import Report, Target, table
+from benchmarks.report import Goal, Scorecard, table
 from benchmarks.workloads.photo import classifiers
 
 
@@ -66,7 +66,7 @@ def medians(samples: list[dict[str, float]], prefix: str = "") -> dict[str, floa
     return {prefix + name: median(sample[name] for sample in samples) for name in samples[0]}
 
 
-def stages(bench: Bench) -> Report:
+def stages(bench: Bench) -> Scorecard:
     functions, payload = classifiers(bench), payloads.photo(720, 720)
     inputs = input_stages(bench, payload)
     libtorch, onnx = (
@@ -76,10 +76,10 @@ def stages(bench: Bench) -> Report:
         for function in (functions.libtorch, functions.onnx)
     )
     rows = [(name, libtorch[name], onnx[name]) for name in libtorch]
-    return Report([table(("stage", "libtorch, ms", "onnxruntime, ms"), rows)])
+    return Scorecard([table(("stage", "libtorch, ms", "onnxruntime, ms"), rows)])
 
 
-def bicubic(bench: Bench) -> Report:
+def bicubic(bench: Bench) -> Scorecard:
     payload = json.dumps(json.loads(payloads.photo(720, 720)) | {"bicubic": True}).encode()
     photo, turns = payloads.portrait().resize((720, 720)), []
     with started(stage_probe(bench)) as running:
@@ -88,7 +88,7 @@ def bicubic(bench: Bench) -> Report:
             photo.resize((224, 224), Image.Resampling.BICUBIC)
             turns.append({"Pillow": (perf_counter() - start) * 1000, "torchcdk": own})
     times = medians(turns)
-    return Report(
+    return Scorecard(
         [table(("bicubic, from 720 to 224 pixels a side", "ms"), times.items())],
-        [Target("over Pillow's", times["torchcdk"] / times["Pillow"], 0.5)],
+        [Goal("over Pillow's", times["torchcdk"] / times["Pillow"], 0.5)],
     )

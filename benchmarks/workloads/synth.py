@@ -9,10 +9,10 @@ import sys
 from pathlib import Path
 
 from benchmarks.bench import ROOT, Bench
-from benchmarks.report import Report, Target, table
+from benchmarks.report import Goal, Scorecard, table
 
 
-def synth(bench: Bench) -> Report:
+def synth(bench: Bench) -> Scorecard:
     """The ResNet-18 app alone, since the CDK CLI would add the same time to both sides."""
     context = json.loads((ROOT / "cdk.json").read_bytes())["context"]
     sides = {"repeat": context, "bundling skipped": context | {"aws:cdk:bundling-stacks": []}}
@@ -23,9 +23,9 @@ def synth(bench: Bench) -> Report:
     # The first round builds.
     medians = {name: statistics.median(times[1:]) for name, times in seconds.items()}
     ratio = medians["repeat"] / medians["bundling skipped"]
-    return Report(
+    return Scorecard(
         [table(("synth", "CPU, s"), medians.items())],
-        [Target("a repeat synth against one with bundling skipped", ratio, 1.5)],
+        [Goal("a repeat synth against one with bundling skipped", ratio, 1.5)],
     )
 
 

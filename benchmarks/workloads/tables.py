@@ -5,7 +5,7 @@ from statistics import median
 from benchmarks import payloads
 from benchmarks.bench import Bench, rival
 from benchmarks.race import Contender, UnfairRaceError, agree, race_cold, race_warm, started
-from benchmarks.report import Report, Target, race_table, table
+from benchmarks.report import Goal, Scorecard, race_table, table
 
 ENGINES = ("libtorch", "onnxruntime")
 BATCH_ROWS = 256
@@ -21,15 +21,15 @@ def scorer(bench: Bench, engine: str) -> Contender:
     return bench.native(engine, bench.settings(**keys))
 
 
-def one_row(bench: Bench) -> Report:
+def one_row(bench: Bench) -> Scorecard:
     python = rival("onnxruntime", "onnx_table", bench.models / "table.onnx")
     contenders = [python, *(scorer(bench, engine) for engine in ENGINES)]
     payload = payloads.request(data=payloads.rows(1)[0])
     warm = race_warm(contenders, payload, bench.rounds(700))
-    return Report([race_table(race_cold(contenders, payload, bench.rounds(7)), warm)])
+    return Scorecard([race_table(race_cold(contenders, payload, bench.rounds(7)), warm)])
 
 
-def batch(bench: Bench) -> Report:
+def batch(bench: Bench) -> Scorecard:
     singles = [payloads.request(data=row) for row in payloads.rows(BATCH_ROWS)]
     together = payloads.batch(BATCH_ROWS)
     rows, targets = [], []
@@ -48,6 +48,6 @@ def batch(bench: Bench) -> Report:
                 batch_times.append(took)
         apart, as_one = median(apart_times), median(batch_times)
         rows.append((function.name, apart, as_one))
-        targets.append(Target(f"{engine} batch, over single calls", as_one / apart, 0.1))
+        targets.append(Goal(f"{engine} batch, over single calls", as_one / apart, 0.1))
     headings = ("function", f"{BATCH_ROWS} calls, ms", "one batch, ms")
-    return Report([table(headings, rows)], targets)
+    return Scorecard([table(headings, rows)], targets)

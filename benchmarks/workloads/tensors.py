@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks import payloads
 from benchmarks.bench import Bench, rival
 from benchmarks.race import Contender, pinned_cores, race_warm, started
-from benchmarks.report import Report, Target, table
+from benchmarks.report import Goal, Scorecard, table
 
 
 def tutorial(bench: Bench, input_type: str) -> Contender:
@@ -30,7 +30,7 @@ def tutorial(bench: Bench, input_type: str) -> Contender:
     return bench.native("libtorch", bench.settings(**keys))
 
 
-def torchlambda(bench: Bench) -> Report:
+def torchlambda(bench: Bench) -> Scorecard:
     python = rival("torch", "torch_pixels", bench.models / "resnet18.pt")
     rows = []
     for form, input_type in (("base64", "base64"), ("list", "byte")):
@@ -40,7 +40,7 @@ def torchlambda(bench: Bench) -> Report:
             warm = race_warm([python, ours], payload, bench.rounds(9))
             theirs, mine = warm[python].ms, warm[ours].ms
             rows.append((f"3x{side}x{side}, {form}", theirs, mine, mine / theirs))
-    return Report([table(("request", "Python + torch, ms", "torchcdk, ms", "ratio"), rows)])
+    return Scorecard([table(("request", "Python + torch, ms", "torchcdk, ms", "ratio"), rows)])
 
 
 def list_reader(bench: Bench, input_type: str) -> Contender:
@@ -63,7 +63,7 @@ def python_read_ms(payload: bytes, dtype: type[np.generic]) -> float:
     return took * 1000
 
 
-def lists(bench: Bench) -> Report:
+def lists(bench: Bench) -> Scorecard:
     rows, targets, rounds = [], [], bench.rounds(35)
     for input_type, dtype in (("byte", np.uint8), ("float", np.float32)):
         payload = payloads.numbers(3 * 224 * 224, whole=input_type == "byte")
@@ -77,6 +77,6 @@ def lists(bench: Bench) -> Report:
             )
         theirs = median(python_times)
         rows.append((f"3x224x224 of `{input_type}`", theirs, mine))
-        targets.append(Target(f"reading a `{input_type}` list, over Python", mine / theirs, 0.25))
+        targets.append(Goal(f"reading a `{input_type}` list, over Python", mine / theirs, 0.25))
     headings = ("list", "`json.loads` + `numpy.array`, ms", "torchcdk, ms")
-    return Report([table(headings, rows)], targets)
+    return Scorecard([table(headings, rows)], targets)

@@ -5,7 +5,7 @@ from huggingface_hub import hf_hub_download
 from benchmarks import payloads
 from benchmarks.bench import ROOT, Bench, rival, shipped_model
 from benchmarks.race import Contender, race_cold, race_warm
-from benchmarks.report import Report, Target, race_table
+from benchmarks.report import Goal, Scorecard, race_table
 from torchcdk.sources.opening import load_spec
 
 SETTINGS = ROOT / "model_build" / "distilbert" / "torchlambda.yaml"
@@ -18,7 +18,7 @@ def distilbert(bench: Bench) -> Contender:
     return bench.native("onnxruntime int8", SETTINGS)
 
 
-def text(bench: Bench) -> Report:
+def text(bench: Bench) -> Scorecard:
     ours = distilbert(bench)
     labels = bench.work / "sentiments.txt"
     labels.write_text("\n".join(load_spec(SETTINGS).labels), encoding="utf-8")
@@ -34,7 +34,7 @@ def text(bench: Bench) -> Report:
     warm = race_warm([python, ours], payload, bench.rounds(140))
     cold = race_cold([python, ours], payload, bench.rounds(9))
     targets = [
-        Target("cold, over Python", cold[ours] / cold[python], 0.35),
-        Target("warm, over Python", warm[ours].ms / warm[python].ms, 1.0),
+        Goal("cold, over Python", cold[ours] / cold[python], 0.35),
+        Goal("warm, over Python", warm[ours].ms / warm[python].ms, 1.0),
     ]
-    return Report([race_table(cold, warm)], targets)
+    return Scorecard([race_table(cold, warm)], targets)

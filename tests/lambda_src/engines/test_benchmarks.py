@@ -8,7 +8,7 @@ from benchmarks import payloads
 from benchmarks.__main__ import MANUAL, RESULTS, WORKLOADS
 from benchmarks.bench import Bench, rival
 from benchmarks.race import Contender, UnfairRaceError, race_cold, race_warm, started
-from benchmarks.report import Report, Target, sections
+from benchmarks.report import Goal, Scorecard, sections
 
 HANDLER = """
 import os, pathlib, tempfile, time
@@ -66,8 +66,8 @@ def test_a_miss_shows_in_the_benchmarks_and_the_manual_gets_only_figures(tmp_pat
         monkeypatch.setattr(command, name, shutil.copy(page, tmp_path / name))
     monkeypatch.setattr(command, "hardware", lambda: "A machine.")
     for name in WORKLOADS:
-        targets = [Target("fast", 0.4, 0.5), Target("slow", 0.6, 0.5)]
-        command.publish(name, Report(["| new |"], targets))
+        targets = [Goal("fast", 0.4, 0.5), Goal("slow", 0.6, 0.5)]
+        command.publish(name, Scorecard(["| new |"], targets))
     manual, results = (page.read_text("utf-8") for page in (command.MANUAL, command.RESULTS))
     verdicts = "| fast | 0.40 | 0.5 | met |\n| slow | 0.60 | 0.5 | MISSED |"
     assert results.count(verdicts) == len(WORKLOADS)

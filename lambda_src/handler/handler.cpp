@@ -28,7 +28,12 @@ std::vector<std::string> read_labels(std::string_view asset) {
 
 Manifest manifest_for(const Spec& spec) {
   Manifest manifest = read_manifest(layer_path(spec.model));
-  if (!spec.options.fit_to_model) manifest.fit = {};
+  if (spec.options.fit_to_model) return manifest;
+  // A conversion may have made a text's optional token types an input that must be given.
+  ModelFit& fit = manifest.fit;
+  fit = fit.findings.contains("needs_token_types")
+            ? ModelFit{.input_count = fit.input_count, .feeds = fit.feeds}
+            : ModelFit{};
   return manifest;
 }
 

@@ -5,6 +5,7 @@ import torch
 from torch import nn
 
 from tests.support.layers import settings
+from tests.tasks.text_models import Classifier, encoded, tokenizer
 
 SWAPPED = """
 input: [{name: weight, type: float, shape: [1, 2]}, {name: price, type: float, shape: [1, 2]}]
@@ -67,6 +68,23 @@ def test_one_kind_goes_by_name_and_the_other_in_order(workshop, handler_dir):
         with workshop.start(package, env) as function:
             replies = function.invoke({"instances": [request] * 2}).json()["predictions"]
         assert replies == [{"output": output}] * 2
+
+
+class Typed(Classifier):
+    def forward(self, input_ids, attention_mask, token_type_ids: torch.Tensor | None = None):
+        if token_type_ids is None:
+            token_type_ids = torch.zeros_like(input_ids)
+        return self.encoder(input_ids, attention_mask, token_type_ids)[:, 0]
+
+
+def test_a_graph_gets_the_token_types_that_were_optional(workshop, handler_dir):
+    text = "input: {type: text}\nreturn: {output: {}}\ntokenizer: words.json\nengine: onnxruntime"
+    files = {"words.json": tokenizer().to_str()}
+    package = workshop.build(text, Typed(), files, handler_dir=handler_dir)
+    with workshop.start(package, {"IN_ORDER": "1"}) as function:
+        reply = function.invoke({"data": "a good film"}).json()
+    expected = Typed()(*encoded("a good film")[:2])[0]
+    assert reply == {"output": pytest.approx(expected.tolist(), abs=1e-5)}
 
 
 def test_rows_share_a_pass_only_if_both_kinds_give_the_same_arguments(bench):

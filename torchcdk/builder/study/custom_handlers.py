@@ -4,6 +4,7 @@ With it off, it ignores the manifest's fit, and its tensors go to the model unch
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from torchcdk.builder.study.runners.runner import Runner
 from torchcdk.builder.study.shipment import Conversion, Shipment
@@ -29,3 +30,19 @@ def order_doubts(shipment: Shipment, conversion: Conversion, original: Runner) -
     if conversion.format == "onnx" and takes_them:
         positions = [feed.position for feed in fit.feeds]
         yield from skipped_arguments(shipment.spec.inputs, formals, positions)
+
+
+def with_token_types(shipment: Shipment, conversion: Conversion, original: Runner) -> Shipment:
+    """Tells the function to add them, if they are all that it would lack by going in order.
+
+    A graph or a trace must be given them, though the model that it was made from had a default.
+    """
+    fit = shipment.fit
+    is_plain = all(feed.is_plain(place) for place, feed in enumerate(fit.feeds[:-1]))
+    if not (len(fit.feeds) == fit.input_count + 1 and is_plain and fit.feeds[-1].token_types):
+        return shipment
+    last = original.parameters[fit.input_count :]
+    if conversion.format == "torchscript" and (last[0].optional or last[1:]):
+        return shipment
+    findings = fit.findings | {"needs_token_types": "yes"}
+    return replace(shipment, fit=fit.model_copy(update={"findings": findings}))

@@ -23,7 +23,7 @@ from torchcdk.builder.study.class_answers import (
     saved_answers,
     take_class_outputs,
 )
-from torchcdk.builder.study.custom_handlers import lines_of, order_doubts
+from torchcdk.builder.study.custom_handlers import lines_of, order_doubts, with_token_types
 from torchcdk.builder.study.empty_inputs import with_empty_sizes
 from torchcdk.builder.study.expectations import expectations
 from torchcdk.builder.study.finished_outputs import finished_output
@@ -104,6 +104,7 @@ def build_layer(
             stacks, probes = stacks and shipment.fit.passes_through, []
             study.lines += lines_of(shipment.fit)
             doubts += order_doubts(shipment, conversion, original)
+            shipment = with_token_types(shipment, conversion, original)
         else:
             shipment = with_empty_sizes(shipment, study, conversion, original)
             probes = expectations(study, shipment.answers, limit)

@@ -16,6 +16,9 @@ class BuildError(TorchCdkError):
 class FunctionDied(TorchCdkError):
     """A function that runs locally failed to start, exited or timed out."""
 
+    signal: int | None = None
+    """The one that ended it, if one did."""
+
 
 class Misfit(BuildError):
     """The settings do not fit the model."""

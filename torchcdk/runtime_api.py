@@ -179,6 +179,8 @@ class FunctionProcess:
             if event.kind in ("next", "response", "error"):
                 return event
             self._death = FunctionDied(self._cause(event, timeout))
+            if event.kind == "exit" and self._process.returncode < 0:
+                self._death.signal = -self._process.returncode
         raise self._death
 
     def _cause(self, event: Event, timeout: float) -> str:

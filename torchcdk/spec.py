@@ -210,7 +210,7 @@ class Spec(Frozen):
 
     @property
     def model_tolerance(self) -> float:
-        """For comparing a model's own outputs: the largest difference, relative above 1."""
+        """How far two machines' replies may differ, relative above 1."""
         if self.tolerance is not None:
             return self.tolerance
         return 0.05 if self.quantize else 0.001

@@ -15,7 +15,7 @@ def stage_keys():
         "class": keys.class_variant(SPEC, "model"),
         "layer": keys.layer(SPEC, conversion, "model"),
         "program": keys.program({}, "2.13.0", {}),
-        "assets": keys.assets(SPEC, None),
+        "assets": keys.assets(SPEC, {}),
         "check": keys.check(SPEC, "function", "layer"),
     }
 

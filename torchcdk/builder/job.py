@@ -68,7 +68,7 @@ class LayerReport(Report):
     outputs: tuple[Output, ...] = ()
     """Likewise."""
     model_error: float | None = None
-    """Of the model's own outputs, as a written `tolerance` measures it."""
+    """The worst error of the model's own outputs."""
     model_refusal: str | None = None
     """Stops the build if no reply can be compared."""
     probe: str | None = None

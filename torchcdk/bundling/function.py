@@ -36,11 +36,10 @@ def build_function(builder: Builder, spec: Spec, options: BuildOptions) -> Funct
 
 def build_assets(spec: Spec, handler_dir: Path | None) -> Path:
     """Their zip is cached, since packing a large tokenizer takes seconds."""
-    own = read_assets(handler_dir) if handler_dir else None
+    own = read_assets(handler_dir) if handler_dir else {}
 
     def fill(entry: Path) -> None:
-        generated = generate_assets(spec, plain_tokenizer=bool(handler_dir))
-        _write_zip((own or {}) | generated, entry / ARTIFACT)
+        _write_zip(own | generate_assets(spec), entry / ARTIFACT)
 
     return cached(keys.assets(spec, own), fill) / ARTIFACT
 

@@ -136,14 +136,14 @@ def program(sources: Tree, torch_version: str, choices: Mapping[str, object]) ->
     )
 
 
-def assets(spec: Spec, own: Tree | None) -> str:
-    """`own` are those of a hand-edited handler, if there is one."""
+def assets(spec: Spec, own: Tree) -> str:
+    """`own` are those of a hand-edited handler."""
     return hash_of(
         "assets",
         meaning_of("codegen/", f"tasks/{spec.task}/__init__.py"),
         spec.tokenizer and content_hash(spec.tokenizer),
         spec.model_dump_json(exclude=_PATHS | _REMARKS),
-        own is not None and tree_hash(own),
+        tree_hash(own),
     )
 
 

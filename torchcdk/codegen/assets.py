@@ -10,7 +10,7 @@ from torchcdk.spec import Spec
 from torchcdk.tasks import TASKS
 
 
-def generate_assets(spec: Spec, *, plain_tokenizer: bool = True) -> dict[str, bytes]:
+def generate_assets(spec: Spec) -> dict[str, bytes]:
     """Text is always UTF-8 with line feeds, so that every checkout gives the same bytes."""
     assets = {"plan.json": plan_file(spec)}
     if spec.labels:

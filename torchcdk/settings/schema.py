@@ -220,8 +220,7 @@ class CommonKeys(Keys):
     """Request files, images or text files, for the check and for calibration. Each entry is a
     file, a folder or a pattern such as `photos/*.jpg`."""
     tolerance: Annotated[float, Field(ge=0)] | None = None
-    """In place of the check's own limits: how far each output of the built model may lie from the
-    original's (relative, above 1)."""
+    """In place of the check's own limits: the largest worst error that a reply may have."""
     accept: list[DoubtName] | DoubtName | None = None
     """The doubts that you have weighed, by the names that their errors give. They no longer stop
     the build."""

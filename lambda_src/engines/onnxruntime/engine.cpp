@@ -22,6 +22,11 @@ std::filesystem::path file_for_this_cpu(const Manifest& manifest, OnnxEnvironmen
     if (tuned->cpu_class == cpu && switched_on("TORCHCDK_TUNED", true)) {
       return manifest.verified(tuned->file);
     }
+    if (switched_on("TORCHCDK_TUNED_ONLY", false)) {  // so that the build never checks the other
+      throw std::runtime_error(
+          "The model was laid out for Lambda's CPU, but the function does not see that CPU on this "
+          "builder. Build on another machine, or use `engine: libtorch`.");
+    }
     log_line("Using the portable model: the tuned one is for " + tuned->cpu_class +
              ", and this CPU is " + cpu + ".");
     if (tuned->has_all_weights) std::ignore = manifest.verified(tuned->file);

@@ -1,5 +1,6 @@
 """Sends requests to the packaged function, and compares its replies with the reference's."""
 
+import signal
 import tempfile
 from pathlib import Path
 
@@ -18,10 +19,6 @@ _NEWER_CPU = (
     "cannot hide its CPU at full speed."
 )
 _EMULATED = "Lambda's file was compared on one input, emulated, and its memory was not measured."
-_OTHER_LAYOUT = (
-    "The model was laid out for Lambda's CPU, but the function does not see that CPU on this "
-    "builder. Build on another machine, or use `engine: libtorch`."
-)
 _NO_REPLY = "No reply could be compared: each was too large, an error, or changes at every call."
 _CUSTOM = "The custom handler was started, and its replies went unchecked."
 
@@ -44,16 +41,16 @@ def _check(job: CheckJob, lambda_env: dict[str, str] | None) -> CheckReport:
     judge = Judge(job, probes)
     peaks = []
     # The tuned file runs on Lambda's class of CPU, and the portable one on every other.
-    for env in (lambda_env or {}, {"TORCHCDK_TUNED": "0"})[: 1 + job.layer.has_tuned_file]:
+    is_lambda = lambda_env is not None and "avx2" in cpu_flags()
+    tuned = {**(lambda_env or {}), "TORCHCDK_TUNED_ONLY": str(int(is_lambda))}
+    for env in (tuned, {"TORCHCDK_TUNED": "0"})[: 1 + job.layer.has_tuned_file]:
         with Caller(job.function_zips, job.layer_zip, env) as caller:
             try:
                 peaks.append(caller.start().peak_memory_bytes)
-                if env == lambda_env and "CPU is avx512" in caller.start().log:
-                    raise BuildError(_OTHER_LAYOUT)
                 judge.hear(caller)
                 peaks[-1] = caller.first_peak_bytes or peaks[-1]
             except FunctionDied as death:
-                if "SIGILL" in str(death) and "avx2" not in cpu_flags():
+                if death.signal == signal.SIGILL and "avx2" not in cpu_flags():
                     return _by_the_model(job, warnings=(_NO_AVX2,))
                 raise BuildError(str(death)) from None
         if not probes.probes:

@@ -56,9 +56,8 @@ class Caller:
             try:
                 self._function.wait_until_ready(LAMBDA_TIMEOUT_SECONDS)
             except FunctionDied as death:
-                raise FunctionDied(
-                    str(death).replace(str(self._function.layer_dir), "/opt")
-                ) from None
+                death.args = (str(death).replace(str(self._function.layer_dir), "/opt"),)
+                raise
         return self._function
 
     def ask(self, request: str, seconds: float = LAMBDA_TIMEOUT_SECONDS) -> Outcome:

@@ -8,6 +8,9 @@ import pytest
 from tests.support import unpacked
 from tests.support.workshop import ROOT, Workshop
 
+# No test may look for real credentials.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
 pytest_plugins = ["tests.support.docker", "tests.support.ministack", "tests.support.warm_builder"]
 
 # CDK's own validation of templates only warns, and takes each Node.js process seconds to load.

@@ -12,7 +12,8 @@ from aws_cdk.assertions import Template
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from tests.support.workshop import ROOT
-from torchcdk.sources.opening import load_spec
+from torchcdk.settings import load_settings
+from torchcdk.sources.opening import opens_at_once, resolve
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -36,9 +37,10 @@ def test_a_settings_example_loads(example, tmp_path):
     (tmp_path / "model.py").touch()
     (tmp_path / "export.py").touch()
     (tmp_path / "settings.yaml").write_text(example)
-    spec = load_spec(tmp_path / "settings.yaml")
-    assert spec.inputs
-    assert spec.outputs
+    settings = load_settings(tmp_path / "settings.yaml")
+    assert settings.written
+    if opens_at_once(settings):
+        assert resolve(settings).outputs
 
 
 class Snapshot:

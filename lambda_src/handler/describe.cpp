@@ -1,5 +1,6 @@
 #include "handler/describe.h"
 
+#include "core/environment.h"
 #include "core/json_text.h"
 
 namespace torchcdk {
@@ -29,6 +30,12 @@ std::string to_json(const std::vector<TensorInfo>& tensors) {
   return "[" + entries + "]";
 }
 
+/// What the build's check must know of a hand-edited handler.
+std::string for_the_check(const Spec& spec) {
+  if (!switched_on("TORCHCDK_CHECK", false)) return {};
+  return std::string(R"(,"fit_to_model":)") + (spec.options.fit_to_model ? "true" : "false");
+}
+
 }  // namespace
 
 std::string describe(const Handler& handler) {
@@ -38,7 +45,7 @@ std::string describe(const Handler& handler) {
          json_string(handler.engine().name()) + R"(,"engine_version":)" +
          json_string(handler.engine().version()) + R"(,"inputs":)" +
          to_json(manifest.inputs.empty() ? declared_inputs(handler.spec()) : manifest.inputs) +
-         R"(,"outputs":)" + to_json(manifest.outputs) + "}";
+         R"(,"outputs":)" + to_json(manifest.outputs) + for_the_check(handler.spec()) + "}";
 }
 
 }  // namespace torchcdk

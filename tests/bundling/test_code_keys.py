@@ -47,6 +47,7 @@ def test_a_docstring_or_a_comment_rebuilds_nothing(rebuilt):
         ("codegen/packed_tokenizer.py", {"assets"}),
         ("reference/texts.txt", {"layer"}),
         ("tasks/image_classifier/framing.py", {"layer"}),
+        ("builder/__main__.py", {"layer", "program", "check"}),
         ("engines.py", {"layer"}),
         ("spec.py", {"class", "layer", "assets", "check"}),
     ],
@@ -55,7 +56,10 @@ def test_a_change_rebuilds_the_stages_that_run_it(rebuilt, name, stages):
     assert stages <= rebuilt([name], b"\nchanged = True\n")
 
 
-@pytest.mark.parametrize("name", ["tasks/text_reranker/reference.py", "constructs/queue.py"])
+@pytest.mark.parametrize(
+    "name",
+    ["tasks/text_reranker/reference.py", "constructs/queue.py", "settings/settings.schema.json"],
+)
 def test_other_code_rebuilds_nothing(rebuilt, name):
     assert not rebuilt([name], b"\nchanged = True\n")
 

@@ -62,6 +62,8 @@ class LayerJob(ModelJob):
 class LayerReport(Report):
     original: str
     """What the replies are compared with, such as "the class Net"."""
+    unfitted_doubts: tuple[Doubt, ...] = ()
+    """They hold only for a hand-edited handler with `fit_to_model` off."""
     has_tuned_file: bool = False
     inputs: tuple[Input, ...] = ()
     """Those of the settings, with what the model's own files add."""

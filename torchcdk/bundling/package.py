@@ -96,12 +96,19 @@ def build_sources(
     aws_components: Sequence[str] = (),
 ) -> Program:
     """Compiles a folder of generated or hand-written sources into a function's zip."""
-    return compile_program(
+    sources = read_code(folder) | read_assets(folder)
+    program = compile_program(
         Builder(options),
-        read_code(folder) | read_assets(folder),
+        sources,
         compiler_flags=compiler_flags,
         aws_components=aws_components,
     )
+    if program.links("plan") and "assets/plan.json" not in sources:
+        raise BuildError(
+            f"The handler reads its settings from a plan, but {folder} has no assets/plan.json. "
+            "Build it with `torchcdk package SETTINGS --handler-dir`, which adds one."
+        )
+    return program
 
 
 def prepare_builder(options: BuilderOptions) -> None:

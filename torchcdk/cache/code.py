@@ -26,7 +26,8 @@ _PACKAGE = Path(__file__).parents[1]
 LAMBDA_SRC = next(
     folder for root in (_PACKAGE, _PACKAGE.parent) if (folder := root / "lambda_src").is_dir()
 )
-_OF_THE_PAGE = (".js", ".css", ".html")
+_FOR_PEOPLE = (".js", ".css", ".html", ".schema.json")
+_ENTRY = "builder/__main__.py"  # every job runs it, and only its own part of what that imports
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef, ast.If)
 
 
@@ -50,7 +51,7 @@ def builder_sources() -> Tree:
 
 def meaning_of(*roots: str) -> str:
     """A hash of the modules whose paths start with any of `roots`, and of all that they need."""
-    return hash_of({name: _outlines()[name].meaning for name in _reached(roots)})
+    return hash_of({name: _outlines()[name].meaning for name in {_ENTRY, *_reached(roots)}})
 
 
 def _reached(roots: tuple[str, ...]) -> set[str]:
@@ -95,7 +96,7 @@ def _outline(name: str, content: bytes) -> _Outline:
     data = (
         other
         for other in _sources()
-        if other.rpartition("/")[0] == folder and not other.endswith((".py", *_OF_THE_PAGE))
+        if other.rpartition("/")[0] == folder and not other.endswith((".py", *_FOR_PEOPLE))
     )
     return _Outline(hash_of(_plain(module)), [*sorted(modules & _sources().keys()), *data])
 

@@ -69,7 +69,8 @@ def class_variant(spec: Spec, name: str) -> str:
     """What shapes the model that a Python class is made into."""
     code = meaning_of("sources/python_class/", "sources/file.py")
     inputs = [given.model_dump_json() for given in spec.inputs]
-    return hash_of(code, name, inputs, spec.engine, spec.explain or spec.grad, spec.weights)
+    shaping = spec.engine, spec.explain or spec.grad, spec.weights, spec.most_tokens
+    return hash_of(code, name, inputs, shaping)
 
 
 def made(fingerprint: str, *origins: object) -> str:

@@ -7,8 +7,8 @@ from torchcdk.spec import Spec
 from torchcdk.tasks import TASKS
 
 _MAIN = Template("""\
-// A Lambda function, as torchcdk wrote it. To change a step, edit it below and build this folder
-// with `torchcdk build`, or deploy it with TorchFunction's `handler_dir`.
+// A Lambda function, as torchcdk wrote it. To change a step, edit it below and deploy this
+// folder with TorchFunction's `handler_dir`. If it has `assets`, `torchcdk build` takes it too.
 $includes
 namespace {
 

@@ -14,7 +14,9 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
 from constructs import Construct
 
+from torchcdk.bundling.function import custom_program
 from torchcdk.bundling.options import BuilderOptions, BuildOptions, Bundling, Packaging
+from torchcdk.bundling.toolchain.launcher import Builder
 from torchcdk.constructs.access import (
     PUBLIC,
     NoDeadDoors,
@@ -71,8 +73,6 @@ class TorchFunction(lambda_.Function):
     key_hashes: list[str] | None = None
     """Those of its HTTP endpoints, which all share one list."""
     allows_anonymous: bool = False
-    checks_callers: bool
-    """False for hand-written C++ that does without `torchcdk::run`."""
     s3_client: bool
     model_layer: lambda_.LayerVersion | None
     """None for an image."""
@@ -157,8 +157,8 @@ class TorchFunction(lambda_.Function):
             grant_log_writing(self, encryption_key, writer)
         resource = cast(lambda_.CfnFunction, self.node.default_child)
         self.node.add_validation(NoManagedInstances(resource))
-        self.checks_callers = built.function.program.has_our_loop if built else True
-        if self.checks_callers and (built or not handler_dir):
+        self._build = build
+        if built.function.program.has_our_loop if built else not handler_dir:
             self.node.add_validation(NoDeadDoors(self))
 
         self.settings = model.settings
@@ -176,6 +176,15 @@ class TorchFunction(lambda_.Function):
     def target(self) -> lambda_.IFunction:
         """What callers should invoke: the `live` alias if there is one, else the function."""
         return self.live or self
+
+    @property
+    def checks_callers(self) -> bool:
+        """Whether its handler checks keys. That may take a compile, since a stack with a door can
+        be deployed while this one skips bundling. An app that bundles nothing is not asked."""
+        if not self.handler_dir or self.node.try_get_context("aws:cdk:bundling-stacks") == []:
+            return True
+        builder = Builder(self._build.builder)
+        return custom_program(builder, self.handler_dir, self._build).has_our_loop
 
     def allow_anonymous(self) -> None:
         """Answer the HTTP requests that AWS did not authenticate, from all of its doors.

@@ -72,9 +72,17 @@ def skipped_arguments(
         yield Doubt(
             "argument_order",
             f"The converted model takes only {_names([formals[n] for n in positions])}, and not "
-            f"{_names(skipped)}. That is right for a handler with `fit_to_model`. If yours passes "
-            "its tensors on in order, give each input the `argument` that it goes to.",
+            f"{_names(skipped)}. The handler passes its tensors on in order, so turn its "
+            "`fit_to_model` on, or give each input the `argument` that it goes to.",
         )
+
+
+def contradicted_order(inputs: Sequence[Input], formals: Sequence[Formal]) -> Iterator[Doubt]:
+    """For a hand-edited handler that passes its tensors on in order."""
+    places = zip(range(len(formals)), request_parts(inputs), strict=False)
+    assignments = [Assignment(place, *part) for place, part in places]
+    way_out = "List the inputs in the order of the model's arguments, or turn `fit_to_model` on."
+    yield from _contradictions(assignments, inputs, formals, way_out)
 
 
 def bind(inputs: Sequence[Input], formals: Sequence[Formal]) -> Binding:
@@ -98,7 +106,8 @@ def bind(inputs: Sequence[Input], formals: Sequence[Formal]) -> Binding:
             break
     assignments = sorted(_paired(filled, assignments))
     _check_count(assignments, inputs, formals)
-    return Binding(assignments, list(_contradictions(assignments, inputs, formals)))
+    way_out = "Give each input an `argument` to settle it."
+    return Binding(assignments, list(_contradictions(assignments, inputs, formals, way_out)))
 
 
 def _position(name: str, formals: Sequence[Formal]) -> int | None:
@@ -263,7 +272,7 @@ def _check_count(
 
 
 def _contradictions(
-    assignments: list[Assignment], inputs: Sequence[Input], formals: Sequence[Formal]
+    assignments: list[Assignment], inputs: Sequence[Input], formals: Sequence[Formal], way_out: str
 ) -> Iterator[Doubt]:
     """Each input whose name is more like that of an argument that it does not go to."""
 
@@ -284,6 +293,6 @@ def _contradictions(
                 yield Doubt(
                     "argument_order",
                     f'"{name}" goes to the argument {own} by its position, though the model has '
-                    f"an argument {formal.name}. Give each input an `argument` to settle it.",
+                    f"an argument {formal.name}. {way_out}",
                 )
                 break

@@ -5,7 +5,11 @@ import torch
 from torch import nn
 
 from tests.support.layers import settings
+from tests.support.workshop import BUILDER
 from tests.tasks.text_models import Classifier, encoded, tokenizer
+from torchcdk.bundling import build_sources
+from torchcdk.doubts import Doubted
+from torchcdk.errors import BuildError
 
 SWAPPED = """
 input: [{name: weight, type: float, shape: [1, 2]}, {name: price, type: float, shape: [1, 2]}]
@@ -70,6 +74,21 @@ def test_one_kind_goes_by_name_and_the_other_in_order(workshop, handler_dir):
         assert replies == [{"output": output}] * 2
 
 
+def test_only_a_handler_that_goes_in_order_is_doubted(workshop, handler_dir):
+    main = handler_dir / "main.cpp"
+    main.write_text(EITHER_KIND.replace('std::getenv("IN_ORDER") == nullptr', "false"))
+    with pytest.raises(Doubted, match=r"accept: \[argument_order\]"):
+        workshop.build(f"{SWAPPED}engine: onnxruntime", Difference(), handler_dir=handler_dir)
+    text = settings("[1, 2]", reply="[{form: classes}]", engine="onnxruntime")
+    with pytest.raises(Doubted, match=r"accept: \[second_activation\]"):
+        workshop.build(text, nn.Softmax(1), handler_dir=handler_dir)
+
+
+def test_a_handler_that_reads_a_plan_is_not_built_without_one(handler_dir):
+    with pytest.raises(BuildError, match=r"has no assets/plan\.json"):
+        build_sources(handler_dir, BUILDER)
+
+
 class Typed(Classifier):
     def forward(self, input_ids, attention_mask, token_type_ids: torch.Tensor | None = None):
         if token_type_ids is None:
@@ -99,15 +118,17 @@ def test_rows_share_a_pass_only_if_both_kinds_give_the_same_arguments(bench):
 @pytest.mark.parametrize("engine", ["libtorch", "onnxruntime"])
 def test_a_graph_that_passes_over_an_argument_is_a_doubt(bench, engine, is_custom):
     layer = bench.build(f"{SWAPPED}engine: {engine}", Taxed(), custom_handler=is_custom)
-    assert list(layer.doubts) == ["argument_order"] * (is_custom and engine == "onnxruntime")
+    said = " ".join(doubt.message for doubt in layer.report.unfitted_doubts)
+    assert ("and not tax" in said) == (is_custom and engine == "onnxruntime")
+    assert not layer.doubts
 
 
 def test_so_is_a_trace_of_a_class_that_does(bench):
     bench.write("net.py", SKIPPING)
     torch.save(nn.Linear(1, 1).state_dict(), weights := bench.folder / "net.pth")
     text = f"{SWAPPED}model_file: net.py"
-    doubt = bench.build(text, weights, custom_handler=True).doubts["argument_order"]
-    assert "takes only price, weight, and not tax" in doubt
+    doubt = bench.build(text, weights, custom_handler=True).report.unfitted_doubts[0]
+    assert "takes only price, weight, and not tax" in doubt.message
 
 
 def test_it_may_feed_the_model_otherwise_than_the_settings_say(bench):

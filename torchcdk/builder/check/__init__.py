@@ -47,6 +47,7 @@ def _check(job: CheckJob, lambda_env: dict[str, str] | None) -> CheckReport:
         with Caller(job.function_zips, job.layer_zip, env) as caller:
             try:
                 peaks.append(caller.start().peak_memory_bytes)
+                unfitted = job.layer.unfitted_doubts and not caller.fits_to_model()
                 judge.hear(caller)
                 peaks[-1] = caller.first_peak_bytes or peaks[-1]
             except FunctionDied as death:
@@ -54,7 +55,8 @@ def _check(job: CheckJob, lambda_env: dict[str, str] | None) -> CheckReport:
                     return _by_the_model(job, warnings=(_NO_AVX2,))
                 raise BuildError(str(death)) from None
         if not probes.probes:
-            return CheckReport(lines=(_CUSTOM,), peak_bytes=peaks[0])
+            doubts = job.layer.unfitted_doubts if unfitted else ()
+            return CheckReport(lines=(_CUSTOM,), doubts=doubts, peak_bytes=peaks[0])
     report = judge.report() or _without_replies(job)
     if "avx2" not in cpu_flags():
         report = report.model_copy(update={"lines": (*report.lines, _OLDER_CPU)})

@@ -12,6 +12,7 @@ LAMBDA_TIMEOUT_SECONDS = 900
 _ENV = {
     "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": "10240",
     "OMP_WAIT_POLICY": "PASSIVE",
+    "TORCHCDK_CHECK": "1",
     "TORCHCDK_METRICS": "0",
 }
 
@@ -72,6 +73,10 @@ class Caller:
         self.first_peak_bytes = self.first_peak_bytes or function.peak_memory_bytes
         reply: dict[str, Any] = answer.json()
         return Failure(reply["errorType"], reply["errorMessage"]) if answer.failed else reply
+
+    def fits_to_model(self) -> bool:
+        described = self.start().invoke({"action": "describe"})
+        return bool(described.json()["fit_to_model"])
 
     def ask_batch(self, requests: Sequence[str], seconds: float) -> list[Outcome] | Failure:
         reply = self.ask(f'{{"instances":[{",".join(requests)}]}}', seconds)

@@ -22,7 +22,7 @@ class Linking:
     libraries: list[str]
     """The CMake targets and libraries to offer the linker, in order."""
     needed: list[str]
-    """Less those of `_ENTRIES` that the sources do not start."""
+    """Less the `_ENTRIES` that the sources do not start. Also torchcdk_plan, if they read one."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -57,9 +57,11 @@ def linking_for(
         libraries += [f"aws-cpp-sdk-{name}" for name in sorted(wanted | {"core"})]
         libraries += ["aws-crt-cpp", "aws-c-common"]
     absent = [name for name in sorted(set(components) - _prebuilt()) if not _has(name, sources)]
+    needed = [name for name in libraries if name in started or name not in _ENTRIES]
+    reads_plan = any(symbol.startswith("torchcdk::read_plan(") for symbol in symbols)
     return Linking(
         libraries,
-        [name for name in libraries if name in started or name not in _ENTRIES],
+        needed + ["torchcdk_plan"] * reads_plan,
         [f"The AWS component {name} is left out. {_choices()}" for name in absent],
     )
 

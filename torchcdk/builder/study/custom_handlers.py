@@ -9,7 +9,7 @@ from dataclasses import replace
 from torchcdk.builder.study.runners.runner import Runner
 from torchcdk.builder.study.shipment import Conversion, Shipment
 from torchcdk.doubts import Doubt
-from torchcdk.fitting.arguments import skipped_arguments
+from torchcdk.fitting.arguments import contradicted_order, skipped_arguments
 from torchcdk.reference.fit import ModelFit
 
 
@@ -23,13 +23,24 @@ def lines_of(fit: ModelFit) -> list[str]:
     ]
 
 
-def order_doubts(shipment: Shipment, conversion: Conversion, original: Runner) -> Iterator[Doubt]:
-    """TorchScript keeps all its arguments, but a graph has only those that it was given."""
-    fit, formals = shipment.fit, original.parameters
+def unfitted_doubts(
+    shipment: Shipment, conversion: Conversion, original: Runner
+) -> Iterator[Doubt]:
+    """Those that the check raises if the handler turns out to have `fit_to_model` off."""
+    spec, fit, formals = shipment.spec, shipment.fit, original.parameters
+    if not fit.passes_through:
+        yield from contradicted_order(spec.inputs, formals)
+    # TorchScript keeps all its arguments, but a graph has only those that it was given.
     takes_them = not any(formal.other_type for formal in formals[: fit.input_count])
     if conversion.format == "onnx" and takes_them:
-        positions = [feed.position for feed in fit.feeds]
-        yield from skipped_arguments(shipment.spec.inputs, formals, positions)
+        yield from skipped_arguments(spec.inputs, formals, [feed.position for feed in fit.feeds])
+    unwritten = (fit.scores.get(field.name) for field in spec.outputs if not field.activation)
+    if any(scores and scores.activation == "none" for scores in unwritten):
+        yield Doubt(
+            "second_activation",
+            "The model gives probabilities, and the handler would take their softmax. Turn its "
+            "`fit_to_model` on.",
+        )
 
 
 def with_token_types(shipment: Shipment, conversion: Conversion, original: Runner) -> Shipment:

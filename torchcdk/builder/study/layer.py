@@ -23,7 +23,7 @@ from torchcdk.builder.study.class_answers import (
     saved_answers,
     take_class_outputs,
 )
-from torchcdk.builder.study.custom_handlers import lines_of, order_doubts, with_token_types
+from torchcdk.builder.study.custom_handlers import lines_of, unfitted_doubts, with_token_types
 from torchcdk.builder.study.empty_inputs import with_empty_sizes
 from torchcdk.builder.study.expectations import expectations
 from torchcdk.builder.study.finished_outputs import finished_output
@@ -70,6 +70,8 @@ def build_layer(
     of the files in `job.class_answers`, where the class can run in this process.
     """
     origin, is_custom = Origin.of(job.model), job.custom_handler
+    # A class is saved before its handler is known, so its order is doubted whatever that is.
+    unfitted = [one for one in origin.doubts if one.name == "argument_order"]
     if job.class_answers:
         ask_class = saved_answers(job.class_answers)
     with _studied(job) as (original, study, scratch):
@@ -103,7 +105,7 @@ def build_layer(
             # Its rows were seen to stay apart only with the arguments that the fit makes.
             stacks, probes = stacks and shipment.fit.passes_through, []
             study.lines += lines_of(shipment.fit)
-            doubts += order_doubts(shipment, conversion, original)
+            unfitted += unfitted_doubts(shipment, conversion, original)
             shipment = with_token_types(shipment, conversion, original)
         else:
             shipment = with_empty_sizes(shipment, study, conversion, original)
@@ -123,12 +125,12 @@ def build_layer(
         encoding="utf-8",
     )
     line = conversion.line + (f" Parity: {parity.figures}." if parity and is_custom else "")
-    # A class is saved before its handler is known, and only a custom one may go by position.
-    of_origin = (one for one in origin.doubts if is_custom or one.name != "argument_order")
+    of_origin = (one for one in origin.doubts if one.name != "argument_order")
     return LayerReport(
         lines=(*origin.lines, *study.lines, *conversion.lines, line),
         warnings=(*study.warnings, *conversion.warnings),
         doubts=(*of_origin, *study.doubts, *conversion.doubts, *doubts),
+        unfitted_doubts=tuple(unfitted),
         original=_original(spec, origin.python_class if ask_class else None),
         inputs=spec.inputs,
         outputs=spec.outputs,

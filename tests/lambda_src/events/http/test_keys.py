@@ -125,7 +125,7 @@ def test_a_function_that_might_not_check_is_refused():
 
 def test_a_hand_edited_handler_must_run_our_loop(tmp_path, workshop):
     def function(handler):
-        stack = Stack(App(outdir=str(tmp_path / f"{handler.name}.out")), "Stack")
+        stack = Stack(App(context={"aws:cdk:bundling-stacks": ["AnotherWithTheDoor"]}), "Stack")
         return TorchFunction(
             stack, "F", settings=file, handler_dir=handler, bundling=BUILDER.bundling
         )

@@ -1,6 +1,7 @@
 """Reads text and JSON files as any editor or shell may have saved them."""
 
 import json
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE, BOM_UTF32_BE
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +15,11 @@ def read_bytes(path: Path) -> bytes:
         raise SettingsError(f"{path}: cannot be read: {error.strerror}.") from None
 
 
-def decode(data: bytes, origin: object, *, unmarked: bool = False) -> str:
-    """UTF-8, or what a byte order mark says. `origin` names the file in errors.
-
-    Args:
-        unmarked: Also take UTF-16 and UTF-32 with no mark, as JSON's own rule tells them.
-    """
-    encoding = json.detect_encoding(data)
-    if encoding.endswith(("-le", "-be")) and not unmarked:
-        encoding = "utf-8"
+def decode(data: bytes, origin: object) -> str:
+    """UTF-8, or what a byte order mark says. `origin` names the file in errors."""
+    marked = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE, BOM_UTF32_BE))
     try:
-        text = data.decode(encoding)
+        text = data.decode(json.detect_encoding(data) if marked else "utf-8-sig")
     except UnicodeDecodeError as error:
         position = error.start
     else:

@@ -33,6 +33,7 @@ def test_a_gap_is_named_by_its_index_and_brackets_are_text(load):
         ("l.txt", "cat\n\ndog", "l.txt:2: the line is empty"),
         ("l.txt", "\n", "no labels"),
         ("l.txt", "a\ncaf\xe9".encode("cp1252"), "l.txt:2: this is not UTF-8"),
+        ("l.txt", "a\nb".encode("utf-16-le"), "l.txt:1: this is not UTF-8"),
         ("l.json", '{\n"0": "cat",\n"1" "dog"}', "l.json:3: not valid JSON"),
         ("l.json", '{"cat": 0}', "'cat' is no class index"),
         ("l.json", '{"0": "cat", "0": "dog"}', "given twice"),

@@ -61,7 +61,7 @@ def _requests(spec: Spec, path: Path) -> Iterator[dict[str, Any]]:
         yield {first.name: base64.b64encode(data).decode()}
     elif lone == "text":
         # As `invoke` sends it: an editor's line ends are no part of the text.
-        text = decode(data, path.name, unmarked=True)
+        text = decode(data, path.name)
         yield {first.name: text.replace("\r\n", "\n").rstrip("\n")}
     else:
         raise ValueError("it must be a JSON object with the input fields")

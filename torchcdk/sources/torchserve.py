@@ -92,7 +92,7 @@ def _bytes(archive: zipfile.ZipFile, name: str, path: Path) -> bytes:
 
 
 def _text(archive: zipfile.ZipFile, name: str, path: Path) -> str:
-    return decode(_bytes(archive, name, path), f"{name} in {path}", unmarked=True)
+    return decode(_bytes(archive, name, path), f"{name} in {path}")
 
 
 def _model_section(text: str, path: Path) -> dict[str, str]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from playwright.sync_api import Browser, sync_playwright
 
 from torchcdk.bundling.results import Package
-from torchcdk.local import LocalFunction
+from torchcdk.local import start_package
 from torchcdk.local.page import page
 from torchcdk.local.serve import LocalServer, Supervisor
 
@@ -24,7 +24,7 @@ def chromium() -> Iterator[Browser]:
 @contextmanager
 def served(package: Package) -> Iterator[str]:
     """Gives the page's address."""
-    with LocalServer(0) as server, Supervisor(lambda: LocalFunction.of(package)) as supervisor:
+    with LocalServer(0) as server, Supervisor(lambda: start_package(package)) as supervisor:
         server.page = page(package.spec, needs_key=False)
         threading.Thread(target=server.serve, args=(supervisor,), daemon=True).start()
         try:

@@ -146,6 +146,7 @@ class FunctionProcess:
             self._waiting = self._next_event(timeout).kind == "next"
 
     def invoke(self, payload: Payload, timeout: float = 30.0) -> Answer:
+        """Raises FunctionDied if the function cannot start, exits or times out."""
         body = encode(payload)
         self.wait_until_ready()
         self._waiting = False

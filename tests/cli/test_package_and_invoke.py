@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 
 from tests.support.workshop import BUILDER
-from torchcdk.local import LocalFunction
+from torchcdk.local import start_zips
 
 SETTINGS = """
 input: {name: picture, type: image, cast: float}
@@ -41,7 +41,7 @@ def test_package_writes_both_zips_and_their_sizes(torchcdk, folder):
     done = torchcdk("package", folder / "settings.yaml", *source, "--destination", "out", *BUNDLING)
     assert "262,144,000" in done.stdout
     assert sorted(file.name for file in Path("out").iterdir()) == ["function.zip", "layer.zip"]
-    with LocalFunction(Path("out/function.zip"), Path("out/layer.zip")) as function:
+    with start_zips(Path("out/function.zip"), Path("out/layer.zip")) as function:
         assert function.invoke(photo_request(folder)).json() == {"colour": [10, 20, 30]}
 
 

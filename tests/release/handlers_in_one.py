@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.support.workshop import BUILDER
 from torchcdk.bundling import build_sources
-from torchcdk.local import LocalFunction
+from torchcdk.local import start_zips
 
 HANDLERS = Path(__file__).with_name("handlers")
 NAMES = sorted({file.stem for file in HANDLERS.glob("*.cpp")} - {"example"})
@@ -28,4 +28,4 @@ class HandlersInOne:
 
     def start(self, name, package, assets=None):
         parts = self._program.path, assets or package.function.assets
-        return LocalFunction(parts, package.layer.path, {"RELEASED": name})
+        return start_zips(parts, package.layer.path, {"RELEASED": name})

@@ -26,7 +26,7 @@ from torchcdk.bundling.toolchain.routes import HostRoute, host_runs_functions
 from torchcdk.cache.store import cache_dir
 from torchcdk.codegen import main_file
 from torchcdk.doubts import DoubtName
-from torchcdk.local import LocalFunction
+from torchcdk.local import start_zips
 from torchcdk.sandbox import unzip
 from torchcdk.settings import load_settings
 from torchcdk.sources.opening import resolve
@@ -91,7 +91,7 @@ class Checked:
 
     def ask(self, *requests):
         """The reply to one request, or a list of those to several."""
-        with LocalFunction(*self.zips) as running:
+        with start_zips(*self.zips) as running:
             replies = [running.invoke(request).json() for request in requests]
         return replies if requests[1:] else replies[0]
 

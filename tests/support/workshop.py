@@ -5,7 +5,7 @@ from pathlib import Path
 
 from torchcdk.bundling import BuilderOptions, BuildOptions, build_package
 from torchcdk.bundling.toolchain.routes import host_runs_functions
-from torchcdk.local import LocalFunction
+from torchcdk.local import start_package
 from torchcdk.sources.opening import load_spec
 
 ROOT = Path(__file__).parents[2]
@@ -39,4 +39,4 @@ class Workshop:
         return build_package(load_spec(settings), BuildOptions(**{"builder": BUILDER, **options}))
 
     def start(self, package, env=None):
-        return LocalFunction.of(package, env)
+        return start_package(package, env)

@@ -61,7 +61,7 @@ USE = """
 import json, sys
 from pathlib import Path
 from torchcdk.bundling import BuilderOptions, BuildOptions, build_package
-from torchcdk.local import LocalFunction
+from torchcdk.local import start_package
 from torchcdk.local.page import page
 from torchcdk.local.url_event import url_event
 from torchcdk.sources.opening import load_spec
@@ -72,7 +72,7 @@ options = BuildOptions(builder=BuilderOptions(bundling=sys.argv[2]))
 package = build_package(load_spec(settings), options)
 example = example_request(settings.read_text(), settings.parent).text
 bodies = {"/": example, "/v1/play": '{"toy": [1, 2, 3]}', "/embed": "{}", "/absent": "{}"}
-with LocalFunction.of(package) as function:
+with start_package(package) as function:
     seen = {
         path: json.loads(function.invoke(url_event("POST", path, [], body.encode())).json()["body"])
         for path, body in bodies.items()

@@ -3,7 +3,7 @@ import torch
 
 from tests.support.layers import onnx_file
 from tests.tasks.text_models import Encoder, encoded, text_settings
-from torchcdk.local import LocalFunction
+from torchcdk.local import start_zips
 
 TEXT = "a good film"
 
@@ -67,7 +67,7 @@ def test_texts_of_mixed_lengths_get_their_own_answers(bench, model, threads):
     padding = None if isinstance(model, Unmasked) else {"id": 3, "by_token": [True]}
     assert checked.layer.manifest["padding"] == padding
     texts = [f"{'a good ' * (n * 7 % 23)}{'film ' * (n % 3)}bad" for n in range(600)]
-    with LocalFunction(*checked.zips, {"TORCHCDK_THREADS": threads}) as function:
+    with start_zips(*checked.zips, {"TORCHCDK_THREADS": threads}) as function:
         bad, *replies = function.invoke({"instances": [7, *texts]}).json()["predictions"]
     assert "error" in bad
     for text, reply in zip(texts, replies, strict=True):

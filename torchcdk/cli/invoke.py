@@ -109,7 +109,7 @@ def _requests(arguments: list[str], field: str, encoding: "Kind | None") -> list
 def _local(options: argparse.Namespace) -> tuple[list[bytes], Replies]:
     from torchcdk.bundling import build_package
     from torchcdk.cli.sources import load_arguments
-    from torchcdk.local import LocalFunction
+    from torchcdk.local import start_package
     from torchcdk.local.requests import first_input
     from torchcdk.sources.opening import resolve
 
@@ -119,7 +119,7 @@ def _local(options: argparse.Namespace) -> tuple[list[bytes], Replies]:
     package = build_package(spec, build_options(options, any_size=True))
 
     def replies() -> Replies:
-        with LocalFunction.of(package, bundling=options.bundling) as function:
+        with start_package(package, bundling=options.bundling) as function:
             for request in requests:
                 answer = function.invoke(request, timeout=_LONGEST_TIMEOUT_SECONDS)
                 yield answer.body, answer.failed

@@ -30,7 +30,7 @@ def register(subparsers: Subparsers) -> None:
 def run(options: argparse.Namespace) -> None:
     from torchcdk.bundling import build_package
     from torchcdk.cli.sources import load_arguments
-    from torchcdk.local import LocalFunction
+    from torchcdk.local import start_package
     from torchcdk.local.page import page
     from torchcdk.local.serve import LocalServer, Supervisor
     from torchcdk.sources.opening import resolve
@@ -41,7 +41,7 @@ def run(options: argparse.Namespace) -> None:
         env = {name: value for name, value in os.environ.items() if name == "TORCHCDK_KEY_HASHES"}
         server.page = page(package.spec, needs_key=bool(env))
         with (
-            Supervisor(lambda: LocalFunction.of(package, env, options.bundling)) as supervisor,
+            Supervisor(lambda: start_package(package, env, options.bundling)) as supervisor,
             contextlib.suppress(KeyboardInterrupt),
         ):
             print(f"Serving on {server.url} (Ctrl+C stops)", flush=True)

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from torchcdk.bundling.options import BuilderOptions
 from torchcdk.bundling.toolchain.launcher import Builder
@@ -42,6 +42,12 @@ class ContainerFunction:
                 )
             )
             self._stack = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     @property
     def log(self) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from torchcdk.bundling import build_package
 from torchcdk.bundling.options import BuilderOptions, BuildOptions, Bundling, Packaging
-from torchcdk.local import LocalFunction
+from torchcdk.local import LocalFunction, start_package
 from torchcdk.local.replies import failed_items
 from torchcdk.local.requests import Lines, first_input, request_for
 from torchcdk.runtime_api import Answer, Payload
@@ -35,7 +35,7 @@ def local_function(
         s3_client=s3_client,
     )
     built = build_package(load_spec(settings or {}, source=source), options)
-    return LocalFunction.of(built, env=dict(env or {}), bundling=bundling)
+    return start_package(built, env=dict(env or {}), bundling=bundling)
 
 
 def example_requests(settings: str | Path | Mapping[str, Any] | Spec) -> list[tuple[str, bytes]]:

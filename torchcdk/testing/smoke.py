@@ -13,7 +13,7 @@ from pydantic import Field
 from torchcdk.bundling.options import Bundling
 from torchcdk.bundling.results import Package
 from torchcdk.errors import TorchCdkError
-from torchcdk.local import LocalFunction
+from torchcdk.local import start_package
 from torchcdk.spec import Frozen, Spec
 from torchcdk.testing.function import errors_of, example_requests
 
@@ -43,7 +43,7 @@ def record_replies(spec: Spec, package: Package, bundling: Bundling) -> Record:
         raise TorchCdkError(f"{spec.path} has nothing to ask the function. Add `examples` to it.")
 
     cases = []
-    with LocalFunction.of(package, bundling=bundling) as function:
+    with start_package(package, bundling=bundling) as function:
         for name, request in requests:
             answer = function.invoke(request, timeout=_TIMEOUT_SECONDS)
             if errors := errors_of(request, answer):

@@ -13,7 +13,7 @@ from torchcdk.bundling.toolchain.routes import host_runs_functions
 from torchcdk.cache.store import cache_dir
 from torchcdk.errors import TorchCdkError
 from torchcdk.lambda_cpu import as_on_lambda
-from torchcdk.local import LocalFunction
+from torchcdk.local import LocalFunction, start_package
 from torchcdk.tune.figures import ONE_VCPU_MB, Figures
 
 _WARM_SECONDS = 0.7
@@ -70,7 +70,7 @@ class Stopwatch:
         env = {"AWS_LAMBDA_FUNCTION_MEMORY_SIZE": str(memory_mb)}
         if self._bundling != "docker" and host_runs_functions():
             env |= _lambda_cpu()
-        return LocalFunction.of(self._package, env, self._bundling)
+        return start_package(self._package, env, self._bundling)
 
 
 @cache

@@ -5,7 +5,7 @@ from zipfile import ZipFile
 import pytest
 
 from torchcdk.lambda_cpu import as_on_lambda
-from torchcdk.local import FunctionDied, LocalFunction
+from torchcdk.local import FunctionDied, start_zips
 
 
 @pytest.fixture
@@ -63,6 +63,6 @@ def test_a_layer_built_for_the_other_engine_fails_the_start(onnxruntime_package,
     for function, layer in (packages, reversed(packages)):
         with (
             pytest.raises(FunctionDied, match="cannot run"),
-            LocalFunction(function.function.path, layer.layer.path, bundling="local") as fn,
+            start_zips(function.function.path, layer.layer.path, bundling="local") as fn,
         ):
             fn.invoke({})

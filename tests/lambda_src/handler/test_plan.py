@@ -9,7 +9,7 @@ import torch
 from tests.lambda_src.handler.models import Table, assert_scores
 from torchcdk.codegen import generate_assets, main_file
 from torchcdk.errors import FunctionDied
-from torchcdk.local import LocalFunction
+from torchcdk.local import start_zips
 from torchcdk.sources.opening import load_spec
 from torchcdk.spec import Operation, Output, TypeArgument
 
@@ -18,7 +18,7 @@ def start_with(plan, package, folder):
     with zipfile.ZipFile(folder / "assets.zip", "w") as assets:
         if plan is not None:
             assets.writestr("assets/plan.json", plan)
-    return LocalFunction((package.function.program.path, folder / "assets.zip"), package.layer.path)
+    return start_zips((package.function.program.path, folder / "assets.zip"), package.layer.path)
 
 
 def test_settings_that_link_the_same_parts_have_the_same_source():

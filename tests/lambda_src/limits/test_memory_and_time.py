@@ -12,7 +12,7 @@ from tests.lambda_src.inputs.image.files import save
 from tests.lambda_src.limits.service import GOOD, REPLY, encoded, http_event
 from tests.support.layers import settings
 from tests.tasks.text_models import Classifier, Encoder, text_settings, tokenizer
-from torchcdk.local import LocalFunction
+from torchcdk.local import start_zips
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 MEGABYTES = 512
@@ -30,7 +30,7 @@ class Slow(torch.nn.Module):
 
 
 def start(checked, megabytes=MEGABYTES):
-    return LocalFunction(*checked.zips, {"AWS_LAMBDA_FUNCTION_MEMORY_SIZE": str(megabytes)})
+    return start_zips(*checked.zips, {"AWS_LAMBDA_FUNCTION_MEMORY_SIZE": str(megabytes)})
 
 
 def built(bench, model, engine):

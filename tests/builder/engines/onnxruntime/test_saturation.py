@@ -8,7 +8,7 @@ from torch import nn
 
 from tests.support.layers import onnx_file, settings
 from torchcdk.lambda_cpu import as_on_lambda
-from torchcdk.local import LocalFunction
+from torchcdk.local import start_zips
 
 ROW = torch.full((1, 64), 5.0)
 
@@ -53,7 +53,7 @@ def test_full_weights_do_not_saturate(bench, form):
         )
     checked = bench.checked(settings("[1, 64]", reply="{output: {}}"), file)
     assert "use all 8 bits" in checked.text
-    with LocalFunction(*checked.zips, as_on_lambda(bench.folder)) as function:
+    with start_zips(*checked.zips, as_on_lambda(bench.folder)) as function:
         assert function.invoke({"data": ROW.tolist()}).json() == {
             "output": pytest.approx([320] * 16, rel=0.01)
         }

@@ -12,7 +12,7 @@ from tests.support.skips import need
 from torchcdk.builder.engines.onnxruntime import tuned
 from torchcdk.errors import BuildError
 from torchcdk.lambda_cpu import as_on_lambda
-from torchcdk.local import LocalFunction
+from torchcdk.local import start_zips
 
 TEXT = settings("[1, 3, h, w]", reply="{output: {}}", engine="onnxruntime")
 IMAGE = torch.randn(1, 3, 19, 11, generator=torch.Generator().manual_seed(0))
@@ -35,7 +35,7 @@ def test_the_weights_travel_once_and_are_right_on_every_cpu(bench):
     expected = pytest.approx(convnet()(IMAGE)[0].tolist(), abs=1e-5)
     hidden = as_on_lambda(bench.folder)
     for env in ({}, {"TORCHCDK_TUNED": "0"}, hidden):
-        with LocalFunction(*checked.zips, env) as function:
+        with start_zips(*checked.zips, env) as function:
             assert function.invoke({"data": IMAGE.tolist()}).json()["output"] == expected
             assert "portable" not in function.log or env is not hidden or hidden is None
 

@@ -51,7 +51,6 @@ def register(subparsers: Subparsers) -> None:
     ignored.add_argument("--pytorch", nargs="+", metavar="K=V")
     ignored.add_argument("--aws", nargs="+", metavar="K=V")
     ignored.add_argument("--operations", metavar="FILE")
-    parser.set_defaults(run=run)
 
 
 def _flags(text: str) -> tuple[str, ...]:

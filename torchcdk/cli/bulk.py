@@ -37,7 +37,6 @@ def register(subparsers: Subparsers) -> None:
     parser.add_argument(
         "--no-wait", action="store_true", help="print the job's ARN and leave it to run"
     )
-    parser.set_defaults(run=run, parser=parser)
 
 
 def run(options: argparse.Namespace) -> None:

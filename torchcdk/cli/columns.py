@@ -18,7 +18,6 @@ def register(subparsers: Subparsers) -> None:
         metavar="FILE",
         help="a ColumnTransformer or Pipeline, saved by joblib or pickle; loading it runs its code",
     )
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:

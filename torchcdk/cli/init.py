@@ -27,7 +27,6 @@ def register(subparsers: Subparsers) -> None:
         help="draft settings for this model file, archive, repository (hf://OWNER/NAME) or folder",
     )
     add_path(parser, "--model-file", metavar="FILE", help="its class, if it is only weights")
-    parser.set_defaults(run=run, parser=parser)
 
 
 def run(options: argparse.Namespace) -> None:

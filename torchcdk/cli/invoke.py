@@ -6,17 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from torchcdk.cli.options import (
-    Subparsers,
-    add_bundling,
-    add_command,
-    add_handler_dir,
-    add_packaging,
-    add_path,
-    add_rebuild,
-    add_source,
-    build_options,
-)
+from torchcdk.cli.options import Subparsers, add_build_options, add_command, add_path, build_options
 
 if TYPE_CHECKING:
     from torchcdk.local.requests import Kind
@@ -43,14 +33,9 @@ def register(subparsers: Subparsers) -> None:
         help="a request file, an image, a text or CSV file, JSON, text, or - for standard input",
     )
     parser.add_argument("--function", metavar="NAME", help="call this deployed function")
-    add_source(parser)
-    add_handler_dir(parser)
-    add_bundling(parser)
-    add_rebuild(parser)
-    add_packaging(parser)
+    add_build_options(parser, package=True)
     add_path(parser, "--draw", metavar="FILE", help="write the photo with its boxes or its mask")
     parser.add_argument("--log", action="store_true", help="print the function's log on stderr")
-    parser.set_defaults(run=run, parser=parser)
 
 
 def run(options: argparse.Namespace) -> int:

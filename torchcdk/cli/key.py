@@ -8,8 +8,7 @@ from torchcdk.cli.options import Subparsers, add_command
 
 
 def register(subparsers: Subparsers) -> None:
-    parser = add_command(subparsers, "key", "make a bearer key, and its hash for `key_hashes`")
-    parser.set_defaults(run=run)
+    add_command(subparsers, "key", "make a bearer key, and its hash for `key_hashes`")
 
 
 def run(options: argparse.Namespace) -> None:

@@ -40,7 +40,6 @@ def register(subparsers: Subparsers) -> None:
         metavar="N",
         help="0 to 9 for DEFLATED, 1 to 9 for BZIP2",
     )
-    parser.set_defaults(run=run)
 
 
 def _directory(text: str) -> PurePosixPath:

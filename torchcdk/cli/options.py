@@ -32,26 +32,7 @@ def add_path(
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
-    """Adds `settings`, `source`, `bundling` and `rebuild`."""
     add_path(parser, "settings", type=str, metavar="SETTINGS", help=SETTINGS_HELP)
-    add_source(parser)
-    add_bundling(parser)
-    add_rebuild(parser)
-
-
-def add_source(parser: argparse.ArgumentParser) -> None:
-    # Kept as text, since a Path would spoil the slashes of s3:// and hf://.
-    add_path(parser, "--source", type=str, metavar="FILE", help="the model, in place of `source`")
-
-
-def add_handler_dir(parser: argparse.ArgumentParser) -> None:
-    add_path(
-        parser,
-        "--handler-dir",
-        folder=True,
-        metavar="DIR",
-        help="hand-edited C++, in place of the generated main.cpp",
-    )
 
 
 def add_bundling(parser: argparse.ArgumentParser) -> None:
@@ -63,25 +44,38 @@ def add_bundling(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_rebuild(parser: argparse.ArgumentParser) -> None:
+def add_build_options(
+    parser: argparse.ArgumentParser,
+    *,
+    handler_dir: bool = True,
+    package: bool = False,
+    s3_client: bool = False,
+) -> None:
+    # Kept as text, since a Path would spoil the slashes of s3:// and hf://.
+    add_path(parser, "--source", type=str, metavar="FILE", help="the model, in place of `source`")
+    if handler_dir:
+        add_path(
+            parser,
+            "--handler-dir",
+            folder=True,
+            metavar="DIR",
+            help="hand-edited C++, in place of the generated main.cpp",
+        )
+    add_bundling(parser)
     parser.add_argument(
         "--rebuild", action="store_true", help="make the model again, whatever the cache holds"
     )
-
-
-def add_packaging(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--package",
-        choices=("zip", "image"),
-        default="zip",
-        help="as in the stack; an image has room for a larger model (default: zip)",
-    )
-
-
-def add_s3_client(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--s3-client", action="store_true", help="link the S3 client, as s3_client=True does"
-    )
+    if package:
+        parser.add_argument(
+            "--package",
+            choices=("zip", "image"),
+            default="zip",
+            help="as in the stack; an image has room for a larger model (default: zip)",
+        )
+    if s3_client:
+        parser.add_argument(
+            "--s3-client", action="store_true", help="link the S3 client, as s3_client=True does"
+        )
 
 
 def build_options(options: argparse.Namespace, *, any_size: bool = False) -> "BuildOptions":

@@ -6,10 +6,9 @@ from contextlib import ExitStack
 
 from torchcdk.cli.options import (
     Subparsers,
+    add_build_options,
     add_command,
-    add_handler_dir,
     add_path,
-    add_s3_client,
     add_settings,
     build_options,
 )
@@ -18,12 +17,10 @@ from torchcdk.cli.options import (
 def register(subparsers: Subparsers) -> None:
     parser = add_command(subparsers, "package", "build function.zip and layer.zip from settings")
     add_settings(parser)
-    add_handler_dir(parser)
-    add_s3_client(parser)
+    add_build_options(parser, s3_client=True)
     add_path(
         parser, "--destination", folder=True, required=True, metavar="DIR", help="where they go"
     )
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:

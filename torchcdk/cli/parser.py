@@ -1,4 +1,4 @@
-"""The command line. Each command is a module with `register(subparsers)`, which sets `run`.
+"""The command line. Each command is a module with `register(subparsers)` and `run(options)`.
 
 A command imports what it needs inside `run`, so that `--help` and completion stay quick.
 """
@@ -38,8 +38,11 @@ def make_parser() -> argparse.ArgumentParser:
     shtab.add_argument_to(parser, "--print-completion", help="print a shell's completion script")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
-        import_module(f"torchcdk.cli.{name}").register(subparsers)
-        _add_silent(subparsers.choices[name], default=argparse.SUPPRESS)
+        module = import_module(f"torchcdk.cli.{name}")
+        module.register(subparsers)
+        command = subparsers.choices[name]
+        command.set_defaults(run=module.run, parser=command)
+        _add_silent(command, default=argparse.SUPPRESS)
     return parser
 
 

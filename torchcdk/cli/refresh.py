@@ -15,7 +15,6 @@ def register(subparsers: Subparsers) -> None:
         metavar="SOURCE",
         help="s3://BUCKET/KEY, ssm://NAME or sagemaker://GROUP (default: all that are recorded)",
     )
-    parser.set_defaults(run=run, parser=parser)
 
 
 def run(options: argparse.Namespace) -> None:

@@ -6,9 +6,8 @@ import os
 
 from torchcdk.cli.options import (
     Subparsers,
+    add_build_options,
     add_command,
-    add_handler_dir,
-    add_packaging,
     add_settings,
     build_options,
 )
@@ -19,12 +18,10 @@ def register(subparsers: Subparsers) -> None:
         subparsers, "serve", "run the real function on loopback, with a page to try it on"
     )
     add_settings(parser)
-    add_handler_dir(parser)
-    add_packaging(parser)
+    add_build_options(parser, package=True)
     parser.add_argument(
         "--port", type=_port, default=8080, metavar="N", help="0 takes any free one (default: 8080)"
     )
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:

@@ -20,7 +20,6 @@ def register(subparsers: Subparsers) -> None:
     parser.add_argument(
         "--schema", action="store_true", help="write the JSON Schema for editors instead"
     )
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:

@@ -9,14 +9,9 @@ from typing import TYPE_CHECKING
 from torchcdk.cli.options import (
     SETTINGS_HELP,
     Subparsers,
-    add_bundling,
+    add_build_options,
     add_command,
-    add_handler_dir,
-    add_packaging,
     add_path,
-    add_rebuild,
-    add_s3_client,
-    add_source,
     build_options,
 )
 from torchcdk.errors import TorchCdkError
@@ -40,13 +35,7 @@ def register(subparsers: Subparsers) -> None:
     goal = parser.add_mutually_exclusive_group(required=True)
     goal.add_argument("--function", metavar="NAME", help="a name, NAME:ALIAS or an ARN")
     goal.add_argument("--record", type=Path, metavar="FILE", help="only save the right replies")
-    add_source(parser)
-    add_handler_dir(parser)
-    add_bundling(parser)
-    add_rebuild(parser)
-    add_packaging(parser)
-    add_s3_client(parser)
-    parser.set_defaults(run=run, parser=parser)
+    add_build_options(parser, package=True, s3_client=True)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -34,7 +34,6 @@ def register(subparsers: Subparsers) -> None:
         action="store_true",
         help="write it for `handler_dir`, where the build converts the model",
     )
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:

@@ -2,13 +2,19 @@
 
 import argparse
 
-from torchcdk.cli.options import Subparsers, add_command, add_settings, build_options
+from torchcdk.cli.options import (
+    Subparsers,
+    add_build_options,
+    add_command,
+    add_settings,
+    build_options,
+)
 
 
 def register(subparsers: Subparsers) -> None:
     parser = add_command(subparsers, "tune", "measure the engines and precisions, and pick one")
     add_settings(parser)
-    parser.set_defaults(run=run)
+    add_build_options(parser, handler_dir=False)
 
 
 def run(options: argparse.Namespace) -> None:

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from torchcdk.model_files.onnx_model import load_onnx
+
 
 @dataclass(frozen=True)
 class ExportNotes:
@@ -36,13 +38,8 @@ def _of_torchscript(file: Path) -> dict[str, Any]:
 
 
 def _of_onnx(file: Path) -> dict[str, Any]:
-    import onnx  # slow to import
-    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
-
-    try:
-        model = onnx.load(file, "protobuf", load_external_data=False)
-    except DecodeError:
-        return {}  # the build names the damage
+    if (model := load_onnx(file)) is None:
+        return {}
     notes = {}
     for entry in model.metadata_props:
         notes[entry.key] = entry.value

@@ -12,6 +12,7 @@ from torchcdk.cache.store import cached
 from torchcdk.errors import BuildError
 from torchcdk.model_files.extraction import stays_inside
 from torchcdk.model_files.formats import ModelFormat, detect_format
+from torchcdk.model_files.onnx_model import load_onnx
 
 # An exporter's release, and source lines with their paths.
 _NOTES = {
@@ -26,7 +27,9 @@ def external_data(model: Path) -> list[Path]:
         return []
 
     def fill(entry: Path) -> None:
-        tensors = (one for one in _messages(_load(model)) if one.DESCRIPTOR.name == "TensorProto")
+        tensors = (
+            one for one in _messages(load_onnx(model)) if one.DESCRIPTOR.name == "TensorProto"
+        )
         places = (pair for tensor in tensors for pair in tensor.external_data)
         names = {pair.value for pair in places if pair.key == "location"}
         (entry / "names.json").write_text(json.dumps(sorted(names)))
@@ -42,23 +45,12 @@ def external_data(model: Path) -> list[Path]:
 
 
 def hash_without_notes(model: Path) -> str:
-    if (loaded := _load(model)) is None:
+    if (loaded := load_onnx(model)) is None:
         return sha256_of(model)
     for message in list(_messages(loaded)):
         for name in _NOTES.get(message.DESCRIPTOR.name, ()):
             message.ClearField(name)
     return hashlib.sha256(loaded.SerializeToString(deterministic=True)).hexdigest()
-
-
-def _load(model: Path) -> Any:
-    """None if it is damaged. The builder will say how."""
-    import onnx
-    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
-
-    try:
-        return onnx.load(model, "protobuf", load_external_data=False)
-    except DecodeError:
-        return None
 
 
 def _messages(message: Any) -> Iterator[Any]:

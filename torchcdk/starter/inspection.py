@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from torchcdk.model_files.formats import ModelFormat
+from torchcdk.model_files.onnx_model import load_onnx
 
 _ONNX_TYPES = {
     1: "float",
@@ -72,13 +73,9 @@ def guessed_inputs(model: Path, found: ModelFormat) -> list[ModelInput]:
 
 
 def _onnx_inputs(model: Path) -> list[ModelInput]:
-    import onnx  # slow to import
-    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
-
-    try:
-        graph = onnx.load(model, format="protobuf", load_external_data=False).graph
-    except DecodeError:
+    if (loaded := load_onnx(model)) is None:
         return []
+    graph = loaded.graph
     weights = {tensor.name for tensor in graph.initializer}
     inputs = []
     for value in graph.input:

@@ -13,7 +13,6 @@
 
 #include "core/descriptor.h"
 #include "core/environment.h"
-#include "core/heap.h"
 
 namespace torchcdk {
 namespace {

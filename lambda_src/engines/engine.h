@@ -1,18 +1,32 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "core/tensor.h"
 #include "engines/manifest.h"
-#include "engines/operation.h"
 
 namespace torchcdk {
+
+using Integers = std::vector<std::int64_t>;
+using Reals = std::vector<double>;
+using Argument =
+    std::variant<std::nullptr_t, bool, std::int64_t, double, std::string, DType, Integers, Reals>;
+
+/// One call of a `torch::` function, with a tensor and then `arguments`; the rest take defaults.
+/// Of a function with several results, such as `topk`, the first is kept.
+struct Operation {
+  /// The ATen operator, with its overload if that has a name: "argmax", "sum.dim_IntList".
+  std::string name;
+  std::vector<Argument> arguments;
+};
 
 /// One tensor of a model's output, named by its place in the tuples, lists and dicts around it:
 /// "0" for a lone tensor, "logits" in a dict, "1.0.boxes" deeper down.

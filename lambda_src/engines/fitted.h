@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "engines/engine.h"
-#include "engines/fit.h"
+#include "engines/manifest.h"
 
 namespace torchcdk {
 

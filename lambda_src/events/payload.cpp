@@ -4,7 +4,7 @@
 
 #include "core/ascii.h"
 #include "events/batch_text.h"
-#include "events/record_limit.h"
+#include "events/table_batch.h"
 #include "handler/predict.h"
 #include "inputs/table/npy.h"
 #include "inputs/table/table_json.h"

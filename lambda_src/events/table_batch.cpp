@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "events/batch_text.h"
-#include "events/record_limit.h"
 #include "inputs/table/table_csv.h"
 #include "outputs/table_text.h"
 

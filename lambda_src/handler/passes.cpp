@@ -6,7 +6,7 @@
 #include "core/environment.h"
 #include "core/error.h"
 #include "core/memory.h"
-#include "engines/deadline.h"
+#include "core/stoppable.h"
 
 namespace torchcdk {
 namespace {

@@ -8,7 +8,6 @@
 #include "core/ascii.h"
 #include "core/memory.h"
 #include "core/stoppable.h"
-#include "engines/deadline.h"
 #include "outputs/presets.h"
 
 namespace torchcdk {

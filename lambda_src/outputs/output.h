@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/tensor.h"
-#include "engines/operation.h"
+#include "engines/engine.h"
 
 namespace torchcdk {
 

@@ -9,7 +9,6 @@
 
 #include "core/memory.h"
 #include "core/stoppable.h"
-#include "engines/deadline.h"
 
 namespace {
 

@@ -6,7 +6,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
-#include "engines/deadline.h"
+#include "core/stoppable.h"
 
 namespace torchcdk {
 

@@ -2,7 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "engines/operation.h"
+#include "engines/engine.h"
 
 namespace torchcdk {
 

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "core/memory.h"
-#include "engines/deadline.h"
+#include "core/stoppable.h"
 #include "engines/onnxruntime/values.h"
 
 namespace torchcdk {

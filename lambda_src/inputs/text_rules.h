@@ -8,7 +8,7 @@
 
 #include "core/context.h"
 #include "inputs/cutting.h"
-#include "inputs/request_options.h"
+#include "inputs/request_fields.h"
 
 namespace torchcdk {
 

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "core/json_text.h"
-#include "outputs/records.h"
+#include "outputs/reply.h"
 
 namespace torchcdk {
 namespace {

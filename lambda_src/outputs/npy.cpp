@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "outputs/records.h"
+#include "outputs/reply.h"
 
 namespace torchcdk {
 namespace {

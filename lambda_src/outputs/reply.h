@@ -1,6 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -49,5 +53,15 @@ std::string to_json(const Outcome& outcome, std::size_t max_bytes);
 void check_reply_size(std::size_t bytes, std::size_t max_bytes);
 /// The same, and `timeout` at the deadline: for a writer to call after each entry.
 void check_writing(std::size_t bytes, std::size_t max_bytes);
+
+/// Records in the shape that an array of them has. Each format writes these, and no other list.
+struct RecordTable {
+  std::span<const Reply> records;  ///< views the field's own, or `made`
+  Shape shape;
+  std::unique_ptr<const ReplyRecords> made;
+};
+
+/// The field's classes or records, or nothing if it holds a tensor or a text.
+std::optional<RecordTable> table_of(const ReplyField& field);
 
 }  // namespace torchcdk

@@ -3,15 +3,26 @@
 #include <aws/s3/s3_client.h>
 
 #include <future>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "storage/aws_handle.h"
 #include "storage/object_store.h"
-#include "storage/s3_address.h"
 
 namespace torchcdk {
+
+/// Where a request for an object goes.
+struct S3Address {
+  bool secure = true;
+  std::string host;  ///< with its port, if any
+  std::string path;  ///< percent-encoded
+};
+
+/// `endpoint` is an emulator's or a private link's URL, which is addressed in path style.
+S3Address s3_address(const Location& object, const std::string& region,
+                     const std::optional<std::string>& endpoint);
 
 struct S3Request {
   bool upload = false;

@@ -7,7 +7,7 @@
 #include "core/json_text.h"
 #include "core/limits.h"
 #include "core/stoppable.h"
-#include "outputs/records.h"
+#include "outputs/reply.h"
 
 namespace torchcdk::kserve {
 namespace {

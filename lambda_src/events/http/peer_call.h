@@ -3,17 +3,36 @@
 #include <cstddef>
 #include <functional>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/context.h"
-#include "events/http/peer_fields.h"
+#include "core/error.h"
+#include "core/json.h"
 #include "handler/handler.h"
-#include "inputs/request_options.h"
+#include "inputs/request_fields.h"
 
 // How a peer's route calls the function's task.
 namespace torchcdk::peer {
+
+// Reads the fields of a peer's request. A null is an absent field, and a fault throws Error.
+
+using Texts = std::vector<std::string_view>;
+
+/// An `invalid_input` that names the field.
+Error bad_field(std::string_view name, std::string_view fault);
+Error wrong_kind(Json value, std::string_view name, std::string_view expected);
+
+Json required(Json body, std::string_view name);
+std::string_view as_text(Json value, std::string_view name);
+/// Throws `empty_batch` for a list with nothing in it.
+simdjson::dom::array as_list(Json value, std::string_view name);
+Texts as_texts(Json value, std::string_view name);
+
+std::string_view text(Json body, std::string_view name);
+std::optional<std::string_view> optional_text(Json body, std::string_view name);
 
 using Fields = std::vector<TypedField>;
 

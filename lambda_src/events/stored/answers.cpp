@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "core/limits.h"
@@ -40,6 +41,8 @@ Answer answer_alone(const Work& work, Payload& payload) {
     return current_error();
   }
 }
+
+constexpr std::size_t uploads_at_once = 256;
 
 }  // namespace
 
@@ -84,6 +87,27 @@ void answer_bodies(const Work& work, std::size_t count, const BodySource& source
     }
   }
   answer_waiting();
+}
+
+void ResultWriter::store(std::size_t message, Location to, std::string json) {
+  bytes_ += json.size();
+  uploads_.push_back({std::move(to), std::move(json)});
+  owners_.push_back(message);
+  if (uploads_.size() >= uploads_at_once || bytes_ >= max_object_bytes()) flush();
+}
+
+Failures ResultWriter::finish() && {
+  flush();
+  return std::move(failures_);
+}
+
+void ResultWriter::flush() {
+  const auto errors = work_->store.put(std::exchange(uploads_, {}), work_->deadline);
+  for (std::size_t i = 0; i < errors.size(); ++i) {
+    if (errors[i]) fail(owners_[i], *errors[i]);
+  }
+  owners_.clear();
+  bytes_ = 0;
 }
 
 }  // namespace torchcdk

@@ -10,7 +10,6 @@
 #include "events/stored/answers.h"
 #include "events/stored/bucket.h"
 #include "events/stored/fields.h"
-#include "events/stored/result_writer.h"
 
 namespace torchcdk {
 namespace {

@@ -6,7 +6,6 @@
 #include "events/envelopes.h"
 #include "events/stored/bucket.h"
 #include "events/stored/bulk.h"
-#include "events/stored/notifications.h"
 #include "events/stored/queue.h"
 
 namespace torchcdk {

@@ -1,10 +1,11 @@
+#include "events/http/keys.h"
+
 #include <doctest/doctest.h>
 
 #include <cstdlib>
 #include <format>
 #include <optional>
 
-#include "core/sha256.h"
 #include "events/dispatch.h"
 #include "tests/events/http/text_rig.h"
 

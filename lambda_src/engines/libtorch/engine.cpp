@@ -3,12 +3,16 @@
 #include <ATen/Parallel.h>
 #include <c10/core/InferenceMode.h>
 #include <torch/csrc/autograd/autograd.h>
+#include <torch/csrc/autograd/profiler_kineto.h>
 #include <torch/version.h>
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
+#include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/error.h"
 #include "core/memory.h"
@@ -16,7 +20,7 @@
 #include "engines/libtorch/interop.h"
 #include "engines/libtorch/models.h"
 #include "engines/libtorch/operations.h"
-#include "engines/libtorch/profiler.h"
+#include "engines/operator_costs.h"
 #include "engines/threads.h"
 
 namespace torchcdk {
@@ -142,10 +146,26 @@ class TorchEngine final : public Engine {
     throw torch_error();
   }
 
-  void start_profile() override { start_torch_profile(); }
+  void start_profile() override {
+    namespace profiler = torch::autograd::profiler;
+    const profiler::ProfilerConfig config(profiler::ProfilerState::KINETO,
+                                          /*report_input_shapes=*/true);
+    const std::set activities{profiler::ActivityType::CPU};
+    profiler::prepareProfiler(config, activities);
+    profiler::enableProfiler(config, activities);
+  }
 
   std::vector<OperatorCost> finish_profile(const std::filesystem::path& trace) override {
-    return finish_torch_profile(trace);
+    const auto result = torch::autograd::profiler::disableProfiler();
+    std::vector<OperatorCall> calls;
+    for (const auto& event : result->events()) {
+      calls.push_back({.name = event.name(),
+                       .thread = event.startThreadId(),
+                       .start = std::chrono::nanoseconds(event.startNs()),
+                       .duration = std::chrono::nanoseconds(event.durationNs())});
+    }
+    result->save(trace.string());
+    return own_costs(std::move(calls));
   }
 
  private:

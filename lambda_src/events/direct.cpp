@@ -17,9 +17,7 @@ std::string answer_instances(Handler& handler, Json instances, Json batch, Conte
   const auto columns = member(batch, "columns");
   simdjson::dom::array list;
   if (instances.get(list) != simdjson::SUCCESS) {
-    throw Error(ErrorKind::invalid_input, "Field \"instances\": Got " +
-                                              std::string(kind_of(instances)) +
-                                              "; expected a list of requests.");
+    throw wrong_kind(instances, "instances", "a list of requests");
   }
   if (const auto& table = handler.spec().table) {
     return answer_rows(handler, rows_of_list(*table, list, columns), TableForm::json, context,

@@ -52,9 +52,7 @@ void refuse_others(const Spec& spec, Json request, const auto& known, OptionName
     if (name != "parameters" || is_callers_own(spec, name)) continue;
     if (!value.is_object()) {
       if (takes_rows(spec)) continue;  // one more column
-      throw Error(
-          ErrorKind::invalid_input,
-          "Field \"parameters\": Got " + std::string(kind_of(value)) + "; expected an object.");
+      throw wrong_kind(value, "parameters", "an object");
     }
     for (const auto [key, given] : simdjson::dom::object(value)) {
       if (!given.is_null() && !lists(known, key) && !lists(idle, key)) refuse_unknown(key, known);

@@ -8,18 +8,21 @@
 namespace torchcdk {
 namespace {
 
-[[noreturn]] void refuse_field(std::string_view name, Json value, std::string_view expected) {
-  throw Error(ErrorKind::invalid_input, "Field \"" + std::string(name) + "\": Got " +
-                                            std::string(kind_of(value)) + "; expected " +
-                                            std::string(expected) + ".");
-}
-
 Request batch_around(const Request& request) {
   const auto* instance = std::get_if<Instance>(&request);
   return instance != nullptr && instance->batch ? Request(*instance->batch) : RawBytes{};
 }
 
 }  // namespace
+
+Error wrong_kind(Json value, std::string_view name, std::string_view expected) {
+  return bad_field(
+      name, "Got " + std::string(kind_of(value)) + "; expected " + std::string(expected) + ".");
+}
+
+Error bad_field(std::string_view name, std::string_view fault) {
+  return {ErrorKind::invalid_input, "Field \"" + std::string(name) + "\": " + std::string(fault)};
+}
 
 RequestFields::RequestFields(const Request& request) {
   if (const auto* json = std::get_if<Json>(&request)) object_ = *json;
@@ -41,7 +44,7 @@ std::optional<Json> RequestFields::find(std::string_view name) const {
 
 std::optional<std::string_view> RequestFields::text(std::string_view name) const {
   const auto value = find(name);
-  if (value && !value->is_string()) refuse_field(name, *value, "a string");
+  if (value && !value->is_string()) throw wrong_kind(*value, name, "a string");
   return value ? std::optional(value->get_string().value_unsafe()) : typed<std::string_view>(name);
 }
 
@@ -53,7 +56,7 @@ std::string_view RequestFields::required_text(std::string_view name) const {
 
 std::optional<bool> RequestFields::flag(std::string_view name) const {
   const auto value = find(name);
-  if (value && !value->is_bool()) refuse_field(name, *value, "true or false");
+  if (value && !value->is_bool()) throw wrong_kind(*value, name, "true or false");
   return value ? std::optional(value->get_bool().value_unsafe()) : typed<bool>(name);
 }
 
@@ -61,7 +64,7 @@ std::optional<std::size_t> RequestFields::count(std::string_view name) const {
   const auto value = find(name);
   if (!value) return typed<std::size_t>(name);
   const auto number = as_integer(*value);
-  if (number.value_or(0) < 1) refuse_field(name, *value, "an integer of 1 or more");
+  if (number.value_or(0) < 1) throw wrong_kind(*value, name, "an integer of 1 or more");
   return static_cast<std::size_t>(*number);
 }
 
@@ -69,7 +72,7 @@ std::optional<double> RequestFields::share(std::string_view name) const {
   const auto value = find(name);
   if (!value) return std::nullopt;
   const double number = value->is_number() ? value->get_double().value_unsafe() : -1;
-  if (number < 0 || number > 1) refuse_field(name, *value, "a number from 0 to 1");
+  if (number < 0 || number > 1) throw wrong_kind(*value, name, "a number from 0 to 1");
   return number;
 }
 

@@ -5,10 +5,15 @@
 #include <span>
 #include <string_view>
 
+#include "core/error.h"
 #include "inputs/input.h"
 #include "inputs/request.h"
 
 namespace torchcdk {
+
+/// An `invalid_input` that names the field.
+Error bad_field(std::string_view name, std::string_view fault);
+Error wrong_kind(Json value, std::string_view name, std::string_view expected);
 
 /// The optional fields of one request. Each getter throws `invalid_input` for the wrong kind.
 class RequestFields {

@@ -9,10 +9,6 @@
 namespace torchcdk {
 namespace {
 
-[[noreturn]] void refuse_option(std::string_view name, const std::string& fault) {
-  throw Error(ErrorKind::invalid_input, "Field \"" + std::string(name) + "\": " + fault);
-}
-
 /// Clients and models have several words for the two sides of a search. The order of a document's
 /// is that of sentence-transformers' `encode_document`.
 std::span<const std::string_view> synonyms_of(std::string_view input_type) {
@@ -32,13 +28,13 @@ std::string_view named_prompt(const TextRules& rules, std::string_view field,
     if (const auto found = prompts.find(synonym); found != prompts.end()) return found->second;
   }
   if (prompts.empty()) {
-    refuse_option(field,
-                  "The function has no named prompts. Leave this out, or add `prompts` to the "
-                  "settings.");
+    throw bad_field(field,
+                    "The function has no named prompts. Leave this out, or add `prompts` to the "
+                    "settings.");
   }
   std::string names;
   for (const auto& entry : prompts) names += (names.empty() ? "" : ", ") + json_string(entry.first);
-  refuse_option(field, "No prompt has that name. The function has " + names + ".");
+  throw bad_field(field, "No prompt has that name. The function has " + names + ".");
 }
 
 struct Wish {
@@ -55,7 +51,7 @@ Wish wish_in_truncate(const RequestOptions& options) {
   if (word == "none") return {false};
   if (word == "start") return {true, TruncationSide::left};
   if (word == "end") return {true, TruncationSide::right};
-  refuse_option("truncate", R"(Expected true, false, "NONE", "START" or "END".)");
+  throw bad_field("truncate", R"(Expected true, false, "NONE", "START" or "END".)");
 }
 
 Wish wish_of(const RequestOptions& options) {
@@ -64,11 +60,11 @@ Wish wish_of(const RequestOptions& options) {
   if (!direction) return wish;
   const auto word = lower_case(*direction);
   if (word != "right" && word != "left") {
-    refuse_option("truncation_direction", R"(Expected "right" or "left".)");
+    throw bad_field("truncation_direction", R"(Expected "right" or "left".)");
   }
   const TruncationSide side = word == "left" ? TruncationSide::left : TruncationSide::right;
   if (wish.side.value_or(side) != side) {
-    refuse_option("truncation_direction", R"(It names the other end than "truncate" does.)");
+    throw bad_field("truncation_direction", R"(It names the other end than "truncate" does.)");
   }
   return {wish.cuts, side};
 }
@@ -82,7 +78,7 @@ std::optional<std::string_view> TextRules::prompt_for(const RequestOptions& opti
     if (!name) continue;
     const auto named = named_prompt(*this, field, *name);
     if (prompt.value_or(named) != named) {
-      refuse_option(field, "The request already has another prompt. Send only one.");
+      throw bad_field(field, "The request already has another prompt. Send only one.");
     }
     prompt = named;
   }

@@ -25,12 +25,11 @@ constexpr auto other_embedders_options =
 peer::Texts texts_to_embed(Json body, std::string_view name) {
   const Json value = peer::required(body, name);
   if (value.is_string()) return {std::string_view(value)};
-  if (!value.is_array()) throw peer::wrong_kind(value, name, "a string or a list of strings");
+  if (!value.is_array()) throw wrong_kind(value, name, "a string or a list of strings");
   if (value.at(0).is_number() || value.at(0).at(0).is_number()) {
-    throw peer::bad_field(
-        name,
-        "Got token ids, which may be another tokenizer's; send the text itself. "
-        "LangChain's OpenAIEmbeddings does so with check_embedding_ctx_length=False.");
+    throw bad_field(name,
+                    "Got token ids, which may be another tokenizer's; send the text itself. "
+                    "LangChain's OpenAIEmbeddings does so with check_embedding_ctx_length=False.");
   }
   return peer::as_texts(value, name);
 }
@@ -48,8 +47,7 @@ void embed_each(const peer::Call& call, const peer::Texts& texts,
   for (const auto& [name, usual] : other_embedders_options) {
     const auto value = member(call.body, name);
     if (!value || simdjson::minify(*value) == usual) continue;
-    throw peer::bad_field(name,
-                          "The function does not have this option, which would change the answer.");
+    throw bad_field(name, "The function does not have this option, which would change the answer.");
   }
   auto parameters = peer::passed_on(call, {"dimensions", "normalize", "encoding_format"});
   const auto dimensions = call.options().count("dimensions");
@@ -63,8 +61,8 @@ void embed_each(const peer::Call& call, const peer::Texts& texts,
         const Tensor whole = peer::value_of<Tensor>(reply, name).to(DType::f32);
         const std::size_t width = dimensions.value_or(whole.size());
         if (width > whole.size()) {
-          throw peer::bad_field("dimensions",
-                                "The model gives only " + std::to_string(whole.size()) + ".");
+          throw bad_field("dimensions",
+                          "The model gives only " + std::to_string(whole.size()) + ".");
         }
         const auto kept = whole.values<float>().first(width);
         std::vector<float> values(kept.begin(), kept.end());
@@ -100,10 +98,10 @@ std::string tei_embed(const peer::Call& call) {
 
 std::string openai_embeddings(const peer::Call& call) {
   const auto texts = texts_to_embed(call.body, "input");
-  const auto model = peer::optional_text(call.body, "model").value_or(call.handler.manifest().name);
+  const auto model = RequestFields(call.body).text("model").value_or(call.handler.manifest().name);
   const auto format = call.options().text("encoding_format").value_or("float");
   if (format != "float" && format != "base64") {
-    throw peer::bad_field("encoding_format", R"(Expected "float" or "base64".)");
+    throw bad_field("encoding_format", R"(Expected "float" or "base64".)");
   }
 
   std::string out = R"({"object":"list","data":[)";

@@ -48,12 +48,8 @@ struct Ranking {
 simdjson::dom::array texts_of(const RequestFields& fields) {
   const auto value = fields.find("texts");
   if (!value) throw Error(ErrorKind::invalid_json, "Required field: \"texts\" was not provided.");
-  simdjson::dom::array list;
-  if (value->get(list) != simdjson::SUCCESS) {
-    throw Error(ErrorKind::invalid_input, "Field \"texts\": Got " + std::string(kind_of(*value)) +
-                                              "; expected a list of strings.");
-  }
-  return list;
+  if (!value->is_array()) throw wrong_kind(*value, "texts", "a list of strings");
+  return simdjson::dom::array(*value);
 }
 
 }  // namespace

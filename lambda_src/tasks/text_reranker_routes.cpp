@@ -71,7 +71,7 @@ std::string tei_predict(const peer::Call& call) {
   peer::require_option(call.handler, "raw_scores", raw_scores);
   const auto fields = [&](const tei::Sequence& sequence) {
     peer::require_option(call.handler, "inputs", sequence.pair.has_value());
-    if (!sequence.pair) throw peer::bad_field("inputs", "A reranker scores pairs: [query, text].");
+    if (!sequence.pair) throw bad_field("inputs", "A reranker scores pairs: [query, text].");
     return to_rank(sequence.text, {&*sequence.pair, 1}, raw_scores);
   };
   return tei::predict(call, parameters, fields, [&](const Reply& reply) {
@@ -85,7 +85,7 @@ peer::Texts rank_fields(const RequestOptions& options) {
   auto fields = peer::as_texts(*named, "rank_fields");
   // Each repeat would copy a field again, so a small request could fill the memory.
   if (std::set(fields.begin(), fields.end()).size() < fields.size()) {
-    throw peer::bad_field("rank_fields", "It names a field twice.");
+    throw bad_field("rank_fields", "It names a field twice.");
   }
   return fields;
 }
@@ -98,8 +98,7 @@ std::string text_to_rank(Json document, const peer::Texts& fields, std::size_t i
   for (const auto field : fields) {
     keep_to_deadline(simdjson::dom::object(document).size());
     const auto value = string_member(document, field);
-    if (!value)
-      throw peer::bad_field(name, R"(It needs "text", or each of "rank_fields", as a string.)");
+    if (!value) throw bad_field(name, R"(It needs "text", or each of "rank_fields", as a string.)");
     text += *value;
     text += '\n';
   }
@@ -111,14 +110,14 @@ std::string text_to_rank(Json document, const peer::Texts& fields, std::size_t i
 void refuse_what_we_lack(const peer::Call& call) {
   const std::size_t limit = call.handler.spec().inputs.front().most_tokens;
   if (call.options().count("max_tokens_per_doc").value_or(limit) < limit) {
-    throw peer::bad_field(
+    throw bad_field(
         "max_tokens_per_doc",
         "The function cuts at " + std::to_string(limit) +
             " tokens and no sooner. Shorten the documents, or lower max_length in its settings.");
   }
   const auto spans = call.options().find("relevant_spans");
   if (spans && string_member(*spans, "mode") != "disabled") {
-    throw peer::bad_field("relevant_spans", "The model scores whole documents only.");
+    throw bad_field("relevant_spans", "The model scores whole documents only.");
   }
 }
 
@@ -143,9 +142,9 @@ std::string cohere_rerank(const peer::Call& call, char version) {
   const peer::Texts views(texts.begin(), texts.end());
   auto ranks = ranks_of(peer::ask(call, to_rank(query, views, false), parameters), texts.size());
   if (wants_chunks && call.context.cut_texts > 0) {
-    throw peer::bad_field("max_chunks_per_doc",
-                          "A document is too long, and the function can cut it but not split it. "
-                          "Split it yourself, or leave this out.");
+    throw bad_field("max_chunks_per_doc",
+                    "A document is too long, and the function can cut it but not split it. "
+                    "Split it yourself, or leave this out.");
   }
   ranks.resize(std::min(ranks.size(), top_n.value_or(ranks.size())));
 

@@ -39,15 +39,6 @@ HeldRequest request_for(const Handler& handler, Fields fields, const Fields& par
 
 }  // namespace
 
-Error wrong_kind(Json value, std::string_view name, std::string_view expected) {
-  return bad_field(
-      name, "Got " + std::string(kind_of(value)) + "; expected " + std::string(expected) + ".");
-}
-
-Error bad_field(std::string_view name, std::string_view fault) {
-  return {ErrorKind::invalid_input, "Field \"" + std::string(name) + "\": " + std::string(fault)};
-}
-
 Json required(Json body, std::string_view name) {
   if (const auto value = member(body, name)) return *value;
   throw bad_field(name, "It is missing.");
@@ -81,11 +72,6 @@ Texts as_texts(Json value, std::string_view name) {
 
 std::string_view text(Json body, std::string_view name) {
   return as_text(required(body, name), name);
-}
-
-std::optional<std::string_view> optional_text(Json body, std::string_view name) {
-  const auto value = member(body, name);
-  return value ? std::optional(as_text(*value, name)) : std::nullopt;
 }
 
 void require_option(const Handler& handler, std::string_view field, bool is_used) {

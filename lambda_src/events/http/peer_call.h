@@ -21,10 +21,6 @@ namespace torchcdk::peer {
 
 using Texts = std::vector<std::string_view>;
 
-/// An `invalid_input` that names the field.
-Error bad_field(std::string_view name, std::string_view fault);
-Error wrong_kind(Json value, std::string_view name, std::string_view expected);
-
 Json required(Json body, std::string_view name);
 std::string_view as_text(Json value, std::string_view name);
 /// Throws `empty_batch` for a list with nothing in it.
@@ -32,7 +28,6 @@ simdjson::dom::array as_list(Json value, std::string_view name);
 Texts as_texts(Json value, std::string_view name);
 
 std::string_view text(Json body, std::string_view name);
-std::optional<std::string_view> optional_text(Json body, std::string_view name);
 
 using Fields = std::vector<TypedField>;
 

@@ -5,7 +5,7 @@ namespace torchcdk::pipeline {
 void allow_only(const peer::Call& call, std::string_view name, std::string_view json_value) {
   const auto value = call.options().find(name);
   if (value && simdjson::minify(*value) != json_value) {
-    throw peer::bad_field(name, "This function works only with " + std::string(json_value) + ".");
+    throw bad_field(name, "This function works only with " + std::string(json_value) + ".");
   }
 }
 

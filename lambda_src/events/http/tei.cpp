@@ -12,9 +12,9 @@ Sequence sequence_of(Json value) {
   if (!value.is_array()) return {peer::as_text(value, "inputs"), std::nullopt};
   const auto texts = peer::as_texts(value, "inputs");
   if (texts.size() > 2) {
-    throw peer::bad_field("inputs",
-                          "A list of strings is one text or one pair. For a batch, put "
-                          R"(each in a list of its own: [["one"], ["two"], ["three"]].)");
+    throw bad_field("inputs",
+                    "A list of strings is one text or one pair. For a batch, put "
+                    R"(each in a list of its own: [["one"], ["two"], ["three"]].)");
   }
   return {texts.front(), texts.size() == 2 ? std::optional(texts.back()) : std::nullopt};
 }

@@ -59,19 +59,6 @@ Tensor to_channels_first(const Tensor& image) {
   return transposed(image, shape[1] * shape[2], {shape[0], shape[3], shape[1], shape[2]});
 }
 
-Tensor padded(const Tensor& tokens, std::int64_t length, std::int64_t padding) {
-  const std::int64_t rows = tokens.shape().at(0);
-  const std::int64_t width = tokens.shape().at(1);
-  if (width >= length) return tokens;
-  const Tensor ids = tokens.to(DType::i64);
-  Tensor result(DType::i64, {rows, length});
-  std::ranges::fill(result.values<std::int64_t>(), padding);
-  for (std::int64_t row = 0; row < rows; ++row) {
-    std::ranges::copy(ids.rows(row, 1).bytes(), result.rows(row, 1).bytes().begin());
-  }
-  return result;
-}
-
 void check_sizes(const ArgumentFeed& feed, const Shape& shape) {
   for (std::size_t axis = 0; axis < std::min(shape.size(), feed.sizes.size()); ++axis) {
     const auto& [least, most] = feed.sizes[axis];
@@ -143,6 +130,19 @@ class FittedEngine final : public Engine {
 };
 
 }  // namespace
+
+Tensor padded(const Tensor& tokens, std::int64_t length, std::int64_t padding) {
+  const std::int64_t rows = tokens.shape().at(0);
+  const std::int64_t width = tokens.shape().at(1);
+  if (width >= length) return tokens;
+  const Tensor ids = tokens.to(DType::i64);
+  Tensor result(DType::i64, {rows, length});
+  std::ranges::fill(result.values<std::int64_t>(), padding);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    std::ranges::copy(ids.rows(row, 1).bytes(), result.rows(row, 1).bytes().begin());
+  }
+  return result;
+}
 
 Tensor fitted(const ModelFit& fit, const ArgumentFeed& feed, const Tensors& inputs) {
   Tensor tensor = inputs.at(feed.input);

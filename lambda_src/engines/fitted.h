@@ -7,6 +7,9 @@
 
 namespace torchcdk {
 
+/// Rows of tokens, each filled up to `length`.
+Tensor padded(const Tensor& tokens, std::int64_t length, std::int64_t padding);
+
 /// One argument of the model. Throws `invalid_input` for a size that the model does not take.
 Tensor fitted(const ModelFit& fit, const ArgumentFeed& feed, const Tensors& inputs);
 

@@ -5,6 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "engines/fitted.h"
+
 namespace torchcdk {
 namespace {
 
@@ -32,14 +34,6 @@ std::strong_ordering by_shape(const Row& one, const Row& other) {
       [](const Tensor& a, const Tensor& b) {
         return a.type() != b.type() ? a.type() <=> b.type() : a.shape() <=> b.shape();
       });
-}
-
-Tensor padded_to(const Tensor& tokens, std::int64_t length, std::int64_t filler) {
-  Tensor longer(DType::i64, {1, length});
-  const auto rest =
-      std::ranges::copy(tokens.values<std::int64_t>(), longer.values<std::int64_t>().begin()).out;
-  std::fill(rest, longer.values<std::int64_t>().end(), filler);
-  return longer;
 }
 
 /// Of one row, whose second axis is that of the tokens.
@@ -90,7 +84,7 @@ Tensors Stacker::stacked(std::span<const Row> rows) const {
     for (const Row& row : rows) {
       const Tensor& part = (*row.inputs)[input];
       const bool is_short = padding_ && first_shape(row) != longest;
-      parts.push_back(is_short ? padded_to(part, longest[1], input == 0 ? padding_->id : 0) : part);
+      parts.push_back(is_short ? padded(part, longest[1], input == 0 ? padding_->id : 0) : part);
     }
     wholes.push_back(concatenate(parts));
   }

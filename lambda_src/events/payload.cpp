@@ -91,8 +91,7 @@ void Payload::read_table(const Input& input, std::string_view bytes) {
     return;
   }
   CsvReader reader(input, [this](CsvRow row) { add_record(rows_, std::move(row)); });
-  reader.feed(bytes);
-  reader.finish();
+  reader.read_whole(bytes);
   has_records_ = true;
 }
 

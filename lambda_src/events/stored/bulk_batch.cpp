@@ -119,9 +119,7 @@ class RowBatch final : public Batch {
       numbers_.push_back(row.number);
       rows_.push_back(std::move(row));
     });
-    reader.start_at(head, slice.row);
-    reader.feed(text_);
-    reader.finish();
+    reader.read_part(head, text_, slice.row);
   }
 
   const Work* work_;

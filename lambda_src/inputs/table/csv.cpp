@@ -26,48 +26,35 @@ Request CsvRow::request() const {
 
 CsvReader::CsvReader(const Input& input, Sink sink) : input_(&input), sink_(std::move(sink)) {}
 
-void CsvReader::start_at(std::string_view head, std::size_t row) {
-  head_ = utf8_.convert(head, false).substr(0, csv_head_bytes);
-  utf8_.drop_partial();
-  study_head(false);
-  head_.clear();
+void CsvReader::read_whole(std::string_view bytes) {
+  std::string storage;
+  const auto text = by_its_mark(bytes, storage);
+  std::string head(text.substr(0, csv_head_bytes));
+  const auto rest = text.substr(head.size());
+  CsvSplitter splitter = study_head(head, text.size() < csv_head_bytes);
+  splitter.feed(head);
+  splitter.feed(rest);
+  splitter.finish();
+}
+
+void CsvReader::read_part(std::string_view head, std::string_view part, std::size_t row) {
+  std::string start(without_utf8_mark(head).substr(0, csv_head_bytes));
+  CsvSplitter splitter = study_head(start, /*is_whole=*/false);
   past_first_row_ = true;
-  splitter_->start_at(row);
+  splitter.start_at(row);
+  splitter.feed(part);
+  splitter.finish();
 }
 
-void CsvReader::feed(std::string_view bytes) {
-  for (std::size_t at = 0; at < bytes.size(); at += csv_head_bytes) {
-    take_text(utf8_.convert(bytes.substr(at, csv_head_bytes), false), false);
-  }
-}
-
-void CsvReader::finish() {
-  take_text(utf8_.convert({}, true), true);
-  splitter_->finish();
-}
-
-void CsvReader::take_text(std::string_view text, bool last) {
-  if (!splitter_) {
-    // The head has one size however the file is cut, so the cuts never change how it reads.
-    const auto part = text.substr(0, csv_head_bytes - head_.size());
-    head_ += part;
-    text.remove_prefix(part.size());
-    if (head_.size() < csv_head_bytes && !last) return;
-    study_head(head_.size() < csv_head_bytes);
-    splitter_->feed(std::exchange(head_, {}));
-  }
-  splitter_->feed(text);
-}
-
-void CsvReader::study_head(bool last) {
-  refuse_binary(head_);
-  const char delimiter = find_delimiter(head_, *input_);
+CsvSplitter CsvReader::study_head(std::string& head, bool is_whole) {
+  refuse_binary(head);
+  const char delimiter = find_delimiter(head, *input_);
   numbers_.emplace(delimiter);
   CsvSplitter preview(delimiter, [this](const CsvRecord& record) { observe(record); });
-  preview.feed(head_);
-  if (last) preview.feed("\n");
-  if (layout_ && !layout_->has_header) refuse_numbered_header(head_, delimiter);
-  splitter_.emplace(delimiter, [this](const CsvRecord& record) { take_record(record); });
+  preview.feed(head);
+  if (is_whole) preview.feed("\n");
+  if (layout_ && !layout_->has_header) refuse_numbered_header(head, delimiter);
+  return {delimiter, [this](const CsvRecord& record) { take_record(record); }};
 }
 
 void CsvReader::observe(const CsvRecord& record) {
@@ -122,8 +109,7 @@ Tensor read_csv(std::string_view bytes, const Input& input) {
     ++shape[0];
     shape[1] = tensor.shape()[1];
   });
-  reader.feed(bytes);
-  reader.finish();
+  reader.read_whole(bytes);
   if (const auto row = reader.totals().row(); row > 0) throw totals_error(row);
   if (values.empty()) throw Error(ErrorKind::invalid_input, "The CSV file has no row of numbers.");
   Tensor table(input.type, shape);

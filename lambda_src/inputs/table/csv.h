@@ -27,39 +27,32 @@ struct CsvRow {
   [[nodiscard]] Request request() const;
 };
 
-/// Reads CSV as spreadsheets save it, in pieces of any size and in bounded memory.
+/// Reads CSV as spreadsheets save it. One reader reads one file, or one part of it.
 /// A bad row reaches the sink as an error. What spoils the whole file, such as a header that
-/// lacks a column, is thrown as Error, after which the reader is spent.
+/// lacks a column, is thrown as Error.
 class CsvReader {
  public:
   using Sink = std::function<void(CsvRow)>;
 
   /// `input` must outlive the reader.
   CsvReader(const Input& input, Sink sink);
-  CsvReader(const CsvReader&) = delete;
-  CsvReader& operator=(const CsvReader&) = delete;
-  ~CsvReader() = default;
 
-  /// Call first to read only a later part of the file that begins with `head`, its first 256 KB.
-  /// What is fed next starts the row of data numbered `row`.
-  void start_at(std::string_view head, std::size_t row);
-  void feed(std::string_view bytes);
-  void finish();
-  /// Of the numbers that have been fed.
+  void read_whole(std::string_view bytes);
+  /// Reads a later part of the UTF-8 file that begins with `head`, its first 256 KB. The part
+  /// starts with the row of data numbered `row`.
+  void read_part(std::string_view head, std::string_view part, std::size_t row);
+  /// Of the numbers that have been read.
   [[nodiscard]] const CsvTotals& totals() const { return totals_; }
 
  private:
-  void take_text(std::string_view text, bool last);
-  void study_head(bool last);
+  /// Learns the delimiter, the layout and the decimal mark. Gives the splitter for the rows.
+  CsvSplitter study_head(std::string& head, bool is_whole);
   void observe(const CsvRecord& record);
   void take_record(const CsvRecord& record);
   [[nodiscard]] std::variant<Tensor, std::string, Error> read(const CsvRecord& record) const;
 
   const Input* input_;
   Sink sink_;
-  Utf8Stream utf8_;
-  std::string head_;  ///< held back until it shows the delimiter, the layout and the decimal mark
-  std::optional<CsvSplitter> splitter_;
   std::optional<CsvLayout> layout_;
   std::optional<CsvNumbers> numbers_;
   CsvTotals totals_;

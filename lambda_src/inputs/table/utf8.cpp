@@ -3,7 +3,6 @@
 #include <simdutf.h>
 
 #include <cstring>
-#include <utility>
 
 #include "core/ascii.h"
 #include "core/error.h"
@@ -25,40 +24,26 @@ std::string from_utf16(std::u16string_view units) {
   return text;
 }
 
-}  // namespace
-
-std::string Utf8Stream::convert(std::string_view piece, bool last) {
-  pending_ += piece;
-  if (source_ == Source::unknown) {
-    if (pending_.size() < 4 && !last) return {};
-    read_mark();
+std::string from_utf16_bytes(std::string_view bytes, bool big_endian) {
+  if (bytes.size() % 2 != 0) {
+    throw Error(ErrorKind::invalid_input, "The UTF-16 text ends inside a character.");
   }
-  return source_ == Source::utf8 ? std::exchange(pending_, {}) : convert_utf16(last);
+  std::u16string units(bytes.size() / 2, u'\0');
+  std::memcpy(units.data(), bytes.data(), bytes.size());
+  if (big_endian) simdutf::change_endianness_utf16(units.data(), units.size(), units.data());
+  return from_utf16(units);
 }
 
-void Utf8Stream::read_mark() {
-  const auto encoding = marked_encoding(pending_);
+}  // namespace
+
+std::string_view by_its_mark(std::string_view bytes, std::string& storage) {
+  const auto encoding = marked_encoding(bytes);
   if (encoding == simdutf::UTF32_LE || encoding == simdutf::UTF32_BE) {
     throw Error(ErrorKind::invalid_input, "The text is UTF-32. Save it as UTF-8.");
   }
-  source_ = Source::utf8;
-  if (encoding == simdutf::UTF16_LE) source_ = Source::utf16_little;
-  if (encoding == simdutf::UTF16_BE) source_ = Source::utf16_big;
-  pending_.erase(0, simdutf::BOM::bom_byte_size(encoding));
-}
-
-std::string Utf8Stream::convert_utf16(bool last) {
-  std::u16string units(pending_.size() / 2, u'\0');
-  std::memcpy(units.data(), pending_.data(), 2 * units.size());
-  if (source_ == Source::utf16_big) {
-    simdutf::change_endianness_utf16(units.data(), units.size(), units.data());
-  }
-  if (!last) units.resize(simdutf::trim_partial_utf16(units.data(), units.size()));
-  pending_.erase(0, 2 * units.size());
-  if (last && !pending_.empty()) {
-    throw Error(ErrorKind::invalid_input, "The UTF-16 text ends inside a character.");
-  }
-  return from_utf16(units);
+  bytes.remove_prefix(simdutf::BOM::bom_byte_size(encoding));
+  if (encoding != simdutf::UTF16_LE && encoding != simdutf::UTF16_BE) return bytes;
+  return storage = from_utf16_bytes(bytes, encoding == simdutf::UTF16_BE);
 }
 
 std::string_view without_utf8_mark(std::string_view text) {
@@ -78,16 +63,11 @@ std::string from_windows_1252(std::string_view bytes) {
 
 std::string_view as_utf8(std::string_view bytes, std::string_view charset, std::string& storage) {
   const auto encoding = marked_encoding(bytes);
-  if (encoding == simdutf::UTF8) return without_utf8_mark(bytes);
   if (encoding != simdutf::unspecified && encoding != simdutf::UTF32_BE) {
-    return storage = Utf8Stream().convert(bytes, true);
+    return by_its_mark(bytes, storage);
   }
   const auto name = lower_case(charset);
-  if (name.starts_with("utf-16")) {
-    Utf8Stream stream;
-    stream.convert(name == "utf-16be" ? "\xFE\xFF" : "\xFF\xFE", false);
-    return storage = stream.convert(bytes, true);
-  }
+  if (name.starts_with("utf-16")) return storage = from_utf16_bytes(bytes, name == "utf-16be");
   // Some clients name Latin-1 whatever they send, and a gateway may have converted the text.
   if (name.empty() || name == "utf-8" || simdutf::validate_utf8(bytes.data(), bytes.size())) {
     return bytes;

@@ -29,23 +29,16 @@ std::string show(const CsvRow& row) {
   return out;
 }
 
-std::string read_in_pieces(std::string_view bytes, const Input& input, std::size_t piece) {
+/// Each row in brackets, then any error that ended the file.
+std::string read(std::string_view bytes, const Input& input = table()) {
   std::string out;
   try {
     CsvReader reader(input, [&](const CsvRow& row) { out += "[" + show(row) + "]"; });
-    for (std::size_t at = 0; at < bytes.size(); at += piece) reader.feed(bytes.substr(at, piece));
-    reader.finish();
+    reader.read_whole(bytes);
   } catch (const Error& error) {
     out += error.what();
   }
   return out;
-}
-
-/// Each row in brackets, then any error that ended the file. Where the file is cut never matters.
-std::string read(std::string_view bytes, const Input& input = table()) {
-  auto whole = read_in_pieces(bytes, input, bytes.size());
-  for (const std::size_t piece : {1, 3}) CHECK(read_in_pieces(bytes, input, piece) == whole);
-  return whole;
 }
 
 std::string utf16(std::u16string_view text, bool big_endian) {
@@ -199,19 +192,17 @@ TEST_CASE("a later part of a CSV file is read as its head prescribes") {
   CsvReader reader(input, [&](const CsvRow& row) {
     rows += "[" + std::to_string(row.number) + ": " + show(row) + "]";
   });
-  reader.start_at(utf16(u"b;a\n0,5;1\n", false) + "7", 900);
-  reader.feed(utf16(u"1,234;2\n\n3;x", false).substr(2));
-  reader.finish();
+  reader.read_part("\uFEFFb;a\n0,5;1\n7", "1,234;2\n\n3;x", 900);
   CHECK(String(rows.c_str()) == Contains("[900: 2 1.234][902: CSV row 902, column \"a\""));
 }
 
-TEST_CASE("a long CSV file streams") {
+TEST_CASE("a CSV file is read past its head") {
   std::string file = "a;b\r\n";
   for (int i = 0; i < 40'000; ++i) file += std::to_string(i) + ";0,5\r\n";
   const auto input = table({"b", "a"});
   std::size_t rows = 0;
   CsvReader reader(input, [&](const CsvRow& row) { rows += row.number == rows + 2 ? 1 : 0; });
-  reader.feed(file);
+  reader.read_whole(file);
   CHECK(rows == 40'000);
   const auto tensor = read_csv(file, input);
   CHECK(tensor.shape() == Shape{40'000, 2});

@@ -10,9 +10,9 @@ _HEARTBEAT_SECONDS = 15
 _silent = threading.Event()
 
 
-def silence(on: bool = True) -> None:
+def silence() -> None:
     """Turns off all but warnings."""
-    (_silent.set if on else _silent.clear)()
+    _silent.set()
 
 
 def note(message: str) -> None:

@@ -5,22 +5,22 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Target:
-    title: str
+    title: str = "x86-64"
     """For messages."""
-    machine: str
+    machine: str = "x86_64"
     """As `uname`, wheels and Lambda's `architecture` spell it."""
-    docker_platform: str
-    conda_platform: str
-    loader: str
+    docker_platform: str = "linux/amd64"
+    conda_platform: str = "linux-64"
+    loader: str = "ld-linux-x86-64"
     """The stem of glibc's dynamic loader."""
-    glibc: tuple[int, int]
+    glibc: tuple[int, int] = (2, 34)
     """Lambda's release, and so the newest that a function may need."""
-    march: str
+    march: str = "x86-64-v3"
     """The instructions that Lambda promises, as GCC's `-march` names them."""
-    vector_bits: int
-    core_mb: int
+    vector_bits: int = 256
+    core_mb: int = 1769
     """The memory size that buys one whole core."""
-    reserved_mb: int
+    reserved_mb: int = 16
     """What a function keeps free of its memory, as lambda_src/core/memory.cpp says."""
 
     @property
@@ -33,15 +33,4 @@ class Target:
         return ".".join(map(str, self.glibc))
 
 
-TARGET = Target(
-    title="x86-64",
-    machine="x86_64",
-    docker_platform="linux/amd64",
-    conda_platform="linux-64",
-    loader="ld-linux-x86-64",
-    glibc=(2, 34),
-    march="x86-64-v3",
-    vector_bits=256,
-    core_mb=1769,
-    reserved_mb=16,
-)
+TARGET = Target()

@@ -7,9 +7,9 @@ from torchcdk.spec import Spec
 __all__ = ["generate", "generate_assets", "libraries", "main_file"]
 
 
-def generate(spec: Spec, *, s3_client: bool = False) -> dict[str, bytes]:
+def generate(spec: Spec) -> dict[str, bytes]:
     """The files by their relative names. They hold no path of this machine."""
     return {
-        "main.cpp": main_file(spec, s3_client=s3_client, editable=True).encode(),
+        "main.cpp": main_file(spec, s3_client=False, editable=True).encode(),
         **generate_assets(spec),
     }

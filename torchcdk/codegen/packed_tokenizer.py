@@ -1,4 +1,4 @@
-"""A tokenizer in the form that lambda_src/inputs/text/packed.cpp maps, with no vocabulary to parse.
+"""A tokenizer in the form that lambda_src/inputs/text/load.cpp maps, with no vocabulary to parse.
 
 The file is a row of sections. Each is its size in bytes, then its content, padded to a multiple
 of eight bytes. Numbers are little-endian.

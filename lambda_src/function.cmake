@@ -18,7 +18,7 @@ if(TORCHCDK_AWS_LAMBDA_DIR)
     configure_file("${TORCHCDK_AWS_LAMBDA_DIR}/src/version.cpp.in" aws-lambda-version.cpp)
   endblock()
   # This copy is patched for AWS's Python client, which added an X-Ray parameter to `failure` and
-  # to a constructor. Handlers are written for the released signatures, so it gets a default.
+  # to a constructor. Handlers are written for AWS's own signatures, so it gets a default.
   set(header "${TORCHCDK_AWS_LAMBDA_DIR}/include/aws/lambda-runtime/runtime.h")
   file(READ "${header}" text)
   string(REPLACE "& xray_response)" "& xray_response = {})" text "${text}")

@@ -15,7 +15,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from torchcdk.errors import SettingsError
-from torchcdk.text_files import read_bytes, read_text
+from torchcdk.text_files import read_text
 
 Place = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""
@@ -46,8 +46,7 @@ def _settings_text(path: Path) -> str:
     try:
         return read_text(path)
     except SettingsError:
-        # Text in a legacy encoding has no NUL, and models and photos have many.
-        if path.suffix.lower() in (".yaml", ".yml") or b"\0" not in read_bytes(path):
+        if path.suffix.lower() in (".yaml", ".yml", ".json"):
             raise
     raise SettingsError(
         f"{path} is not a settings file. Give a YAML file, which names the model as `source`; "

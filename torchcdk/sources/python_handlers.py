@@ -1,15 +1,12 @@
 """Says what a model server's own Python did around the model, which a function will not do."""
 
-import re
+import ast
+from collections.abc import Iterator
 from pathlib import Path
 
 from torchcdk.doubts import Doubt
 
-_STEP = re.compile(
-    rb"^\s*(?:async )?(?:def )?(_?(?:preprocess|inference|postprocess)|handle|image_processing)"
-    rb"\s*[(=]",
-    re.MULTILINE,
-)
+_STEPS = {"preprocess", "inference", "postprocess", "handle", "image_processing"}
 
 
 def idle_steps(handler: str | None, folder: Path) -> tuple[Doubt, ...]:
@@ -18,7 +15,7 @@ def idle_steps(handler: str | None, folder: Path) -> tuple[Doubt, ...]:
         return ()
     name = Path(handler.partition(":")[0]).name.removesuffix(".py")
     files = (file for file in folder.rglob("*.py") if file.stem == name)
-    steps = {step.decode() for file in files for step in _STEP.findall(file.read_bytes())}
+    steps = {step for file in files for step in _steps_in(file)}
     if not steps:
         return ()
     message = (
@@ -26,3 +23,16 @@ def idle_steps(handler: str | None, folder: Path) -> tuple[Doubt, ...]:
         "function has no Python. Put each step of that code into the settings or the model."
     )
     return (Doubt("python_handler", message),)
+
+
+def _steps_in(file: Path) -> Iterator[str]:
+    try:
+        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+    except (SyntaxError, ValueError):
+        yield "steps in a Python that cannot be read"
+        return
+    for node in nodes:
+        match node:
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.Name(name, ast.Store()):
+                if name.removeprefix("_") in _STEPS:
+                    yield name

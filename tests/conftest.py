@@ -1,6 +1,4 @@
 import os
-import shutil
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -31,12 +29,14 @@ def workshop(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def shared_programs():
-    folder = Path(tempfile.mkdtemp(prefix="torchcdk-programs-"))
+def shared_programs(tmp_path_factory):
+    own = tmp_path_factory.getbasetemp()
+    (folder := (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "programs").mkdir(
+        exist_ok=True
+    )
     with pytest.MonkeyPatch.context() as patch:
         unpacked.share(folder, patch.setattr)
         yield folder
-    shutil.rmtree(folder)
 
 
 @pytest.fixture

@@ -98,7 +98,8 @@ def test_the_template_with_no_settings(torchcdk, resnet, layer):
 
 
 def test_a_hand_written_handler_on_the_aws_sdk(torchcdk, resnet, layer):
-    torchcdk("build", ROOT / "examples/torchlambda_style", "--aws-components", "s3", *BUNDLING)
+    options = ("--aws-components", "s3", "--compilation", "-O0", *BUNDLING)
+    torchcdk("build", ROOT / "examples/torchlambda_style", *options)
     assert unzipped_bytes("torchlambda.zip", layer) < ZIP_LIMIT_BYTES
 
     (pixels,) = pictures((96, 96))

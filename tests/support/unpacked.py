@@ -1,4 +1,4 @@
-"""Starts functions from one unpacked copy of each program, libtorch included.
+"""Starts functions from one unpacked copy of each of their files, libtorch included.
 
 A sandbox gets hard links to it. A test that changes those files, or that is about unpacking, asks
 for the fixture `own_files`. Commands in a process of their own always unpack.
@@ -7,7 +7,8 @@ for the fixture `own_files`. Commands in a process of their own always unpack.
 import os
 import shutil
 import tempfile
-from contextlib import suppress
+import zipfile
+from functools import partial
 from pathlib import Path
 
 from torchcdk import sandbox
@@ -20,16 +21,19 @@ def share(shared, setattr=setattr):
     """`shared` is a folder on the same disk as the temporary one."""
 
     def linking_unzip(archive, folder):
-        status = archive.stat()
-        if folder.name != "task" or status.st_size < _LEAST_BYTES:
-            return unzip(archive, folder)
-        if not (copy := shared / f"{status.st_ino}-{status.st_mtime_ns}").exists():
-            _put(copy, lambda new: unzip(archive, new))
-        _link(copy, folder)
-        for pack in copy.glob("packed/*"):
+        if folder.name != "task" or archive.stat().st_size < _LEAST_BYTES:
+            unzip(archive, folder)
+            return
+        with zipfile.ZipFile(archive) as opened:
+            for member in opened.infolist():
+                if not (copy := shared / f"{member.CRC}-{member.file_size}").exists():
+                    _put(copy, partial(_extract, opened, member))
+                (folder / member.filename).parent.mkdir(parents=True, exist_ok=True)
+                os.link(copy / "file", folder / member.filename)
+        for pack in folder.glob("packed/*"):
             if (library := shared / f"torchcdk-{pack.name}").exists():
-                _link(library, folder.with_name("tmp") / library.name)
-        return None
+                target = folder.with_name("tmp") / library.name
+                shutil.copytree(library, target, copy_function=os.link)
 
     def keeping_close(function):
         for library in function.tmp_dir.glob("torchcdk-*/*.so"):
@@ -41,11 +45,14 @@ def share(shared, setattr=setattr):
     setattr(sandbox.Sandbox, "close", keeping_close)
 
 
-def _link(source, target):
-    shutil.copytree(source, target, copy_function=os.link, dirs_exist_ok=True)
+def _extract(archive, member, folder):
+    (folder / "file").write_bytes(archive.read(member))
+    (folder / "file").chmod(member.external_attr >> 16 & 0o777)
 
 
 def _put(target, fill):
     fill(new := Path(tempfile.mkdtemp(dir=target.parent)))
-    with suppress(OSError):  # another worker was first
+    try:
         new.rename(target)
+    except OSError:  # another worker was first
+        shutil.rmtree(new)

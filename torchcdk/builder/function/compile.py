@@ -66,6 +66,7 @@ def _configure(job: FunctionJob, torch_dir: Path, work: Path, libraries: list[st
         "TORCHCDK_TORCH_DIR": torch_dir,
         "TORCHCDK_AWS_LAMBDA_DIR": work / "aws-lambda-cpp" if job.aws_lambda_sources else "",
         "TORCHCDK_FUNCTION_DIR": work / "function",
+        "TORCHCDK_FUNCTION_GENERATED": job.libraries is not None,
         "TORCHCDK_FUNCTION_SOURCES": _cmake_list(_sources(job)),
         "TORCHCDK_FUNCTION_LIBRARIES": _cmake_list(libraries),
         "TORCHCDK_FUNCTION_FLAGS": _cmake_list(list(job.compiler_flags)),

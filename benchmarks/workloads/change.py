@@ -15,13 +15,13 @@ from benchmarks.report import Goal, Scorecard, table
 
 def change(bench: Bench) -> Scorecard:
     first, _ = _new_shape(bench)
-    programs = {package_of(first).function.program.key}
+    programs = {package_of(first).function.parts[:-1]}
     changed, unchanged = [], []
     for _ in range(bench.rounds(3)):
         settings, request = _new_shape(bench)
         changed.append(_invoke_seconds(settings, request))
         unchanged.append(_invoke_seconds(settings, request))
-        programs.add(package_of(settings).function.program.key)
+        programs.add(package_of(settings).function.parts[:-1])
     rows = [("unchanged", median(unchanged)), ("a changed shape", median(changed))]
     return Scorecard(
         [table(("settings", "to the answer, s"), rows)],

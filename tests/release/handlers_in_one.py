@@ -27,5 +27,5 @@ class HandlersInOne:
         self._program = build_sources(folder, BUILDER)
 
     def start(self, name, package, assets=None):
-        parts = self._program.path, assets or package.function.assets
+        parts = *self._program.parts, assets or package.function.parts[-1]
         return start_zips(parts, package.layer.path, {"RELEASED": name})

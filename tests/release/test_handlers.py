@@ -37,7 +37,7 @@ def bodies(function, task):
 
 def released_assets(package, task, path):
     """With no plan. Of a packed tokenizer only the hash is kept, which today's must have."""
-    with zipfile.ZipFile(package.function.assets) as today, zipfile.ZipFile(path, "w") as kept:
+    with zipfile.ZipFile(package.function.parts[-1]) as today, zipfile.ZipFile(path, "w") as kept:
         for name, content in ASSETS[task].items():
             is_packed = name.endswith(".bin")
             assert not is_packed or hashlib.sha256(today.read(name)).hexdigest() == content
@@ -58,6 +58,6 @@ def test_it_answers_as_the_function_that_is_checked_against_pytorch(
     released = released_assets(package, task, tmp_path / "assets.zip")
     assert task in NAMES
     for name in {task, f"{task}.custom"} & set(NAMES):
-        for assets in (released, package.function.assets):
+        for assets in (released, package.function.parts[-1]):
             with released_handlers.start(name, package, assets) as function:
                 assert bodies(function, task) == expected, name

@@ -17,6 +17,8 @@ from torchcdk.bundling.toolchain.launcher import Builder
 from torchcdk.bundling.toolchain.routes import host_runs_functions
 from torchcdk.errors import BuildError
 
+_STUDY = ("torchcdk.builder.study", "torchcdk.builder.engines.onnxruntime.ship")
+_IMPORTS = {"files": _STUDY, "libraries": (*_STUDY, "torchcdk.builder.study.repository")}
 _servers = {}
 _lock = threading.Lock()
 
@@ -27,7 +29,7 @@ def run_forked(builder, family, script, *arguments):
     with _lock, tempfile.TemporaryDirectory() as folder:
         if (key := (family, env["PYTHONPATH"])) not in _servers:
             _servers[key] = subprocess.Popen(
-                [python, *flags, Path(__file__).with_name("fork_server.py")],
+                [python, *flags, Path(__file__).with_name("fork_server.py"), *_IMPORTS[family]],
                 env=env,
                 text=True,
                 stdin=subprocess.PIPE,

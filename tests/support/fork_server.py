@@ -1,6 +1,6 @@
 """Runs under the builder's Python. Each line of input is a script to run in a fork of this process.
 
-What a script imported is then imported here, so that the next one finds it loaded.
+It imports the modules that it is given, and then whatever a script imported, for the next one.
 """
 
 import contextlib
@@ -42,7 +42,7 @@ def load(modules):
 
 
 def serve():
-    used = []
+    used = sys.argv[1:]
     for line in sys.stdin:
         *task, folder = json.loads(line)
         load(used)

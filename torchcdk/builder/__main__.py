@@ -15,6 +15,7 @@ from torchcdk.builder.job import (
     FunctionJob,
     Job,
     LayerJob,
+    PackJob,
     Report,
     Result,
     WorkOrder,
@@ -42,6 +43,10 @@ def carry_out(job: Job, out: Path) -> Report:
             from torchcdk.builder.study import build_layer
 
             report = build_layer(job, Path(folder), out)
+        elif isinstance(job, PackJob):
+            from torchcdk.builder.function.pack import pack_libtorch
+
+            report = pack_libtorch(job, Path(folder))
         else:
             from torchcdk.builder.function import build_function
 
@@ -68,7 +73,9 @@ def main(order: Path) -> None:
         if full := _full_disk(error):
             result = Result(error=f"The builder's disk is full: {full}. Free some space.")
         elif isinstance(error, TorchCdkError):
-            is_refusal = not isinstance(error, Misfit) and not isinstance(job, FunctionJob)
+            is_refusal = not isinstance(error, Misfit) and not isinstance(
+                job, FunctionJob | PackJob
+            )
             result = Result(error=str(error), is_refusal=is_refusal)
         else:
             raise

@@ -93,12 +93,20 @@ class FunctionJob(Frozen):
     compiler_flags: tuple[str, ...] = ()
     aws_components: tuple[str, ...] = ()
     pack: bool = True
-    """Whether libtorch is packed, as a zip needs."""
+    """Whether to leave libtorch out. In a zip it must be packed."""
 
 
 class FunctionReport(Report):
+    needs_pack: bool = False
     linked: tuple[str, ...] = ()
     """The CMake targets that the binary needs, such as torchcdk_handler and torchcdk_s3."""
+
+
+class PackJob(Frozen):
+    """Pack libtorch, once for all the functions that link it."""
+
+    kind: Literal["pack"] = "pack"
+    torch_dir: Path | None = None
 
 
 class CheckJob(Frozen):
@@ -126,7 +134,7 @@ class CheckReport(Report):
     """The function's memory, up to its answer to the smallest request."""
 
 
-Job = ClassInputsJob | LayerJob | FunctionJob | CheckJob
+Job = ClassInputsJob | LayerJob | FunctionJob | PackJob | CheckJob
 
 
 class WorkOrder(Frozen):

@@ -16,7 +16,7 @@ PREFIX = Path(sys.prefix)
 SYSROOT = PREFIX / TARGET.triple / "sysroot"
 PINNED_TORCH = Path(sysconfig.get_path("platlib")) / "torch"
 WORK = PREFIX.parent / "work"
-"""Lasts between builds: the compiled library and the packed libtorch."""
+"""Lasts between builds: the compiled library."""
 
 
 def binutil(name: str) -> Path:

@@ -2,12 +2,13 @@
 
 import zipfile
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 
 from torchcdk import pins
-from torchcdk.builder.job import ARTIFACT, CODE_SUFFIXES, SOURCE_SUFFIXES, FunctionReport
+from torchcdk.builder.job import ARTIFACT, CODE_SUFFIXES, SOURCE_SUFFIXES, FunctionReport, Report
 from torchcdk.bundling.options import BuildOptions
-from torchcdk.bundling.results import FunctionCode, Program, unzipped_bytes
+from torchcdk.bundling.results import FunctionCode
 from torchcdk.bundling.toolchain import archives
 from torchcdk.bundling.toolchain.install import install_torch
 from torchcdk.bundling.toolchain.launcher import Builder
@@ -31,7 +32,7 @@ def build_function(builder: Builder, spec: Spec, options: BuildOptions) -> Funct
         sources = {"main.cpp": main_file(spec, s3_client=options.s3_client).encode()}
         linked = libraries(spec, s3_client=options.s3_client)
         program = compile_program(builder, sources, libraries=linked, pack=options.packs)
-    return FunctionCode(program=program, assets=assets, key=keys.function(program.key, assets))
+    return replace(program, parts=(*program.parts, assets), key=keys.function(program.key, assets))
 
 
 def build_assets(spec: Spec, handler_dir: Path | None) -> Path:
@@ -44,7 +45,7 @@ def build_assets(spec: Spec, handler_dir: Path | None) -> Path:
     return cached(keys.assets(spec, own), fill) / ARTIFACT
 
 
-def custom_program(builder: Builder, folder: Path, options: BuildOptions) -> Program:
+def custom_program(builder: Builder, folder: Path, options: BuildOptions) -> FunctionCode:
     program = compile_program(builder, read_code(folder), pack=options.packs)
     if options.s3_client and not program.links("s3"):
         raise BuildError(
@@ -82,7 +83,7 @@ def compile_program(
     pack: bool = True,
     compiler_flags: Sequence[str] = (),
     aws_components: Sequence[str] = (),
-) -> Program:
+) -> FunctionCode:
     """With no `libraries`, the builder links those that the sources turn out to need."""
     choices = {
         "libraries": libraries,
@@ -91,6 +92,13 @@ def compile_program(
         "aws_components": aws_components,
     }
     version = builder.options.torch_version or pins.TORCH_VERSION
+
+    def torch_dir() -> PurePosixPath | None:
+        is_pinned = version == pins.TORCH_VERSION
+        return None if is_pinned else install_torch(builder.route, builder.prefix, version)
+
+    def pack_libtorch(entry: Path) -> None:
+        builder.order("Packing libtorch", {"kind": "pack", "torch_dir": torch_dir()}, entry, Report)
 
     def fill(entry: Path) -> None:
         inside = builder.route.inside
@@ -101,10 +109,9 @@ def compile_program(
                 "kind": "function",
                 "sources": inside(scratch / "sources"),
                 "library": inside(scratch / "library"),
+                "torch_dir": torch_dir(),
                 **choices,
             }
-            if version != pins.TORCH_VERSION:
-                job["torch_dir"] = install_torch(builder.route, builder.prefix, version)
             if libraries is None:
                 job["aws_lambda_sources"] = inside(archives.fetch_aws_lambda_sources())
             for line in builder.order(
@@ -113,8 +120,10 @@ def compile_program(
                 warn(line)
 
     entry = cached(keys.program(sources, version, choices), fill)
-    linked = FunctionReport.kept_in(entry).linked
-    return Program(entry / ARTIFACT, entry.name, unzipped_bytes(entry / ARTIFACT), linked=linked)
+    report = FunctionReport.kept_in(entry)
+    packs = [cached(keys.packed_libtorch(version), pack_libtorch)] if report.needs_pack else []
+    parts = tuple(folder / ARTIFACT for folder in (*packs, entry))
+    return FunctionCode(parts=parts, key=entry.name, linked=report.linked)
 
 
 def _write_zip(files: Tree, target: Path) -> None:

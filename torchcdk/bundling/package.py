@@ -16,7 +16,7 @@ from torchcdk.bundling.function import (
 from torchcdk.bundling.image import image_context
 from torchcdk.bundling.layer import build_layer
 from torchcdk.bundling.options import BuilderOptions, BuildOptions
-from torchcdk.bundling.results import Package, Program
+from torchcdk.bundling.results import FunctionCode, Package
 from torchcdk.bundling.sizes import size_problem
 from torchcdk.bundling.toolchain.launcher import Builder
 from torchcdk.doubts import weigh
@@ -61,7 +61,7 @@ def _build(builder: Builder, spec: Spec, options: BuildOptions) -> Package:
     too_large = size_problem(spec, function, layer, image=image)
     if too_large and not options.any_size:
         raise BuildError(too_large)
-    if function.program.has_our_loop:
+    if function.has_our_loop:
         checked = check_function(builder, spec, function, layer, found, rebuild=options.rebuild)
     else:
         checked = CheckReport(warnings=(_UNSTARTED,))
@@ -94,7 +94,7 @@ def build_sources(
     *,
     compiler_flags: Sequence[str] = (),
     aws_components: Sequence[str] = (),
-) -> Program:
+) -> FunctionCode:
     """Compiles a folder of generated or hand-written sources into a function's zip."""
     sources = read_code(folder) | read_assets(folder)
     program = compile_program(

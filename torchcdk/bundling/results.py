@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from torchcdk.builder.job import ARTIFACT, CheckReport, LayerReport
+from torchcdk.cache import keys
 from torchcdk.cache.store import cached
 from torchcdk.spec import Spec
 
@@ -21,9 +22,15 @@ class Artifact:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Program(Artifact):
-    """The zip of a compiled handler with its libraries. Many functions may share it."""
+class FunctionCode:
+    """A function's zip, in parts that other functions may share.
 
+    They run here as they are, and are joined only to be shipped.
+    """
+
+    parts: tuple[Path, ...]
+    """Any packed libtorch, the program with its libraries, and last any assets."""
+    key: str
     linked: tuple[str, ...]
 
     @property
@@ -34,32 +41,20 @@ class Program(Artifact):
     def links(self, part: str) -> bool:
         return f"torchcdk_{part}" in self.linked
 
-
-@dataclass(frozen=True, kw_only=True)
-class FunctionCode:
-    """A program and its assets. They run here as they are, and are joined only to be shipped."""
-
-    program: Program
-    assets: Path
-    key: str
-
-    @property
-    def parts(self) -> tuple[Path, Path]:
-        return self.program.path, self.assets
-
     @property
     def unzipped_bytes(self) -> int:
-        return self.program.unzipped_bytes + unzipped_bytes(self.assets)
+        return sum(map(unzipped_bytes, self.parts))
 
     @property
     def path(self) -> Path:
         def fill(entry: Path) -> None:
-            joined = shutil.copyfile(self.program.path, entry / ARTIFACT)
-            with zipfile.ZipFile(joined, "a") as archive, zipfile.ZipFile(self.assets) as assets:
-                for member in assets.infolist():
-                    archive.writestr(member, assets.read(member), compresslevel=1)
+            with zipfile.ZipFile(shutil.copyfile(self.parts[0], entry / ARTIFACT), "a") as joined:
+                for part in self.parts[1:]:
+                    with zipfile.ZipFile(part) as archive:
+                        for member in archive.infolist():
+                            joined.writestr(member, archive.read(member), compresslevel=1)
 
-        return cached(self.key, fill) / ARTIFACT
+        return cached(keys.joined(self.key), fill) / ARTIFACT
 
 
 @dataclass(frozen=True, kw_only=True)

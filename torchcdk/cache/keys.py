@@ -137,6 +137,11 @@ def program(sources: Tree, torch_version: str, choices: Mapping[str, object]) ->
     )
 
 
+def packed_libtorch(torch_version: str) -> str:
+    code = meaning_of("builder/function/pack.py", "builder/archive.py")
+    return hash_of("packed libtorch", toolchain(), torch_version, code)
+
+
 def assets(spec: Spec, own: Tree) -> str:
     """`own` are those of a hand-edited handler."""
     return hash_of(
@@ -153,6 +158,10 @@ def function(program: str, assets_zip: Path) -> str:
     with zipfile.ZipFile(assets_zip) as archive:
         content = tree_hash({name: archive.read(name) for name in archive.namelist()})
     return hash_of("function", program, content)
+
+
+def joined(function: str) -> str:
+    return hash_of("joined", function)
 
 
 # The package

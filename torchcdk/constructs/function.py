@@ -158,7 +158,7 @@ class TorchFunction(lambda_.Function):
         resource = cast(lambda_.CfnFunction, self.node.default_child)
         self.node.add_validation(NoManagedInstances(resource))
         self._build = build
-        if built.function.program.has_our_loop if built else not handler_dir:
+        if built.function.has_our_loop if built else not handler_dir:
             self.node.add_validation(NoDeadDoors(self))
 
         self.settings = model.settings

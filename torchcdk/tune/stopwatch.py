@@ -59,7 +59,7 @@ class Stopwatch:
             cold_seconds=statistics.median(self._cold),
             warm_seconds=statistics.fmean(map(statistics.median, self._warm)),
             peak_bytes=self._peak_bytes,
-            unpacked_bytes=_unpacked_bytes(package.function.program.path),
+            unpacked_bytes=_unpacked_bytes(package.function.parts[0]),
             package_bytes=package.function.unzipped_bytes + package.layer.unzipped_bytes,
             fetched_bytes=package.fetched_bytes,
             worst_error=package.checked.error,

@@ -18,7 +18,7 @@ def start_with(plan, package, folder):
     with zipfile.ZipFile(folder / "assets.zip", "w") as assets:
         if plan is not None:
             assets.writestr("assets/plan.json", plan)
-    return start_zips((package.function.program.path, folder / "assets.zip"), package.layer.path)
+    return start_zips((*package.function.parts[:-1], folder / "assets.zip"), package.layer.path)
 
 
 def test_settings_that_link_the_same_parts_have_the_same_source():
@@ -36,7 +36,7 @@ def test_another_shape_and_other_operations_need_no_compile(workshop, onnx_table
         return: [{name: scores, type: float, nested: true, operations: neg}]
     """
     package = workshop.build(settings, Table())
-    assert package.function.program.path == onnx_table.function.program.path
+    assert package.function.parts[:-1] == onnx_table.function.parts[:-1]
     with workshop.start(package) as function:
         reply = function.invoke({"data": [[4, 8, 12], [0, 4, 0]]}).json()
     assert_scores(reply, lambda rows: -Table()(rows), [[1, 2, 3], [0, 1, 0]])

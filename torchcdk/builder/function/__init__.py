@@ -7,7 +7,7 @@ from pathlib import Path
 from torchcdk.builder.function.compile import compile_function
 from torchcdk.builder.function.libraries import install, needed_libraries
 from torchcdk.builder.function.notices import notices
-from torchcdk.builder.function.pack import install_packed
+from torchcdk.builder.function.pack import LIBTORCH
 from torchcdk.builder.job import FunctionJob, FunctionReport
 from torchcdk.builder.toolchain import PINNED_TORCH, PREFIX, SYSROOT
 
@@ -23,20 +23,22 @@ def build_function(job: FunctionJob, out: Path) -> FunctionReport:
             # With nothing to unpack, the handler is itself the bootstrap.
             install(program, out / (program.name if programs[1:] else "bootstrap"), "$ORIGIN/lib")
 
-    if "libtorch_cpu.so" in libraries:
+    if LIBTORCH in libraries:
         # Nothing here links it, but a model that AOTInductor compiled does.
         libraries["libtorch.so"] = torch_dir / "lib" / "libtorch.so"
     for name, library in libraries.items():
-        if name == "libtorch_cpu.so" and job.pack:
-            install_packed(library, out)
-        else:
+        if not (name == LIBTORCH and job.pack):
             install(library, out / "lib" / name, "$ORIGIN")
 
     if (job.sources / "assets").is_dir():
         shutil.copytree(job.sources / "assets", out / "assets", copy_function=shutil.copyfile)
     used = [*libraries.values(), PREFIX / "include" / "xxhash.h"]
-    if "libcurl.so.4" in libraries and "libtorch_cpu.so" in libraries:
+    if "libcurl.so.4" in libraries and LIBTORCH in libraries:
         install(SYSROOT / "lib64" / "libresolv.so.2", out / "spare" / "libresolv.so.2", "$ORIGIN")
         used.append(SYSROOT / "lib64" / "libresolv.so.2")
     (out / "THIRD_PARTY_NOTICES.txt").write_text(notices(used, torch_dir, licences))
-    return FunctionReport(warnings=tuple(linking.warnings), linked=tuple(linking.needed))
+    return FunctionReport(
+        warnings=tuple(linking.warnings),
+        linked=tuple(linking.needed),
+        needs_pack=job.pack and LIBTORCH in libraries,
+    )

@@ -129,10 +129,12 @@ def race_cold(
 
 
 def agree(first: Any, second: Any, tolerance: float) -> bool:
-    """Of a list of classes only the best is compared, since near ties may swap."""
+    """Of a list of classes only the best is compared, wherever the other ranks it."""
     match first, second:
-        case {"classes": [best, *_]}, {"classes": [other, *_]}:
-            return agree(best, other, tolerance)
+        case {"classes": [best, *_]}, {"classes": [other, *_] as others}:
+            same = next((one for one in others if one["index"] == best["index"]), other)
+            is_near = math.isclose(same["probability"], other["probability"], abs_tol=tolerance)
+            return is_near and agree(best, same, tolerance)
         case dict(), dict():
             return first.keys() == second.keys() and all(
                 agree(first[key], second[key], tolerance) for key in first

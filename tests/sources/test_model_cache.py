@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.hub import COMMIT, running_hub
 from torchcdk.cache.files import content_hash, write_tree
 from torchcdk.errors import BuildError
 from torchcdk.model_files.origin import Origin
@@ -189,6 +190,17 @@ def test_a_script_that_has_its_download_no_longer_runs(project, server, tmp_path
         ("old", True),
         ("old", False),
     ]
+
+
+def test_a_pinned_file_from_the_hub_is_fetched_once(project, tmp_path, monkeypatch):
+    write_tree({"w": b"old"}, tmp_path / "repository")
+    project.script(f"""
+        from huggingface_hub import hf_hub_download
+        save(read(hf_hub_download("owner/name", "w", revision="{COMMIT}")))
+    """)
+    with running_hub(monkeypatch, tmp_path / "hf") as hub:
+        hub.folders["owner/name"] = tmp_path / "repository"
+        assert [(project.weights(), project.ran) for _ in range(3)][-1] == ("old", False)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows a process's sockets")

@@ -79,6 +79,7 @@ def run_eager(job: EagerJob, scratch: Path) -> Origin:
 def _python(arguments: list[str], folder: Path, scratch: Path) -> subprocess.CompletedProcess[str]:
     paths = str(Path(__file__).with_name("watcher")), os.environ.get("PYTHONPATH")
     variables = {
+        "HF_HUB_DISABLE_TELEMETRY": "1",  # or it connects even for a file that it has
         "PYTHONIOENCODING": "utf-8",
         "PYTHONUNBUFFERED": "1",
         "PYTHONDONTWRITEBYTECODE": "1",

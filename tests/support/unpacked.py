@@ -31,8 +31,8 @@ def share(shared, setattr=setattr):
                 (folder / member.filename).parent.mkdir(parents=True, exist_ok=True)
                 os.link(copy / "file", folder / member.filename)
         for pack in folder.glob("packed/*"):
-            if (library := shared / f"torchcdk-{pack.name}").exists():
-                target = folder.with_name("tmp") / library.name
+            library = shared / f"torchcdk-{pack.name}"
+            if library.exists() and not (target := folder.with_name("tmp") / library.name).exists():
                 shutil.copytree(library, target, copy_function=os.link)
 
     def keeping_close(function):

@@ -20,8 +20,8 @@ def asked(tmp_path, monkeypatch):
         raise BuildError("stopped")
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("torchcdk.bundling.build_package", build_package)
-    monkeypatch.setattr("torchcdk.testing.function.build_package", build_package)
+    for user in ("cli.package", "cli.smoke", "cli.invoke", "cli.serve", "testing.function"):
+        monkeypatch.setattr(f"torchcdk.{user}.build_package", build_package)
     Path("s.yaml").write_text("handler: image_classifier")
     return builds
 

@@ -14,7 +14,8 @@ import pytest
 
 from torchcdk import bundling
 from torchcdk.cli import main
-from torchcdk.cli.parser import COMMANDS, parse
+from torchcdk.cli.commands import COMMANDS
+from torchcdk.cli.parser import parse
 from torchcdk.cli.sources import load_arguments
 from torchcdk.sources.opening import load_spec
 
@@ -215,7 +216,7 @@ def test_layer_never_overwrites_the_model(torchcdk):
 
 def test_every_flag_of_build_is_passed_on_or_warned_of(monkeypatch, capsys):
     prepared = []
-    monkeypatch.setattr(bundling, "prepare_builder", prepared.append)
+    monkeypatch.setattr("torchcdk.cli.build.prepare_builder", prepared.append)
     flags = [
         *("--docker", "--debug ", "--docker-build", "--no-cache", "--docker-run", "-e 'A=b c'"),
         *("--image", "debian:12", "--pytorch-version", "v2.12", "--no-run"),

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from torchcdk.codegen import generate
+from torchcdk.codegen import main_file
 from torchcdk.errors import SettingsError
 from torchcdk.settings.schema import InputKeys, ResultKeys, SettingsKeys
 from torchcdk.sources.opening import load_spec
@@ -151,7 +151,9 @@ VALUES = st.recursive(
 )
 def test_any_value_under_any_key_is_taken_or_refused_by_name(load, indent, key, value, start):
     try:
-        main = generate(load(f"{start}{indent}{key}: {json.dumps(value)}"))["main.cpp"]
+        main = main_file(
+            load(f"{start}{indent}{key}: {json.dumps(value)}"), s3_client=False, editable=True
+        ).encode()
     except SettingsError as error:
         message = str(error)
     else:

@@ -29,7 +29,7 @@ class FunctionCode:
     """
 
     parts: tuple[Path, ...]
-    """Any packed libtorch, the program with its libraries, and last any assets."""
+    """Any libtorch, the program with its libraries, and last any assets."""
     key: str
     linked: tuple[str, ...]
 
@@ -45,16 +45,17 @@ class FunctionCode:
     def unzipped_bytes(self) -> int:
         return sum(map(unzipped_bytes, self.parts))
 
+    def write(self, target: Path) -> None:
+        with zipfile.ZipFile(shutil.copyfile(self.parts[0], target), "a") as joined:
+            for part in self.parts[1:]:
+                with zipfile.ZipFile(part) as archive:
+                    for member in archive.infolist():
+                        joined.writestr(member, archive.read(member), compresslevel=1)
+
     @property
     def path(self) -> Path:
-        def fill(entry: Path) -> None:
-            with zipfile.ZipFile(shutil.copyfile(self.parts[0], entry / ARTIFACT), "a") as joined:
-                for part in self.parts[1:]:
-                    with zipfile.ZipFile(part) as archive:
-                        for member in archive.infolist():
-                            joined.writestr(member, archive.read(member), compresslevel=1)
-
-        return cached(keys.joined(self.key), fill) / ARTIFACT
+        """The whole zip, in the cache."""
+        return cached(keys.joined(self.key), lambda entry: self.write(entry / ARTIFACT)) / ARTIFACT
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,18 +66,8 @@ class Package:
     layer: Artifact
     found: LayerReport
     checked: CheckReport
-    engine_choice: str | None = None
-    """Which engine `engine: auto` took, and why."""
     image: Artifact | None = None
     """With image packaging, a Docker build context. Its Dockerfile takes a BASE_IMAGE argument."""
-
-    @property
-    def lines(self) -> tuple[str, ...]:
-        return self.found.lines + self.checked.lines
-
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        return self.found.warnings + self.checked.warnings
 
     @property
     def fetched_bytes(self) -> int:

@@ -5,9 +5,11 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 
 from torchcdk.cli.parser import parse
 from torchcdk.errors import TorchCdkError
+from torchcdk.progress import silence
 
 __all__ = ["main"]
 
@@ -17,11 +19,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options = parse(sys.argv[1:] if arguments is None else arguments)
         if options.silent:
-            from torchcdk.progress import silence
-
             silence()
         with _stops_as_interrupts():
-            status: int | None = options.run(options)
+            status: int | None = import_module(f"torchcdk.cli.{options.command}").run(options)
         sys.stdout.flush()
     except TorchCdkError as error:
         return _fail(str(error))

@@ -4,25 +4,11 @@ import argparse
 import json
 from importlib import import_module
 
-from torchcdk.cli.options import Subparsers, add_command, add_path
 from torchcdk.errors import TorchCdkError
-
-
-def register(subparsers: Subparsers) -> None:
-    parser = add_command(
-        subparsers, "columns", "print a table's `input` from fitted scikit-learn preprocessing"
-    )
-    add_path(
-        parser,
-        "file",
-        metavar="FILE",
-        help="a ColumnTransformer or Pipeline, saved by joblib or pickle; loading it runs its code",
-    )
+from torchcdk.starter.sklearn_columns import columns_from_sklearn
 
 
 def run(options: argparse.Namespace) -> None:
-    from torchcdk.starter.sklearn_columns import columns_from_sklearn
-
     with options.file.open("rb") as file:
         try:
             fitted = import_module("joblib").load(file)

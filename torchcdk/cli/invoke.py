@@ -1,41 +1,25 @@
 """`torchcdk invoke`: sends requests to the real binary, here or deployed."""
 
 import argparse
+import base64
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from torchcdk.cli.options import Subparsers, add_build_options, add_command, add_path, build_options
-
-if TYPE_CHECKING:
-    from torchcdk.local.requests import Kind
+from torchcdk.bundling import build_package
+from torchcdk.cli.destinations import write_file
+from torchcdk.cli.sources import build_options, spec_of
+from torchcdk.errors import TorchCdkError
+from torchcdk.local import start_package
+from torchcdk.local.drawing import check_target, drawn
+from torchcdk.local.replies import failed_items
+from torchcdk.local.requests import Kind, Lines, first_input, request_for, request_from_file
+from torchcdk.progress import note
 
 Replies = Iterator[tuple[bytes, bool]]
 """Each reply's JSON, and whether it is an error."""
 
 _LONGEST_TIMEOUT_SECONDS = 900
-
-
-def register(subparsers: Subparsers) -> None:
-    parser = add_command(
-        subparsers,
-        "invoke",
-        "run the function on requests, images or text, and print one JSON reply a line",
-        usage="%(prog)s SETTINGS [options] INPUT...\n       %(prog)s --function NAME INPUT...",
-    )
-    add_path(
-        parser,
-        "inputs",
-        type=str,
-        nargs="+",
-        metavar="INPUT",
-        help="a request file, an image, a text or CSV file, JSON, text, or - for standard input",
-    )
-    parser.add_argument("--function", metavar="NAME", help="call this deployed function")
-    add_build_options(parser, package=True)
-    add_path(parser, "--draw", metavar="FILE", help="write the photo with its boxes or its mask")
-    parser.add_argument("--log", action="store_true", help="print the function's log on stderr")
 
 
 def run(options: argparse.Namespace) -> int:
@@ -48,14 +32,9 @@ def run(options: argparse.Namespace) -> int:
     if not options.function and len(options.inputs) < 2:
         options.parser.error("give SETTINGS, or --function NAME, and then at least one INPUT")
     if options.draw:
-        from torchcdk.local.drawing import check_target
-
         if len(options.inputs) != (1 if options.function else 2):
             options.parser.error("--draw takes one photo")
         check_target(options.draw)
-
-    from torchcdk.local.replies import failed_items
-    from torchcdk.local.requests import Lines
 
     status = 0
     requests, replies = _deployed(options) if options.function else _local(options)
@@ -72,17 +51,11 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _draw(request: bytes, reply: bytes, target: Path) -> None:
-    from torchcdk.cli.destinations import write_file
-    from torchcdk.local.drawing import drawn
-    from torchcdk.progress import note
-
     write_file(target, drawn(request, reply, target))
     note(f"Wrote {target}")
 
 
-def _requests(arguments: list[str], field: str, encoding: "Kind | None") -> list[bytes]:
-    from torchcdk.local.requests import request_for, request_from_file
-
+def _requests(arguments: list[str], field: str, encoding: Kind | None) -> list[bytes]:
     return [
         request_from_file(sys.stdin.buffer.read(), Path("stdin"), field, encoding)
         if argument == "-"
@@ -92,14 +65,8 @@ def _requests(arguments: list[str], field: str, encoding: "Kind | None") -> list
 
 
 def _local(options: argparse.Namespace) -> tuple[list[bytes], Replies]:
-    from torchcdk.bundling import build_package
-    from torchcdk.cli.sources import load_arguments
-    from torchcdk.local import start_package
-    from torchcdk.local.requests import first_input
-    from torchcdk.sources.opening import resolve
-
     settings, *arguments = options.inputs
-    spec = resolve(load_arguments(settings, options.source))
+    spec = spec_of(settings, options.source)
     requests = _requests(arguments, *first_input(spec))
     package = build_package(spec, build_options(options, any_size=True))
 
@@ -126,13 +93,9 @@ def _deployed(options: argparse.Namespace) -> tuple[list[bytes], Replies]:
 
 
 def call_deployed(function: str, requests: list[bytes], log: bool = False) -> Replies:
-    import base64
-
     import boto3
     from botocore.config import Config
     from botocore.exceptions import BotoCoreError, ClientError
-
-    from torchcdk.errors import TorchCdkError
 
     try:
         client = boto3.client("lambda", config=Config(read_timeout=_LONGEST_TIMEOUT_SECONDS))

@@ -4,12 +4,6 @@ import argparse
 import hashlib
 import secrets
 
-from torchcdk.cli.options import Subparsers, add_command
-
-
-def register(subparsers: Subparsers) -> None:
-    add_command(subparsers, "key", "make a bearer key, and its hash for `key_hashes`")
-
 
 def run(options: argparse.Namespace) -> None:
     # With the prefix, a key that is pasted in place of its hash cannot pass for one.

@@ -2,25 +2,20 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import shtab
 
-if TYPE_CHECKING:
-    from torchcdk.bundling.options import BuildOptions
-
-Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+FLAG_STRINGS = {
+    "--compilation": "for the compiler",
+    "--docker": "for `docker` itself",
+    "--docker-build": "for `docker build`",
+    "--docker-run": "for `docker run`",
+}
 
 SETTINGS_HELP = (
     "the settings file, a Hugging Face repository (hf://OWNER/NAME) or folder, or an archive"
 )
-
-
-def add_command(
-    subparsers: Subparsers, name: str, summary: str, **options: Any
-) -> argparse.ArgumentParser:
-    description = f"{summary[0].upper()}{summary[1:]}."
-    return subparsers.add_parser(name, help=summary, description=description, **options)
 
 
 def add_path(
@@ -76,17 +71,3 @@ def add_build_options(
         parser.add_argument(
             "--s3-client", action="store_true", help="link the S3 client, as s3_client=True does"
         )
-
-
-def build_options(options: argparse.Namespace, *, any_size: bool = False) -> "BuildOptions":
-    """From whichever of the flags above the command has."""
-    from torchcdk.bundling.options import BuilderOptions, BuildOptions
-
-    return BuildOptions(
-        builder=BuilderOptions(bundling=options.bundling),
-        packaging=getattr(options, "package", "zip"),
-        handler_dir=getattr(options, "handler_dir", None),
-        s3_client=getattr(options, "s3_client", False),
-        rebuild=options.rebuild,
-        any_size=any_size,
-    )

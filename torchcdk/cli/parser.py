@@ -1,32 +1,13 @@
-"""The command line. Each command is a module with `register(subparsers)` and `run(options)`.
-
-A command imports what it needs inside `run`, so that `--help` and completion stay quick.
-"""
+"""Parses the command line."""
 
 import argparse
 from collections.abc import Sequence
-from importlib import import_module, metadata
+from importlib import metadata
 
 import shtab
 
-from torchcdk.cli.build import FLAG_STRINGS
-
-COMMANDS = (
-    "init",
-    "package",
-    "invoke",
-    "serve",
-    "key",
-    "columns",
-    "tune",
-    "bulk",
-    "smoke",
-    "refresh",
-    "settings",
-    "template",
-    "build",
-    "layer",
-)
+from torchcdk.cli.commands import COMMANDS
+from torchcdk.cli.options import FLAG_STRINGS
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -37,11 +18,11 @@ def make_parser() -> argparse.ArgumentParser:
     _add_silent(parser, default=False)
     shtab.add_argument_to(parser, "--print-completion", help="print a shell's completion script")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in COMMANDS:
-        module = import_module(f"torchcdk.cli.{name}")
-        module.register(subparsers)
-        command = subparsers.choices[name]
-        command.set_defaults(run=module.run, parser=command)
+    for name, (summary, declare) in COMMANDS.items():
+        aliases, sentence = ["scheme"] * (name == "template"), f"{summary[0].upper()}{summary[1:]}."
+        command = subparsers.add_parser(name, aliases=aliases, help=summary, description=sentence)
+        declare(command)
+        command.set_defaults(command=name, parser=command)
         _add_silent(command, default=argparse.SUPPRESS)
     return parser
 

@@ -2,26 +2,12 @@
 
 import argparse
 
-from torchcdk.cli.options import Subparsers, add_command
-
-
-def register(subparsers: Subparsers) -> None:
-    parser = add_command(
-        subparsers, "refresh", "record the newest model of each followed source in cdk.context.json"
-    )
-    parser.add_argument(
-        "sources",
-        nargs="*",
-        metavar="SOURCE",
-        help="s3://BUCKET/KEY, ssm://NAME or sagemaker://GROUP (default: all that are recorded)",
-    )
+from torchcdk.progress import note
+from torchcdk.sources.followed import is_followed
+from torchcdk.sources.lookups import CONTEXT_FILE, recorded_sources, refresh
 
 
 def run(options: argparse.Namespace) -> None:
-    from torchcdk.progress import note
-    from torchcdk.sources.followed import is_followed
-    from torchcdk.sources.lookups import CONTEXT_FILE, recorded_sources, refresh
-
     for source in options.sources:
         if not is_followed(source):
             options.parser.error(

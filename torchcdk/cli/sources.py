@@ -1,14 +1,18 @@
-"""Settings as a command takes them: a repository or a bundle may stand for them, with no pin."""
+"""What a command is to build. A repository or a bundle may stand for settings, with no pin."""
 
+import argparse
 import json
 from pathlib import Path
 
+from torchcdk.bundling import BuilderOptions, BuildOptions
 from torchcdk.errors import SettingsError
 from torchcdk.model_files.bundle import is_bundle
 from torchcdk.progress import note
 from torchcdk.settings import Settings, load_settings
 from torchcdk.settings.hub_address import HubAddress
 from torchcdk.sources.lookups import pin
+from torchcdk.sources.opening import resolve
+from torchcdk.spec import Spec
 
 
 def pinned(source: str) -> str:
@@ -40,3 +44,19 @@ def load_arguments(settings: str, source: str | None) -> Settings:
 def _holds_model(path: Path) -> bool:
     configs = ("*config.json", "*/config.json", "modules.json")
     return is_bundle(path) or any(any(path.glob(name)) for name in configs)
+
+
+def spec_of(settings: str, source: str | None) -> Spec:
+    return resolve(load_arguments(settings, source))
+
+
+def build_options(options: argparse.Namespace, *, any_size: bool = False) -> BuildOptions:
+    """From whichever of `add_build_options`'s flags the command has."""
+    return BuildOptions(
+        builder=BuilderOptions(bundling=options.bundling),
+        packaging=getattr(options, "package", "zip"),
+        handler_dir=getattr(options, "handler_dir", None),
+        s3_client=getattr(options, "s3_client", False),
+        rebuild=options.rebuild,
+        any_size=any_size,
+    )

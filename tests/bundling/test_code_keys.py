@@ -42,7 +42,7 @@ def test_a_docstring_or_a_comment_rebuilds_nothing(rebuilt):
     ("name", "stages"),
     [
         ("builder/engines/onnxruntime/convert.py", {"layer"}),
-        ("builder/function/pack.py", {"program"}),
+        ("builder/function/libtorch.py", {"program"}),
         ("builder/check/judge.py", {"check"}),
         ("codegen/packed_tokenizer.py", {"assets"}),
         ("reference/texts.txt", {"layer"}),

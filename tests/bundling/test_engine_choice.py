@@ -1,6 +1,8 @@
 """`engine: auto`, and packages that are too large for Lambda."""
 
+import io
 import subprocess
+from contextlib import redirect_stderr
 
 import pytest
 import torch
@@ -34,9 +36,10 @@ class Builds:
         return Package(spec=spec, function=None, layer=None, found=None, checked=None)
 
     def choose(self, **options):
-        return build_on_best_engine(
-            self, Builder(BUILDER), self.spec, BuildOptions(**options)
-        ).engine_choice
+        """Gives what the user is told."""
+        with redirect_stderr(told := io.StringIO()):
+            build_on_best_engine(self, Builder(BUILDER), self.spec, BuildOptions(**options))
+        return told.getvalue().rpartition("torchcdk: ")[2].strip()
 
 
 @pytest.mark.parametrize(
@@ -113,11 +116,11 @@ class Unconvertible(torch.nn.Module):
         return torch.special.bessel_j0(x)
 
 
-def test_a_model_that_does_not_convert_runs_on_libtorch(workshop, monkeypatch):
+def test_a_model_that_does_not_convert_runs_on_libtorch(workshop, monkeypatch, capsys):
     settings = workshop.settings(SETTINGS, Unconvertible())
     package = workshop.build_file(settings)
     assert package.spec.engine == "libtorch"
-    assert "bessel_j0" in package.engine_choice
+    assert "bessel_j0" in capsys.readouterr().err
     with workshop.start(package) as function:
         assert function.invoke({"data": [0, 0, 0]}).json() == {"output": [1, 1, 1]}
     monkeypatch.setattr(Builder, "order", None)

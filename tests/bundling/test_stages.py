@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from tests.support.layers import saved, settings
+from tests.support.workshop import told
 from torchcdk.errors import BuildError
 
 CLASSES = settings("[-1, 4]", reply="[{name: classes, form: classes}]", engine="onnxruntime")
@@ -31,7 +32,7 @@ def test_labels_compile_nothing_and_a_cached_build_prints_its_report(workshop, b
     first, said = build(CLASSES)
     assert "Converting" in said
     again, said = build(CLASSES)
-    assert said == "".join(f"torchcdk: {line}\n" for line in first.lines)
+    assert said == "".join(f"torchcdk: {line}\n" for line in told(first).splitlines())
     assert "Compared the function's replies" in said
     assert replace(again, spec=first.spec) == first
 

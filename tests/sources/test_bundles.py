@@ -14,6 +14,7 @@ from torch import nn
 from tests.support.bundles import folder_of, manifest, read, tarball
 from tests.support.layers import archive, saved
 from tests.support.repositories import configs
+from tests.support.workshop import told
 from torchcdk.cli import main
 from torchcdk.errors import BuildError, SettingsError
 from torchcdk.model_files import bundle
@@ -256,7 +257,7 @@ def test_a_model_fn_is_served_and_is_the_original(workshop, tmp_path, capsys):
     with pytest.raises(BuildError, match="defines input_fn, output_fn, which will not run"):
         workshop.build(settings, source)
     package = workshop.build(f"{settings}engine: onnxruntime\naccept: sagemaker_functions", source)
-    assert "with the Sequential that model_fn returns" in " ".join(package.lines)
+    assert "with the Sequential that model_fn returns" in told(package)
     assert "Accepted as sagemaker_functions" in capsys.readouterr().err
     with workshop.start(package) as function:
         assert function.invoke({"data": [[1, 0, 0, 1]]}).json() == {"output": [4, 12, 20]}

@@ -13,7 +13,7 @@ from PIL import Image
 from tests.support.bundles import folder_of, manifest, read, tarball
 from tests.support.layers import zipped
 from tests.support.mxnet_python import run_mxnet
-from tests.support.workshop import ROOT
+from tests.support.workshop import ROOT, told
 from torchcdk.cli.sources import load_arguments
 from torchcdk.errors import BuildError, SettingsError
 from torchcdk.sources.mxnet.translation import translate
@@ -244,7 +244,7 @@ def test_a_model_server_archive_answers_as_mxnet_does(zoo, workshop):
     files = {file.name: file.read_bytes() for file in zoo.glob("legacy-*")}
     archive = zipped(files | served(35, labels="a\nb\nc\nd\ne") | manifest(modelName="legacy"))
     package = workshop.build("source: net.mar", files={"net.mar": archive})
-    assert "as translated to ONNX (not with MXNet itself)" in " ".join(package.lines)
+    assert "as translated to ONNX (not with MXNet itself)" in told(package)
 
     Image.fromarray(data[0].transpose(1, 2, 0).astype(np.uint8)).save(photo := io.BytesIO(), "PNG")
     with workshop.start(package) as function:

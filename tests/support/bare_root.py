@@ -43,13 +43,14 @@ def emulator():
     return program
 
 
-def lay_out(root, function_zip, layer_zip):
+def lay_out(root, function_zips, layer_zip):
     sysroot = Path(Builder(BUILDER).prefix) / "x86_64-conda-linux-gnu/sysroot/lib64"
     for folder in ("lib64", "proc", "tmp", "opt"):
         (root / folder).mkdir()
     for name in GLIBC:
         shutil.copy(sysroot / name, root / "lib64" / name)
-    unzip(function_zip, root / "var/task")
+    for part in [function_zips] if isinstance(function_zips, Path) else function_zips:
+        unzip(part, root / "var/task")
     if layer_zip:
         unzip(layer_zip, root / "opt")
     for folder in (root, *(path for path in root.rglob("*") if path.is_dir())):
@@ -57,7 +58,7 @@ def lay_out(root, function_zip, layer_zip):
 
 
 @contextmanager
-def bare_root(function_zip, layer_zip, *, tmp_size="512m"):
+def bare_root(function_zips, layer_zip, *, tmp_size="512m"):
     """Yields `invoke(payload) -> reply`; a function error is a reply with `errorType`.
 
     As on Lambda, the function is not root, and can write only to /tmp.
@@ -65,7 +66,7 @@ def bare_root(function_zip, layer_zip, *, tmp_size="512m"):
     need(is_root() and BUILDER.bundling == "local", "a chroot needs root on x86-64 Linux")
     port, api_port = free_port(), free_port()
     with tempfile.TemporaryDirectory(prefix="bare-root-") as root:
-        lay_out(Path(root), function_zip, layer_zip)
+        lay_out(Path(root), function_zips, layer_zip)
         command = [
             *(emulator(), "--runtime-interface-emulator-address", f"127.0.0.1:{port}"),
             *("--runtime-api-address", f"127.0.0.1:{api_port}"),

@@ -1,12 +1,17 @@
-"""Runs under the builder's Python. Each line of input is a script to run in a fork of this process.
+"""Runs under the builder's Python. Each connection brings a script to run in a fork of it.
 
 It imports the modules that it is given, and then whatever a script imported, for the next one.
+It ends with the process whose id it is given.
 """
 
 import contextlib
+import gc
 import importlib
 import json
 import os
+import select
+import signal
+import socket
 import sys
 import tempfile
 import traceback
@@ -14,44 +19,52 @@ import warnings
 from pathlib import Path
 
 
-def run(script, arguments, temporary, folder):
+def run(connection, used):
     try:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        script, arguments, temporary, folder = json.loads(connection.makefile().readline())
         for stream, name in enumerate(("out", "err"), 1):
-            os.dup2(os.open(folder / name, os.O_WRONLY | os.O_CREAT), stream)
+            os.dup2(os.open(Path(folder, name), os.O_WRONLY | os.O_CREAT), stream)
         os.environ["TMPDIR"], tempfile.tempdir = temporary, None
-        sys.argv[1:] = arguments
+        sys.argv[1:], before = arguments, set(sys.modules)
         try:
             exec(script, {"__name__": "__main__"})
         except SystemExit as ended:
             if ended.code:
                 raise
         sys.stdout.flush()
-        (folder / "modules").write_text(json.dumps(list(sys.modules)))
-        os._exit(0)
+        os.write(used, "".join(f"{name}\n" for name in sys.modules if name not in before).encode())
+        connection.sendall(b"done")
     except BaseException:
         traceback.print_exc()
-        os._exit(1)
+    os._exit(0)
 
 
 def load(modules):
-    with contextlib.redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):
+    gc.disable()
+    with warnings.catch_warnings(action="ignore"):
         for name in modules:
             if name not in sys.modules:
                 with contextlib.suppress(Exception):
                     importlib.import_module(name)
+    gc.freeze()  # a fork that searched these objects for garbage would copy all their pages
+    gc.enable()
 
 
-def serve():
-    used = sys.argv[1:]
-    for line in sys.stdin:
-        *task, folder = json.loads(line)
-        load(used)
-        if not (child := os.fork()):
-            run(*task, Path(folder))
-        status = os.waitpid(child, 0)[1]
-        used = [] if status else json.loads(Path(folder, "modules").read_text())
-        print(status, flush=True)
+def serve(descriptor, owner, *modules):
+    listener, ended = socket.socket(fileno=int(descriptor)), os.pidfd_open(int(owner))
+    load(modules)
+    with tempfile.TemporaryFile("a+b", buffering=0) as used:
+        known = 0
+        while ended not in select.select([listener, ended], [], [])[0]:
+            known += len(new := os.pread(used.fileno(), 1 << 24, known))
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            load(new.decode().split())
+            signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+            with listener.accept()[0] as connection:
+                if not os.fork():
+                    run(connection, used.fileno())
 
 
 if __name__ == "__main__":
-    serve()
+    serve(*sys.argv[1:])

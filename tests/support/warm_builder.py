@@ -7,7 +7,7 @@ import json
 
 import pytest
 
-from tests.support.builder_python import run_forked, stop_servers
+from tests.support.builder_python import SOCKETS, run_forked
 from tests.support.workshop import ROOT
 from torchcdk.bundling.toolchain.launcher import Builder
 from torchcdk.bundling.toolchain.routes import HostRoute
@@ -31,7 +31,7 @@ def warm_builder(shared_programs):
 
     def carry_out(builder, title, order):
         job = json.loads(order.read_bytes())["job"]
-        if job["kind"] in ("function", "pack") or not isinstance(builder.route, HostRoute):
+        if job["kind"] in ("function", "libtorch") or not isinstance(builder.route, HostRoute):
             cold(builder, title, order)
             return
         # What a repository imports registers operators, which a model file must not find there.
@@ -42,5 +42,5 @@ def warm_builder(shared_programs):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Builder, "carry_out", carry_out)
+        patch.setenv(SOCKETS, str(shared_programs))
         yield
-    stop_servers()

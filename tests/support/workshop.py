@@ -12,6 +12,11 @@ ROOT = Path(__file__).parents[2]
 BUILDER = BuilderOptions(bundling="local" if host_runs_functions() else "docker")
 
 
+def told(package):
+    """The lines of its build's reports."""
+    return "\n".join((*package.found.lines, *package.checked.lines))
+
+
 class Workshop:
     def __init__(self, tmp_path_factory):
         self._folders = tmp_path_factory

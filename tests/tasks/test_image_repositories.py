@@ -6,7 +6,7 @@ import torch
 
 from tests.support.builder_python import run_in_builder
 from tests.support.repositories import configs
-from tests.support.workshop import BUILDER
+from tests.support.workshop import BUILDER, told
 from tests.tasks.own_libraries import own_answers
 from tests.tasks.photos import photo, request, rows
 from tests.tasks.test_image_segmenter import levels
@@ -53,7 +53,7 @@ def compare(workshop, task, source, folder, files, *, any_size=False):
     spec = load_spec({"top_k": 4} if task == "timm" else {}, source=source)
     package = build_package(spec, BuildOptions(builder=BUILDER, any_size=any_size))
     assert package.spec.engine == "onnxruntime"
-    assert any(line.startswith("Compared with t") for line in package.lines)
+    assert any(line.startswith("Compared with t") for line in told(package).splitlines())
     with workshop.start(package) as function:
         replies = [function.invoke(request(file.read_bytes()), 120).json() for file in files]
     for reply, right in zip(replies, expected, strict=True):

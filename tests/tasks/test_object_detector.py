@@ -9,6 +9,7 @@ from torch import nn
 
 from tests.support.builder_python import run_in_builder
 from tests.support.layers import archive, onnx_file
+from tests.support.workshop import told
 from tests.tasks.photos import photo, post, request, rows, upright
 from torchcdk.cli import main
 from torchcdk.errors import BuildError
@@ -66,7 +67,7 @@ LAYOUTS = {
 def test_each_layout_of_yolo_needs_no_other_key(bench, workshop, family):
     file = yolo_file(bench, LAYOUTS[family], names="{0: 'cat', 1: 'dog', 2: 'owl'}")
     package = workshop.build(TEXT, file)
-    said = "\n".join(package.lines)
+    said = told(package)
     assert family in said
     assert "letterbox: [64, 64]" in said
     wide, sideways = photo(128, 64), photo(64, 128, orientation=6)
@@ -228,7 +229,7 @@ def test_a_torchserve_archive_of_torchvisions_needs_only_its_name(bench, worksho
     members = {"rcnn.pt": model.read_bytes(), "index_to_name.json": names}
     mar = archive(members, serializedFile="rcnn.pt", handler="object_detector")
     package = workshop.build("name: rcnn", bench.write("rcnn.mar", mar))
-    assert "torchvision's: lists" in "".join(package.lines)
+    assert "torchvision's: lists" in told(package)
     with workshop.start(package) as function:
         reply = function.invoke(request(file.read_bytes())).json()
     assert len(expected) > 1

@@ -41,7 +41,7 @@ def test_the_stock_onnx_file_of_minilm_works_as_it_is(workshop):
     feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
     mean = torch.from_numpy(onnxruntime.InferenceSession(graph).run(None, feed)[0][0]).mean(0)
     assert reply["embedding"] == pytest.approx((mean / mean.norm()).tolist(), abs=1e-5)
-    assert not package.warnings
+    assert not package.found.warnings + package.checked.warnings
 
 
 def test_a_prompt_goes_before_the_text_and_the_length_may_be_kept(bench):

@@ -12,10 +12,10 @@ from torchcdk.builder.job import (
     ARTIFACT,
     CheckJob,
     ClassInputsJob,
-    FunctionJob,
     Job,
     LayerJob,
-    PackJob,
+    LibtorchJob,
+    ModelJob,
     Report,
     Result,
     WorkOrder,
@@ -43,10 +43,10 @@ def carry_out(job: Job, out: Path) -> Report:
             from torchcdk.builder.study import build_layer
 
             report = build_layer(job, Path(folder), out)
-        elif isinstance(job, PackJob):
-            from torchcdk.builder.function.pack import pack_libtorch
+        elif isinstance(job, LibtorchJob):
+            from torchcdk.builder.function.libtorch import add_libtorch
 
-            report = pack_libtorch(job, Path(folder))
+            report = add_libtorch(job, Path(folder))
         else:
             from torchcdk.builder.function import build_function
 
@@ -73,9 +73,7 @@ def main(order: Path) -> None:
         if full := _full_disk(error):
             result = Result(error=f"The builder's disk is full: {full}. Free some space.")
         elif isinstance(error, TorchCdkError):
-            is_refusal = not isinstance(error, Misfit) and not isinstance(
-                job, FunctionJob | PackJob
-            )
+            is_refusal = isinstance(job, ModelJob | CheckJob) and not isinstance(error, Misfit)
             result = Result(error=str(error), is_refusal=is_refusal)
         else:
             raise

@@ -85,27 +85,27 @@ class FunctionJob(Frozen):
     library: Path
     """The handler library's sources."""
     libraries: tuple[str, ...] | None = None
-    """The CMake targets to link. For hand-written sources they are told from the text."""
+    """The CMake targets to link. For hand-written sources, their symbols show them."""
     torch_dir: Path | None = None
     """Another release's torch package, in place of the pinned one."""
     aws_lambda_sources: Path | None = None
     """The source distribution that holds aws-lambda-cpp."""
     compiler_flags: tuple[str, ...] = ()
     aws_components: tuple[str, ...] = ()
-    pack: bool = True
-    """Whether to leave libtorch out. In a zip it must be packed."""
 
 
 class FunctionReport(Report):
-    needs_pack: bool = False
+    needs_libtorch: bool = False
     linked: tuple[str, ...] = ()
     """The CMake targets that the binary needs, such as torchcdk_handler and torchcdk_s3."""
 
 
-class PackJob(Frozen):
-    """Pack libtorch, once for all the functions that link it."""
+class LibtorchJob(Frozen):
+    """Make libtorch's part, once for all the functions that link it."""
 
-    kind: Literal["pack"] = "pack"
+    kind: Literal["libtorch"] = "libtorch"
+    pack: bool
+    """It must be packed to fit in a zip."""
     torch_dir: Path | None = None
 
 
@@ -134,7 +134,7 @@ class CheckReport(Report):
     """The function's memory, up to its answer to the smallest request."""
 
 
-Job = ClassInputsJob | LayerJob | FunctionJob | PackJob | CheckJob
+Job = ClassInputsJob | LayerJob | FunctionJob | LibtorchJob | CheckJob
 
 
 class WorkOrder(Frozen):

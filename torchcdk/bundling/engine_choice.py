@@ -36,8 +36,8 @@ def build_on_best_engine(
         if obstacle:
             spec = spec.fallback
             reason = f"{spec.engine_reason} {obstacle}"
-    note(line := f"The engine is {spec.engine}, because {reason}")
-    return replace(package or build(builder, spec, options), engine_choice=line)
+    note(f"The engine is {spec.engine}, because {reason}")
+    return package or build(builder, spec, options)
 
 
 def _try(build: Callable[[], Package], spec: Spec, rebuild: bool) -> tuple[Package | None, str]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from torchcdk import pins
+from torchcdk.builder.archive import zip_member
 from torchcdk.builder.job import ARTIFACT, CODE_SUFFIXES, SOURCE_SUFFIXES, FunctionReport, Report
 from torchcdk.bundling.options import BuildOptions
 from torchcdk.bundling.results import FunctionCode
@@ -14,14 +15,12 @@ from torchcdk.bundling.toolchain.install import install_torch
 from torchcdk.bundling.toolchain.launcher import Builder
 from torchcdk.cache import keys
 from torchcdk.cache.code import library_sources
-from torchcdk.cache.files import Tree, read_tree, with_unix_lines, write_tree
+from torchcdk.cache.files import Tree, read_tree, tree_hash, with_unix_lines, write_tree
 from torchcdk.cache.store import cached, scratch_folder
 from torchcdk.codegen import generate_assets, libraries, main_file
 from torchcdk.errors import BuildError
 from torchcdk.progress import warn
 from torchcdk.spec import Spec
-
-_UNIX = 3  # on Windows, zipfile would mark the modes as meaningless
 
 
 def build_function(builder: Builder, spec: Spec, options: BuildOptions) -> FunctionCode:
@@ -32,17 +31,21 @@ def build_function(builder: Builder, spec: Spec, options: BuildOptions) -> Funct
         sources = {"main.cpp": main_file(spec, s3_client=options.s3_client).encode()}
         linked = libraries(spec, s3_client=options.s3_client)
         program = compile_program(builder, sources, libraries=linked, pack=options.packs)
-    return replace(program, parts=(*program.parts, assets), key=keys.function(program.key, assets))
+    key = keys.function(program.key, (assets / "hash").read_text())
+    return replace(program, parts=(*program.parts, assets / ARTIFACT), key=key)
 
 
 def build_assets(spec: Spec, handler_dir: Path | None) -> Path:
-    """Their zip is cached, since packing a large tokenizer takes seconds."""
+    """The entry of their zip and their hash. Packing a large tokenizer takes seconds."""
     own = read_assets(handler_dir) if handler_dir else {}
 
     def fill(entry: Path) -> None:
-        _write_zip(own | generate_assets(spec), entry / ARTIFACT)
+        (entry / "hash").write_text(tree_hash(files := own | generate_assets(spec)))
+        with zipfile.ZipFile(entry / ARTIFACT, "w") as archive:
+            for name, content in sorted(files.items()):
+                archive.writestr(zip_member(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
 
-    return cached(keys.assets(spec, own), fill) / ARTIFACT
+    return cached(keys.assets(spec, own), fill)
 
 
 def custom_program(builder: Builder, folder: Path, options: BuildOptions) -> FunctionCode:
@@ -87,7 +90,6 @@ def compile_program(
     """With no `libraries`, the builder links those that the sources turn out to need."""
     choices = {
         "libraries": libraries,
-        "pack": pack,
         "compiler_flags": compiler_flags,
         "aws_components": aws_components,
     }
@@ -97,8 +99,9 @@ def compile_program(
         is_pinned = version == pins.TORCH_VERSION
         return None if is_pinned else install_torch(builder.route, builder.prefix, version)
 
-    def pack_libtorch(entry: Path) -> None:
-        builder.order("Packing libtorch", {"kind": "pack", "torch_dir": torch_dir()}, entry, Report)
+    def add_libtorch(entry: Path) -> None:
+        job = {"kind": "libtorch", "torch_dir": torch_dir(), "pack": pack}
+        builder.order("Packing libtorch" if pack else "Adding libtorch", job, entry, Report)
 
     def fill(entry: Path) -> None:
         inside = builder.route.inside
@@ -121,14 +124,9 @@ def compile_program(
 
     entry = cached(keys.program(sources, version, choices), fill)
     report = FunctionReport.kept_in(entry)
-    packs = [cached(keys.packed_libtorch(version), pack_libtorch)] if report.needs_pack else []
-    parts = tuple(folder / ARTIFACT for folder in (*packs, entry))
-    return FunctionCode(parts=parts, key=entry.name, linked=report.linked)
-
-
-def _write_zip(files: Tree, target: Path) -> None:
-    with zipfile.ZipFile(target, "w") as archive:
-        for name, content in sorted(files.items()):
-            member = zipfile.ZipInfo(name)
-            member.create_system, member.external_attr = _UNIX, 0o100644 << 16
-            archive.writestr(member, content, zipfile.ZIP_DEFLATED, compresslevel=1)
+    shared = [cached(keys.libtorch(version, pack), add_libtorch)] if report.needs_libtorch else []
+    return FunctionCode(
+        parts=tuple(folder / ARTIFACT for folder in (*shared, entry)),
+        key=keys.function(*(folder.name for folder in (*shared, entry))),
+        linked=report.linked,
+    )

@@ -2,6 +2,7 @@
 
 import tarfile
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from torchcdk.bundling.results import Artifact, FunctionCode
@@ -16,23 +17,26 @@ def image_context(function: FunctionCode, layer: Artifact) -> Artifact:
     def fill(entry: Path) -> None:
         (context := entry / "context").mkdir()
         (context / "Dockerfile").write_bytes(dockerfile)
-        _zip_to_tar(function.path, context / "function.tar")
-        _zip_to_tar(layer.path, context / "layer.tar")
+        _write_tar(function.parts, context / "function.tar")
+        _write_tar([layer.path], context / "layer.tar")
 
     entry = cached(keys.image(function.key, layer.key, dockerfile), fill)
     return Artifact(entry / "context", entry.name, function.unzipped_bytes + layer.unzipped_bytes)
 
 
-def _zip_to_tar(source: Path, target: Path) -> None:
+def _write_tar(zips: Sequence[Path], target: Path) -> None:
     """A tar keeps its files' modes on any host, and Docker's ADD unpacks it."""
-    with zipfile.ZipFile(source) as archive, tarfile.open(target, "w") as tar:
-        folders = {p for name in archive.namelist() for p in PurePosixPath(name).parents[:-1]}
-        for folder in sorted(folders):
-            entry = tarfile.TarInfo(str(folder))
-            entry.type, entry.mode = tarfile.DIRTYPE, 0o755
-            tar.addfile(entry)
-        for member in archive.infolist():
-            entry = tarfile.TarInfo(member.filename)
-            entry.size, entry.mode = member.file_size, member.external_attr >> 16 & 0o777
-            with archive.open(member) as content:
-                tar.addfile(entry, content)
+    folders: set[PurePosixPath] = set()
+    with tarfile.open(target, "w") as tar:
+        for source in zips:
+            with zipfile.ZipFile(source) as archive:
+                for member in archive.infolist():
+                    for folder in sorted({*PurePosixPath(member.filename).parents[:-1]} - folders):
+                        folders.add(folder)
+                        entry = tarfile.TarInfo(str(folder))
+                        entry.type, entry.mode = tarfile.DIRTYPE, 0o755
+                        tar.addfile(entry)
+                    entry = tarfile.TarInfo(member.filename)
+                    entry.size, entry.mode = member.file_size, member.external_attr >> 16 & 0o777
+                    with archive.open(member) as content:
+                        tar.addfile(entry, content)

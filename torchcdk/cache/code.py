@@ -37,6 +37,7 @@ class _Outline(NamedTuple):
     needs: list[str]
 
 
+@cache
 def library_sources() -> Tree:
     return with_unix_lines(read_tree(LAMBDA_SRC, frozenset({"tests", "fuzz"})))
 

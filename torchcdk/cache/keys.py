@@ -3,7 +3,6 @@
 A field of the Spec counts unless it is left out here, so that a new one cannot be forgotten.
 """
 
-import zipfile
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -137,9 +136,9 @@ def program(sources: Tree, torch_version: str, choices: Mapping[str, object]) ->
     )
 
 
-def packed_libtorch(torch_version: str) -> str:
-    code = meaning_of("builder/function/pack.py", "builder/archive.py")
-    return hash_of("packed libtorch", toolchain(), torch_version, code)
+def libtorch(torch_version: str, pack: bool) -> str:
+    code = meaning_of("builder/function/libtorch.py", "builder/archive.py")
+    return hash_of("libtorch", toolchain(), torch_version, code, pack)
 
 
 def assets(spec: Spec, own: Tree) -> str:
@@ -153,11 +152,9 @@ def assets(spec: Spec, own: Tree) -> str:
     )
 
 
-def function(program: str, assets_zip: Path) -> str:
-    """By what the assets hold, since most settings do not reach them."""
-    with zipfile.ZipFile(assets_zip) as archive:
-        content = tree_hash({name: archive.read(name) for name in archive.namelist()})
-    return hash_of("function", program, content)
+def function(*parts: str) -> str:
+    """The assets count by what they hold, since most settings do not reach them."""
+    return hash_of("function", parts)
 
 
 def joined(function: str) -> str:

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from tests.support.layers import settings
-from tests.support.workshop import BUILDER
+from tests.support.workshop import BUILDER, told
 from tests.tasks.text_models import Classifier, encoded, tokenizer
 from torchcdk.bundling import build_sources
 from torchcdk.doubts import Doubted
@@ -67,7 +67,7 @@ def handler_dir(bench):
 def test_one_kind_goes_by_name_and_the_other_in_order(workshop, handler_dir):
     text, request = f"{SWAPPED}engine: onnxruntime", {"price": [10, 20], "weight": [1, 2]}
     package = workshop.build(text, Difference(), handler_dir=handler_dir)
-    assert "only with `fit_to_model` on" in " ".join(package.lines)
+    assert "only with `fit_to_model` on" in told(package)
     for env, output in (({}, [9, 18]), ({"IN_ORDER": "1"}, [-9, -18])):
         with workshop.start(package, env) as function:
             replies = function.invoke({"instances": [request] * 2}).json()["predictions"]

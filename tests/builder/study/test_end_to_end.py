@@ -14,6 +14,7 @@ from torch import nn
 
 from tests.builder.study import models
 from tests.support.layers import archive, saved, zipped
+from tests.support.workshop import told
 from torchcdk.builder.engines.libtorch import aotinductor
 from torchcdk.builder.engines.onnxruntime import convert
 
@@ -73,7 +74,7 @@ def check_package(workshop, package):
 
 
 def test_an_exported_program_is_compiled(workshop, compiled):
-    assert "Compiled by AOTInductor" in " ".join(compiled.lines)
+    assert "Compiled by AOTInductor" in told(compiled)
     check_package(workshop, compiled)
 
 
@@ -81,7 +82,7 @@ def test_its_package_can_be_given_too(workshop, ready_made):
     text = f"{SEVERAL}source: net.pt2\naccept: [unguarded_indexes]"
     package = workshop.build(text, files={"net.pt2": ready_made})
     assert [doubt.name for doubt in package.found.doubts] == ["unguarded_indexes"]
-    assert "shipped as it is" in " ".join(package.lines)
+    assert "shipped as it is" in told(package)
     check_package(workshop, package)
 
 
@@ -144,7 +145,7 @@ class Net(nn.Sequential):
         "return: {output: {type: double}}",
         files={"a.mar": content},
     )
-    assert "Compiled by AOTInductor" in " ".join(package.lines)
+    assert "Compiled by AOTInductor" in told(package)
     with workshop.start(package) as function:
         for x in (torch.randn(1, 3, 9, 14), torch.randn(5, 3, 21, 8)):
             reply = function.invoke({"data": x.tolist()}).json()

@@ -37,7 +37,7 @@ def test_onnxruntime_runs(onnx_table):
 
 def test_a_full_tmp_is_named(libtorch_table):
     with bare_root(
-        libtorch_table.function.path, libtorch_table.layer.path, tmp_size="20m"
+        libtorch_table.function.parts, libtorch_table.layer.path, tmp_size="20m"
     ) as invoke:
         message = invoke({"row": [1, 2, 3]})["errorMessage"]
     assert "No space left on device" in message

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from torchcdk.builder.function.compile import compile_function
 from torchcdk.builder.function.libraries import install, needed_libraries
+from torchcdk.builder.function.libtorch import LIBTORCH
 from torchcdk.builder.function.notices import notices
-from torchcdk.builder.function.pack import LIBTORCH
 from torchcdk.builder.job import FunctionJob, FunctionReport
 from torchcdk.builder.toolchain import PINNED_TORCH, PREFIX, SYSROOT
 
@@ -27,7 +27,7 @@ def build_function(job: FunctionJob, out: Path) -> FunctionReport:
         # Nothing here links it, but a model that AOTInductor compiled does.
         libraries["libtorch.so"] = torch_dir / "lib" / "libtorch.so"
     for name, library in libraries.items():
-        if not (name == LIBTORCH and job.pack):
+        if name != LIBTORCH:
             install(library, out / "lib" / name, "$ORIGIN")
 
     if (job.sources / "assets").is_dir():
@@ -40,5 +40,5 @@ def build_function(job: FunctionJob, out: Path) -> FunctionReport:
     return FunctionReport(
         warnings=tuple(linking.warnings),
         linked=tuple(linking.needed),
-        needs_pack=job.pack and LIBTORCH in libraries,
+        needs_libtorch=LIBTORCH in libraries,
     )

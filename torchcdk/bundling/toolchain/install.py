@@ -16,7 +16,9 @@ _ENV = {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
 _UNUSED = (
     f"{TARGET.triple}/sysroot/usr/lib64/locale",
     "libexec/gcc/*/*/cc1obj*",
-    "lib/python3.*/site-packages/torch/test",
+    "lib/python3.*/site-packages/torch/test lib/python3.*/site-packages/torch/bin/test_*",
+    "lib/valgrind libexec/valgrind/[!n]*-linux bin/ccmake bin/cpack bin/ctest",
+    "share/doc share/info share/man",
 )
 # Of micromamba's own copy of each package, a function's notices need the licences.
 _TRIM = """
@@ -98,7 +100,7 @@ def _install_wheels(route: Route, wheels: list[Path], prefix: PurePosixPath, *fl
 
 
 def _trim(route: Route, prefix: PurePosixPath) -> None:
-    """Frees a third of the disk that the install took."""
+    """Frees over a third of the disk that the install took."""
     run_in(route, [prefix / "bin/python", "-I", "-c", _TRIM, prefix.parent / "packages"], _ENV)
     remove = f'cd "$1" && rm -rf ../micromamba {" ".join(_UNUSED)}'
     run_in(route, ["/bin/sh", "-c", remove, "sh", prefix], _ENV)

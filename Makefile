@@ -34,10 +34,10 @@ help: ## List the targets
 demo: .venv/.ready ## Deploy ResNet-18 to a local emulator and label a photo
 	$(PYTHON) -m tools.demo
 
-test: test-cpp cdk-tools .venv/.dev $(MXNET) ## Run the tests
+test: test-cpp cdk-tools .venv/.compiled $(MXNET) ## Run the tests
 	$(PYTEST)
 
-test-all: test-cpp fuzz cdk-tools .venv/.dev $(MXNET) ## Run the long ones too: big models, soak, fuzzing
+test-all: test-cpp fuzz cdk-tools .venv/.compiled $(MXNET) ## Run the long ones too: big models, soak, fuzzing
 	$(PYTEST) -m ""
 
 test-cpp: .venv/.dev ## Run the C++ unit tests under the sanitizers
@@ -91,6 +91,11 @@ endif
 
 .venv/.dev: .venv/.ready requirements-dev.txt
 	@$(call install,.venv,--requirement requirements-dev.txt)
+	touch $@
+
+# The workers would each compile the modules that the tests import, all at the same time.
+.venv/.compiled: .venv/.dev | .tools/bin/node
+	-@$(PYTHON) -m pytest --collect-only >/dev/null
 	touch $@
 
 # The tests compare with real MXNet. It needs an older NumPy than the rest, so it lies apart.

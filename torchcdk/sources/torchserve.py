@@ -11,11 +11,7 @@ from ruamel.yaml.error import YAMLError
 
 from torchcdk.errors import SettingsError
 from torchcdk.model_files.extraction import open_archive
-from torchcdk.model_files.formats import ModelFormat
 from torchcdk.model_files.labels import parse_labels
-from torchcdk.settings.document import Mistake
-from torchcdk.settings.naming import source_format
-from torchcdk.tasks import HANDLERS
 from torchcdk.text_files import decode
 
 _MANIFEST = "MAR-INF/MANIFEST.json"
@@ -31,68 +27,35 @@ class Archive:
     model_file: str | None
     handler: str
     """A built-in handler's name, or a Python file."""
+    python_handler: bool
     labels: tuple[str, ...]
     compile: bool
     """Whether the `pt2` options ask for a compiled model."""
-    members: tuple[str, ...]
-
-    @property
-    def python_handler(self) -> bool:
-        module = self.handler.partition(":")[0]
-        return module.endswith(".py") or f"{module}.py" in self.members
 
 
 def read_archive(path: Path) -> Archive:
     with open_archive(path) as archive:
-        members = tuple(archive.namelist())
+        members = archive.namelist()
         model = _model_section(_text(archive, _MANIFEST, path), path)
-        config = model.get("configFile")
+        config, handler = model.get("configFile"), model.get("handler", "")
+        module = handler.partition(":")[0]
         labels = _text(archive, _LABELS, path) if _LABELS in members else None
         return Archive(
             name=model.get("modelName"),
             weights=model.get("serializedFile"),
             model_file=model.get("modelFile"),
-            handler=model.get("handler", ""),
+            handler=handler,
+            python_handler=module.endswith(".py") or f"{module}.py" in members,
             labels=parse_labels(labels, f"{path}: {_LABELS}") if labels else (),
             compile=config is not None and _asks_to_compile(_text(archive, config, path), path),
-            members=members,
         )
 
 
-def archive_preset(data: dict[str, Any], source: Path | None) -> str | None:
-    """A TorchServe archive's built-in handler, unless the settings say all that it would."""
-    given = data.get("input")
-    typed = isinstance(given, list) or (isinstance(given, dict) and "type" in given)
-    described = typed or "signature" in data
-    if source is None or (described and "return" in data):
-        return None
-    if not described and source.suffix.lower() == ".mar" and not source.is_file():
-        raise Mistake(("source",), f"There is no file {source} to take the handler from.")
-    if source_format(source) is not ModelFormat.ARCHIVE:
-        return None
-
-    archive = read_archive(source)
-    if archive.handler in HANDLERS and not archive.python_handler:
-        return archive.handler
-    if described:
-        return None
-    kind = "is Python code, and no Python runs" if archive.python_handler else "has no preset"
-    raise Mistake(
-        ("source",),
-        f"The archive's handler, {archive.handler}, {kind} in a torchcdk function. Say what it "
-        f"does with `input` and `return`, or with `handler`: {', '.join(HANDLERS)}.",
-    )
-
-
-def _bytes(archive: zipfile.ZipFile, name: str, path: Path) -> bytes:
+def _text(archive: zipfile.ZipFile, name: str, path: Path) -> str:
     try:
-        return archive.read(name)
+        return decode(archive.read(name), f"{name} in {path}")
     except KeyError:
         raise SettingsError(f"{path} lacks {name}. Archive the model again with it.") from None
-
-
-def _text(archive: zipfile.ZipFile, name: str, path: Path) -> str:
-    return decode(_bytes(archive, name, path), f"{name} in {path}")
 
 
 def _model_section(text: str, path: Path) -> dict[str, str]:

@@ -114,12 +114,7 @@ def _model_dir(spec: Spec, source: Path, copy: Path) -> Parts:
 
 def eager_job(spec: Spec, parts: Parts, work: ClassExport | ClassRun) -> EagerJob:
     assert parts.model_file
-    return EagerJob(
-        spec=spec,
-        model_file=parts.model_file,
-        weights=parts.file,
-        work=work,
-    )
+    return EagerJob(spec=spec, model_file=parts.model_file, weights=parts.file, work=work)
 
 
 def _shown(spec: Spec, source: Path) -> str:

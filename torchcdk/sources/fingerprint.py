@@ -46,10 +46,7 @@ def _of_member(archive: zipfile.ZipFile, name: str) -> str:
         assert isinstance(member, zipfile.ZipExtFile)
         if name.endswith((".pt", ".pth", ".pt2")) and member.peek(4).startswith(b"PK\x03\x04"):
             return _of_zip(member)
-        digest = hashlib.sha256()
-        while block := member.read(1 << 20):
-            digest.update(block)
-        return digest.hexdigest()
+        return hashlib.file_digest(member, "sha256").hexdigest()
 
 
 def _without_notes(fields: dict[str, Any]) -> list[tuple[str, Any]]:

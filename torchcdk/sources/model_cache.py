@@ -8,7 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from torchcdk.cache import keys
@@ -86,6 +86,8 @@ def cached_model(spec: Spec, *, rebuild: bool) -> CachedModel:
         source = _local(spec, existing(spec.source, "source", spec))
     else:
         source = _exported(spec, rebuild)
+    if source.may_need_class:
+        return _converted(spec, source, rebuild)
 
     @contextmanager
     def file() -> Iterator[Path]:
@@ -94,14 +96,8 @@ def cached_model(spec: Spec, *, rebuild: bool) -> CachedModel:
                 model = place_model(spec, path, folder, Path(scratch))
             yield model
 
-    model = CachedModel(
-        key=source.key,
-        name=spec.name or source.name,
-        file=file,
-        _spec=spec,
-        _original=source.open,
-    )
-    return _converted(model, source, rebuild) if source.may_need_class else model
+    name = spec.name or source.name
+    return CachedModel(key=source.key, name=name, file=file, _spec=spec, _original=source.open)
 
 
 def _repository(spec: Spec) -> CachedModel:
@@ -115,13 +111,8 @@ def _repository(spec: Spec) -> CachedModel:
             yield copy
 
     key = keys.repository(spec, spec.source)
-    return CachedModel(
-        key=key,
-        name=spec.name or "model",
-        file=folder,
-        _spec=spec,
-        _original=folder,
-    )
+    name = spec.name or "model"
+    return CachedModel(key=key, name=name, file=folder, _spec=spec, _original=folder)
 
 
 def _changed(spec: Spec) -> BuildError:
@@ -182,9 +173,7 @@ def _exported(spec: Spec, rebuild: bool) -> _File:
     )
 
 
-def _converted(model: CachedModel, source: _File, rebuild: bool) -> CachedModel:
-    spec = model._spec
-
+def _converted(spec: Spec, source: _File, rebuild: bool) -> CachedModel:
     def make(entry: Path, scratch: Path) -> Product:
         (folder := entry / "model").mkdir()
         with source.open() as path:
@@ -209,10 +198,10 @@ def _converted(model: CachedModel, source: _File, rebuild: bool) -> CachedModel:
 
     # The class is what the build checks against, and two classes can give one trace.
     python = run.reads.own_contents() if spec.model_file else []
-    return replace(
-        model,
+    return CachedModel(
         key=keys.made(run.product.fingerprint, source.key, python),
         name=spec.name or run.product.name,
         file=lambda: nullcontext(recipe.file(run)),
+        _spec=spec,
         _original=download if spec.remote_source else source.open,
     )

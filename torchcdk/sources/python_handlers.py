@@ -25,12 +25,17 @@ def idle_steps(handler: str | None, folder: Path) -> tuple[Doubt, ...]:
     return (Doubt("python_handler", message),)
 
 
-def _steps_in(file: Path) -> Iterator[str]:
+def syntax_nodes(file: Path) -> list[ast.AST]:
+    """Empty only if it cannot be read as Python."""
     try:
-        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+        return list(ast.walk(ast.parse(file.read_bytes())))
     except (SyntaxError, ValueError):
+        return []
+
+
+def _steps_in(file: Path) -> Iterator[str]:
+    if not (nodes := syntax_nodes(file)):
         yield "steps in a Python that cannot be read"
-        return
     for node in nodes:
         match node:
             case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.Name(name, ast.Store()):

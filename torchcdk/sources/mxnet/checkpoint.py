@@ -8,6 +8,7 @@ from typing import Any
 
 from torchcdk.errors import SettingsError
 from torchcdk.model_files.labels import parse_labels
+from torchcdk.sources.python_handlers import syntax_nodes
 from torchcdk.text_files import parse_json, read_text
 
 _SYMBOL = "-symbol.json"
@@ -116,10 +117,7 @@ def _is_stock(service: str, folder: Path) -> bool:
         return False
     if not (copy := folder / f"{module.replace('.', '/')}.py").is_file():
         return True
-    try:
-        nodes = ast.walk(ast.parse(copy.read_bytes()))
-    except (SyntaxError, ValueError):
-        return False
+    nodes = syntax_nodes(copy)
     functions = {node.name.lstrip("_"): node for node in nodes if isinstance(node, ast.FunctionDef)}
     if "preprocess" not in functions or "inference" in functions:
         return False
@@ -128,9 +126,7 @@ def _is_stock(service: str, folder: Path) -> bool:
 
 def _resizes_as_stock(helpers: Path) -> bool:
     """The service's image helpers are copied too, and they hold its choice of OpenCV's filter."""
-    try:
-        nodes = list(ast.walk(ast.parse(helpers.read_bytes())))
-    except (SyntaxError, ValueError):
+    if not (nodes := syntax_nodes(helpers)):
         return False
     resizes = (one for one in nodes if isinstance(one, ast.FunctionDef) and one.name == "resize")
     return all(

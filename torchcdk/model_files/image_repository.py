@@ -6,10 +6,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from torchcdk.assembly import Assembly
-from torchcdk.model_files.repository import Repository, Taken
+from torchcdk.model_files.repository import PROCESSORS, Repository, Taken
 from torchcdk.model_files.text_repository import library_files
-
-_PROCESSORS = ("preprocessor_config.json", "processor_config.json")
 
 
 class TimmConfig(BaseModel):
@@ -43,7 +41,7 @@ def take_images(repository: Repository, auto_class: str, *outputs: str) -> Taken
             "there with its image processor's `save_pretrained`."
         )
     folder = repository.subfolder
-    files = [*repository.present(folder, "config.json", *_PROCESSORS), *repository.weights(folder)]
+    files = [*repository.present(folder, "config.json", *PROCESSORS), *repository.weights(folder)]
     if repository.modules:  # sentence-transformers loads a model for texts and images whole
         files += library_files(repository)
     return Taken(
@@ -58,4 +56,4 @@ def take_images(repository: Repository, auto_class: str, *outputs: str) -> Taken
 
 
 def _processors(repository: Repository) -> list[_Processor]:
-    return [repository.read(repository.subfolder, name, _Processor) for name in _PROCESSORS]
+    return [repository.read(repository.subfolder, name, _Processor) for name in PROCESSORS]

@@ -19,6 +19,7 @@ OWN_CODE = (
     "needs its own Python code, which torchcdk never runs. If you trust it, load the model "
     "yourself in an `export` script, and give `handler` and `tokenizer` beside that."
 )
+PROCESSORS = ("preprocessor_config.json", "processor_config.json")
 _ACTIVATIONS = {"regression": "none", "multi_label_classification": "sigmoid"}
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from torchcdk.assembly import Assembly
-from torchcdk.model_files.repository import Repository, Taken
+from torchcdk.model_files.repository import PROCESSORS, Repository, Taken
 
 _VOCABULARIES = (
     *("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model"),
@@ -56,9 +56,7 @@ def library_config(repository: Repository) -> LibraryConfig:
 
 
 def takes_text(repository: Repository) -> bool:
-    return not repository.present(
-        repository.subfolder, "preprocessor_config.json", "processor_config.json"
-    )
+    return not repository.present(repository.subfolder, *PROCESSORS)
 
 
 def is_cross_encoder(repository: Repository) -> bool:

@@ -11,8 +11,6 @@ def with_defaults(data: dict[str, Any], name: str) -> dict[str, Any]:
     """`input` and `normalize` are filled in key by key, and `return` only as a whole."""
     preset = dict(TASKS[name].defaults)
     filled = preset | data
-    if isinstance(preset["input"], list):
-        return filled
     given = data.get("input") or {}
     inputs = given if isinstance(given, list) else [given]
     if TASKS[name].reads_rows and len(inputs) > 1:

@@ -51,13 +51,14 @@ def resolve_inputs(settings: SettingsKeys, signature: list[Declared]) -> tuple[I
     if settings.normalize and len(given) > 1:
         raise Mistake(("normalize",), "There are several inputs. Move this into the one it is for.")
 
-    if TASKS[settings.handler or "tensors"].reads_rows:
+    task = TASKS[settings.handler or "tensors"]
+    if task.reads_rows:
         if settings.normalize:
             raise Mistake(("normalize",), "In a table, each column has its `mean` and `stddev`.")
         rows = {place: table_input(keys, place) for place, keys in given.items()}
         _check_names(rows)
         return tuple(rows.values())
-    prompt = settings.prompt if "prompt" in TASKS[settings.handler or "tensors"].uses else None
+    prompt = settings.prompt if "prompt" in task.uses else None
     inputs = {at: _input(keys, settings.normalize, prompt or "", at) for at, keys in given.items()}
     _check_names(inputs)
     for (place, resolved), declared in zip(inputs.items(), signature, strict=False):

@@ -2,7 +2,7 @@
 
 import json
 
-from aws_cdk import ArnFormat, Stack
+from aws_cdk import Stack
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
@@ -94,13 +94,9 @@ class BulkInference(Construct):
 
     def _allow_children(self) -> None:
         """In a policy of its own, since the state machine waits for its role's default policy."""
+        name = self.state_machine.state_machine_name
         children = [
-            Stack.of(self).format_arn(
-                service="states",
-                resource="execution",
-                resource_name=self.state_machine.state_machine_name + ending,
-                arn_format=ArnFormat.COLON_RESOURCE_NAME,
-            )
+            Stack.of(self).format_arn(service="states", resource=f"execution:{name}{ending}")
             for ending in (":*", "/*")
         ]
         manage = ["states:DescribeExecution", "states:StopExecution", "states:RedriveExecution"]

@@ -19,7 +19,9 @@ from torchcdk.target import TARGET
 _OWNED = ("runtime", "handler", "code")
 
 
-def check_options(path: str, build: BuildOptions, options: FunctionOptions) -> None:
+def check_options(
+    path: str, build: BuildOptions, rollout: Rollout | None, options: FunctionOptions
+) -> None:
     for name in _OWNED:
         if name in options:
             raise TorchCdkError(
@@ -39,26 +41,16 @@ def check_options(path: str, build: BuildOptions, options: FunctionOptions) -> N
             f"{path}: handler_dir is {build.handler_dir}, which is not a folder. "
             "`torchcdk template --yaml SETTINGS --destination DIR` starts one."
         )
-
-
-def check_snap_start(
-    path: str, build: BuildOptions, rollout: Rollout | None, options: FunctionOptions
-) -> None:
-    if not options.get("snap_start"):
-        return
-    if build.packaging == "zip":
+    if options.get("snap_start") and build.packaging == "zip":
         raise TorchCdkError(
             f'{path}: Lambda has no SnapStart for a native zip. Pass package="image", or remove '
             "`snap_start` and pass rollout=Rollout(provisioned_concurrency=N)."
         )
-    if rollout and rollout.provisioned_concurrency:
+    if options.get("snap_start") and rollout and rollout.provisioned_concurrency:
         raise TorchCdkError(
             f"{path}: Lambda does not allow SnapStart with provisioned concurrency. Remove "
             "`snap_start` or `provisioned_concurrency`."
         )
-
-
-def check_events(path: str, rollout: Rollout | None, options: FunctionOptions) -> None:
     if rollout and options.get("events"):
         raise TorchCdkError(
             f"{path}: the sources in `events` call $LATEST, so a model that the rollout holds back "

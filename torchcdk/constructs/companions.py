@@ -37,11 +37,8 @@ def own_role(scope: Construct, function_id: str, *, in_vpc: bool) -> iam.Role:
         scope, f"{function_id}Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com")
     )
     if in_vpc:
-        role.add_managed_policy(
-            iam.ManagedPolicy.from_aws_managed_policy_name(
-                "service-role/AWSLambdaVPCAccessExecutionRole"
-            )
-        )
+        name = "service-role/AWSLambdaVPCAccessExecutionRole"
+        role.add_managed_policy(iam.ManagedPolicy.from_aws_managed_policy_name(name))
     return role
 
 

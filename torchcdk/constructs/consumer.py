@@ -1,8 +1,9 @@
 """How a function takes work from a queue, for the front doors that have one."""
 
+from functools import partial
 from typing import Any, cast
 
-from aws_cdk import Duration, Names, Token
+from aws_cdk import Duration, Names, RemovalPolicy, Token
 from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_lambda_event_sources as sources
@@ -12,7 +13,6 @@ from constructs import Construct
 from torchcdk.constructs.encryption import grant_through
 from torchcdk.constructs.function import TorchFunction
 from torchcdk.constructs.grants import grantee_for
-from torchcdk.constructs.storage import private_queue
 from torchcdk.errors import TorchCdkError
 
 _TIMEOUTS_PER_VISIBILITY = 6
@@ -37,7 +37,7 @@ def work_queues(
     retry_after: Duration | None,
     max_batching_window: Duration | None,
 ) -> tuple[sqs.Queue, sqs.Queue]:
-    """A queue and its dead-letter queue."""
+    """A queue and its dead-letter queue. With their messages, they outlive their stack."""
     if not Token.is_unresolved(max_attempts) and not 1 <= max_attempts <= _MOST_ATTEMPTS:
         raise TorchCdkError(
             f"{scope.node.path}: max_attempts is {max_attempts}. SQS takes 1 to {_MOST_ATTEMPTS:,}."
@@ -51,16 +51,22 @@ def work_queues(
             f"{scope.node.path}: retry_after is {retry_after.to_seconds()} seconds. Lambda needs "
             f"at least the function's timeout of {timeout}."
         )
-    # A dead letter keeps its age, so its queue must keep messages longer than the first.
-    dead_letters = private_queue(scope, "DeadLetters", key, fifo=fifo, retention=Duration.days(14))
-    queue = private_queue(
+    private_queue = partial(
+        sqs.Queue,
         scope,
+        fifo=fifo or None,  # CloudFormation refuses `FifoQueue: false`
+        encryption=sqs.QueueEncryption.KMS if key else sqs.QueueEncryption.SQS_MANAGED,
+        encryption_master_key=key,
+        enforce_ssl=True,
+        removal_policy=RemovalPolicy.RETAIN,
+    )
+    # A dead letter keeps its age, so its queue must keep messages longer than the first.
+    dead_letters = private_queue("DeadLetters", retention_period=Duration.days(14))
+    queue = private_queue(
         "Queue",
-        key,
-        fifo=fifo,
-        retention=Duration.days(7),
+        retention_period=Duration.days(7),
         visibility_timeout=retry_after,
-        dead_letters=sqs.DeadLetterQueue(queue=dead_letters, max_receive_count=max_attempts),
+        dead_letter_queue=sqs.DeadLetterQueue(queue=dead_letters, max_receive_count=max_attempts),
     )
     return queue, dead_letters
 

@@ -1,6 +1,6 @@
 """What AWS's services need in order to use a KMS key of the user's."""
 
-from aws_cdk import Annotations, ArnFormat, Stack
+from aws_cdk import Annotations, Stack
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
 from constructs import Construct
@@ -16,12 +16,7 @@ _LOG_ACTIONS = [
 
 def allow_logs(scope: Construct, key: kms.IKey) -> None:
     """For any log group of the account, since a key that named one would depend on it."""
-    groups = Stack.of(scope).format_arn(
-        service="logs",
-        resource="log-group",
-        resource_name="*",
-        arn_format=ArnFormat.COLON_RESOURCE_NAME,
-    )
+    groups = Stack.of(scope).format_arn(service="logs", resource="log-group:*")
     condition = {"ArnLike": {"kms:EncryptionContext:aws:logs:arn": groups}}
     _allow(scope, key, _logs_service(scope), _LOG_ACTIONS, condition)
 

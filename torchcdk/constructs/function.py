@@ -17,21 +17,9 @@ from constructs import Construct
 from torchcdk.bundling.function import custom_program
 from torchcdk.bundling.options import BuilderOptions, BuildOptions, Bundling, Packaging
 from torchcdk.bundling.toolchain.launcher import Builder
-from torchcdk.constructs.access import (
-    PUBLIC,
-    NoDeadDoors,
-    keys_and_public,
-    warn_of_split,
-)
+from torchcdk.constructs.access import PUBLIC, NoDeadDoors, keys_and_public, warn_of_split
 from torchcdk.constructs.assets import stage_assets
-from torchcdk.constructs.checks import (
-    NoManagedInstances,
-    check_events,
-    check_memory,
-    check_options,
-    check_peak,
-    check_snap_start,
-)
+from torchcdk.constructs.checks import NoManagedInstances, check_memory, check_options, check_peak
 from torchcdk.constructs.companions import own_log_group, own_role, share_aspects
 from torchcdk.constructs.encryption import grant_log_writing
 from torchcdk.constructs.grants import grantee_for
@@ -105,9 +93,7 @@ class TorchFunction(lambda_.Function):
             handler_dir=Path(handler_dir).resolve() if handler_dir else None,
             s3_client=s3_client,
         )
-        check_options(path, build, options)
-        check_snap_start(path, build, rollout, options)
-        check_events(path, rollout, options)
+        check_options(path, build, rollout, options)
         if encryption_key and log_group:
             raise TorchCdkError(
                 f"{path}: encryption_key is for a new log group, but `log_group` was given. Set "
@@ -126,13 +112,11 @@ class TorchFunction(lambda_.Function):
 
         companions: list[Construct] = []
         if log_group is None:
-            companions.append(group := own_log_group(scope, construct_id, encryption_key, options))
-            log_group = group
+            log_group = own_log_group(scope, construct_id, encryption_key, options)
+            companions.append(log_group)
         if role is None:
-            companions.append(
-                bare := own_role(scope, construct_id, in_vpc=bool(options.get("vpc")))
-            )
-            role = bare
+            role = own_role(scope, construct_id, in_vpc=bool(options.get("vpc")))
+            companions.append(role)
         options["architecture"] = lambda_.Architecture.custom(
             TARGET.machine, TARGET.docker_platform
         )

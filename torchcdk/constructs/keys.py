@@ -6,12 +6,7 @@ from collections.abc import Sequence
 from aws_cdk import Annotations, Fn, Token
 from aws_cdk import aws_lambda as lambda_
 
-from torchcdk.constructs.access import (
-    KEY_HASHES,
-    PUBLIC,
-    keys_and_public,
-    warn_of_split,
-)
+from torchcdk.constructs.access import KEY_HASHES, PUBLIC, keys_and_public, warn_of_split
 from torchcdk.constructs.function import TorchFunction
 from torchcdk.errors import TorchCdkError
 

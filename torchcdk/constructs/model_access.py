@@ -34,14 +34,14 @@ def model_access(
                 "read, as model_buckets=[bucket], or give [] if the model is not in S3."
             )
         elif scheme == "ssm":
-            path = parameter_name(address).removeprefix("/")
-            allow(["ssm:GetParameter"], _arn(stack, "ssm", f"parameter/{path}"))
+            resource = "parameter/" + parameter_name(address).removeprefix("/")
+            allow(["ssm:GetParameter"], stack.format_arn(service="ssm", resource=resource))
         elif scheme == "sagemaker":
             # SageMaker has written the names in its ARNs both as given and in lower case.
             allow(
                 ["sagemaker:DescribeModelPackage", "sagemaker:ListModelPackages"],
                 *(
-                    _arn(stack, "sagemaker", resource)
+                    stack.format_arn(service="sagemaker", resource=resource)
                     for group in sorted({name, name.lower()})
                     for resource in (f"model-package-group/{group}", f"model-package/{group}/*")
                 ),
@@ -52,7 +52,3 @@ def model_access(
             allow(["kms:Decrypt"], bucket.encryption_key.key_arn)
             statements[-1].add_condition("StringLike", via("s3"))
     return statements
-
-
-def _arn(stack: Stack, service: str, resource: str) -> str:
-    return stack.format_arn(service=service, resource=resource)

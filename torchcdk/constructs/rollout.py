@@ -33,6 +33,7 @@ class Canary:
                 f"{function.node.path}: max_error_percent is {self.max_error_percent}. "
                 "Give 0 or more, and less than 100."
             )
+        new = _NewVersion(function, alias)
         codedeploy.LambdaDeploymentGroup(
             function,
             "Canary",
@@ -40,38 +41,15 @@ class Canary:
             deployment_config=self.config
             or codedeploy.LambdaDeploymentConfig.CANARY_10_PERCENT_5_MINUTES,
             alarms=[
-                self._share(function, alias, _metric(function, alias, "Errors", "Sum")),
-                self._share(function, alias, _model_errors(function, alias)),
-                self._latency(function, alias),
+                new.share_alarm(new.metric("Errors", "Sum"), self.max_error_percent),
+                new.share_alarm(new.model_errors(), self.max_error_percent),
+                new.latency_alarm(self.max_latency),
                 *self.alarms,
             ],
             auto_rollback=codedeploy.AutoRollbackConfig(
                 failed_deployment=True, stopped_deployment=True, deployment_in_alarm=True
             ),
         )
-
-    def _share(
-        self, function: lambda_.Function, alias: lambda_.Alias, errors: cloudwatch.Metric
-    ) -> cloudwatch.Alarm:
-        percent = cloudwatch.MathExpression(
-            expression="100 * errors / invocations",
-            using_metrics={
-                "errors": errors,
-                "invocations": _metric(function, alias, "Invocations", "Sum"),
-            },
-            period=Duration.minutes(1),
-        )
-        return _alarm(
-            function, alias, errors.metric_name, percent, self.max_error_percent, minutes=1
-        )
-
-    def _latency(self, function: lambda_.Function, alias: lambda_.Alias) -> cloudwatch.Alarm:
-        if self.max_latency:
-            limit = self.max_latency.to_milliseconds()
-        else:
-            limit = (function.timeout or Duration.seconds(3)).to_milliseconds() / 2
-        p99 = _metric(function, alias, "Duration", "p99")
-        return _alarm(function, alias, "Latency", p99, limit, minutes=2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,54 +112,65 @@ class Rollout:
         return alias
 
 
-def _metric(
-    function: lambda_.Function, alias: lambda_.Alias, name: str, statistic: str
-) -> cloudwatch.Metric:
-    """Of the new version alone: the old one's traffic would hide its faults, or block its fix."""
-    return cloudwatch.Metric(
-        namespace="AWS/Lambda",
-        metric_name=name,
-        statistic=statistic,
-        period=Duration.minutes(1),
-        dimensions_map={
-            "FunctionName": function.function_name,
-            "Resource": f"{function.function_name}:{alias.alias_name}",
-            "ExecutedVersion": alias.version.version,
-        },
-    )
+@dataclass(frozen=True)
+class _NewVersion:
+    """Is watched alone: the old one's traffic would hide its faults, or block its fix."""
 
+    function: lambda_.Function
+    alias: lambda_.Alias
 
-def _model_errors(function: lambda_.Function, alias: lambda_.Alias) -> cloudwatch.Metric:
-    """The function logs these itself: to Lambda, an HTTP 500 or a failed item is a success."""
-    return cloudwatch.Metric(
-        namespace="torchcdk",
-        metric_name="ModelErrors",
-        statistic="Sum",
-        period=Duration.minutes(1),
-        dimensions_map={
-            "FunctionName": function.function_name,
-            "FunctionVersion": alias.version.version,
-        },
-    )
+    def metric(self, name: str, statistic: str) -> cloudwatch.Metric:
+        return cloudwatch.Metric(
+            namespace="AWS/Lambda",
+            metric_name=name,
+            statistic=statistic,
+            period=Duration.minutes(1),
+            dimensions_map={
+                "FunctionName": self.function.function_name,
+                "Resource": f"{self.function.function_name}:{self.alias.alias_name}",
+                "ExecutedVersion": self.alias.version.version,
+            },
+        )
 
+    def model_errors(self) -> cloudwatch.Metric:
+        """The function logs these itself: to Lambda, an HTTP 500 or a failed item is a success."""
+        return cloudwatch.Metric(
+            namespace="torchcdk",
+            metric_name="ModelErrors",
+            statistic="Sum",
+            period=Duration.minutes(1),
+            dimensions_map={
+                "FunctionName": self.function.function_name,
+                "FunctionVersion": self.alias.version.version,
+            },
+        )
 
-def _alarm(
-    function: lambda_.Function,
-    alias: lambda_.Alias,
-    name: str,
-    metric: cloudwatch.IMetric,
-    limit: float,
-    *,
-    minutes: int,
-) -> cloudwatch.Alarm:
-    """Named for its version: an updated alarm would keep its state, and a new one starts clear."""
-    return cloudwatch.Alarm(
-        function,
-        f"Canary{name}",
-        alarm_name=f"{function.function_name}-v{alias.version.version}-{name}",
-        metric=metric,
-        threshold=limit,
-        evaluation_periods=minutes,
-        comparison_operator=cloudwatch.ComparisonOperator.GREATER_THAN_THRESHOLD,
-        treat_missing_data=cloudwatch.TreatMissingData.NOT_BREACHING,
-    )
+    def share_alarm(self, errors: cloudwatch.Metric, max_percent: float) -> cloudwatch.Alarm:
+        percent = cloudwatch.MathExpression(
+            expression="100 * errors / invocations",
+            using_metrics={"errors": errors, "invocations": self.metric("Invocations", "Sum")},
+            period=Duration.minutes(1),
+        )
+        return self._alarm(errors.metric_name, percent, max_percent, minutes=1)
+
+    def latency_alarm(self, max_latency: Duration | None) -> cloudwatch.Alarm:
+        if max_latency:
+            limit = max_latency.to_milliseconds()
+        else:
+            limit = (self.function.timeout or Duration.seconds(3)).to_milliseconds() / 2
+        return self._alarm("Latency", self.metric("Duration", "p99"), limit, minutes=2)
+
+    def _alarm(
+        self, name: str, metric: cloudwatch.IMetric, limit: float, *, minutes: int
+    ) -> cloudwatch.Alarm:
+        """Named for the version: an updated alarm would keep its state; a new one starts clear."""
+        return cloudwatch.Alarm(
+            self.function,
+            f"Canary{name}",
+            alarm_name=f"{self.function.function_name}-v{self.alias.version.version}-{name}",
+            metric=metric,
+            threshold=limit,
+            evaluation_periods=minutes,
+            comparison_operator=cloudwatch.ComparisonOperator.GREATER_THAN_THRESHOLD,
+            treat_missing_data=cloudwatch.TreatMissingData.NOT_BREACHING,
+        )

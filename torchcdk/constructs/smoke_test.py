@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from aws_cdk import ArnFormat, CfnOutput, Stack, Stage, Tags, pipelines
+from aws_cdk import CfnOutput, Stack, Stage, Tags, pipelines
 from aws_cdk import aws_iam as iam
 
 from torchcdk.constructs.function import TorchFunction
@@ -63,15 +63,9 @@ class SmokeTest:
         """By a tag, since the function has no name until its stage is deployed."""
         stack = Stack.of(self._function)
         Tags.of(self._function).add(_TAG, stack.stack_name)
-        functions = stack.format_arn(
-            service="lambda",
-            resource="function",
-            resource_name="*",
-            arn_format=ArnFormat.COLON_RESOURCE_NAME,
-        )
         return iam.PolicyStatement(
             actions=["lambda:InvokeFunction"],
-            resources=[functions],
+            resources=[stack.format_arn(service="lambda", resource="function:*")],
             conditions={"StringEquals": {f"aws:ResourceTag/{_TAG}": stack.stack_name}},
         )
 

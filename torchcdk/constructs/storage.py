@@ -1,13 +1,12 @@
-"""The buckets and queues that front doors make, and the parts of a bucket that they may reach."""
+"""The buckets that front doors make, and the parts of a bucket that they may reach."""
 
 import json
 from dataclasses import dataclass
 
-from aws_cdk import Aws, Duration, RemovalPolicy, Resource, Stack, Token
+from aws_cdk import Aws, Resource, Stack, Token
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
-from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from torchcdk.constructs.encryption import grant_through
@@ -27,31 +26,6 @@ def private_bucket(scope: Construct, construct_id: str, key: kms.IKey | None) ->
         bucket_key_enabled=True if key else None,
         block_public_access=s3.BlockPublicAccess.BLOCK_ALL,
         enforce_ssl=True,
-    )
-
-
-def private_queue(
-    scope: Construct,
-    construct_id: str,
-    key: kms.IKey | None,
-    *,
-    fifo: bool,
-    retention: Duration,
-    visibility_timeout: Duration | None = None,
-    dead_letters: sqs.DeadLetterQueue | None = None,
-) -> sqs.Queue:
-    """An encrypted queue that needs TLS. With its messages, it outlives its stack."""
-    return sqs.Queue(
-        scope,
-        construct_id,
-        fifo=fifo or None,  # CloudFormation refuses `FifoQueue: false`
-        encryption=sqs.QueueEncryption.KMS if key else sqs.QueueEncryption.SQS_MANAGED,
-        encryption_master_key=key,
-        enforce_ssl=True,
-        retention_period=retention,
-        visibility_timeout=visibility_timeout,
-        dead_letter_queue=dead_letters,
-        removal_policy=RemovalPolicy.RETAIN,
     )
 
 

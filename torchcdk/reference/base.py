@@ -8,7 +8,6 @@ from typing import Any
 
 from torchcdk.doubts import Doubt
 from torchcdk.reference.examples import read_examples, values_of
-from torchcdk.reference.extremes import extremes
 from torchcdk.reference.fit import Scores
 from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Preprocessor, Sample, Trial
@@ -55,10 +54,6 @@ class Reference(Preprocessor, ABC):
     def more_requests(self) -> Iterator[Sample]:
         """Ordinary ones that show what the generated ones do not, such as several rows."""
         return iter(())
-
-    def extremes(self, base: Sample) -> Iterator[Sample]:
-        """Requests at the edges of what may come, given one that the model takes."""
-        return extremes(self, base)
 
     @abstractmethod
     def study(

@@ -7,7 +7,7 @@ from dataclasses import replace
 import torch
 from PIL import Image
 
-from torchcdk.fitting.sizes import Role, Sizes, implied_sizes, named_shape, shape_at, variables
+from torchcdk.fitting.sizes import Role, Sizes, implied_sizes, shape_at, variables
 from torchcdk.reference.generated import photo_file, resize, words
 from torchcdk.reference.photos import open_photo
 from torchcdk.reference.samples import Preprocessor, Sample, Value
@@ -36,6 +36,7 @@ _INTEGERS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
 
 
 def extremes(preprocessor: Preprocessor, base: Sample) -> Iterator[Sample]:
+    """`base` is a request that the model takes."""
     seen = {base.request}
     for label, values in _all(preprocessor, base):
         try:
@@ -102,8 +103,7 @@ def _sizes(preprocessor: Preprocessor, base: Sizes) -> Iterator[tuple[str, Sizes
     yield "the shortest sizes", base | dict.fromkeys(extents, 1)
     yield "long sizes", base | {name: base[name] * 4 + 1 for name in extents}
     for feed in preprocessor.fit.feeds:
-        [field] = (given for given in inputs if given.name == feed.name)
-        for name, bounds in zip(named_shape(field), feed.sizes, strict=False):
+        for name, bounds in zip(feed.shape(inputs), feed.sizes, strict=False):
             if isinstance(name, str) and name in roles and not feed.channels_last:
                 edges = [bounds.least - 1, bounds.least]
                 edges += [bounds.most, bounds.most + 1] if bounds.most else []

@@ -1,10 +1,13 @@
 """What the build learns of a model that the settings do not say. It goes into the manifest."""
 
+from collections.abc import Sequence
+
 import torch
 from pydantic import Field
 
+from torchcdk.fitting.sizes import named_shape
 from torchcdk.reference.tensors import DTYPES, Tensors
-from torchcdk.spec import Activation, ElementType, Frozen
+from torchcdk.spec import Activation, ElementType, Frozen, Input
 
 
 class Bounds(Frozen):
@@ -32,6 +35,15 @@ class Feed(Frozen):
     padding: int = 0
     sizes: tuple[Bounds, ...] = ()
     """Those that the model takes on each axis, if it bounds them."""
+
+    def field(self, inputs: Sequence[Input]) -> Input:
+        [field] = (given for given in inputs if given.name == self.name)
+        return field
+
+    def shape(self, inputs: Sequence[Input]) -> tuple[int | str, ...]:
+        """The field's named shape, in the order of the argument's axes."""
+        shape = named_shape(self.field(inputs))
+        return tuple(shape[axis] for axis in (0, 2, 3, 1)) if self.channels_last else shape
 
     def make(self, given: Tensors, *, has_types: bool = False) -> torch.Tensor:
         tensor = given[self.input]

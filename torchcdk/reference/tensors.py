@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -50,6 +50,11 @@ def common_shape(tensors: Tensors) -> list[int]:
     ]
 
 
+def fixed_sizes(shape: Iterable[object]) -> tuple[int, ...]:
+    """With -1 for a size that is a name or a symbol."""
+    return tuple(size if isinstance(size, int) else -1 for size in shape)
+
+
 def type_name(dtype: torch.dtype) -> str:
     return TYPE_NAMES.get(dtype, str(dtype).removeprefix("torch."))
 
@@ -65,6 +70,11 @@ def cause(error: BaseException) -> str:
         text = re.split(r"^(?:[\w.]*Error|[\w.]*Exception): ", text, flags=re.MULTILINE)[-1]
     text = " ".join(text.split("\n\n")[0].split()).rstrip(".")
     return text[:_LONGEST_CAUSE] or type(error).__name__
+
+
+def root_of(error: BaseException) -> BaseException:
+    """The first of the errors that were raised from one another."""
+    return error if error.__cause__ is None else root_of(error.__cause__)
 
 
 def as_json(tensor: torch.Tensor) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from torchcdk.builder.study.runners.runner import Runner
-from torchcdk.builder.study.trials import attempt
+from torchcdk.builder.study.trials import taken
 from torchcdk.reference.base import Reference
 from torchcdk.reference.generated import CALIBRATION_TEXTS, TEXTS, Spread, generate
 from torchcdk.reference.samples import Sample, Trial
@@ -32,8 +32,8 @@ def split_for_int8(
         # Generated texts are made from the neutral ones, so they must not calibrate.
         if len(examples) < _ENOUGH_EXAMPLES:
             calibration = [trials[n] for n in rest if examples]
-            calibration += _taken(model, _about(reference, base, CALIBRATION_TEXTS))
-        more = _taken(model, _about(reference, base, TEXTS))
+            calibration += taken(model, _about(reference, base, CALIBRATION_TEXTS))
+        more = list(taken(model, _about(reference, base, TEXTS)))
         judges.append(f"{len(more)} neutral texts")
     elif not held_out:
         more = _generated(reference, model, base)
@@ -44,10 +44,6 @@ def split_for_int8(
         marked[n] = replace(trials[n], sample=replace(trials[n].sample, kind="calibration"))
     line = f"int8 is judged on {' and '.join(judges)}, which did not calibrate it."
     return marked + more, [trial.sample.tensors for trial in calibration], line
-
-
-def _taken(model: Runner, samples: Iterable[Sample]) -> list[Trial]:
-    return [trial for sample in samples if (trial := attempt(model, sample))]
 
 
 def _about(reference: Reference, base: Sample, texts: Iterable[str]) -> Iterator[Sample]:
@@ -61,6 +57,6 @@ def _generated(reference: Reference, model: Runner, base: Sample) -> list[Trial]
     for spread in (Spread.WIDE, Spread.UNIT):
         seeds = range(_FIRST_SEED, _FIRST_SEED + _GENERATED)
         values = (generate(reference.spec, base.sizes, spread, seed) for seed in seeds)
-        if found := [one for one in _taken(model, map(reference.sample, values)) if one.finite]:
+        if found := [one for one in taken(model, map(reference.sample, values)) if one.finite]:
             return found
     return []

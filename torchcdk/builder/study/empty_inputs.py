@@ -1,9 +1,7 @@
 """Finds the sizes that may be 0: those at which the shipped model answers as the original does."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-
-import torch
+from dataclasses import replace
 
 from torchcdk.builder.study.formats import open_shipped
 from torchcdk.builder.study.parity import limit_of
@@ -15,19 +13,13 @@ from torchcdk.fitting.sizes import Role, implied_sizes, named_shape, variables
 from torchcdk.reference.difference import difference, size_of
 from torchcdk.reference.fit import Bounds, Feed
 from torchcdk.reference.generated import resize
+from torchcdk.reference.samples import Trial
 from torchcdk.reference.tensors import Outputs, Tensors
-from torchcdk.spec import Input
 
 _PATIENCE_SECONDS = 60
 
-
-@dataclass(frozen=True)
-class _Emptied:
-    names: frozenset[str]
-    """Of the sizes that are 0."""
-    tensors: Tensors
-    outputs: Outputs
-    """The original's."""
+_Emptied = tuple[frozenset[str], Trial]
+"""The names of the sizes that are 0, and the original's answer there."""
 
 
 def with_empty_sizes(
@@ -39,21 +31,23 @@ def with_empty_sizes(
     roles = variables(lists)
     if not (roles and study.trials):
         return shipment
-    taken = list(_taken(study, original, roles))
+    taken = dict(_taken(study, original, roles))
     wrong: set[str] = set()
     if taken and conversion.is_changed:
         limit = max(limit_of(spec, original), original.rounding)
         with Isolated(open_shipped(shipment, conversion)) as shipped:
-            wrong.update(*(one.names for one in taken if not _agrees(shipped, one, study, limit)))
+            for names, trial in taken.items():
+                if not _agrees(shipped, trial, study, limit):
+                    wrong |= names
     if wrong:
         study.lines.append(
             f"A request in which {' or '.join(sorted(wrong))} is 0 gets an error, since "
             f"{spec.engine} does not answer it as the original does."
         )
-    allowed = {name for one in taken for name in one.names} - wrong
-    fields = {given.name: given for given in lists}
+    allowed = {name for names in taken for name in names} - wrong
+    shapes = {given.name: named_shape(given) for given in lists}
     feeds = tuple(
-        _bounded(feed, fields[feed.name], allowed) if feed.name in fields else feed
+        _bounded(feed, shapes[feed.name], allowed) if feed.name in shapes else feed
         for feed in shipment.fit.feeds
     )
     return replace(shipment, fit=shipment.fit.model_copy(update={"feeds": feeds}))
@@ -68,27 +62,23 @@ def _taken(study: Study, original: Runner, roles: dict[str, Role]) -> Iterator[_
     with Isolated(original) as model:
         for names in filter(None, dict.fromkeys(map(frozenset, groups))):
             sizes = base.sizes | dict.fromkeys(names, 0)
-            tensors = study.reference.sample(resize(spec, base, sizes)).tensors
-            outputs = _answer(model, tensors)
-            if outputs and all(map(_is_finite, outputs.values())):
-                yield _Emptied(names, tensors, outputs)
+            sample = study.reference.sample(resize(spec, base, sizes))
+            trial = Trial(sample, _answer(model, sample.tensors))
+            if trial.outputs and trial.finite:  # A mean of nothing is NaN, and no answer.
+                yield names, trial
 
 
-def _is_finite(output: torch.Tensor) -> bool:
-    """A mean of nothing is NaN, and no answer."""
-    return bool(output.isfinite().all())
-
-
-def _answer(model: Isolated, tensors: Tensors) -> Outputs | None:
+def _answer(model: Isolated, tensors: Tensors) -> Outputs:
+    """Empty if the model gives none."""
     try:
         answer = model(tensors, _PATIENCE_SECONDS)
     except TooCostly:
-        return None
-    return None if isinstance(answer, str) else answer
+        return {}
+    return {} if isinstance(answer, str) else answer
 
 
-def _agrees(shipped: Isolated, emptied: _Emptied, study: Study, limit: float) -> bool:
-    outputs, usual = _answer(shipped, emptied.tensors) or {}, study.trials[0].outputs
+def _agrees(shipped: Isolated, emptied: Trial, study: Study, limit: float) -> bool:
+    outputs, usual = _answer(shipped, emptied.sample.tensors), study.trials[0].outputs
     return all(
         name in outputs
         and difference(right, outputs[name], size_of(right, usual.get(name, right))) <= limit
@@ -96,10 +86,7 @@ def _agrees(shipped: Isolated, emptied: _Emptied, study: Study, limit: float) ->
     )
 
 
-def _bounded(feed: Feed, field: Input, allowed: set[str]) -> Feed:
-    shape = named_shape(field)
-    if feed.channels_last:
-        shape = tuple(shape[axis] for axis in (0, 2, 3, 1))
+def _bounded(feed: Feed, shape: tuple[int | str, ...], allowed: set[str]) -> Feed:
     unbounded = (Bounds(least=0, most=None),) * len(shape)
     sizes = list(feed.sizes or unbounded)
     for axis, (name, bounds) in enumerate(zip(shape, sizes, strict=False)):

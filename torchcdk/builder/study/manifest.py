@@ -11,7 +11,7 @@ from torchcdk.builder.study.shipment import Conversion, Shipment
 from torchcdk.fitting.arguments import request_parts
 from torchcdk.model_files.origin import Origin
 from torchcdk.reference.fit import ModelFit
-from torchcdk.reference.tensors import common_shape, type_name
+from torchcdk.reference.tensors import common_shape, fixed_sizes, type_name
 
 _VERSION = 2
 
@@ -29,7 +29,7 @@ def write_manifest(
         # it does not know. So only a layer that it would answer wrongly with has the next one.
         "version": _VERSION + any(feed.positions for feed in shipment.fit.feeds),
         "name": job.name,
-        "sha256": origin.sha256 or _sha256(shipment.source),
+        "sha256": origin.sha256 or sha256_of(shipment.source),
         "format": conversion.format,
         "inputs": _inputs(shipment),
         "outputs": _outputs(shipment, conversion),
@@ -61,7 +61,7 @@ def _inputs(shipment: Shipment) -> list[dict[str, object]]:
         {
             "name": inputs[index].name + ".attention_mask" * (part == "attention_mask"),
             "type": type_name(tensor.dtype),
-            "shape": [size if isinstance(size, int) else -1 for size in inputs[index].shape],
+            "shape": fixed_sizes(inputs[index].shape),
         }
         for (index, part), tensor in zip(
             request_parts(inputs), shipment.trials[0].sample.given, strict=False
@@ -82,7 +82,7 @@ def _outputs(shipment: Shipment, conversion: Conversion) -> list[dict[str, objec
     ]
 
 
-def _sha256(path: Path) -> str:
+def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

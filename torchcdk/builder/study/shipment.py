@@ -1,5 +1,6 @@
 """What goes into converting a model for an engine, and what comes out."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -8,7 +9,7 @@ from torchcdk.builder.study.steadiness import Steadiness
 from torchcdk.doubts import Doubt
 from torchcdk.reference.fit import ModelFit
 from torchcdk.reference.samples import Trial
-from torchcdk.reference.tensors import Outputs, Tensors
+from torchcdk.reference.tensors import Outputs, Tensors, fixed_sizes
 from torchcdk.spec import Frozen, Spec
 
 
@@ -35,15 +36,11 @@ class Shipment:
     def is_steady(self) -> bool:
         return self.steadiness == Steadiness()
 
-    def shapes(self) -> list[list[int]]:
+    def shapes(self) -> Iterator[tuple[int, ...]]:
         """Of the model's arguments, with -1 for a size that the settings leave open."""
-        shapes = []
         for feed in self.fit.feeds:
-            [given] = (given for given in self.spec.inputs if given.name == feed.name)
-            shape = [size if isinstance(size, int) else -1 for size in given.shape]
-            shape[-1:] = [feed.length] if feed.length else shape[-1:]
-            shapes.append([shape[n] for n in (0, 2, 3, 1)] if feed.channels_last else shape)
-        return shapes
+            shape = fixed_sizes(feed.shape(self.spec.inputs))
+            yield (*shape[:-1], feed.length) if feed.length else shape
 
 
 class Conversion(Frozen):

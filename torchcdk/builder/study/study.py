@@ -17,6 +17,7 @@ from torchcdk.builder.study.trials import find_trials, generated_samples
 from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
 from torchcdk.reference.base import Reference
+from torchcdk.reference.extremes import extremes
 from torchcdk.reference.fit import ModelFit
 from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import Tensors
@@ -115,7 +116,7 @@ def _first_trials(reference: Reference, model: Runner, isolated: Isolated) -> li
 def _try_others(study: Study, isolated: Isolated, patience: float) -> None:
     spec, base = study.reference.spec, study.trials[0].sample
     made = list(generated_samples(study.reference, base.sizes)) if spec.examples else []
-    made += [*study.reference.more_requests(), *study.reference.extremes(base)]
+    made += [*study.reference.more_requests(), *extremes(study.reference, base)]
     # A generated text may have grown to several rows, of which the trials ran only the first.
     ran = {id(trial.sample.tensors) for trial in study.trials}
     samples = [

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from torchcdk.builder.study.runners.runner import Runner
 from torchcdk.errors import BuildError, Misfit
@@ -22,11 +23,9 @@ def find_trials(reference: Reference, model: Runner) -> list[Trial]:
     """At least one trial, and several sizes of each variable if the model takes them."""
     spec = reference.spec
     _check_sizes(spec)
+    spread: Spread | None = None
     if spec.examples:
-        trials, spread = (
-            [_must_run(model, row) for one in reference.examples() for row in (one, *one.rest)],
-            None,
-        )
+        trials = [_must_run(model, row) for one in reference.examples() for row in (one, *one.rest)]
     else:
         trials, spread = _search(reference, model)
     if not trials:
@@ -41,8 +40,7 @@ def find_trials(reference: Reference, model: Runner) -> list[Trial]:
             for seed, sizes in enumerate(steps, start=len(trials))
         )
         new = (one for one in samples if all(one.sizes != old.sample.sizes for old in trials))
-        taken = filter(None, (attempt(model, sample) for sample in new))
-        for trial in itertools.islice(taken, _SIZES_PER_VARIABLE):
+        for trial in itertools.islice(taken(model, new), _SIZES_PER_VARIABLE):
             trials.append(trial)
     return trials
 
@@ -53,19 +51,18 @@ def generated_samples(reference: Reference, sizes: Sizes) -> Iterator[Sample]:
             yield reference.sample(generate(reference.spec, sizes, spread, spread.value))
 
 
-def attempt(model: Runner, sample: Sample) -> Trial | None:
-    try:
-        return _must_run(model, sample)
-    except Misfit:
-        return None
+def taken(model: Runner, samples: Iterable[Sample]) -> Iterator[Trial]:
+    """Leaves out those that the model refuses."""
+    for sample in samples:
+        with suppress(Misfit):
+            yield _must_run(model, sample)
 
 
 def _must_run(model: Runner, sample: Sample) -> Trial:
     try:
         for position, tensor in zip(model.positions or (), sample.tensors, strict=False):
             parameter = model.parameters[position]
-            if parameter.dtype not in (None, tensor.dtype):
-                assert parameter.dtype is not None
+            if parameter.dtype is not None and parameter.dtype != tensor.dtype:
                 raise TypeError(f"its input {parameter.name} is {type_name(parameter.dtype)}")
         return Trial(sample, model(sample.tensors))
     except Exception as error:
@@ -93,8 +90,7 @@ def _search(preprocessor: Preprocessor, model: Runner) -> tuple[list[Trial], Spr
             order = sorted(trials, key=lambda spread: not trials[spread].finite)
             seeds = range(len(Spread) + 1, len(Spread) + 1 + _FEWEST_TRIALS - len(trials))
             more = (preprocessor.sample(generate(spec, sizes, order[0], seed)) for seed in seeds)
-            taken = filter(None, (attempt(model, sample) for sample in more))
-            return [*(trials[spread] for spread in order), *taken], order[0]
+            return [*(trials[spread] for spread in order), *taken(model, more)], order[0]
     tried = "No other size or value" if variables(spec.inputs) else "No other value"
     raise Misfit(
         f"{first_failure} {tried} that was tried works either; "
@@ -113,11 +109,10 @@ def size_guesses(preprocessor: Preprocessor, model: Runner) -> Iterator[Sizes]:
     spec = preprocessor.spec
     declared: Sizes = {}
     for feed in preprocessor.fit.feeds:
-        [field] = (field for field in spec.inputs if field.name == feed.name)
         shape = model.parameters[feed.position].shape or ()
         if feed.channels_last and len(shape) == 4:
             shape = (shape[0], shape[3], shape[1], shape[2])
-        for name, size in zip(named_shape(field), shape, strict=False):
+        for name, size in zip(named_shape(feed.field(spec.inputs)), shape, strict=False):
             if isinstance(name, str) and size > 0:
                 declared[name] = size
     return guesses(spec.inputs, model.size_hints(), declared)

@@ -158,10 +158,6 @@ def _check_target(name: str, folder: Path) -> None:
 
 def _needs_more_than_avx2(library: Path) -> bool:
     """A package's own record can say AVX2 of code that was compiled with `-march=native`."""
-    command = [
-        shutil.which(binutil("objdump")) or "objdump",
-        "-d",
-        "--no-show-raw-insn",
-        str(library),
-    ]
+    objdump = shutil.which(binutil("objdump")) or "objdump"
+    command = [objdump, "-d", "--no-show-raw-insn", str(library)]
     return bool(_PAST_AVX2.search(subprocess.run(command, capture_output=True, check=False).stdout))

@@ -14,7 +14,7 @@ import torch
 
 from torchcdk.builder.engines.onnxruntime import corrections
 from torchcdk.builder.study.runners.torchscript import ScriptRunner
-from torchcdk.reference.tensors import Tensors, cause, copies, flatten
+from torchcdk.reference.tensors import Tensors, cause, copies, flatten, root_of
 
 OPSET = 20
 
@@ -91,10 +91,7 @@ def from_program(program: torch.export.ExportedProgram) -> onnx.ModelProto:
 
 def obstacle(error: BaseException) -> str:
     """What stopped a conversion, with the operator's name if the exporter gives it."""
-    chain = [error]
-    while (inner := chain[-1].__cause__) is not None:
-        chain.append(inner)
-    reason = cause(chain[-1]).partition(" [Caused by the value")[0].rstrip(".")
+    reason = cause(root_of(error)).partition(" [Caused by the value")[0].rstrip(".")
     named = _OPERATOR.search(reason) or _OPERATOR.search(str(error))
     if not named:
         return reason

@@ -5,6 +5,7 @@ its own type and then in others, until one agrees with PyTorch.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 
@@ -82,12 +83,9 @@ def _save_chain(field: Output, trials: Sequence[Trial], target: Path) -> list[Do
 def _cases(operations: Sequence[Operation], tensors: Tensors) -> list[_Pair]:
     cases = []
     for tensor in tensors:
-        try:
-            cases.append(
-                (tensor, reduce(lambda x, step: apply(step, x), operations, tensor.clone()))
-            )
-        except (RuntimeError, IndexError):
-            continue
+        with suppress(RuntimeError, IndexError):
+            result = reduce(lambda x, step: apply(step, x), operations, tensor.clone())
+            cases.append((tensor, result))
     return cases
 
 

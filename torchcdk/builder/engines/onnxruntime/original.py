@@ -16,7 +16,7 @@ from torchcdk.builder.engines.onnxruntime.session import (
     DTYPES,
     OrtRunner,
     ort_cause,
-    session_options,
+    threadless_session,
 )
 from torchcdk.builder.study.runners.runner import Step, step_of
 from torchcdk.builder.study.runners.training_mode import training_doubts
@@ -37,7 +37,6 @@ class OnnxFileRunner(OrtRunner):
         self.rewritten = rewrite(
             path, scratch / "original.onnx", finite_inputs=spec.has_finite_inputs, is_users=True
         )
-        self._source = self.rewritten.graph
         super().__init__(self.rewritten.graph)
         self._graph = onnx.load(self.rewritten.graph, load_external_data=False).graph
         if any(one.data_type == onnx.TensorProto.FLOAT16 for one in self._graph.initializer):
@@ -61,16 +60,12 @@ class OnnxFileRunner(OrtRunner):
         return watching.bounded_outputs(self._graph)
 
     def doubts(self) -> list[Doubt]:
-        return training_doubts(self._source)
+        return training_doubts(self.rewritten.graph)
 
     def after_fork(self) -> None:
         # Closing the parent's session would wait for its threads.
         self._parents_session = self.session
-        options = session_options()
-        options.intra_op_num_threads = 1
-        self.session = onnxruntime.InferenceSession(
-            self.rewritten.graph, options, ["CPUExecutionProvider"]
-        )
+        self.session = threadless_session(self.rewritten.graph)
 
 
 def open_onnx(path: Path, spec: Spec, scratch: Path) -> OnnxFileRunner:

@@ -31,7 +31,6 @@ _DYNAMIC = ["MatMul", "Gather", "LSTM"]
 @dataclass(frozen=True)
 class Quantized:
     graph: Path
-    static: bool
     dynamic: bool
 
 
@@ -98,7 +97,7 @@ def quantize(shipment: Shipment, simplified: Path, calibration: Sequence[Tensors
             "The model has no float convolution, linear layer or embedding table that int8 could "
             f"apply to. Remove `quantize` from {shipment.spec.path.name}."
         )
-    return Quantized(dynamic, static=bool(convolutional), dynamic=scaled_per_call)
+    return Quantized(dynamic, dynamic=scaled_per_call)
 
 
 def _split_gemms(graph: onnx.GraphProto) -> None:

@@ -9,7 +9,7 @@ import torch
 
 from torchcdk.builder.study.runners.runner import Parameter, Runner
 from torchcdk.builder.study.shipment import Shipment
-from torchcdk.reference.tensors import Tensors, cause
+from torchcdk.reference.tensors import Tensors, cause, fixed_sizes
 
 DTYPES = {
     "tensor(bool)": torch.bool,
@@ -33,6 +33,13 @@ def session_options() -> onnxruntime.SessionOptions:
     return options
 
 
+def threadless_session(model: Path | bytes) -> onnxruntime.InferenceSession:
+    """For a forked process, or for a graph that is only asked what it is."""
+    options = session_options()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
 class OrtRunner(Runner):
     def __init__(
         self, model: Path | bytes, names: Sequence[str] | None = None, *, optimise: bool = False
@@ -48,11 +55,7 @@ class OrtRunner(Runner):
         self.session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self._names = names
         self.parameters = [
-            Parameter(
-                value.name,
-                DTYPES.get(value.type),
-                tuple(size if isinstance(size, int) else -1 for size in value.shape),
-            )
+            Parameter(value.name, DTYPES.get(value.type), fixed_sizes(value.shape))
             for value in self.session.get_inputs()
         ]
 

@@ -53,15 +53,13 @@ def convert_for_onnxruntime(shipment: Shipment, original: Runner) -> Conversion:
         more = _size(shipment.target)
         line = f"{form}, for Lambda's CPU, {_size(tuned)}; for any other, {more} more."
 
-    what, advice = "The model converted to ONNX", _STAY
+    what, advice, way_out = "The model converted to ONNX", _STAY, f"{_STAY}."
+    if isinstance(original, OrtRunner):
+        what, advice = "The optimised model", "Give the PyTorch model instead"
+        way_out = "The PyTorch model would run as it is on `engine: libtorch`."
     if shipment.spec.quantize:
         what = f"The int8 model ({_size(shipment.target)})"
         advice = "Remove `quantize`, list more typical `examples`"
-    elif isinstance(original, OrtRunner):
-        what, advice = "The optimised model", "Give the PyTorch model instead"
-    way_out = f"{_STAY}."
-    if isinstance(original, OrtRunner):
-        way_out = "The PyTorch model would run as it is on `engine: libtorch`."
     return Conversion(
         format="onnx",
         line=line,

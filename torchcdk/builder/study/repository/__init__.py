@@ -1,6 +1,5 @@
 """Makes a layer from a Hugging Face repository, with its own library's model as the original."""
 
-import hashlib
 import shutil
 import tempfile
 import warnings
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from torchcdk.builder.job import PROBES, TOKENIZER, LayerJob, LayerReport
 from torchcdk.builder.study.layer import build_layer
+from torchcdk.builder.study.manifest import sha256_of
 from torchcdk.builder.study.repository.comparison import compare_with_library
 from torchcdk.builder.study.repository.image_model import load_image_model
 from torchcdk.builder.study.repository.pretrained import Pretrained, loading
@@ -82,8 +82,7 @@ def _layer(
 ) -> LayerReport:
     assert job.spec.assembly
     weights = next(n for n in job.spec.assembly.files if n.endswith((".safetensors", ".bin")))
-    with (job.model / weights).open("rb") as stream:
-        sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
+    sha256 = sha256_of(job.model / weights)
     lines = (*model.lines, f"{model.name} was {way}.")
     Origin(sha256=sha256, python_class=model.name, labels=model.labels, lines=lines).save_beside(
         file

@@ -13,7 +13,7 @@ from torchcdk.builder.study.runners.runner import Parameter
 from torchcdk.builder.study.runners.training_mode import training_doubts
 from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
-from torchcdk.reference.tensors import Tensors
+from torchcdk.reference.tensors import Tensors, fixed_sizes, root_of
 from torchcdk.spec import Spec
 
 
@@ -48,8 +48,7 @@ def open_program(path: Path, _spec: Spec, _scratch: Path) -> ProgramRunner:
 
 
 def _parameter(name: str, value: Any, bounds: list[tuple[int, int | None]]) -> Parameter:
-    shape = tuple(size if isinstance(size, int) else -1 for size in value.shape)
-    return Parameter(name, value.dtype, shape, bounds=tuple(bounds))
+    return Parameter(name, value.dtype, fixed_sizes(value.shape), bounds=tuple(bounds))
 
 
 class _FirstError(logging.Handler):
@@ -69,9 +68,6 @@ def load_program(path: Path) -> torch.export.ExportedProgram:
         with path.open("rb") as file:
             return torch.export.load(file)
     except Exception as error:
-        reason = logged.error or error
-        while reason.__cause__:
-            reason = reason.__cause__
-        raise load_error(path.name, reason) from error
+        raise load_error(path.name, root_of(logged.error or error)) from error
     finally:
         logger.handlers = handlers

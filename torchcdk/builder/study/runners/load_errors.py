@@ -5,7 +5,7 @@ import re
 import torch
 
 from torchcdk.errors import BuildError
-from torchcdk.reference.tensors import cause
+from torchcdk.reference.tensors import cause, root_of
 
 _RELEASE = torch.__version__.partition("+")[0]
 _NEURON = re.compile(r"\bneuron\w*(::|\.)", re.IGNORECASE)
@@ -62,6 +62,4 @@ def gpu_only(name: str, evidence: str) -> BuildError:
 
 def needs_gpu(error: BaseException | None) -> bool:
     """Whether a model that did load failed for want of a GPU."""
-    while error is not None and error.__cause__ is not None:
-        error = error.__cause__
-    return error is not None and bool(_GPU.search(cause(error)))
+    return error is not None and bool(_GPU.search(cause(root_of(error))))

@@ -46,9 +46,8 @@ class ScriptRunner(ModuleRunner):
 
     def is_flat(self, count: int) -> bool:
         """Whether it takes just `count` tensors, and returns a tensor or a tuple of them."""
-        schema = self.module.forward.schema
-        types = [str(formal.type) for formal in schema.arguments[1:]]
-        returned = str(schema.returns[0].type)
+        types = [str(formal.type) for formal in self._formals]
+        returned = str(self.module.forward.schema.returns[0].type)
         return types == ["Tensor"] * count and not re.sub(r"Tensor|Tuple|\W", "", returned)
 
     def forward(self, inputs: Tensors) -> object:

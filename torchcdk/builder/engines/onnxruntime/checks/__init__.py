@@ -19,7 +19,7 @@ from torchcdk.builder.study.runners.runner import Runner
 from torchcdk.builder.study.runners.torchscript import ScriptRunner
 from torchcdk.builder.study.shipment import Shipment
 from torchcdk.doubts import Doubt
-from torchcdk.fitting.sizes import around, named_shape
+from torchcdk.fitting.sizes import around
 from torchcdk.reference.tensors import Tensors, describe
 
 _MOST_ELEMENTS = 1 << 23
@@ -94,18 +94,16 @@ def _resized(shipment: Shipment, numbers: set[int]) -> Iterator[Tensors]:
 
 def _open_sizes(shipment: Shipment) -> Iterator[tuple[list[tuple[int, int]], int, int | None]]:
     """The arguments and axes that share each, and the least and most that can reach the model."""
-    fields = {field.name: field for field in shipment.spec.inputs}
     shared: dict[str, list[tuple[int, int]]] = {}
     for place, (feed, shape) in enumerate(zip(shipment.fit.feeds, shipment.shapes(), strict=True)):
-        names = named_shape(fields[feed.name])
-        names = tuple(names[n] for n in (0, 2, 3, 1)) if feed.channels_last else names
+        names = feed.shape(shipment.spec.inputs)
         for axis, size in enumerate(shape):
             if size == -1:
                 shared.setdefault(str(names[axis]), []).append((place, axis))
     for places in shared.values():
         place, axis = places[0]
         feed = shipment.fit.feeds[place]
-        encoding = fields[feed.name].encoding
+        encoding = feed.field(shipment.spec.inputs).encoding
         least, most = (feed.sizes[axis].least, feed.sizes[axis].most) if feed.sizes else (1, None)
         if encoding not in ("list", "base64"):
             # Preprocessing chooses these sizes.

@@ -16,7 +16,7 @@ from torchcdk.builder.engines.onnxruntime.rewrites.doubles import spell_out
 from torchcdk.builder.engines.onnxruntime.rewrites.draft import Draft, Results
 from torchcdk.builder.engines.onnxruntime.rewrites.exponentials import softplus
 from torchcdk.builder.engines.onnxruntime.rewrites.scope import Reach, subgraphs
-from torchcdk.builder.engines.onnxruntime.rewrites.types import session_of
+from torchcdk.builder.engines.onnxruntime.session import threadless_session
 
 _SMALL = (TensorProto.BOOL, TensorProto.UINT8, TensorProto.INT8, TensorProto.INT16)
 _OTHER_TYPES: dict[int, tuple[int, ...]] = {
@@ -91,7 +91,8 @@ def _cannot_load(serialized: bytes, types: tuple[int, ...], opset: int) -> bool:
     opsets = [helper.make_opsetid("", opset)]
     version = helper.find_min_ir_version_for(opsets, ignore_unknown=True)
     try:
-        session_of(helper.make_model(graph, opset_imports=opsets, ir_version=version))
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=version)
+        threadless_session(model.SerializeToString())
     except Exception as error:
         return isinstance(error, statuses.NotImplemented)
     return False

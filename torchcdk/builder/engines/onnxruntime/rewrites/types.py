@@ -4,11 +4,10 @@ from contextlib import suppress
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx import helper
 
 from torchcdk.builder.engines.onnxruntime.rewrites.scope import LARGEST_SHAPE
-from torchcdk.builder.engines.onnxruntime.session import session_options
+from torchcdk.builder.engines.onnxruntime.session import threadless_session
 
 _INITIALIZERS_ARE_CONSTANT = 4  # from this IR version on
 
@@ -40,15 +39,6 @@ def with_types(model: onnx.ModelProto) -> onnx.GraphProto:
     return typed.graph
 
 
-def session_of(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
-    """One that is only asked what it is, and never run."""
-    options = session_options()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(
-        model.SerializeToString(), options, ["CPUExecutionProvider"]
-    )
-
-
 def _untyped(graph: onnx.GraphProto) -> list[str]:
     known = {value.name for value in graph.value_info if value.type.WhichOneof("value")}
     known.update(value.name for value in graph.output)
@@ -65,7 +55,7 @@ def _from_onnxruntime(model: onnx.ModelProto, names: list[str]) -> list[onnx.Val
     with suppress(Exception):  # The types stay unknown, which is a doubt where it matters.
         return [
             helper.make_tensor_value_info(value.name, _element_type(value.type), None)
-            for value in session_of(opened).get_outputs()[-len(names) :]
+            for value in threadless_session(opened.SerializeToString()).get_outputs()[-len(names) :]
             if value.type.startswith("tensor(")
         ]
     return []

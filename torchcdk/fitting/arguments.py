@@ -237,11 +237,8 @@ def _suits(formal: Formal, part: Part) -> bool:
 
 
 def _free(formals: Sequence[Formal], assignments: Sequence[Assignment]) -> list[int]:
-    return [
-        n
-        for n in range(len(formals))
-        if all(assignment.position != n for assignment in assignments)
-    ]
+    filled = {assignment.position for assignment in assignments}
+    return [n for n in range(len(formals)) if n not in filled]
 
 
 def _unfilled(assignments: Sequence[Assignment], formals: Sequence[Formal]) -> list[str]:

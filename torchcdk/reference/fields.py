@@ -26,8 +26,5 @@ def apply(operation: Operation, tensor: torch.Tensor) -> torch.Tensor:
             keywords[formal.name] = value
         else:
             positional.append(value)
-    return torch.as_tensor(_first(operator(*positional, **keywords)))
-
-
-def _first(result: object) -> object:
-    return result[0] if isinstance(result, tuple | list) else result
+    result = operator(*positional, **keywords)
+    return torch.as_tensor(result[0] if isinstance(result, tuple | list) else result)

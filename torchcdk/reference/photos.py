@@ -1,7 +1,7 @@
 """A photo as Pillow prepares it, with the sizes that each library would give it."""
 
 import io
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -70,11 +70,6 @@ def padded(field: Input, planes: torch.Tensor) -> torch.Tensor:
     if min(below, beside) < 0:
         raise ValueError(f"the image is larger than its `pad` of {list(field.pad)}")
     return torch.nn.functional.pad(planes, (0, beside, 0, below))
-
-
-def framed(at: Placement, field: Input) -> Placement:
-    """As the model's outputs see it."""
-    return replace(at, input=field.pad) if field.pad and field.spans_padding else at
 
 
 def place(photo: Size, field: Input) -> Placement:

@@ -96,12 +96,13 @@ class Preprocessor:
         return Sample(self.spec.inputs, tuple(values), tuple(given), tensors, sizes)
 
     def placement(self, sample: Sample) -> Placement:
-        """Of a request's one photo."""
+        """Of a request's one photo, as the model's outputs see it."""
         [field], [file] = self.spec.inputs, sample.values
         assert isinstance(file, bytes)
         drafted, whole = open_photo(file, field), open_photo(file)
         at = place((drafted.height, drafted.width), field)
-        return replace(at, photo=(whole.height, whole.width))
+        frame = field.pad if field.pad and field.spans_padding else at.input
+        return replace(at, photo=(whole.height, whole.width), input=frame)
 
     def _decode(self, field: Input, value: Value) -> list[torch.Tensor]:
         if isinstance(value, bytes):

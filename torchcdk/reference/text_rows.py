@@ -2,7 +2,7 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ import torch
 from torchcdk.errors import Misfit
 from torchcdk.reference.base import Reference
 from torchcdk.reference.fields import selected_name
-from torchcdk.reference.samples import Sample, Trial, Value
+from torchcdk.reference.samples import Sample, Value
 from torchcdk.reference.tensors import Outputs
 from torchcdk.reference.text_options import as_checked
 from torchcdk.reference.tokens import Tokens
@@ -27,9 +27,9 @@ class TextReference(Reference):
     heeded: tuple[str, ...] = ()
     """The options that `reply` follows."""
 
-    @abstractmethod
     def request_about(self, text: str) -> dict[str, Any]:
         """A request around this text, for trying the model."""
+        return {self.spec.inputs[0].name: text}
 
     @abstractmethod
     def encode(self, request: dict[str, Any]) -> list[Tokens]:
@@ -52,6 +52,9 @@ class TextReference(Reference):
         if not isinstance(text, str):
             raise ValueError(f'it has no string "{names[0]}"')
         return text
+
+    def lone_text(self, request: dict[str, Any]) -> str:
+        return self.text_of(request, self.spec.inputs[0].name, "data", "body", "inputs")
 
     def cut(self, first: str, second: str | None, *, most: int) -> Tokens:
         self.tokenizer.enable_truncation(most, direction=self.spec.truncation_side)
@@ -82,9 +85,6 @@ class TextReference(Reference):
                 f"The model has no such output as `from` names: it gives {', '.join(outputs)}."
             )
         return outputs[name].double()
-
-    def all_scores(self, trials: Sequence[Trial]) -> Iterator[torch.Tensor]:
-        return (self.scores(trial.outputs) for trial in trials)
 
     def _row(self, encoding: Tokens, request: dict[str, Any]) -> Sample:
         parts = (encoding.ids, [1] * len(encoding.ids), encoding.type_ids)

@@ -1,15 +1,13 @@
-import base64
 from dataclasses import replace
 
 import torch
 import transformers
-from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from torchcdk.reference.generated import photo_file
 from torchcdk.reference.library import Json, Library
 from torchcdk.reference.photos import Placement, place
+from torchcdk.tasks.image_segmenter.reference import as_png
 
 
 class SemanticSegmentation(Library):
@@ -31,9 +29,8 @@ class SemanticSegmentation(Library):
         [mask] = self._processor.post_process_semantic_segmentation(result, [at.photo])
         names = dict(enumerate(self.labels)) | self._model.config.id2label
         indexes, counts = (column.tolist() for column in mask.unique(return_counts=True))
-        file = photo_file(Image.fromarray(mask.to(torch.uint16).numpy()))
         return {
-            "mask": base64.b64encode(file).decode(),
+            "mask": as_png(mask.to(torch.uint16)),
             "classes": [
                 {"index": index, "label": self.label(index, names), "share": count / mask.numel()}
                 for index, count in sorted(zip(indexes, counts, strict=True), key=lambda p: -p[1])

@@ -10,7 +10,7 @@ from torchcdk.errors import Misfit
 from torchcdk.reference.activation import are_probabilities
 from torchcdk.reference.base import Findings, NoReply, Reference
 from torchcdk.reference.generated import photo_file
-from torchcdk.reference.photos import Placement, framed
+from torchcdk.reference.photos import Placement
 from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import Outputs, describe
@@ -65,9 +65,9 @@ class SegmenterReference(Reference):
             raise NoReply("its scores are NaN or infinite")
         if scores.shape[1] == 1:
             scores = torch.cat([1 - scores if self._as_given else scores * 0, scores], 1)
-        best, margins = _best_classes(scores, framed(self.placement(sample), self.spec.inputs[0]))
+        best, margins = _best_classes(scores, self.placement(sample))
         unsure = margins <= _NEAR_TIE * (scores.max() - scores.min())
-        value = {"mask": _png(best.to(torch.uint16)), "unsure": _png(unsure)}
+        value = {"mask": as_png(best.to(torch.uint16)), "unsure": as_png(unsure)}
         measure = f"{__package__}.distance:MASK"
         return [Expected(name="mask", fields=("mask", "classes"), measure=measure, value=value)]
 
@@ -108,5 +108,5 @@ def _best_classes(scores: torch.Tensor, at: Placement) -> tuple[torch.Tensor, to
     return torch.cat(classes), torch.cat(margins)
 
 
-def _png(levels: torch.Tensor) -> str:
+def as_png(levels: torch.Tensor) -> str:
     return base64.b64encode(photo_file(Image.fromarray(levels.numpy()))).decode()

@@ -10,7 +10,7 @@ from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
 from torchcdk.reference.base import Findings, NoReply, Reference
 from torchcdk.reference.generated import photo_file
-from torchcdk.reference.photos import Placement, framed
+from torchcdk.reference.photos import Placement
 from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import Outputs
@@ -80,7 +80,7 @@ class DetectorReference(Reference):
 
     def reply(self, sample: Sample, rows: Sequence[Outputs]) -> list[Expected]:
         request = json.loads(sample.request)
-        at = framed(self.placement(sample), self.spec.inputs[0])
+        at = self.placement(sample)
         asked = request.get("threshold", request.get("parameters", {}).get("threshold"))
         threshold = self.spec.task_keys["threshold"] if asked is None else asked
         boxes, scores, classes = self._family.candidates(rows[0])

@@ -10,12 +10,9 @@ from torchcdk.tasks.tensors.reference import TensorsReference
 
 
 class OneTextReference(TextReference, TensorsReference):
-    def request_about(self, text: str) -> dict[str, Any]:
-        return {self.spec.inputs[0].name: text}
-
     def texts(self, request: dict[str, Any]) -> tuple[str, str | None]:
         [field] = self.spec.inputs
-        return field.prompt + self.text_of(request, field.name, "data", "body", "inputs"), None
+        return field.prompt + self.lone_text(request), None
 
     def encode(self, request: dict[str, Any]) -> list[Tokens]:
         return [self.cut(*self.texts(request), most=self.most_tokens)]

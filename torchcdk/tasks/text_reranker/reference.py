@@ -40,7 +40,7 @@ class RerankerReference(TextReference):
     def study(
         self, trials: Sequence[Trial], labels: Sequence[str], is_bounded: Callable[[str], bool]
     ) -> Findings:
-        scores = list(self.all_scores(trials))
+        scores = [self.scores(trial.outputs) for trial in trials]
         if any(score.numel() != 1 for score in scores):
             raise Misfit(
                 f"A reranker gives one score for each pair, but the model gives "

@@ -35,9 +35,6 @@ class _Word:
 
 
 class EntityReference(TextReference):
-    def request_about(self, text: str) -> dict[str, Any]:
-        return {self.spec.inputs[0].name: text}
-
     def more_requests(self) -> Iterator[Sample]:
         for text in (TEXTS[10], words(" ".join(TEXTS), self.most_tokens)):
             yield self.read(self.request_about(text))
@@ -45,12 +42,12 @@ class EntityReference(TextReference):
     def encode(self, request: dict[str, Any]) -> list[Tokens]:
         room = self.most_tokens - self.token_count("")
         overlap = min(room // 2, _OVERLAP)
-        return self.windows(self._text(request), None, most=self.most_tokens, overlap=overlap)
+        return self.windows(self.lone_text(request), None, most=self.most_tokens, overlap=overlap)
 
     def study(
         self, trials: Sequence[Trial], labels: Sequence[str], is_bounded: Callable[[str], bool]
     ) -> Findings:
-        scores = list(self.all_scores(trials))
+        scores = [self.scores(trial.outputs) for trial in trials]
         if scores[0].shape[:-1] != trials[0].sample.tensors[0].shape:
             raise Misfit(
                 f"Entities need [1, tokens, labels], but the model gives {describe(scores[:1])}."
@@ -77,7 +74,7 @@ class EntityReference(TextReference):
         return findings
 
     def reply(self, sample: Sample, rows: Sequence[Outputs]) -> list[Expected]:
-        text = self._text(json.loads(sample.request))
+        text = self.lone_text(json.loads(sample.request))
         entities: list[Entity] = []
         unsure = []
         for row, outputs in zip((sample, *sample.rest), rows, strict=True):
@@ -93,9 +90,6 @@ class EntityReference(TextReference):
                     )
         value = {"entities": _apart(entities) if sample.rest else entities, "unsure": unsure}
         return [Expected(name="entities", measure=f"{__package__}.distance:ENTITIES", value=value)]
-
-    def _text(self, request: dict[str, Any]) -> str:
-        return self.text_of(request, self.spec.inputs[0].name, "data", "body", "inputs")
 
     def _words(self, text: str, encoding: Tokens | None, outputs: Outputs) -> Iterator[_Word]:
         assert encoding

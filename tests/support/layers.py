@@ -17,7 +17,6 @@ import torch
 from tests.support.skips import need
 from tests.support.workshop import BUILDER
 from torchcdk.builder import __main__ as builder_main
-from torchcdk.builder.archive import write_zip
 from torchcdk.builder.job import CheckReport, LayerReport
 from torchcdk.bundling import BuildOptions, build_package, function
 from torchcdk.bundling.layer import build_layer
@@ -30,6 +29,7 @@ from torchcdk.local import start_zips
 from torchcdk.sandbox import unzip
 from torchcdk.settings import load_settings
 from torchcdk.sources.opening import resolve
+from torchcdk.zips import write_zip
 
 
 def doubts_of(*reports):

@@ -7,7 +7,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from torchcdk.builder.archive import write_zip
 from torchcdk.builder.job import (
     ARTIFACT,
     CheckJob,
@@ -21,6 +20,7 @@ from torchcdk.builder.job import (
     WorkOrder,
 )
 from torchcdk.errors import Misfit, TorchCdkError
+from torchcdk.zips import write_zip
 
 
 def carry_out(job: Job, out: Path) -> Report:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from torchcdk import pins
-from torchcdk.builder.archive import zip_member
 from torchcdk.builder.job import ARTIFACT, CODE_SUFFIXES, SOURCE_SUFFIXES, FunctionReport, Report
 from torchcdk.bundling.options import BuildOptions
 from torchcdk.bundling.results import FunctionCode
@@ -21,6 +20,7 @@ from torchcdk.codegen import generate_assets, libraries, main_file
 from torchcdk.errors import BuildError
 from torchcdk.progress import warn
 from torchcdk.spec import Spec
+from torchcdk.zips import zip_member
 
 
 def build_function(builder: Builder, spec: Spec, options: BuildOptions) -> FunctionCode:

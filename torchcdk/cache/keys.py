@@ -100,7 +100,7 @@ def class_answers(conversion: str) -> str:
 def layer(spec: Spec, conversion: str, name: str) -> str:
     # Where the labels are only names, new ones change the function alone.
     labels = spec.labels if "labels" in TASKS[spec.task].uses else len(spec.labels)
-    code = meaning_of("builder/archive.py", "sources/file.py")
+    code = meaning_of("zips.py", "sources/file.py")
     reply = spec.model_dump_json(include=_OF_THE_REPLY)
     return hash_of("layer", code, conversion, name, reply, labels)
 
@@ -129,7 +129,7 @@ def program(sources: Tree, torch_version: str, choices: Mapping[str, object]) ->
         toolchain(),
         torch_version,
         pins.AWS_LAMBDA_SOURCES.sha256,
-        meaning_of("builder/function/", "builder/archive.py"),
+        meaning_of("builder/function/", "zips.py"),
         tree_hash(library_sources()),
         tree_hash(sources),
         choices,
@@ -137,7 +137,7 @@ def program(sources: Tree, torch_version: str, choices: Mapping[str, object]) ->
 
 
 def libtorch(torch_version: str, pack: bool) -> str:
-    code = meaning_of("builder/function/libtorch.py", "builder/archive.py")
+    code = meaning_of("builder/function/libtorch.py", "zips.py")
     return hash_of("libtorch", toolchain(), torch_version, code, pack)
 
 

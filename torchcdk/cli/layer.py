@@ -4,7 +4,6 @@ import argparse
 import zipfile
 from pathlib import Path
 
-from torchcdk.builder.archive import zip_member
 from torchcdk.bundling.sizes import ZIP_LIMIT_BYTES
 from torchcdk.cache.files import atomic_write
 from torchcdk.cli.destinations import check_file
@@ -12,6 +11,7 @@ from torchcdk.errors import TorchCdkError
 from torchcdk.model_files.formats import ModelFormat, detect_format
 from torchcdk.progress import note, warn
 from torchcdk.sources.refusals import refusal
+from torchcdk.zips import zip_member
 
 
 def run(options: argparse.Namespace) -> None:

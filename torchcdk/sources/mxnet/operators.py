@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import reduce
+from typing import NamedTuple
 
 from torchcdk.sources.mxnet.graph import Graph, Value, weight_name
 from torchcdk.sources.mxnet.symbol import Node, Unsupported
@@ -154,25 +155,30 @@ def _softmax_activation(graph: Graph, node: Node, x: Value) -> Value:
     return graph.add("Softmax", [x], axis=1)
 
 
-OPERATORS: dict[str, Callable[..., Value]] = {
-    "Activation": _activation,
-    "BatchNorm": _batch_norm,
-    "clip": _clip,
-    "Convolution": _convolution,
-    "Dropout": _dropout,
-    "FullyConnected": _fully_connected,
-    "LRN": _local_response_norm,
-    "Pooling": _pooling,
-    "relu": lambda graph, _, x: graph.add("Relu", [x]),
-    "softmax": _softmax,
-    "SoftmaxActivation": _softmax_activation,
-    **dict.fromkeys(("SoftmaxOutput", "Softmax"), _softmax_output),
-    **dict.fromkeys(("Flatten", "flatten"), _flatten),
-    **dict.fromkeys(("identity", "_copy"), lambda _graph, _node, x: x),
-    **dict.fromkeys(("Concat", "concat"), _concat),
+class Operator(NamedTuple):
+    translate: Callable[..., Value]
+    is_variadic: bool = False
+    """Otherwise only its first input is data, and the others are weights or labels."""
+
+
+OPERATORS = {
+    "Activation": Operator(_activation),
+    "BatchNorm": Operator(_batch_norm),
+    "clip": Operator(_clip),
+    "Convolution": Operator(_convolution),
+    "Dropout": Operator(_dropout),
+    "FullyConnected": Operator(_fully_connected),
+    "LRN": Operator(_local_response_norm),
+    "Pooling": Operator(_pooling),
+    "relu": Operator(lambda graph, _, x: graph.add("Relu", [x])),
+    "softmax": Operator(_softmax),
+    "SoftmaxActivation": Operator(_softmax_activation),
+    **dict.fromkeys(("SoftmaxOutput", "Softmax"), Operator(_softmax_output)),
+    **dict.fromkeys(("Flatten", "flatten"), Operator(_flatten)),
+    **dict.fromkeys(("identity", "_copy"), Operator(lambda _graph, _node, x: x)),
+    **dict.fromkeys(("Concat", "concat"), Operator(_concat, is_variadic=True)),
     **dict.fromkeys(
-        ("elemwise_add", "_Plus", "_plus", "_add", "broadcast_add", "add_n", "ElementWiseSum"), _sum
+        ("elemwise_add", "_Plus", "_plus", "_add", "broadcast_add", "add_n", "ElementWiseSum"),
+        Operator(_sum, is_variadic=True),
     ),
 }
-VARIADIC = (_concat, _sum)
-"""For any other, only the first input is data, and the rest are weights or labels."""

@@ -7,7 +7,7 @@ from onnx import ModelProto, TensorProto, ValueInfoProto, helper
 
 from torchcdk.errors import BuildError
 from torchcdk.sources.mxnet.graph import Graph, Mismatch, Value, weight_name
-from torchcdk.sources.mxnet.operators import OPERATORS, VARIADIC
+from torchcdk.sources.mxnet.operators import OPERATORS
 from torchcdk.sources.mxnet.params import read_params
 from torchcdk.sources.mxnet.symbol import Node, Output, Unsupported, read_symbol
 
@@ -83,7 +83,7 @@ def _translated(graph: Graph, node: Node, inputs: list[Value]) -> Value:
         raise Unsupported(node.op)
     if not inputs:
         raise Unsupported(f"{node.op} with no input")
-    value = OPERATORS[node.op](graph, node, *inputs)
+    value = OPERATORS[node.op].translate(graph, node, *inputs)
     if unread := node.unread():
         raise node.refusal(*unread)
     return value
@@ -91,7 +91,7 @@ def _translated(graph: Graph, node: Node, inputs: list[Value]) -> Value:
 
 def _data(node: Node) -> list[Output]:
     known = OPERATORS.get(node.op)
-    return node.inputs[:1] if known and known not in VARIADIC else node.inputs
+    return node.inputs[:1] if known and not known.is_variadic else node.inputs
 
 
 def _needed(nodes: list[Node], heads: list[Output]) -> list[Node]:

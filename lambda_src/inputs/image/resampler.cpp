@@ -1,7 +1,6 @@
 #include "inputs/image/resampler.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "core/stoppable.h"
 #include "inputs/image/placement.h"
@@ -13,56 +12,40 @@ namespace {
 /// What YOLO was trained with.
 constexpr std::byte letterbox_grey{114};
 
+Placement checked_placement(ImageSize stored, bool transpose, const ImageOptions& options) {
+  require_pixels(stored);
+  return place(transpose ? ImageSize{stored.width, stored.height} : stored, options);
+}
+
+Axis::Extent extent_of(const Placement& at, bool is_width) {
+  return is_width ? Axis::Extent{at.resized.width, at.input.width, at.left}
+                  : Axis::Extent{at.resized.height, at.input.height, at.top};
+}
+
 /// Pixels are rounded between the two passes, so the order shows in the result. Pillow resizes
 /// the width first, unless the height loses more than twice as many pixels.
-bool resizes_width_first(ImageSize from, ImageSize to) {
-  const std::int64_t lost_rows = from.height - to.height;
-  return lost_rows <= 0 || lost_rows <= 2 * (from.width - to.width);
+bool resizes_width_first(const Placement& at, Interpolation filter) {
+  if (filter == Interpolation::opencv) return true;
+  const std::int64_t lost_rows = at.photo.height - at.resized.height;
+  return lost_rows <= 0 || lost_rows <= 2 * (at.photo.width - at.resized.width);
 }
 
 }  // namespace
 
-struct Resampler::Plan {
-  Placement placement;
-  Axis x;
-  Axis y;
-  bool horizontal_first;
-  Tensor tensor;
-};
-
-Resampler::Plan Resampler::plan(ImageSize stored, Orientation orientation,
-                                const ImageOptions& options) {
-  require_pixels(stored);
-  const Placement at =
-      place(orientation.transpose ? ImageSize{stored.width, stored.height} : stored, options);
-  Tensor tensor(DType::u8, {1, options.channels, at.input.height, at.input.width});
-  Axis::Extent x{at.resized.width, at.input.width, at.left};
-  Axis::Extent y{at.resized.height, at.input.height, at.top};
-  if (orientation.transpose) std::swap(x, y);
-  const bool width_first =
-      options.interpolation == Interpolation::opencv || resizes_width_first(at.photo, at.resized);
-  return {
-      .placement = at,
-      .x = {stored.width, x, orientation.reverse_x, options.interpolation},
-      .y = {stored.height, y, orientation.reverse_y, options.interpolation},
-      .horizontal_first = width_first != orientation.transpose,
-      .tensor = std::move(tensor),
-  };
-}
-
 Resampler::Resampler(ImageSize stored, Orientation orientation, const ImageOptions& options)
-    : Resampler(plan(stored, orientation, options), orientation.transpose, options) {}
-
-Resampler::Resampler(const Plan& plan, bool transpose, const ImageOptions& options)
-    : placement_(plan.placement),
-      x_(plan.x),
-      y_(plan.y),
-      transpose_(transpose),
+    : transpose_(orientation.transpose),
       bgr_(options.bgr),
-      tensor_(plan.tensor),
-      resize_(options.interpolation == Interpolation::opencv_bicubic
-                  ? decltype(resize_)(CubicResize(x_, y_))
-                  : TwoPasses(x_, y_, plan.horizontal_first)) {
+      placement_(checked_placement(stored, transpose_, options)),
+      tensor_(DType::u8, {1, options.channels, placement_.input.height, placement_.input.width}),
+      x_(stored.width, extent_of(placement_, !transpose_), orientation.reverse_x,
+         options.interpolation),
+      y_(stored.height, extent_of(placement_, transpose_), orientation.reverse_y,
+         options.interpolation),
+      resize_(
+          options.interpolation == Interpolation::opencv_bicubic
+              ? decltype(resize_)(CubicResize(x_, y_))
+              : TwoPasses(x_, y_,
+                          resizes_width_first(placement_, options.interpolation) != transpose_)) {
   if (x_.outputs() * y_.outputs() < placement_.input.height * placement_.input.width) {
     std::ranges::fill(tensor_.bytes(), options.letterbox ? letterbox_grey : std::byte{0});
   }

@@ -35,17 +35,14 @@ class Resampler {
   [[nodiscard]] DecodedImage image() const { return {tensor_, placement_}; }
 
  private:
-  struct Plan;
-  static Plan plan(ImageSize stored, Orientation orientation, const ImageOptions& options);
-  Resampler(const Plan& plan, bool transpose, const ImageOptions& options);
   void store(std::span<const Pixel> row);
 
-  Placement placement_;
-  Axis x_;
-  Axis y_;
   bool transpose_;
   bool bgr_;
+  Placement placement_;
   Tensor tensor_;
+  Axis x_;
+  Axis y_;
   std::variant<TwoPasses, CubicResize> resize_;
   std::int64_t stored_rows_ = 0;
 };

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <charconv>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
-// Scanning of ASCII text, whatever the locale.
+// Scanning and joining of ASCII text, whatever the locale.
 namespace torchcdk {
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -30,6 +31,16 @@ inline std::string_view take_until(std::string_view& text, char separator) {
   const auto piece = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(piece.size() + 1, text.size()));
   return piece;
+}
+
+/// What `spell` makes of each item, with `separator` between them.
+std::string join(const auto& items, std::string_view separator, const auto& spell) {
+  std::string text;
+  for (const auto& item : items) {
+    if (!text.empty()) text += separator;
+    text += std::invoke(spell, item);
+  }
+  return text;
 }
 
 /// Removes the first line from `text` and gives it, with its end: LF, CRLF or CR.

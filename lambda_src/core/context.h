@@ -53,4 +53,10 @@ class StageTimer {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
+/// Gives what `work` makes, and adds its time to a total.
+auto timed(Milliseconds& total, const auto& work) {
+  const StageTimer timer(total);
+  return work();
+}
+
 }  // namespace torchcdk

@@ -9,6 +9,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "core/limits.h"
 #include "core/memory.h"
@@ -71,9 +72,7 @@ bool is_floating(DType type) {
 }
 
 std::string to_string(const Shape& shape) {
-  std::string text = "[";
-  for (const auto size : shape) text += (text.size() > 1 ? ", " : "") + std::to_string(size);
-  return text + "]";
+  return "[" + join(shape, ", ", [](std::int64_t size) { return std::to_string(size); }) + "]";
 }
 
 std::size_t element_count(const Shape& shape) {

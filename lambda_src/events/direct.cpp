@@ -76,10 +76,8 @@ std::string answer_direct(Handler& handler, Json request, Context& context, std:
   context.reply_bytes = max_bytes;
   if (action == Action::batch) check_options(handler.spec(), request);
   if (action == Action::batch && handler.spec().table) {
-    const TableRows rows = [&] {
-      const StageTimer timer(context.preprocess);
-      return rows_of_json(*handler.spec().table, request);
-    }();
+    const TableRows rows =
+        timed(context.preprocess, [&] { return rows_of_json(*handler.spec().table, request); });
     return answer_rows(handler, rows, TableForm::json, context, max_bytes, watcher);
   }
   if (action == Action::batch) {

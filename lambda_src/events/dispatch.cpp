@@ -11,10 +11,9 @@
 namespace torchcdk {
 
 std::string Dispatcher::answer(std::string_view payload, Context& context) {
-  const auto document = [&] {
-    const StageTimer timer(context.preprocess);
+  const auto document = timed(context.preprocess, [&] {
     return handler_->spec().table ? table_document(payload) : JsonDocument(payload);
-  }();
+  });
   const Json event = document.root();
   if (is_http_event(event)) return answer_http(*handler_, event, context);
   refuse_unguarded_door(event);

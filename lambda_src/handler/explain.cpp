@@ -163,15 +163,14 @@ Reply explain(Handler& handler, const Request& request, Context& context) try {
   if (!handler.spec().explain)
     cannot_explain("Explain is off. Add `explain: true` to the settings.");
   const Request item = explained(handler.spec(), request);
-  const Tensors inputs = [&] {
-    const StageTimer timer(context.preprocess);
+  const Tensors inputs = timed(context.preprocess, [&] {
     check_options(handler.spec(), request);
     check_options(handler.spec(), item);
     Cutting cutting = handler.cutting_for(item, LongTexts::refused);
     Tensors read = handler.preprocess(item);
     context.cut_texts += cutting.count();
     return read;
-  }();
+  });
   const StageTimer timer(context.inference);
   return attribute(handler, {item, request}, inputs, context);
 } catch (...) {

@@ -110,11 +110,8 @@ std::optional<Stretches> Handler::stretches(std::span<const TableRow> rows) cons
 }
 
 Cutting Handler::cutting_for(const Request& request, LongTexts by_default) const {
-  return spec_.text.cutting_for({reads_text() ? request : RawBytes{}, spec_.inputs}, by_default);
-}
-
-bool Handler::reads_text() const {
-  return std::ranges::count(spec_.inputs, Encoding::text, &Input::encoding) > 0;
+  return spec_.text.cutting_for({spec_.reads_text() ? request : RawBytes{}, spec_.inputs},
+                                by_default);
 }
 
 PreparedRequest Handler::prepare_steps(const Request& request) {
@@ -129,7 +126,7 @@ PreparedRequest Handler::prepare_steps(const Request& request) {
 
 TaskService Handler::task_service() const {
   TaskService service{spec_.inputs, spec_.outputs, labels_, manifest_, *engine_, spec_.table.get()};
-  if (reads_text() && (has_task() || spec_.parameters)) service.text = &spec_.text;
+  if (spec_.reads_text() && (has_task() || spec_.parameters)) service.text = &spec_.text;
   return service;
 }
 

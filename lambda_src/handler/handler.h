@@ -51,7 +51,6 @@ class Handler {
 
  private:
   [[nodiscard]] TaskService task_service() const;
-  [[nodiscard]] bool reads_text() const;
   PreparedRequest prepare_steps(const Request& request);
 
   Spec spec_;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/ascii.h"
 #include "core/json_text.h"
 
 namespace torchcdk {
@@ -35,8 +36,7 @@ bool takes_rows(const Spec& spec) {
 
 [[noreturn]] void refuse_unknown(std::string_view name, const auto& known) {
   constexpr std::size_t longest_name = 64;
-  std::string names;
-  for (const std::string_view one : known) names.append(names.empty() ? "" : ", ").append(one);
+  const auto names = join(known, ", ", std::identity());
   throw Error(ErrorKind::invalid_input,
               "Field " + json_string(name.substr(0, longest_name)) +
                   ": The function does not have this option, and will not answer as if it had "
@@ -64,16 +64,13 @@ void refuse_others(const Spec& spec, Json request, const auto& known, OptionName
 
 bool is_option(const Spec& spec, std::string_view name) {
   if (spec.table) return false;  // a row may have any column
-  const auto has_text = [&] {
-    return std::ranges::count(spec.inputs, Encoding::text, &Input::encoding) > 0;
-  };
   const auto has_classes = [&] {
     return std::ranges::count(spec.outputs, Form::classes, &Output::form) > 0;
   };
   const bool is_known = (spec.parameters && lists(*spec.parameters, name)) ||
                         lists(options_for_any_model, name) ||
-                        (lists(options_for_scores, name) && (has_text() || has_classes())) ||
-                        (lists(options_for_texts, name) && has_text());
+                        (lists(options_for_scores, name) && (spec.reads_text() || has_classes())) ||
+                        (lists(options_for_texts, name) && spec.reads_text());
   return is_known && !is_callers_own(spec, name);
 }
 
@@ -98,9 +95,8 @@ void check_options(const Spec& spec, const Request& request, OptionNames idle) {
   if (!spec.parameters || json == nullptr) return;
   refuse_others(spec, *json, *spec.parameters, idle);
   if (member(*json, "prompt") && is_option(spec, "prompt")) {
-    throw Error(ErrorKind::invalid_input,
-                R"(Field "prompt": To put it before the text, send it in "parameters". If it is )"
-                "only a part of your record, leave it out.");
+    throw bad_field("prompt", R"(To put it before the text, send it in "parameters". If it is )"
+                              "only a part of your record, leave it out.");
   }
 }
 

@@ -58,10 +58,7 @@ ModelOutputs Passes::run(const Tensors& inputs) {
   const std::size_t refusals = memory_refusals();
   const auto before = context_->inference;
   try {
-    auto outputs = [&] {
-      const StageTimer timer(context_->inference);
-      return handler_->infer(inputs);
-    }();
+    auto outputs = timed(context_->inference, [&] { return handler_->infer(inputs); });
     last_pass_ = context_->inference - before;
     last_work_ = work;
     handler_->pace().note(work, last_pass_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -45,6 +46,10 @@ struct Spec {
   std::shared_ptr<const Table> table;  ///< of a table task, which reads its rows by this
   TaskFunction task;                   ///< takes the place of `preprocess` and `postprocess`
   std::string task_name;               ///< the settings' `handler`, if a plan gave it
+
+  [[nodiscard]] bool reads_text() const {
+    return std::ranges::count(inputs, Encoding::text, &Input::encoding) > 0;
+  }
 };
 
 }  // namespace torchcdk

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <ranges>
 
 #include "core/ascii.h"
 #include "core/json_text.h"
@@ -32,8 +33,7 @@ std::string_view named_prompt(const TextRules& rules, std::string_view field,
                     "The function has no named prompts. Leave this out, or add `prompts` to the "
                     "settings.");
   }
-  std::string names;
-  for (const auto& entry : prompts) names += (names.empty() ? "" : ", ") + json_string(entry.first);
+  const auto names = join(std::views::keys(prompts), ", ", json_string);
   throw bad_field(field, "No prompt has that name. The function has " + names + ".");
 }
 

@@ -74,8 +74,7 @@ const ModelOutput& select_output(const ModelOutputs& outputs, std::string_view f
   if (-count <= position && position < count) {
     return outputs[static_cast<std::size_t>((position + count) % count)];
   }
-  std::string names;
-  for (const auto& output : outputs) names += (names.empty() ? "" : ", ") + output.name;
+  const auto names = join(outputs, ", ", &ModelOutput::name);
   throw Error(ErrorKind::model_error,
               "The model gave no output \"" + std::string(from) + "\"; it gave [" + names + "].");
 }

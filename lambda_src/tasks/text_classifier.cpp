@@ -1,6 +1,5 @@
 #include "tasks/text_classifier.h"
 
-#include "core/error.h"
 #include "tasks/texts.h"
 
 namespace torchcdk {
@@ -19,9 +18,9 @@ TaskFunction text_classifier_task() {
             texts::read_text(service, request, service.prompt_for(request).value_or(input.prompt));
         const auto pair = asked.text("pair");
         if (pair && service.manifest.fit.findings.contains("pairs")) {
-          throw Error(ErrorKind::invalid_input,
-                      "Field \"pair\": The model was saved without `token_type_ids`, so it cannot "
-                      "tell two texts apart. Save it with that input, and build again.");
+          throw bad_field("pair",
+                          "The model was saved without `token_type_ids`, so it cannot "
+                          "tell two texts apart. Save it with that input, and build again.");
         }
         const auto framed = tokenizer->encode(text, pair, input.most_tokens, Cutting::side());
         return texts::one_row(service, framed, std::move(outputs));

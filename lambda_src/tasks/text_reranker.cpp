@@ -74,9 +74,8 @@ TaskFunction text_reranker_task() {
         std::size_t index = 0;
         for (const Json text : texts_of(fields)) {
           if (!text.is_string()) {
-            throw Error(ErrorKind::invalid_input,
-                        "Field \"texts\": Got " + std::string(kind_of(text)) + " at entry [" +
-                            std::to_string(index) + "]; expected a string.");
+            throw bad_field("texts", "Got " + std::string(kind_of(text)) + " at entry [" +
+                                         std::to_string(index) + "]; expected a string.");
           }
           rows.add(first.encode(text.get_string().value_unsafe()));
           ++index;

@@ -10,6 +10,7 @@
 #include "core/stoppable.h"
 #include "inputs/read.h"
 #include "inputs/text/load.h"
+#include "inputs/text/unicode.h"
 #include "tasks/tensors.h"
 
 namespace torchcdk::texts {
@@ -102,7 +103,7 @@ std::vector<std::span<const text::Token>> windows(std::span<const text::Token> t
 
 IndexedText::IndexedText(std::string text) : text_(std::move(text)) {
   for (std::uint32_t byte = 0; byte < text_.size(); ++byte) {
-    if ((static_cast<unsigned char>(text_[byte]) & 0xC0U) != 0x80U) starts_.push_back(byte);
+    if (!text::continues_character(text_[byte])) starts_.push_back(byte);
   }
   starts_.push_back(static_cast<std::uint32_t>(text_.size()));
 }

@@ -157,8 +157,7 @@ bool is_aggregation(std::string_view name) {
 std::string aggregation_for(const RequestOptions& request, const TokenClassifierOptions& options) {
   const auto asked = request.text("aggregation");
   if (asked && !is_aggregation(*asked)) {
-    throw Error(ErrorKind::invalid_input,
-                "Field \"aggregation\": Expected simple, first, average or max.");
+    throw bad_field("aggregation", "Expected simple, first, average or max.");
   }
   return std::string(asked.value_or(options.aggregation));
 }

@@ -1,5 +1,6 @@
 #include "events/http/accept.h"
 
+#include <array>
 #include <optional>
 #include <tuple>
 
@@ -11,19 +12,10 @@ namespace torchcdk {
 namespace {
 
 std::string media_type_of(ReplyFormat format) {
-  switch (format) {
-    case ReplyFormat::json_lines:
-      return "application/jsonlines";
-    case ReplyFormat::csv:
-      return "text/csv";
-    case ReplyFormat::npy:
-      return "application/x-npy";
-    case ReplyFormat::png:
-      return "image/png";
-    case ReplyFormat::json:
-      break;
-  }
-  return "application/json";
+  // In the order of the enum.
+  constexpr std::array types{"application/json", "application/jsonlines", "text/csv",
+                             "application/x-npy", "image/png"};
+  return types.at(static_cast<std::size_t>(format));
 }
 
 enum class Fit : std::uint8_t { none, any_type, any_subtype, named };
@@ -71,8 +63,7 @@ ReplyType negotiate(std::string_view accept, std::initializer_list<ReplyFormat> 
   }
   if (best) return best->type;
 
-  std::string offered;
-  for (const auto format : offers) offered += (offered.empty() ? "" : ", ") + media_type_of(format);
+  const auto offered = join(offers, ", ", media_type_of);
   throw Error(ErrorKind::not_acceptable,
               "The Accept header allows none of the types that this reply has: " + offered + ".");
 }

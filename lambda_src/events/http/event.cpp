@@ -1,5 +1,7 @@
 #include "events/http/event.h"
 
+#include <array>
+
 #include "core/ascii.h"
 #include "core/base64.h"
 #include "core/error.h"
@@ -11,35 +13,26 @@ namespace {
 
 constexpr std::size_t load_balancer_reply_bytes = 1'000'000;
 
+constexpr auto reason_phrases = std::to_array<std::pair<int, std::string_view>>({
+    {200, "OK"},
+    {400, "Bad Request"},
+    {401, "Unauthorized"},
+    {404, "Not Found"},
+    {405, "Method Not Allowed"},
+    {406, "Not Acceptable"},
+    {413, "Content Too Large"},
+    {415, "Unsupported Media Type"},
+    {422, "Unprocessable Content"},
+    {424, "Failed Dependency"},
+    {502, "Bad Gateway"},
+    {504, "Gateway Timeout"},
+});
+
 std::string_view reason_phrase(int status) {
-  switch (status) {
-    case 200:
-      return "OK";
-    case 400:
-      return "Bad Request";
-    case 401:
-      return "Unauthorized";
-    case 404:
-      return "Not Found";
-    case 405:
-      return "Method Not Allowed";
-    case 406:
-      return "Not Acceptable";
-    case 413:
-      return "Content Too Large";
-    case 415:
-      return "Unsupported Media Type";
-    case 422:
-      return "Unprocessable Content";
-    case 424:
-      return "Failed Dependency";
-    case 502:
-      return "Bad Gateway";
-    case 504:
-      return "Gateway Timeout";
-    default:
-      return "Internal Server Error";
+  for (const auto& [code, phrase] : reason_phrases) {
+    if (code == status) return phrase;
   }
+  return "Internal Server Error";
 }
 
 void append_header_value(std::string& joined, Json value) {

@@ -64,10 +64,8 @@ class Exchange {
 
   HttpReply rows(Payload& payload, const ReplyType& type) {
     if (!payload.has_records()) check_options(handler_.spec(), payload.request());
-    const TableRows rows = [&] {
-      const StageTimer timer(context_.preprocess);
-      return payload.take_rows(*handler_.spec().table);
-    }();
+    const TableRows rows =
+        timed(context_.preprocess, [&] { return payload.take_rows(*handler_.spec().table); });
     const auto* error = rows.empty() ? nullptr : std::get_if<Error>(&rows.front().values);
     if (error != nullptr && payload.action() == Action::predict) throw *error;
     const TableForm form = type.format == csv    ? TableForm::csv

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "core/ascii.h"
 #include "core/json_text.h"
 #include "core/limits.h"
 #include "core/stoppable.h"
@@ -184,9 +185,8 @@ std::vector<Flat> chosen_flats(const std::vector<Flat>& flats, simdjson::dom::ar
     const auto name = string_member(output, "name").value_or("");
     const auto found = std::ranges::find(flats, name, &Flat::name);
     if (found == flats.end() || chosen.size() == flats.size()) {
-      std::string names;
-      for (const Flat& flat : flats) names += (names.empty() ? "" : ", ") + flat.name;
-      refuse_tensors("\"outputs\" may name each of these once: " + names + ".");
+      refuse_tensors("\"outputs\" may name each of these once: " + join(flats, ", ", &Flat::name) +
+                     ".");
     }
     chosen.push_back(*found);
   }

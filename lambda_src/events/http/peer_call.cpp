@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/ascii.h"
 #include "core/json_text.h"
 #include "handler/known_options.h"
 #include "handler/predict.h"
@@ -14,20 +15,13 @@ struct JsonOfValue {
   std::string operator()(std::string_view text) const { return json_string(text); }
   std::string operator()(bool flag) const { return flag ? "true" : "false"; }
   std::string operator()(std::size_t count) const { return std::to_string(count); }
-  std::string operator()(TextList texts) const {
-    std::string list;
-    for (const auto text : texts) list += (list.empty() ? "" : ",") + json_string(text);
-    return '[' + list + ']';
-  }
+  std::string operator()(TextList texts) const { return '[' + join(texts, ",", json_string) + ']'; }
 };
 
 std::string members_of(const Fields& fields) {
-  std::string members;
-  for (const auto& [name, value] : fields) {
-    members += (members.empty() ? "" : ",") + json_string(name) + ':';
-    members += std::visit(JsonOfValue{}, value);
-  }
-  return members;
+  return join(fields, ",", [](const TypedField& field) {
+    return json_string(field.name) + ':' + std::visit(JsonOfValue{}, field.value);
+  });
 }
 
 /// A user's steps, or a user's task, may look into a request, and expect JSON there.

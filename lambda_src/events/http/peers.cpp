@@ -80,11 +80,10 @@ std::optional<std::string> answer_peer(Handler& handler, const HttpEvent& event,
     return std::nullopt;
   }
 
-  const auto document = [&] {
-    const StageTimer timer(context.preprocess);
+  const auto document = timed(context.preprocess, [&] {
     std::string storage;
     return spec.table ? table_document(event.body(storage)) : JsonDocument(event.body(storage));
-  }();
+  });
   const Json body = document.root();
   if (is_root) {
     if (!member(body, "inputs") || has_own_fields(spec, body)) return std::nullopt;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/ascii.h"
+
 namespace torchcdk {
 namespace {
 
@@ -48,9 +50,7 @@ std::string listed_paths(std::span<const TaskRoutes> tasks) {
   for (const TaskRoutes& task : tasks) {
     for (const PeerRoute& route : task.routes) paths.insert(route.path);
   }
-  std::string list;
-  for (const auto path : paths) list.append(list.empty() ? "/" : ", /").append(path);
-  return list;
+  return join(paths, ", ", [](std::string_view path) { return "/" + std::string(path); });
 }
 
 bool turns_text_into(const Spec& spec, Form form) {

@@ -1,6 +1,5 @@
 #include "events/http/torchserve.h"
 
-#include <algorithm>
 #include <unordered_set>
 #include <utility>
 
@@ -11,14 +10,6 @@
 
 namespace torchcdk {
 namespace {
-
-const Tensor& tensor_field(const Reply& reply, std::string_view name) {
-  const auto field = std::ranges::find(reply, name, &ReplyField::name);
-  if (field == reply.end()) {
-    throw Error(ErrorKind::model_error, "The explanation has no " + json_string(name) + ".");
-  }
-  return std::get<Tensor>(field->value);
-}
 
 /// The JSON of one field's value, with no object around it.
 std::string bare_list(ReplyField field, std::size_t max_bytes,
@@ -54,10 +45,10 @@ std::string torchserve_prediction(const Handler& handler, const Reply& reply,
 }
 
 std::string torchserve_explanation(const Reply& explanation, std::size_t max_bytes) {
-  const auto sizes = tensor_field(explanation, "shape").to(DType::i64);
+  const auto sizes = peer::value_of<Tensor>(explanation, "shape").to(DType::i64);
   Shape shape(sizes.values<std::int64_t>().begin(), sizes.values<std::int64_t>().end());
   if (shape.size() > 1 && shape.front() == 1) shape.erase(shape.begin());
-  const auto attributions = tensor_field(explanation, "attributions").reshaped(shape);
+  const auto attributions = peer::value_of<Tensor>(explanation, "attributions").reshaped(shape);
   return bare_list({"", attributions, Form::nested}, max_bytes, explanation_text);
 }
 

@@ -12,10 +12,6 @@ namespace {
 
 constexpr std::size_t csv_head_bytes = std::size_t{256} * 1024;
 
-Error row_error(const CsvRecord& record, const std::string& rest) {
-  return {ErrorKind::invalid_input, "CSV row " + std::to_string(record.number) + rest + "."};
-}
-
 }  // namespace
 
 Request CsvRow::request() const {
@@ -72,11 +68,8 @@ void CsvReader::take_record(const CsvRecord& record) {
 }
 
 std::variant<Tensor, std::string, Error> CsvReader::read(const CsvRecord& record) const {
-  if (record.stray_quote) return row_error(record, " has text after a closing quote");
-  if (record.width() > layout_->width || record.ends.size() < layout_->width) {
-    const auto cells = std::min(record.ends.size(), std::max(record.width(), layout_->width));
-    return row_error(record, " has " + std::to_string(cells) + (cells == 1 ? " cell" : " cells") +
-                                 ", but the table is " + std::to_string(layout_->width) + " wide");
+  if (const auto fault = record.fault(layout_->width); !fault.empty()) {
+    return Error(ErrorKind::invalid_input, record.name() + " " + fault + ".");
   }
   const auto& sources = layout_->sources;
   if (input_->encoding == Encoding::text) return std::string(record.raw(sources.front()));
@@ -90,7 +83,8 @@ std::variant<Tensor, std::string, Error> CsvReader::read(const CsvRecord& record
     } catch (const Error& cause) {
       const auto column =
           input_->columns.empty() ? std::to_string(i + 1) : json_string(input_->columns[i]);
-      return row_error(record, ", column " + column + " " + cause.what());
+      return Error(ErrorKind::invalid_input,
+                   record.name() + ", column " + column + " " + cause.what() + ".");
     }
   }
   return row;

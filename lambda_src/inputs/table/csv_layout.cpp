@@ -14,8 +14,7 @@ namespace torchcdk {
 namespace {
 
 [[noreturn]] void refuse_header(const CsvRecord& record, const std::string& cause) {
-  throw Error(ErrorKind::invalid_input,
-              "CSV row " + std::to_string(record.number) + " " + cause + ".");
+  throw Error(ErrorKind::invalid_input, record.name() + " " + cause + ".");
 }
 
 bool is_header(const CsvRecord& record) {

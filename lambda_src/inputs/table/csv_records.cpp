@@ -1,5 +1,6 @@
 #include "inputs/table/csv_records.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/ascii.h"
@@ -32,6 +33,14 @@ std::size_t CsvRecord::width() const {
   return count;
 }
 
+std::string CsvRecord::fault(std::size_t table_width) const {
+  if (stray_quote) return "has text after a closing quote";
+  if (width() <= table_width && ends.size() >= table_width) return "";
+  const auto cells = std::min(ends.size(), std::max(width(), table_width));
+  return "has " + std::to_string(cells) + (cells == 1 ? " cell" : " cells") +
+         ", but the table is " + std::to_string(table_width) + " wide";
+}
+
 CsvSplitter::CsvSplitter(char delimiter, Sink sink)
     : delimiter_(delimiter), sink_(std::move(sink)) {}
 
@@ -39,16 +48,15 @@ void CsvSplitter::feed(std::string_view text) {
   for (const char c : text) {
     take(c);
     if (record_.text.size() + record_.ends.size() > limits::request_bytes) {
-      throw Error(ErrorKind::too_large, "CSV row " + std::to_string(record_.number) +
-                                            " is over 6 MB long. Is a quote left open?");
+      throw Error(ErrorKind::too_large,
+                  record_.name() + " is over 6 MB long. Is a quote left open?");
     }
   }
 }
 
 void CsvSplitter::finish() {
   if (state_ == State::quoted) {
-    throw Error(ErrorKind::invalid_input,
-                "CSV row " + std::to_string(record_.number) + " opens a quote that never closes.");
+    throw Error(ErrorKind::invalid_input, record_.name() + " opens a quote that never closes.");
   }
   end_record();
 }

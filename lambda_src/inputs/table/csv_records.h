@@ -25,6 +25,10 @@ struct CsvRecord {
   [[nodiscard]] std::string_view cell(std::size_t index) const;
   /// The number of cells up to the last that is not empty.
   [[nodiscard]] std::size_t width() const;
+  /// Why it is no row of a table so wide, such as "has text after a closing quote"; else "".
+  [[nodiscard]] std::string fault(std::size_t table_width) const;
+  /// For messages: "CSV row 3".
+  [[nodiscard]] std::string name() const { return "CSV row " + std::to_string(number); }
 };
 
 /// Splits UTF-8 text, fed in pieces of any size, into the rows that are not blank (RFC 4180, with

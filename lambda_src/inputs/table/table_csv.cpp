@@ -16,14 +16,6 @@ namespace {
 
 constexpr std::size_t most_rows_above_header = 50;
 
-std::string shape_fault(const CsvRecord& record, std::size_t width) {
-  if (record.stray_quote) return "The row has text after a closing quote.";
-  if (record.width() <= width && record.ends.size() >= width) return "";
-  const auto cells = std::min(record.ends.size(), std::max(record.width(), width));
-  return "The row has " + std::to_string(cells) + (cells == 1 ? " cell" : " cells") +
-         ", but the table is " + std::to_string(width) + " wide.";
-}
-
 }  // namespace
 
 TableFile::TableFile(const Table& table, std::string_view head) : table_(&table) {
@@ -88,7 +80,7 @@ void TableFile::search(std::string_view head, std::size_t start, char delimiter)
 
 bool TableFile::is_data(const CsvRecord& record) const {
   const std::size_t width = table_->needed();
-  if (!shape_fault(record, width).empty()) return false;
+  if (!record.fault(width).empty()) return false;
   for (std::size_t i = 0; i < width; ++i) {
     if (is_csv_value(record.cell(i)) || table_->is_category(i, record.cell(i))) return true;
   }
@@ -97,7 +89,7 @@ bool TableFile::is_data(const CsvRecord& record) const {
 
 /// Whether the model could answer it, and not only from the columns' `fill`.
 bool TableFile::is_row(const CsvRecord& record, const TableHeader& header) const {
-  if (!shape_fault(record, header.width).empty()) return false;
+  if (!record.fault(header.width).empty()) return false;
   std::vector<Cell> cells;
   header.pick(cells, [&](std::size_t place) { return record.raw(place); });
   if (std::holds_alternative<Error>(table_->read(cells, numbers_).values)) return false;
@@ -115,17 +107,16 @@ void TableFile::refuse_rows_above_header(std::string_view text) const {
   CsvSplitter splitter(delimiter_, [&](const CsvRecord& record) {
     if (record.number >= header_row || !(is_row(record, header_) || is_row(record, in_order)))
       return;
-    throw Error(ErrorKind::invalid_input, "CSV row " + std::to_string(record.number) +
-                                              " holds data, but stands above the header in row " +
-                                              std::to_string(header_row) +
-                                              ". Move it below, or delete it.");
+    throw Error(ErrorKind::invalid_input,
+                record.name() + " holds data, but stands above the header in row " +
+                    std::to_string(header_row) + ". Move it below, or delete it.");
   });
   splitter.feed(text);
 }
 
 void TableFile::observe(std::string_view rows) {
   CsvSplitter splitter(delimiter_, [&](const CsvRecord& record) {
-    if (!shape_fault(record, header_.width).empty()) return;
+    if (!record.fault(header_.width).empty()) return;
     for (const std::size_t cell : numeric_cells_) numbers_.observe_grouped(record.cell(cell));
   });
   splitter.feed(rows);
@@ -143,8 +134,8 @@ void TableFile::read(std::string_view rows, std::size_t first_row, const RowSink
     header_.pick(cells, [&](std::size_t place) { return record.raw(place); });
     TableRow row = table_->read(cells, numbers_);
     row.number = record.number;
-    if (const auto fault = shape_fault(record, header_.width); !fault.empty()) {
-      row.values = Error(ErrorKind::invalid_input, fault);
+    if (const auto fault = record.fault(header_.width); !fault.empty()) {
+      row.values = Error(ErrorKind::invalid_input, "The row " + fault + ".");
     }
     sink(std::move(row));
   });

@@ -4,7 +4,6 @@
 #include <array>
 #include <limits>
 #include <mutex>
-#include <new>
 #include <stdexcept>
 #include <type_traits>
 #include <utility>

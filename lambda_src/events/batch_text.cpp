@@ -20,7 +20,8 @@ void BatchText::add(const Outcome& outcome, std::string_view members) {
   const auto* error = std::get_if<Error>(&outcome);
   std::string object;
   try {
-    object = error == nullptr ? to_json(outcome, max_bytes_) : Error(error->kind(), "").to_json();
+    object = error == nullptr ? to_json(std::get<Reply>(outcome), max_bytes_)
+                              : Error(error->kind(), "").to_json();
   } catch (const Error& late) {
     if (late.kind() != ErrorKind::timeout) throw;
     return add(late, members);

@@ -4,6 +4,7 @@
 
 #include "core/ascii.h"
 #include "events/batch_text.h"
+#include "events/media_type.h"
 #include "events/table_batch.h"
 #include "handler/predict.h"
 #include "inputs/table/npy.h"

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,7 +9,6 @@
 #include "core/context.h"
 #include "core/json.h"
 #include "events/direct.h"
-#include "events/media_type.h"
 #include "events/table_batch.h"
 #include "handler/handler.h"
 #include "inputs/table/csv.h"
@@ -25,7 +23,6 @@ class Payload {
   Payload(const Spec& spec, std::string_view bytes, std::string_view content_type);
   Payload(const Payload&) = delete;
   Payload& operator=(const Payload&) = delete;
-  ~Payload() = default;
 
   [[nodiscard]] Action action() const { return action_; }
   /// Whether this is a batch of lines or rows, as opposed to one JSON object with `instances`.

@@ -1,7 +1,6 @@
 #include "handler/passes.h"
 
 #include <algorithm>
-#include <new>
 
 #include "core/environment.h"
 #include "core/error.h"

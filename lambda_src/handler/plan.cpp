@@ -148,8 +148,6 @@ Spec planned_model(const Setting& given, const Linked& linked) {
   return spec;
 }
 
-}  // namespace
-
 Spec parse_plan(std::string_view json, const Linked& linked) {
   std::optional<JsonDocument> document;
   try {
@@ -171,6 +169,8 @@ Spec parse_plan(std::string_view json, const Linked& linked) {
   }
   return planned_model(models.front(), linked);
 }
+
+}  // namespace
 
 Spec read_plan(const Linked& linked) {
   const auto path = asset_path("plan.json");

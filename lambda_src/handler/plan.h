@@ -44,6 +44,5 @@ struct Linked {
 /// The settings in assets/plan.json, which torchcdk/codegen/plan.py writes. Throws `init_error` if
 /// that is absent, damaged or newer, or needs a part that is not linked.
 Spec read_plan(const Linked& linked);
-Spec parse_plan(std::string_view json, const Linked& linked);
 
 }  // namespace torchcdk

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <compare>
-#include <tuple>
 #include <utility>
 
 #include "engines/fitted.h"

@@ -1,7 +1,5 @@
 #include "inputs/shape.h"
 
-#include <algorithm>
-
 #include "core/error.h"
 #include "core/limits.h"
 

@@ -1,7 +1,6 @@
 #include "inputs/text_rules.h"
 
 #include <algorithm>
-#include <initializer_list>
 #include <ranges>
 
 #include "core/ascii.h"

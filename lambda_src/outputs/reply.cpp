@@ -138,11 +138,6 @@ std::string to_json(const Reply& reply, std::size_t max_bytes) {
   return ReplyWriter(max_bytes).write(reply);
 }
 
-std::string to_json(const Outcome& outcome, std::size_t max_bytes) {
-  if (const auto* error = std::get_if<Error>(&outcome)) return error->to_json();
-  return to_json(std::get<Reply>(outcome), max_bytes);
-}
-
 std::optional<RecordTable> table_of(const ReplyField& field) {
   if (const auto* records = std::get_if<ReplyRecords>(&field.value)) {
     return RecordTable{*records, {std::ssize(*records)}};

@@ -47,7 +47,6 @@ using Outcome = std::variant<Reply, Error>;
 
 /// Throws `too_large`, with advice, as soon as the text is past `max_bytes`.
 std::string to_json(const Reply& reply, std::size_t max_bytes);
-std::string to_json(const Outcome& outcome, std::size_t max_bytes);
 
 /// Throws `too_large`, with advice, if `bytes` is past `max_bytes`.
 void check_reply_size(std::size_t bytes, std::size_t max_bytes);

@@ -2,7 +2,6 @@
 #include <cstdlib>
 #include <optional>
 #include <string>
-#include <utility>
 #include <variant>
 
 #include "core/context.h"

@@ -1,6 +1,5 @@
 #include "tasks/image_embedder.h"
 
-#include <algorithm>
 #include <numeric>
 
 #include "outputs/presets.h"

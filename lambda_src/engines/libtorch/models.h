@@ -6,7 +6,6 @@
 #include <torch/csrc/jit/serialization/import.h>
 
 #include <cstdlib>
-#include <filesystem>
 #include <ranges>
 #include <string>
 #include <vector>

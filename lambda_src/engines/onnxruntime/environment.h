@@ -12,7 +12,6 @@ class OnnxEnvironment : private OrtAllocator {
   OnnxEnvironment();
   OnnxEnvironment(const OnnxEnvironment&) = delete;
   OnnxEnvironment& operator=(const OnnxEnvironment&) = delete;
-  ~OnnxEnvironment() = default;
 
   [[nodiscard]] const Ort::Env& env() const { return env_; }
   /// Those of a session that uses this allocator, and takes its graph as it is.

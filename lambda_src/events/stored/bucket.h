@@ -6,7 +6,6 @@
 
 #include "core/json.h"
 #include "events/stored/answers.h"
-#include "events/stored/objects.h"
 #include "events/stored/routes.h"
 
 namespace torchcdk {
@@ -15,9 +14,6 @@ namespace torchcdk {
 
 /// Whether this is the message that S3 sends when a notification is set up.
 bool is_s3_test_event(Json event);
-
-/// The new objects that one S3 event tells of, less folders. Throws `invalid_input`.
-std::vector<ListedObject> new_objects(Json event);
 
 /// Stores a result for each new object that these S3 events, as JSON texts, tell of. A bad
 /// object's result is its error. With no `route`, each object's is found from its location.

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "core/json.h"
-#include "core/json_text.h"
 #include "events/stored/answers.h"
 #include "events/stored/bulk_batch.h"
 #include "events/stored/fields.h"

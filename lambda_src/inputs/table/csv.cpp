@@ -6,6 +6,7 @@
 
 #include "core/json_text.h"
 #include "core/limits.h"
+#include "inputs/table/utf8.h"
 
 namespace torchcdk {
 namespace {

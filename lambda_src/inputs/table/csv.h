@@ -14,7 +14,6 @@
 #include "inputs/table/csv_numbers.h"
 #include "inputs/table/csv_records.h"
 #include "inputs/table/csv_totals.h"
-#include "inputs/table/utf8.h"
 
 namespace torchcdk {
 

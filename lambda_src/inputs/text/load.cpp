@@ -1,6 +1,5 @@
 #include "inputs/text/load.h"
 
-#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <memory>

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <string>
-#include <utility>
 
 #include "core/base64.h"
 #include "inputs/text/json_fields.h"

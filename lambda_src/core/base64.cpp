@@ -17,12 +17,11 @@ std::string decode_base64(std::string_view text) {
   const auto result = simdutf::base64_to_binary(text.data(), text.size(), bytes.data(),
                                                 simdutf::base64_default_or_url);
   if (result.error == simdutf::INVALID_BASE64_CHARACTER) {
-    throw Error(ErrorKind::invalid_input, "This is not base64: character " +
-                                              std::to_string(start + result.count + 1) +
-                                              " does not belong there.");
+    throw invalid_input("This is not base64: character " +
+                        std::to_string(start + result.count + 1) + " does not belong there.");
   }
   if (result.error != simdutf::SUCCESS) {
-    throw Error(ErrorKind::invalid_input, "This is not base64: it ends in the middle of a byte.");
+    throw invalid_input("This is not base64: it ends in the middle of a byte.");
   }
   bytes.resize(result.count);
   return bytes;

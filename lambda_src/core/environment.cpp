@@ -46,13 +46,10 @@ std::string optional_asset(std::string_view name) {
 std::string read_file(const std::filesystem::path& path) {
   std::error_code error;
   const auto size = std::filesystem::file_size(path, error);
-  if (error) {
-    throw Error(ErrorKind::init_error, "Cannot read " + path.string() + ": " + error.message());
-  }
+  if (error) throw init_error("Cannot read " + path.string() + ": " + error.message());
   std::string bytes(size, '\0');
   if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes))) {
-    throw Error(ErrorKind::init_error,
-                "Cannot read " + path.string() + ": " + std::strerror(errno));
+    throw init_error("Cannot read " + path.string() + ": " + std::strerror(errno));
   }
   return bytes;
 }

@@ -61,8 +61,8 @@ Error current_error(ErrorKind fallback) {
   } catch (const Error& error) {
     return error;
   } catch (const std::bad_alloc&) {
-    return {ErrorKind::too_large,
-            "The function ran out of memory. Send less at a time, or raise its memory_size."};
+    return too_large(
+        "The function ran out of memory. Send less at a time, or raise its memory_size.");
   } catch (const std::exception& error) {
     return {fallback, error.what()};
   } catch (...) {

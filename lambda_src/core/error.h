@@ -40,6 +40,12 @@ class Error : public std::runtime_error {
   ErrorKind kind_;
 };
 
+// The commonest kinds, by name.
+inline Error invalid_input(const std::string& text) { return {ErrorKind::invalid_input, text}; }
+inline Error too_large(const std::string& text) { return {ErrorKind::too_large, text}; }
+inline Error model_error(const std::string& text) { return {ErrorKind::model_error, text}; }
+inline Error init_error(const std::string& text) { return {ErrorKind::init_error, text}; }
+
 /// Call inside a catch block: gives the exception in flight as an Error, keeping its message.
 /// A failed allocation becomes `too_large`, and any other foreign exception `fallback`.
 Error current_error(ErrorKind fallback = ErrorKind::model_error);

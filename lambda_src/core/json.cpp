@@ -28,8 +28,8 @@ JsonDocument::JsonDocument(std::string_view text)
   }
   if (error == simdjson::MEMALLOC) throw std::bad_alloc();
   if (error == simdjson::DEPTH_ERROR) {
-    throw Error(ErrorKind::too_large, "The JSON is nested deeper than the limit of " +
-                                          std::to_string(limits::json_depth) + " levels.");
+    throw too_large("The JSON is nested deeper than the limit of " +
+                    std::to_string(limits::json_depth) + " levels.");
   }
   if (error != simdjson::SUCCESS) {
     throw Error(ErrorKind::invalid_json, "Failed to parse request JSON file.");

@@ -17,7 +17,7 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   void* address = file ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0) : MAP_FAILED;
   if (address == MAP_FAILED) {
     const std::error_code cause(errno, std::generic_category());
-    throw Error(ErrorKind::init_error, "Cannot map " + path.string() + ": " + cause.message());
+    throw init_error("Cannot map " + path.string() + ": " + cause.message());
   }
   bytes_ = {static_cast<std::byte*>(address), size};
 }

@@ -8,8 +8,8 @@
 namespace torchcdk {
 
 void refuse_damaged_plan(std::string_view fault) {
-  throw Error(ErrorKind::init_error, "The function's assets/plan.json is damaged: " +
-                                         std::string(fault) + ". Build the function again.");
+  throw init_error("The function's assets/plan.json is damaged: " + std::string(fault) +
+                   ". Build the function again.");
 }
 
 void Setting::refuse(std::string_view fault) const {

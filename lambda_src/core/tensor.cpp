@@ -78,7 +78,7 @@ std::size_t element_count(const Shape& shape) {
   std::int64_t count = 1;
   for (const auto size : shape) {
     if (size < 0 || __builtin_mul_overflow(count, size, &count)) {
-      throw Error(ErrorKind::too_large, "No tensor can have the shape " + to_string(shape) + ".");
+      throw too_large("No tensor can have the shape " + to_string(shape) + ".");
     }
   }
   return static_cast<std::size_t>(count);
@@ -86,10 +86,9 @@ std::size_t element_count(const Shape& shape) {
 
 Tensor::Tensor(DType type, Shape shape) : Tensor(type, std::move(shape), nullptr) {
   if (size_ > limits::tensor_bytes() / size_of(type)) {
-    throw Error(ErrorKind::too_large, "A " + std::string(name_of(type)) + " tensor of shape " +
-                                          to_string(shape_) + " is past the limit of " +
-                                          std::to_string(limits::tensor_bytes()) +
-                                          " bytes, a quarter of the function's memory.");
+    throw too_large("A " + std::string(name_of(type)) + " tensor of shape " + to_string(shape_) +
+                    " is past the limit of " + std::to_string(limits::tensor_bytes()) +
+                    " bytes, a quarter of the function's memory.");
   }
   data_ = allocate(size_ * size_of(type));
 }

@@ -63,12 +63,11 @@ void check_sizes(const ArgumentFeed& feed, const Shape& shape) {
   for (std::size_t axis = 0; axis < std::min(shape.size(), feed.sizes.size()); ++axis) {
     const auto& [least, most] = feed.sizes[axis];
     if (shape[axis] >= least && shape[axis] <= most.value_or(shape[axis])) continue;
-    throw Error(ErrorKind::invalid_input,
-                "Field \"" + feed.name + "\": Got the shape " + to_string(shape) +
-                    ", but the model takes " +
-                    (shape[axis] < least ? "at least " + std::to_string(least)
-                                         : "at most " + std::to_string(*most)) +
-                    " on axis " + std::to_string(axis) + ".");
+    throw invalid_input("Field \"" + feed.name + "\": Got the shape " + to_string(shape) +
+                        ", but the model takes " +
+                        (shape[axis] < least ? "at least " + std::to_string(least)
+                                             : "at most " + std::to_string(*most)) +
+                        " on axis " + std::to_string(axis) + ".");
   }
 }
 
@@ -114,11 +113,10 @@ class FittedEngine final : public Engine {
  private:
   [[nodiscard]] Tensors arguments(const Tensors& inputs) const {
     if (inputs.size() != fit_->input_count && !has_types(*fit_, inputs)) {
-      throw Error(ErrorKind::model_error,
-                  "The layer was built for " + std::to_string(fit_->input_count) +
-                      " input tensors, but the handler gave " + std::to_string(inputs.size()) +
-                      ". Build both from the same settings, or remove `.fit_to_model` from a "
-                      "handler that makes the model's arguments itself.");
+      throw model_error("The layer was built for " + std::to_string(fit_->input_count) +
+                        " input tensors, but the handler gave " + std::to_string(inputs.size()) +
+                        ". Build both from the same settings, or remove `.fit_to_model` from a "
+                        "handler that makes the model's arguments itself.");
     }
     Tensors made;
     for (const ArgumentFeed& feed : fit_->feeds) made.push_back(fitted(*fit_, feed, inputs));

@@ -122,17 +122,16 @@ void read_fields(Json root, Manifest& manifest) {
 std::filesystem::path Manifest::verified(const std::string& file) const {
   auto path = model.parent_path() / file;
   if (!std::filesystem::exists(path)) {
-    throw Error(ErrorKind::init_error,
-                "The model file " + path.string() +
-                    " is missing. Attach the model's layer, and check the settings' `model` path.");
+    throw init_error(
+        "The model file " + path.string() +
+        " is missing. Attach the model's layer, and check the settings' `model` path.");
   }
   const auto expected = files.find(file);
   if (expected != files.end() &&
       (std::filesystem::file_size(path) != expected->second.size ||
        hash_of(path) != std::stoull(expected->second.xxh3, nullptr, 16))) {
-    throw Error(ErrorKind::init_error,
-                "The model file " + path.string() +
-                    " is damaged: it is not the file that was built. Build the layer again.");
+    throw init_error("The model file " + path.string() +
+                     " is damaged: it is not the file that was built. Build the layer again.");
   }
   return path;
 }
@@ -147,13 +146,11 @@ Manifest read_manifest(const std::filesystem::path& model) {
     version = document.root()["version"].get_int64();
     if (version <= newest_version) read_fields(document.root(), manifest);
   } catch (const std::exception&) {
-    throw Error(ErrorKind::init_error,
-                "The model's manifest " + path + " is damaged. Build the layer again.");
+    throw init_error("The model's manifest " + path + " is damaged. Build the layer again.");
   }
   if (version > newest_version) {
-    throw Error(ErrorKind::init_error, "The layer was made by a newer torchcdk (manifest version " +
-                                           std::to_string(version) +
-                                           "). Build the function with that release too.");
+    throw init_error("The layer was made by a newer torchcdk (manifest version " +
+                     std::to_string(version) + "). Build the function with that release too.");
   }
   return manifest;
 }

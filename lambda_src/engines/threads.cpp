@@ -32,8 +32,8 @@ std::optional<int> requested_count() {
   if (!text) return std::nullopt;
   const int count = parse_number<int>(*text).value_or(0);
   if (count < 1 || count > most_threads) {
-    throw Error(ErrorKind::init_error, "TORCHCDK_THREADS must be a whole number from 1 to " +
-                                           std::to_string(most_threads) + ".");
+    throw init_error("TORCHCDK_THREADS must be a whole number from 1 to " +
+                     std::to_string(most_threads) + ".");
   }
   return count;
 }

@@ -20,10 +20,9 @@ constexpr auto unsupported_sources = std::to_array<std::pair<std::string_view, s
 });
 
 [[noreturn]] void refuse_source(std::string_view service, std::string_view mark) {
-  throw Error(ErrorKind::invalid_input,
-              "This is an event of " + std::string(service) + " (" + std::string(mark) +
-                  "), which is not a supported source. Send requests directly, over HTTP, or "
-                  "through SQS, S3, SNS or EventBridge.");
+  throw invalid_input("This is an event of " + std::string(service) + " (" + std::string(mark) +
+                      "), which is not a supported source. Send requests directly, over HTTP, or "
+                      "through SQS, S3, SNS or EventBridge.");
 }
 
 std::optional<std::string> detail_of(Json event) {

@@ -27,9 +27,7 @@ std::vector<std::string_view> filled_lines(std::string_view text) {
 
 Payload::Payload(const Spec& spec, std::string_view bytes, std::string_view content_type) {
   const auto format = payload_format(spec, bytes, content_type);
-  if (bytes.empty() && format != PayloadFormat::json) {
-    throw Error(ErrorKind::invalid_input, "The body is empty.");
-  }
+  if (bytes.empty() && format != PayloadFormat::json) throw invalid_input("The body is empty.");
   const auto text = [&] {
     return as_utf8(bytes, header_parameter(content_type, "charset"), converted_);
   };

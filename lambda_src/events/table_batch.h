@@ -43,8 +43,8 @@ void add_record(std::vector<Record>& records, Record record) {
   keep_to_deadline(sizeof(Record));
   const std::size_t most = limits::tensor_bytes() / sizeof(Record) / 2;
   if (records.size() == most) {
-    throw Error(ErrorKind::too_large, "The batch has more than " + std::to_string(most) +
-                                          " items. Split it, or score it with a bulk job.");
+    throw too_large("The batch has more than " + std::to_string(most) +
+                    " items. Split it, or score it with a bulk job.");
   }
   records.push_back(std::move(record));
 }

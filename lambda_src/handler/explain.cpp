@@ -20,10 +20,6 @@ constexpr std::int64_t default_steps = 15;
 constexpr std::int64_t most_steps = 10'000;
 constexpr Milliseconds time_to_give_up{100};
 
-[[noreturn]] void cannot_explain(const std::string& message) {
-  throw Error(ErrorKind::invalid_input, message);
-}
-
 /// The one item of `instances`, or else the request itself.
 Request explained(const Spec& spec, const Request& request) {
   const auto* batch = std::get_if<Json>(&request);
@@ -31,7 +27,7 @@ Request explained(const Spec& spec, const Request& request) {
   const auto is_given = [&](const Input& input) { return member(*batch, input.name).has_value(); };
   if (!items || !items->is_array() || std::ranges::any_of(spec.inputs, is_given)) return request;
   const simdjson::dom::array list(*items);
-  if (list.size() != 1) cannot_explain("An explanation takes one request, not a batch.");
+  if (list.size() != 1) throw invalid_input("An explanation takes one request, not a batch.");
   return Instance{*list.begin(), member(*batch, "columns"), *batch};
 }
 
@@ -44,9 +40,9 @@ std::optional<std::int64_t> integer_field(const std::array<Request, 2>& request,
   if (!field) return std::nullopt;
   const auto value = as_integer(*field);
   if (!value || *value < least || *value > most) {
-    cannot_explain(std::format("Field \"{}\" must be an integer from {} to {}, but is {}.", name,
-                               least, most,
-                               value ? std::to_string(*value) : std::string(kind_of(*field))));
+    throw invalid_input(std::format("Field \"{}\" must be an integer from {} to {}, but is {}.",
+                                    name, least, most,
+                                    value ? std::to_string(*value) : std::string(kind_of(*field))));
   }
   return value;
 }
@@ -73,8 +69,8 @@ ModelOutput scores_at(Handler& handler, const Tensors& point) {
   const auto& [name, scores] = select_output(outputs, fields.empty() ? "" : fields.front().from);
   const Shape& shape = scores.shape();
   if (scores.size() == 0 || (shape.size() > 1 && shape.front() != 1)) {
-    cannot_explain("Explain takes one example at a time, but the model's output has shape " +
-                   to_string(shape) + ".");
+    throw invalid_input("Explain takes one example at a time, but the model's output has shape " +
+                        to_string(shape) + ".");
   }
   return {name, scores.to(DType::f64)};
 }
@@ -130,7 +126,8 @@ Reply attribute(Handler& handler, const std::array<Request, 2>& request, const T
   Tensors floating;
   std::ranges::copy_if(inputs, std::back_inserter(floating), is_floating, &Tensor::type);
   if (floating.empty()) {
-    cannot_explain("Explain needs a floating-point input, and this model takes only integers.");
+    throw invalid_input(
+        "Explain needs a floating-point input, and this model takes only integers.");
   }
   const auto steps = integer_field(request, "steps", 1, most_steps).value_or(default_steps);
   const ModelOutput end = scores_at(handler, scaled(inputs, 1));
@@ -140,7 +137,8 @@ Reply attribute(Handler& handler, const std::array<Request, 2>& request, const T
   const double end_score = scores[target];
   const Tensor start = scores_at(handler, scaled(inputs, 0)).tensor;
   if (start.shape() != end.tensor.shape()) {
-    cannot_explain("Explain needs an output whose shape does not depend on the input's values.");
+    throw invalid_input(
+        "Explain needs an output whose shape does not depend on the input's values.");
   }
   const double rise = end_score - start.values<double>()[target];
 
@@ -158,10 +156,10 @@ Reply attribute(Handler& handler, const std::array<Request, 2>& request, const T
 
 Reply explain(Handler& handler, const Request& request, Context& context) try {
   if (handler.engine().name() == "onnxruntime") {
-    cannot_explain("Explain needs gradients, which only `engine: libtorch` has.");
+    throw invalid_input("Explain needs gradients, which only `engine: libtorch` has.");
   }
   if (!handler.spec().explain)
-    cannot_explain("Explain is off. Add `explain: true` to the settings.");
+    throw invalid_input("Explain is off. Add `explain: true` to the settings.");
   const Request item = explained(handler.spec(), request);
   const Tensors inputs = timed(context.preprocess, [&] {
     check_options(handler.spec(), request);
@@ -180,11 +178,11 @@ Reply explain(Handler& handler, const Request& request, Context& context) try {
 std::string explanation_text(const Reply& fields, std::size_t max_bytes) try {
   return to_json(fields, max_bytes);
 } catch (const Error&) {
-  throw Error(ErrorKind::too_large,
-              std::format("The explanation is larger than the limit of {} bytes, since it has a "
-                          "number for each of the input's values. Explain a smaller input, or "
-                          "send the request through a queue, which stores its results in S3.",
-                          max_bytes));
+  throw too_large(
+      std::format("The explanation is larger than the limit of {} bytes, since it has a "
+                  "number for each of the input's values. Explain a smaller input, or "
+                  "send the request through a queue, which stores its results in S3.",
+                  max_bytes));
 }
 
 }  // namespace torchcdk

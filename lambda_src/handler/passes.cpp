@@ -65,9 +65,9 @@ ModelOutputs Passes::run(const Tensors& inputs) {
   } catch (...) {
     if (PassDeadline::has_passed()) throw out_of_time();
     if (memory_refusals() == refusals) throw current_error();
-    throw Error(ErrorKind::too_large,
-                "The model needs more than the function's memory for this input. Send a smaller "
-                "one, or raise the memory size.");
+    throw too_large(
+        "The model needs more than the function's memory for this input. Send a smaller "
+        "one, or raise the memory size.");
   }
 }
 

@@ -12,10 +12,9 @@ namespace {
 constexpr std::int64_t newest_plan = 1;
 
 [[noreturn]] void refuse_unlinked(std::string_view kind, std::string_view name) {
-  throw Error(ErrorKind::init_error,
-              "The function's assets/plan.json needs the " + std::string(kind) + " " +
-                  json_string(name) +
-                  ", which its main.cpp does not link. `torchcdk template` writes one that does.");
+  throw init_error("The function's assets/plan.json needs the " + std::string(kind) + " " +
+                   json_string(name) +
+                   ", which its main.cpp does not link. `torchcdk template` writes one that does.");
 }
 
 template <class Part>
@@ -157,15 +156,14 @@ Spec parse_plan(std::string_view json, const Linked& linked) {
   }
   const Setting plan(document->root());
   if (const auto version = plan["version"].integer(1); version > newest_plan) {
-    throw Error(ErrorKind::init_error,
-                "The function's assets/plan.json was written by a newer torchcdk (plan version " +
-                    std::to_string(version) + "). Build the function with that release too.");
+    throw init_error(
+        "The function's assets/plan.json was written by a newer torchcdk (plan version " +
+        std::to_string(version) + "). Build the function with that release too.");
   }
   const auto models = plan["models"].list();
   if (models.size() != 1) {
-    throw Error(ErrorKind::init_error, "The function's assets/plan.json has " +
-                                           std::to_string(models.size()) +
-                                           " models, and a function serves one.");
+    throw init_error("The function's assets/plan.json has " + std::to_string(models.size()) +
+                     " models, and a function serves one.");
   }
   return planned_model(models.front(), linked);
 }
@@ -175,9 +173,9 @@ Spec parse_plan(std::string_view json, const Linked& linked) {
 Spec read_plan(const Linked& linked) {
   const auto path = asset_path("plan.json");
   if (!std::filesystem::exists(path)) {
-    throw Error(ErrorKind::init_error,
-                "The function has no assets/plan.json. Build it with its settings, by `torchcdk "
-                "package`, or keep the assets folder that `torchcdk template` writes.");
+    throw init_error(
+        "The function has no assets/plan.json. Build it with its settings, by `torchcdk "
+        "package`, or keep the assets folder that `torchcdk template` writes.");
   }
   return parse_plan(read_file(path), linked);
 }

@@ -36,12 +36,11 @@ class Cutting {
     if (cutting == nullptr) return;
     ++cutting->count_;
     if (cutting->leave_ == Leave::given) return;
-    throw Error(ErrorKind::invalid_input,
-                "A text has more than " + std::to_string(most_tokens) + " tokens, and " +
-                    (cutting->leave_ == Leave::refused_by_request
-                         ? R"(the request's "truncate" forbids cutting it.)"
-                         : "this reply has no place to say that it was cut. Shorten it, send "
-                           R"("truncate": true, or put `truncate: true` in the settings.)"));
+    throw invalid_input("A text has more than " + std::to_string(most_tokens) + " tokens, and " +
+                        (cutting->leave_ == Leave::refused_by_request
+                             ? R"(the request's "truncate" forbids cutting it.)"
+                             : "this reply has no place to say that it was cut. Shorten it, send "
+                               R"("truncate": true, or put `truncate: true` in the settings.)"));
   }
 
  private:

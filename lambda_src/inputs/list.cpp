@@ -100,9 +100,9 @@ class ListReader {
     if (value.get(list) != simdjson::SUCCESS || length_of(list) != shape_[axis]) {
       const auto got = value.is_array() ? "a list of " + std::to_string(length_of(list))
                                         : std::string(kind_of(value));
-      throw Error(ErrorKind::invalid_input,
-                  "The lists are ragged: " + place(axis) + " is " + got + "; expected a list of " +
-                      std::to_string(shape_[axis]) + ", as the first one is.");
+      throw invalid_input("The lists are ragged: " + place(axis) + " is " + got +
+                          "; expected a list of " + std::to_string(shape_[axis]) +
+                          ", as the first one is.");
     }
     if (innermost) {
       read_values(list);
@@ -130,10 +130,9 @@ class ListReader {
   void read_named_cells(simdjson::dom::array list) {
     const std::size_t rows = static_cast<std::size_t>(shape_.back()) / order_->sources.size();
     if (static_cast<std::size_t>(length_of(list)) != rows * order_->width) {
-      throw Error(ErrorKind::invalid_input, "Got " + std::to_string(length_of(list)) +
-                                                " values in " + place(shape_.size() - 1) +
-                                                ", but the request names " +
-                                                std::to_string(order_->width) + " columns.");
+      throw invalid_input("Got " + std::to_string(length_of(list)) + " values in " +
+                          place(shape_.size() - 1) + ", but the request names " +
+                          std::to_string(order_->width) + " columns.");
     }
     std::vector<Json> cells;
     for (const Json cell : list) {
@@ -159,8 +158,7 @@ class ListReader {
       const auto& column = input_->columns[i];
       if (places_[i].size() != 1) {
         const auto* fault = places_[i].empty() ? "\" is missing from " : "\" stands twice in ";
-        throw Error(ErrorKind::invalid_input,
-                    "The column \"" + column + fault + place(shape_.size() - 1) + ".");
+        throw invalid_input("The column \"" + column + fault + place(shape_.size() - 1) + ".");
       }
       store(cells[places_[i].front()], &column);
     }
@@ -179,8 +177,8 @@ class ListReader {
                            ? place(shape_.size())
                            : "column \"" + *column + "\" of " + place(shape_.size() - 1);
     const auto got = kind_of(value) == "a number" ? "a number that does not fit" : kind_of(value);
-    throw Error(ErrorKind::invalid_input, "Got " + std::string(got) + " at " + where +
-                                              "; expected " + expectation<T>(input_->type) + ".");
+    throw invalid_input("Got " + std::string(got) + " at " + where + "; expected " +
+                        expectation<T>(input_->type) + ".");
   }
 
   /// The first `depth` indices of the next value, such as "entry [2][0]".
@@ -227,9 +225,9 @@ std::optional<ColumnOrder> column_order(Json names, const Input& input, bool onl
   ColumnOrder order{.width = header.ends.size()};
   for (std::size_t i = 0; i < found.size(); ++i) {
     if (found[i].size() != 1) {
-      throw Error(ErrorKind::invalid_input, std::string("The request's \"columns\" have ") +
-                                                (found[i].empty() ? "no " : "more than one ") +
-                                                json_string(input.columns[i]) + ".");
+      throw invalid_input(std::string("The request's \"columns\" have ") +
+                          (found[i].empty() ? "no " : "more than one ") +
+                          json_string(input.columns[i]) + ".");
     }
     order.sources.push_back(found[i].front());
   }
@@ -243,8 +241,7 @@ Tensor read_list(Json list, const Input& input, const std::optional<ColumnOrder>
       ListReader<T>(input, tensor, order ? &*order : nullptr).read(list, 0);
     });
   } else if (!is_all_empty(list, tensor.shape())) {
-    throw Error(ErrorKind::invalid_input,
-                "The lists are ragged: the first is empty, and another is not like it.");
+    throw invalid_input("The lists are ragged: the first is empty, and another is not like it.");
   }
   return tensor;
 }

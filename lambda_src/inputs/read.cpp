@@ -20,9 +20,8 @@ Tensor pad_image(const Tensor& image, const Input& input) {
   const std::int64_t height = image.shape().at(2);
   const std::int64_t width = image.shape().at(3);
   if (height > input.pad.at(0) || width > input.pad.at(1)) {
-    throw Error(ErrorKind::invalid_input, "The image comes to " + to_string({height, width}) +
-                                              ", which is larger than its `pad` of " +
-                                              to_string(input.pad) + ".");
+    throw invalid_input("The image comes to " + to_string({height, width}) +
+                        ", which is larger than its `pad` of " + to_string(input.pad) + ".");
   }
   Tensor whole(image.type(), {1, channels, input.pad[0], input.pad[1]});
   std::ranges::fill(whole.bytes(), std::byte{});
@@ -63,8 +62,8 @@ Tensors from_bytes(const Input& input, std::string_view bytes, ShapeFitter& shap
   if (!input.prompt.empty()) return input.decoder(input.prompt + std::string(bytes));
   if (input.decoder) return input.decoder(bytes);
   if (input.type != DType::u8) {
-    throw Error(ErrorKind::invalid_input,
-                "Got raw bytes; expected a list of " + std::string(name_of(input.type)) + ".");
+    throw invalid_input("Got raw bytes; expected a list of " + std::string(name_of(input.type)) +
+                        ".");
   }
   Tensor tensor(DType::u8, shapes.fit_flat(input, bytes.size()));
   std::ranges::copy(std::as_bytes(std::span(bytes)), tensor.bytes().begin());

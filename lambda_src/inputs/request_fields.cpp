@@ -21,7 +21,7 @@ Error wrong_kind(Json value, std::string_view name, std::string_view expected) {
 }
 
 Error bad_field(std::string_view name, std::string_view fault) {
-  return {ErrorKind::invalid_input, "Field \"" + std::string(name) + "\": " + std::string(fault)};
+  return invalid_input("Field \"" + std::string(name) + "\": " + std::string(fault));
 }
 
 RequestFields::RequestFields(const Request& request) {

@@ -13,9 +13,8 @@ std::size_t plane_size(const Tensor& tensor, std::size_t channels) {
   if (channels <= 1) return tensor.size();
   const auto& shape = tensor.shape();
   if (shape.size() < 3 || static_cast<std::size_t>(shape[shape.size() - 3]) != channels) {
-    throw Error(ErrorKind::invalid_input, "Got the shape " + to_string(shape) + "; expected " +
-                                              std::to_string(channels) +
-                                              " channels on the third axis from the end.");
+    throw invalid_input("Got the shape " + to_string(shape) + "; expected " +
+                        std::to_string(channels) + " channels on the third axis from the end.");
   }
   return static_cast<std::size_t>(shape[shape.size() - 2] * shape.back());
 }

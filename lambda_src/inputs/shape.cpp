@@ -10,7 +10,7 @@ namespace {
 void refuse_vast_emptiness(const Shape& shape) {
   Shape others = shape;
   if (std::erase(others, 0) == 0 || element_count(others) <= limits::request_bytes) return;
-  throw Error(ErrorKind::too_large, "The shape " + to_string(shape) + " is empty, but too large.");
+  throw too_large("The shape " + to_string(shape) + " is empty, but too large.");
 }
 
 }  // namespace
@@ -29,8 +29,8 @@ std::optional<std::int64_t> ShapeFitter::known_size(const Dimension& dimension) 
                 "Required shape field: '" + name + "' is not of integer type.");
   }
   if (*size < 0) {
-    throw Error(ErrorKind::invalid_input, "The size field '" + name + "' is " +
-                                              std::to_string(*size) + "; expected 0 or more.");
+    throw invalid_input("The size field '" + name + "' is " + std::to_string(*size) +
+                        "; expected 0 or more.");
   }
   return sizes_[name] = *size;
 }
@@ -62,8 +62,8 @@ void ShapeFitter::remember(const Input& input, const Shape& shape) {
   refuse_vast_emptiness(shape);
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (known_size(input.shape[axis]).value_or(shape[axis]) != shape[axis]) {
-      throw Error(ErrorKind::invalid_input,
-                  "Got the shape " + to_string(shape) + "; expected " + describe(input) + ".");
+      throw invalid_input("Got the shape " + to_string(shape) + "; expected " + describe(input) +
+                          ".");
     }
     if (const auto* name = std::get_if<std::string>(&input.shape[axis])) {
       sizes_[*name] = shape[axis];
@@ -80,9 +80,8 @@ Shape ShapeFitter::fit_flat(const Input& input, std::size_t count) {
     shape.push_back(size.value_or(1));
   }
   const auto mismatch = [&](const std::string& expected) {
-    return Error(ErrorKind::invalid_input, "Got " + std::to_string(count) +
-                                               " values, but the shape " + describe(input) + " " +
-                                               expected + ".");
+    return invalid_input("Got " + std::to_string(count) + " values, but the shape " +
+                         describe(input) + " " + expected + ".");
   };
   if (free_axes.size() > 1) throw mismatch("leaves several sizes open; send nested lists");
   const std::size_t fixed = element_count(shape);
@@ -120,8 +119,8 @@ Shape ShapeFitter::fit_nested(const Input& input, const Shape& given) {
   const std::size_t rank = input.shape.size();
   while (shape.size() > rank && shape.front() == 1) shape.erase(shape.begin());
   if (shape.size() > rank) {
-    throw Error(ErrorKind::invalid_input,
-                "Got the shape " + to_string(given) + "; expected " + describe(input) + ".");
+    throw invalid_input("Got the shape " + to_string(given) + "; expected " + describe(input) +
+                        ".");
   }
   shape.insert(shape.begin(), rank - shape.size(), 1);
   remember(input, shape);

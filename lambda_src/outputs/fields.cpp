@@ -28,9 +28,9 @@ Tensor converted(const Tensor& tensor, const Output& output) {
   const DType type = output.type.value_or(tensor.type());
   if (type != tensor.type() && (type == DType::i32 || type == DType::i64) &&
       !fits_integer(tensor, type)) {
-    throw Error(ErrorKind::model_error,
-                "The reply field \"" + output.name + "\" holds NaN, infinity or a value past the " +
-                    "range of " + std::string(name_of(type)) + ". Give it a wider `type`.");
+    throw model_error("The reply field \"" + output.name +
+                      "\" holds NaN, infinity or a value past the range of " +
+                      std::string(name_of(type)) + ". Give it a wider `type`.");
   }
   return tensor.to(type);
 }
@@ -75,8 +75,8 @@ const ModelOutput& select_output(const ModelOutputs& outputs, std::string_view f
     return outputs[static_cast<std::size_t>((position + count) % count)];
   }
   const auto names = join(outputs, ", ", &ModelOutput::name);
-  throw Error(ErrorKind::model_error,
-              "The model gave no output \"" + std::string(from) + "\"; it gave [" + names + "].");
+  throw model_error("The model gave no output \"" + std::string(from) + "\"; it gave [" + names +
+                    "].");
 }
 
 ReplyField make_field(const Output& output, const ModelOutputs& outputs, Engine& engine,
@@ -89,9 +89,9 @@ ReplyField make_field(const Output& output, const ModelOutputs& outputs, Engine&
     return {output.name, rows, rows.shape().front() > 1 ? Form::nested : Form::flat};
   }
   if (output.form == Form::item && tensor.size() != 1) {
-    throw Error(ErrorKind::model_error, "The reply field \"" + output.name +
-                                            "\" has `item: true`, but its shape is " +
-                                            to_string(tensor.shape()) + ", not one element.");
+    throw model_error("The reply field \"" + output.name +
+                      "\" has `item: true`, but its shape is " + to_string(tensor.shape()) +
+                      ", not one element.");
   }
   Form form = output.form;
   if (form == Form::prediction) form = tensor.size() == 1 ? Form::item : Form::flat;

@@ -39,9 +39,7 @@ void append_bytes(std::string& out, std::span<T> values) {
 std::u32string code_points(std::string_view text) {
   std::u32string points(text.size(), U'\0');
   points.resize(simdutf::convert_utf8_to_utf32(text.data(), text.size(), points.data()));
-  if (points.empty() && !text.empty()) {
-    throw Error(ErrorKind::model_error, "The reply holds text that is not UTF-8.");
-  }
+  if (points.empty() && !text.empty()) throw model_error("The reply holds text that is not UTF-8.");
   return points;
 }
 

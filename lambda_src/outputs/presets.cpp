@@ -23,8 +23,7 @@ std::vector<double> probabilities_of(std::span<const double> scores, ScoreActiva
     for (double& value : values) value /= total;
   }
   if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) {
-    throw Error(ErrorKind::model_error,
-                "The model gave NaN or infinite scores, so its classes cannot be ranked.");
+    throw model_error("The model gave NaN or infinite scores, so its classes cannot be ranked.");
   }
   return values;
 }
@@ -56,8 +55,8 @@ Classes best_classes(const Tensor& scores, std::size_t top_k, std::span<const st
   const bool is_row = std::ranges::count(shape, 1) + 1 >= std::ssize(shape) &&
                       (shape.size() < 2 || shape.front() == 1);
   if (!is_row || scores.size() == 0) {
-    throw Error(ErrorKind::model_error, "The model gave the shape " + to_string(shape) +
-                                            "; a classifier needs one score for each class.");
+    throw model_error("The model gave the shape " + to_string(shape) +
+                      "; a classifier needs one score for each class.");
   }
   constexpr std::size_t work_of_a_row = 64;
   keep_to_deadline(work_of_a_row + scores.size());
@@ -93,9 +92,8 @@ Tensor embedding(const Tensor& states, Pooling pooling, const std::optional<Tens
                  bool unit_length) {
   const auto& shape = states.shape();
   if (shape.size() < 2 || shape.size() > 3 || states.size() == 0) {
-    throw Error(ErrorKind::model_error,
-                "The model gave the shape " + to_string(shape) +
-                    "; an embedder needs [rows, tokens, width] or [rows, width].");
+    throw model_error("The model gave the shape " + to_string(shape) +
+                      "; an embedder needs [rows, tokens, width] or [rows, width].");
   }
   const bool averages = shape.size() == 3 && pooling == Pooling::mean;
   const Shape counted{shape.front(), averages ? shape[1] : 1};

@@ -98,7 +98,7 @@ void RuntimeClient::post_init_error(const Error& error) {
 }
 
 int report_failed_start() {
-  const Error error(ErrorKind::init_error, current_error().what());
+  const Error error = init_error(current_error().what());
   log_line(std::string("The function cannot start. ") + error.what(), LogLevel::error);
   try {
     RuntimeClient().post_init_error(error);

@@ -48,7 +48,7 @@ class ScoreMap {
         best_(height_ * width_) {
     const auto given = planes.values<float>();
     if (!std::ranges::all_of(given, [](float score) { return std::isfinite(score); })) {
-      throw Error(ErrorKind::model_error, "The model gave NaN or infinite scores.");
+      throw model_error("The model gave NaN or infinite scores.");
     }
     const std::int64_t count = std::ssize(best_);
     for (std::int64_t at = 0; at < count; ++at) {
@@ -155,8 +155,8 @@ TaskFunction image_segmenter_task() {
       const Tensor planes = photos::output(service, rows.front(), "scores");
       const Shape& shape = planes.shape();
       if (shape.size() != 4 || shape[0] != 1 || shape[1] > UINT16_MAX || planes.size() == 0) {
-        throw Error(ErrorKind::model_error, "The model gave the shape " + to_string(shape) +
-                                                "; a segmenter needs [1, classes, height, width].");
+        throw model_error("The model gave the shape " + to_string(shape) +
+                          "; a segmenter needs [1, classes, height, width].");
       }
       const ScoreMap map(planes, photos::finding(service, "activation") == "none");
       if (!service.for_torchserve) return mask_of(service, map, at);

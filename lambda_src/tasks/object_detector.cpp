@@ -33,8 +33,8 @@ using Box = std::array<float, 4>;
 
 void require_shape(bool fits, const Tensor& tensor) {
   if (fits) return;
-  throw Error(ErrorKind::model_error, "The model gave the shape " + to_string(tensor.shape()) +
-                                          ", unlike the detections that it gave at build.");
+  throw model_error("The model gave the shape " + to_string(tensor.shape()) +
+                    ", unlike the detections that it gave at build.");
 }
 
 bool is_table(const Tensor& tensor) { return tensor.shape().size() == 3 && tensor.shape()[0] == 1; }
@@ -55,7 +55,7 @@ class Collector {
   void add(std::int64_t index, float score, Box box) {
     if (score < threshold_) return;
     if (!std::isfinite(score + box[0] + box[1] + box[2] + box[3])) {
-      throw Error(ErrorKind::model_error, "The model gave NaN or infinite scores or boxes.");
+      throw model_error("The model gave NaN or infinite scores or boxes.");
     }
     found_.push_back({index, score, box});
   }

@@ -10,9 +10,7 @@ namespace torchcdk::photos {
 Photo read(const TaskService& service, const Request& request) {
   Input input = service.inputs.front();
   const auto* decoder = service.inputs.front().decoder.target<ImageDecoder>();
-  if (decoder == nullptr) {
-    throw Error(ErrorKind::model_error, "This task needs an input with an `image_decoder`.");
-  }
+  if (decoder == nullptr) throw model_error("This task needs an input with an `image_decoder`.");
   Photo photo;
   input.decoder = [&](std::string_view file) {
     DecodedImage image = decoder->read(file);
@@ -26,8 +24,7 @@ Photo read(const TaskService& service, const Request& request) {
 const std::string& finding(const TaskService& service, std::string_view key) {
   const auto found = service.manifest.fit.findings.find(key);
   if (found == service.manifest.fit.findings.end()) {
-    throw Error(ErrorKind::model_error,
-                "The layer was not built for this task. Build both from the same settings.");
+    throw model_error("The layer was not built for this task. Build both from the same settings.");
   }
   return found->second;
 }

@@ -1,7 +1,6 @@
 #include "tasks/question_answerer.h"
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
 #include "tasks/texts.h"
@@ -29,8 +28,8 @@ struct AnswerSpan {
 std::vector<double> chances(const ModelOutput& output, const Passage& passage) {
   const Tensor floats = output.tensor.to(DType::f32);
   if (floats.size() < passage.first + passage.tokens.size()) {
-    throw Error(ErrorKind::model_error, "The model gave the shape " + to_string(floats.shape()) +
-                                            "; an answer needs a score for each token.");
+    throw model_error("The model gave the shape " + to_string(floats.shape()) +
+                      "; an answer needs a score for each token.");
   }
   const auto own = floats.values<float>().subspan(passage.first, passage.tokens.size());
   std::vector<float> logits(own.begin(), own.end());
@@ -93,16 +92,12 @@ TaskFunction question_answerer_task() {
     const auto question = tokenizer->tokens(fields.required_text("question"), window);
     std::string context(fields.required_text("context"));
     const auto tokens = texts::all_tokens(*tokenizer, context);
-    if (tokens.empty()) {
-      throw Error(ErrorKind::invalid_input, "Field \"context\": It has no words to answer with.");
-    }
+    if (tokens.empty()) throw bad_field("context", "It has no words to answer with.");
     const std::size_t room =
         window - std::min(window, question.size() + tokenizer->special_count(true));
     if (tokens.size() > room && room <= overlap) {
-      throw Error(ErrorKind::invalid_input,
-                  std::format("Field \"question\": It is too long to share a window of {} tokens "
-                              "with this context. Shorten it.",
-                              window));
+      throw bad_field("question", "It is too long to share a window of " + std::to_string(window) +
+                                      " tokens with this context. Shorten it.");
     }
 
     texts::Rows rows(service);

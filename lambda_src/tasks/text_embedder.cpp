@@ -15,9 +15,9 @@ TaskFunction text_embedder_task(const TextEmbedderOptions& options) {
     }
     const auto prompt = service.prompt_for(request).value_or(input.prompt);
     if (options.fixed_prompt && prompt != input.prompt) {
-      throw Error(ErrorKind::invalid_input,
-                  "The request asks for another prompt. This model leaves its prompt out of the "
-                  "embedding, so it takes only the `prompt` of its settings.");
+      throw invalid_input(
+          "The request asks for another prompt. This model leaves its prompt out of the "
+          "embedding, so it takes only the `prompt` of its settings.");
     }
     const auto text = texts::read_text(service, request, prompt);
     const auto framed = tokenizer->encode(text, std::nullopt, input.most_tokens, Cutting::side());

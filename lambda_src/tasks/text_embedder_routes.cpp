@@ -68,7 +68,7 @@ void embed_each(const peer::Call& call, const peer::Texts& texts,
         std::vector<float> values(kept.begin(), kept.end());
         if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
           call.context.model_failed = true;
-          throw Error(ErrorKind::model_error, "The model gave NaN or infinite values.");
+          throw model_error("The model gave NaN or infinite values.");
         }
         if (normalize && (width < whole.size() || !call.handler.has_task())) scale_to_unit(values);
         sink(index, values);

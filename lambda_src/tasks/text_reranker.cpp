@@ -22,7 +22,7 @@ struct Ranking {
       keep_to_deadline(sizeof(Tensor));
       const Tensor score = select_output(outputs, output->from).tensor.to(DType::f64);
       if (score.size() != 1 || !std::isfinite(score.values<double>().front())) {
-        throw Error(ErrorKind::model_error, "The model gave no single finite score for a text.");
+        throw model_error("The model gave no single finite score for a text.");
       }
       logits.push_back(score.values<double>().front());
     }

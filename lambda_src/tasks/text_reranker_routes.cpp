@@ -32,7 +32,7 @@ std::vector<Rank> ranks_of(const Reply& reply, std::size_t count) {
     keep_to_deadline(sizeof(ReplyField));
     const double index = number_of(record, "index");
     if (std::isnan(index) || index < 0 || index >= static_cast<double>(count)) {
-      throw Error(ErrorKind::model_error, "The handler ranked a text that was not sent.");
+      throw model_error("The handler ranked a text that was not sent.");
     }
     ranks.push_back(
         {static_cast<std::size_t>(index), static_cast<float>(number_of(record, "score"))});

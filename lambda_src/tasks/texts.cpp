@@ -20,9 +20,9 @@ constexpr std::size_t bytes_per_token = 3 * sizeof(std::int64_t);
 constexpr std::size_t bytes_per_row = 1024;  // what holds its tensors and its outputs
 
 [[noreturn]] void refuse_length() {
-  throw Error(ErrorKind::too_large,
-              "The request has more text than a quarter of the function's memory can hold as "
-              "tokens. Send less at a time, or raise its memory_size.");
+  throw too_large(
+      "The request has more text than a quarter of the function's memory can hold as "
+      "tokens. Send less at a time, or raise its memory_size.");
 }
 
 Tensor row_of(const auto& values) {
@@ -59,7 +59,7 @@ Rows::Rows(const TaskService& service)
 
 void Rows::add(const text::Framed& framed) {
   if (framed.ids.empty()) {
-    throw Error(ErrorKind::invalid_input, "The text has no tokens; the model needs at least one.");
+    throw invalid_input("The text has no tokens; the model needs at least one.");
   }
   if (framed.truncated) Cutting::note(most_tokens_);
   keep_to_deadline(bytes_per_row + framed.ids.size());
@@ -119,8 +119,7 @@ std::vector<double> softmax(std::span<const float> logits) {
   std::vector<double> values(logits.begin(), logits.end());
   for (double& value : values) value = std::exp(value - highest);
   const double total = std::reduce(values.begin(), values.end());
-  if (!std::isfinite(total))
-    throw Error(ErrorKind::model_error, "The model gave NaN or infinite scores.");
+  if (!std::isfinite(total)) throw model_error("The model gave NaN or infinite scores.");
   for (double& value : values) value /= total;
   return values;
 }

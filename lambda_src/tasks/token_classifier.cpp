@@ -89,8 +89,8 @@ struct EntityFinder {
     const Shape& shape = scores.shape();
     if (shape.size() != 3 || shape[2] == 0 ||
         std::cmp_less(shape[1], window.first + window.tokens.size())) {
-      throw Error(ErrorKind::model_error, "The model gave the shape " + to_string(shape) +
-                                              "; entities need [1, tokens, labels].");
+      throw model_error("The model gave the shape " + to_string(shape) +
+                        "; entities need [1, tokens, labels].");
     }
     const Tensor floats = scores.to(DType::f32);
     const auto width = static_cast<std::size_t>(shape[2]);

@@ -77,10 +77,10 @@ Error torch_error() {
         short_torch_message(native != nullptr ? native->what_without_backtrace() : error.what());
     if (cause.find("DefaultCPUAllocator") == std::string::npos &&
         cause.find("bad_alloc") == std::string::npos) {
-      return {ErrorKind::model_error, cause};
+      return model_error(cause);
     }
-    return {ErrorKind::too_large,
-            "The model ran out of memory. Send less, or raise the function's memory size."};
+    return too_large(
+        "The model ran out of memory. Send less, or raise the function's memory size.");
   }
 }
 
@@ -102,7 +102,7 @@ class TorchEngine final : public Engine {
     for (const auto& [name, tensor] : model_.run(arguments)) {
       outputs.push_back({name, from_torch(tensor)});
     }
-    if (outputs.empty()) throw Error(ErrorKind::model_error, "The model gave no tensor or number.");
+    if (outputs.empty()) throw model_error("The model gave no tensor or number.");
     return outputs;
   } catch (...) {
     throw torch_error();
@@ -121,8 +121,7 @@ class TorchEngine final : public Engine {
   Tensors gradients(const Tensors& inputs, std::string_view output, std::int64_t target) override
       try {
     if constexpr (!Model::has_gradients) {
-      throw Error(ErrorKind::invalid_input,
-                  "An AOTInductor model has no gradients, so it cannot be explained.");
+      throw invalid_input("An AOTInductor model has no gradients, so it cannot be explained.");
     }
     const at::AutoGradMode mode(true);
     std::vector<at::Tensor> leaves;
@@ -173,8 +172,7 @@ class TorchEngine final : public Engine {
                             std::int64_t index) {
     const auto found = std::ranges::find(outputs, name, &NamedTensors::value_type::first);
     if (found == outputs.end() || !found->second.requires_grad()) {
-      throw Error(ErrorKind::model_error,
-                  "The model's output \"" + std::string(name) + "\" has no gradient.");
+      throw model_error("The model's output \"" + std::string(name) + "\" has no gradient.");
     }
     return found->second.reshape({-1}).select(0, index);
   }
@@ -187,9 +185,8 @@ class TorchEngine final : public Engine {
 
 std::unique_ptr<Engine> libtorch_engine(const Manifest& manifest, const EngineOptions& options) {
   if (manifest.format != "torchscript" && manifest.format != "aotinductor") {
-    throw Error(ErrorKind::init_error,
-                "The layer holds a model of format \"" + manifest.format +
-                    "\", which libtorch cannot run. Build both from the same settings.");
+    throw init_error("The layer holds a model of format \"" + manifest.format +
+                     "\", which libtorch cannot run. Build both from the same settings.");
   }
   prepare_heap();
   GuardedTorchAllocator::install();
@@ -203,8 +200,8 @@ std::unique_ptr<Engine> libtorch_engine(const Manifest& manifest, const EngineOp
     throw;
   } catch (...) {
     const std::string kind = manifest.format == "aotinductor" ? "AOTInductor" : "TorchScript";
-    throw Error(ErrorKind::init_error, "Cannot load " + manifest.model.string() + " as " + kind +
-                                           ": " + torch_error().what());
+    throw init_error("Cannot load " + manifest.model.string() + " as " + kind + ": " +
+                     torch_error().what());
   }
 }
 

@@ -31,8 +31,8 @@ DType nearest_type(at::ScalarType type) {
   if (found != shared_types.end()) return found->first;
   if (at::isFloatingType(type)) return DType::f32;
   if (at::isIntegralType(type, /*includeBool=*/false)) return DType::i64;
-  throw Error(ErrorKind::model_error, std::string("The model gave a tensor of type ") +
-                                          c10::toString(type) + ", which a reply cannot hold.");
+  throw model_error(std::string("The model gave a tensor of type ") + c10::toString(type) +
+                    ", which a reply cannot hold.");
 }
 
 void collect(const c10::IValue& value, const std::string& name, NamedTensors& found) {

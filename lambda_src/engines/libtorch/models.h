@@ -50,8 +50,7 @@ class ScriptedModel {
     const auto file = manifest.verified(manifest.model.filename().string());
     if (!manifest.operators.empty() &&
         dlopen(manifest.verified(manifest.operators).c_str(), RTLD_NOW) == nullptr) {
-      throw Error(ErrorKind::init_error,
-                  std::string("Cannot load the model's operators: ") + dlerror());
+      throw init_error(std::string("Cannot load the model's operators: ") + dlerror());
     }
     torch::jit::Module module = torch::jit::load(file.string(), at::kCPU);
     module.eval();

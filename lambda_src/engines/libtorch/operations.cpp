@@ -13,7 +13,7 @@ namespace torchcdk {
 namespace {
 
 [[noreturn]] void refuse(const Operation& operation, const std::string& problem) {
-  throw Error(ErrorKind::model_error, "The operation \"" + operation.name + "\" " + problem + ".");
+  throw model_error("The operation \"" + operation.name + "\" " + problem + ".");
 }
 
 c10::OperatorHandle find_operator(const Operation& operation) {

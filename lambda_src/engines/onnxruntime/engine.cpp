@@ -76,16 +76,15 @@ class OnnxEngine final : public Engine {
     if (chain.empty()) return tensor;
     const auto found = operations_.find(field);
     if (found == operations_.end()) {
-      throw Error(ErrorKind::model_error,
-                  "The layer has no graph for the operations of \"" + std::string(field) +
-                      "\". Build the function and the layer from the same settings.");
+      throw model_error("The layer has no graph for the operations of \"" + std::string(field) +
+                        "\". Build the function and the layer from the same settings.");
     }
     return found->second.run({tensor}).front();
   }
 
   Tensors gradients(const Tensors& /*inputs*/, std::string_view /*output*/,
                     std::int64_t /*target*/) override {
-    throw Error(ErrorKind::model_error, "ONNX Runtime computes no gradients.");
+    throw model_error("ONNX Runtime computes no gradients.");
   }
 
   void start_profile() override {
@@ -111,9 +110,8 @@ std::unique_ptr<Engine> onnxruntime_engine(const Manifest& manifest,
   if (manifest.format != "onnx") {
     // With no layer at all, that is the fault to name.
     std::ignore = manifest.verified(manifest.model.filename());
-    throw Error(ErrorKind::init_error,
-                "The layer holds a model of format \"" + manifest.format +
-                    "\", which ONNX Runtime cannot run. Build both from the same settings.");
+    throw init_error("The layer holds a model of format \"" + manifest.format +
+                     "\", which ONNX Runtime cannot run. Build both from the same settings.");
   }
   prepare_heap();
   return std::make_unique<OnnxEngine>(manifest);

@@ -20,12 +20,12 @@ std::vector<const char*> c_strings(const std::vector<std::string>& names) {
 Error run_error(std::string_view message) {
   if (message.find("Failed to allocate memory") != std::string_view::npos ||
       message.find("bad_alloc") != std::string_view::npos) {
-    return {ErrorKind::too_large,
-            "The model ran out of memory. Send less, or raise the function's memory size."};
+    return too_large(
+        "The model ran out of memory. Send less, or raise the function's memory size.");
   }
   std::string line(message);
   std::ranges::replace(line, '\n', ' ');
-  return {ErrorKind::model_error, line};
+  return model_error(line);
 }
 
 }  // namespace
@@ -35,8 +35,7 @@ Graph::Graph(OnnxEnvironment& environment, const std::filesystem::path& path, Th
   try {
     session_ = open(std::nullopt);
   } catch (const Ort::Exception& error) {
-    throw Error(ErrorKind::init_error,
-                "Cannot load " + path.string() + " as an ONNX Runtime model: " + error.what());
+    throw init_error("Cannot load " + path.string() + " as an ONNX Runtime model: " + error.what());
   }
   input_names_ = session_.GetInputNames();
   output_names_ = session_.GetOutputNames();
@@ -63,9 +62,8 @@ Ort::Session Graph::open(const std::optional<std::filesystem::path>& profile) co
 
 Tensors Graph::run(const Tensors& inputs) try {
   if (inputs.size() != input_names_.size()) {
-    throw Error(ErrorKind::model_error, "The model takes " + std::to_string(input_names_.size()) +
-                                            " inputs, but was given " +
-                                            std::to_string(inputs.size()) + ".");
+    throw model_error("The model takes " + std::to_string(input_names_.size()) +
+                      " inputs, but was given " + std::to_string(inputs.size()) + ".");
   }
   std::vector<Ort::Value> values;
   values.reserve(inputs.size());

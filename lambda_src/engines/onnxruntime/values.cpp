@@ -62,9 +62,8 @@ Tensor from_ort(Ort::Value value, const Tensors& inputs) {
     case ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT64:
       return widened<std::uint64_t, std::int64_t>(value, DType::i64, shape);
     default:
-      throw Error(ErrorKind::model_error, "The model gave a tensor of ONNX element type " +
-                                              std::to_string(info.GetElementType()) +
-                                              ", which a reply cannot hold.");
+      throw model_error("The model gave a tensor of ONNX element type " +
+                        std::to_string(info.GetElementType()) + ", which a reply cannot hold.");
   }
 }
 

@@ -136,8 +136,7 @@ std::string_view HttpEvent::body(std::string& storage) const {
   const auto body = member(event_, "body");
   if (!body) return {};
   if (!body->is_string()) {
-    throw Error(ErrorKind::invalid_input,
-                "The event's body is " + std::string(kind_of(*body)) + ", not a string.");
+    throw invalid_input("The event's body is " + std::string(kind_of(*body)) + ", not a string.");
   }
   const auto encoded = member(event_, "isBase64Encoded");
   if (!encoded || !encoded->is_bool() || !bool(*encoded)) return std::string_view(*body);

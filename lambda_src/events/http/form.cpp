@@ -21,7 +21,7 @@ struct FormPart {
 };
 
 [[noreturn]] void refuse_form(const std::string& cause) {
-  throw Error(ErrorKind::invalid_input, "The form " + cause + ".");
+  throw invalid_input("The form " + cause + ".");
 }
 
 std::array<std::string_view, 3> field_names(const Spec& spec) {

@@ -77,7 +77,7 @@ class Exchange {
 
   HttpReply explanation(Payload& payload) {
     if (payload.has_records()) {
-      throw Error(ErrorKind::invalid_input, "An explanation takes one request, not a batch.");
+      throw invalid_input("An explanation takes one request, not a batch.");
     }
     negotiate(accept_, {json});
     return {.body = torchserve_explanation(explain(handler_, payload.request(), context_), limit_)};
@@ -125,8 +125,8 @@ HttpReply post(Handler& handler, const HttpEvent& event, HttpRoute& route, Conte
   }
   for (const auto name : event.query_names()) {
     if (!is_option(handler.spec(), name)) continue;
-    throw Error(ErrorKind::invalid_input, "The query string has the option " + json_string(name) +
-                                              ", which is read only from a JSON body.");
+    throw invalid_input("The query string has the option " + json_string(name) +
+                        ", which is read only from a JSON body.");
   }
   context.reply_bytes = event.reply_limit();
   if (auto reply = answer_peer(handler, event, route, context)) return {.body = std::move(*reply)};

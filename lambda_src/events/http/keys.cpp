@@ -34,10 +34,9 @@ std::vector<Sha256> read_key_hashes(std::string_view text) {
     const auto hash = digest_from_hex(trimmed(take_until(text, ',')));
     if (!hash) {
       // The entry is not quoted, since it may be a key that was pasted in place of its hash.
-      throw Error(ErrorKind::init_error,
-                  "Entry " + std::to_string(hashes.size() + 1) +
-                      " of TORCHCDK_KEY_HASHES is not a SHA-256 of 64 hex digits, so no key is "
-                      "accepted. `torchcdk key` prints a key and its hash.");
+      throw init_error("Entry " + std::to_string(hashes.size() + 1) +
+                       " of TORCHCDK_KEY_HASHES is not a SHA-256 of 64 hex digits, so no key is "
+                       "accepted. `torchcdk key` prints a key and its hash.");
     }
     hashes.push_back(*hash);
   }

@@ -70,9 +70,7 @@ std::string described_outputs(const Handler& handler) {
 Json instances_of(Json body) {
   auto items = member(body, "instances");
   if (!items) items = member(body, "inputs");
-  if (!items || !items->is_array()) {
-    throw Error(ErrorKind::invalid_input, "Expected \"instances\" to be a list.");
-  }
+  if (!items || !items->is_array()) throw invalid_input("Expected \"instances\" to be a list.");
   return *items;
 }
 

@@ -13,10 +13,6 @@
 namespace torchcdk::kserve {
 namespace {
 
-[[noreturn]] void refuse_tensors(const std::string& message) {
-  throw Error(ErrorKind::invalid_input, message);
-}
-
 struct Given {
   std::string name;
   Shape shape;
@@ -33,7 +29,8 @@ void refuse_extensions(Json tensor) {
   const auto parameters = member(tensor, "parameters");
   for (const std::string name : {"classification", "shared_memory_region"}) {
     if (parameters && member(*parameters, name)) {
-      refuse_tensors("The function does not have the extension that \"" + name + "\" asks for.");
+      throw invalid_input("The function does not have the extension that \"" + name +
+                          "\" asks for.");
     }
   }
 }
@@ -45,7 +42,7 @@ Given given_tensor(Json input) {
   Given given{std::string(string_member(input, "name").value_or(""))};
   const auto subject = "The input " + json_string(given.name);
   if (!data || !shape || !shape->is_array()) {
-    refuse_tensors(subject + " needs a \"shape\" and its \"data\".");
+    throw invalid_input(subject + " needs a \"shape\" and its \"data\".");
   }
   gather(*data, given.values);
   for (const Json size : simdjson::dom::array(*shape)) {
@@ -61,8 +58,8 @@ Given given_tensor(Json input) {
   if (given.shape.size() > limits::json_depth / 4 ||
       std::ranges::any_of(given.shape, [](auto size) { return size < 1; }) ||
       element_count(given.shape) != given.values.size()) {
-    refuse_tensors(subject + " has " + std::to_string(given.values.size()) +
-                   " values, which do not fill its \"shape\".");
+    throw invalid_input(subject + " has " + std::to_string(given.values.size()) +
+                        " values, which do not fill its \"shape\".");
   }
   return given;
 }
@@ -169,7 +166,7 @@ std::vector<Flat> stacked_flats(const Spec& spec, std::span<const Reply> replies
     } else if (std::ranges::equal(all, flats, {}, &Flat::shape, &Flat::shape)) {
       for (std::size_t i = 0; i < all.size(); ++i) all[i].data += flats[i].data;
     } else {
-      refuse_tensors("The items' answers differ in size, so no tensor holds them. Send one.");
+      throw invalid_input("The items' answers differ in size, so no tensor holds them. Send one.");
     }
     for (const Flat& flat : all) check_reply_size(flat.data.size(), max_bytes);
   }
@@ -185,8 +182,8 @@ std::vector<Flat> chosen_flats(const std::vector<Flat>& flats, simdjson::dom::ar
     const auto name = string_member(output, "name").value_or("");
     const auto found = std::ranges::find(flats, name, &Flat::name);
     if (found == flats.end() || chosen.size() == flats.size()) {
-      refuse_tensors("\"outputs\" may name each of these once: " + join(flats, ", ", &Flat::name) +
-                     ".");
+      throw invalid_input(
+          "\"outputs\" may name each of these once: " + join(flats, ", ", &Flat::name) + ".");
     }
     chosen.push_back(*found);
   }
@@ -204,7 +201,7 @@ std::string_view datatype_of(DType type) {
 Requests requests_of(const Spec& spec, Json body) {
   const auto inputs = member(body, "inputs");
   if (!inputs || !inputs->is_array() || simdjson::dom::array(*inputs).size() == 0) {
-    refuse_tensors("Expected \"inputs\" to be a list of tensors.");
+    throw invalid_input("Expected \"inputs\" to be a list of tensors.");
   }
   if (const auto wanted = member(body, "outputs"); wanted && wanted->is_array()) {
     for (const Json output : simdjson::dom::array(*wanted)) refuse_extensions(output);

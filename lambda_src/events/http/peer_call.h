@@ -62,8 +62,8 @@ const Value& value_of(const Reply& reply, std::string_view name) {
     const auto* value = std::get_if<Value>(&field.value);
     if (value != nullptr && field.name == name) return *value;
   }
-  throw Error(ErrorKind::model_error,
-              "The handler's reply lacks the \"" + std::string(name) + "\" that this route needs.");
+  throw model_error("The handler's reply lacks the \"" + std::string(name) +
+                    "\" that this route needs.");
 }
 
 }  // namespace torchcdk::peer

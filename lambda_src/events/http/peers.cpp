@@ -30,8 +30,8 @@ bool is_marked(const PeerRoute& route, Json body) {
 
 std::string adapted(const HttpRoute& route, const peer::Call& call) {
   if (!call.body.is_object()) {
-    throw Error(ErrorKind::invalid_input,
-                "The body is " + std::string(kind_of(call.body)) + "; expected a JSON object.");
+    throw invalid_input("The body is " + std::string(kind_of(call.body)) +
+                        "; expected a JSON object.");
   }
   switch (route.endpoint) {
     case Endpoint::kserve_predict:

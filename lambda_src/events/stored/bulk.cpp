@@ -61,8 +61,8 @@ std::string plan_file(const Work& work, Json job, Json progress) {
     for (const Slice& slice : slicer.cut(piece, finished, next, totals))
       plan += slice.to_json() + "\n";
     if (!finished && next.offset == offset) {
-      throw Error(ErrorKind::too_large, std::format("Row {} of {} is longer than {} bytes.",
-                                                    next.row, file.uri(), piece_bytes));
+      throw too_large(
+          std::format("Row {} of {} is longer than {} bytes.", next.row, file.uri(), piece_bytes));
     }
     const Milliseconds left = work.context.time_left();
     has_time = left > 2 * (before - left);
@@ -116,9 +116,7 @@ class Step {
         batch_(read_batch(work, job_, list_field(event, "items"))),
         progress_(progress_of(object_field(event, "progress"))),
         first_(progress_.done) {
-    if (first_ > batch_->size()) {
-      throw Error(ErrorKind::invalid_input, "The event's progress lies past its batch.");
-    }
+    if (first_ > batch_->size()) throw invalid_input("The event's progress lies past its batch.");
   }
 
   std::string score() {
@@ -134,7 +132,7 @@ class Step {
 
   std::string recover(Json failure) {
     if (progress_.singly && first_ < batch_->size()) {
-      add(batch_->line(first_, {ErrorKind::model_error, failure_message(failure)}), true);
+      add(batch_->line(first_, model_error(failure_message(failure))), true);
     }
     progress_.singly = true;
     return finish();
@@ -144,7 +142,7 @@ class Step {
   /// Throws to leave this input and the rest to the next step.
   void take(const std::string& line, const Error* error) {
     if (error != nullptr && is_transient(*error)) throw *error;
-    if (part_.size() > max_object_bytes()) throw Error(ErrorKind::too_large, "The part is full.");
+    if (part_.size() > max_object_bytes()) throw too_large("The part is full.");
     add(line, error != nullptr);
   }
 

@@ -193,9 +193,9 @@ bool wants_csv(const Spec& spec, Json job) {
   if (bare_type(*accept) == "text/csv" && spec.table && !key.empty() && !key.ends_with('/')) {
     return true;
   }
-  throw Error(ErrorKind::invalid_input,
-              "A job's \"accept\" is application/jsonlines, or text/csv for one file that a table "
-              "task scores.");
+  throw invalid_input(
+      "A job's \"accept\" is application/jsonlines, or text/csv for one file that a table "
+      "task scores.");
 }
 
 std::unique_ptr<Batch> read_batch(const Work& work, Json job, simdjson::dom::array items) {

@@ -6,8 +6,8 @@ namespace torchcdk {
 namespace {
 
 Error misshapen(std::string_view key, std::string_view expected) {
-  return {ErrorKind::invalid_input,
-          std::format("The event's field \"{}\" is missing or is not {}.", key, expected)};
+  return invalid_input(
+      std::format("The event's field \"{}\" is missing or is not {}.", key, expected));
 }
 
 }  // namespace

@@ -14,10 +14,10 @@ constexpr std::size_t downloads_at_once = 32;
 
 void check_size(std::uint64_t size) {
   if (size <= max_object_bytes()) return;
-  throw Error(ErrorKind::too_large,
-              std::format("The object has {} bytes, and this function reads at most {}. Split it, "
-                          "or score its rows with a bulk job.",
-                          size, max_object_bytes()));
+  throw too_large(
+      std::format("The object has {} bytes, and this function reads at most {}. Split it, "
+                  "or score its rows with a bulk job.",
+                  size, max_object_bytes()));
 }
 
 /// How many of the first objects to hold in memory together.

@@ -47,9 +47,9 @@ Slicer::Slicer(const Spec& spec, const Location& file, std::string_view head,
     : most_rows_(most_rows) {
   const bool is_csv = is_csv_file(file);
   if (head.find('\0') != std::string_view::npos) {
-    throw Error(ErrorKind::invalid_input,
-                file.uri() + " holds zero bytes, as UTF-16, workbooks and compressed files do. " +
-                    "Save it as plain UTF-8.");
+    throw invalid_input(file.uri() +
+                        " holds zero bytes, as UTF-16, workbooks and compressed files do. " +
+                        "Save it as plain UTF-8.");
   }
   const std::string_view text = without_utf8_mark(head);
   start_.offset = head.size() - text.size();

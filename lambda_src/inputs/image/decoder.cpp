@@ -44,8 +44,8 @@ DecodedImage read_any_format(std::string_view file, const ImageOptions& options)
   }
   if (file.starts_with("GIF8")) return image::read_gif(file, options);
   if (file.starts_with("BM")) return image::read_bmp(file, options);
-  throw Error(ErrorKind::invalid_input, "Expected a JPEG, PNG, WebP, GIF or BMP image, but got " +
-                                            std::string(describe_foreign_file(file)) + ".");
+  throw invalid_input("Expected a JPEG, PNG, WebP, GIF or BMP image, but got " +
+                      std::string(describe_foreign_file(file)) + ".");
 }
 
 std::optional<ImageSize> planned_size(const std::optional<Setting>& size) {

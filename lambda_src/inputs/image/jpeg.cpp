@@ -47,8 +47,8 @@ void fail_if_data_is_lost(j_common_ptr jpeg, int /*level*/) {
 void limit_scans(j_common_ptr jpeg) {
   keep_to_deadline(reinterpret_cast<j_decompress_ptr>(jpeg)->image_width);
   if (reinterpret_cast<j_decompress_ptr>(jpeg)->input_scan_number <= most_scans) return;
-  throw Error(ErrorKind::too_large, "The JPEG file has more than " + std::to_string(most_scans) +
-                                        " progressive scans. Save it again with fewer.");
+  throw too_large("The JPEG file has more than " + std::to_string(most_scans) +
+                  " progressive scans. Save it again with fewer.");
 }
 
 Orientation orientation_of(const jpeg_decompress_struct& jpeg) {

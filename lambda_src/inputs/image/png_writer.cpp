@@ -12,7 +12,7 @@ namespace torchcdk::image {
 namespace {
 
 [[noreturn]] void fail_to_write(png_structp /*png*/, png_const_charp message) {
-  throw Error(ErrorKind::model_error, std::string("The mask cannot be written: ") + message);
+  throw model_error(std::string("The mask cannot be written: ") + message);
 }
 
 void append_bytes(png_structp png, png_bytep bytes, std::size_t count) {

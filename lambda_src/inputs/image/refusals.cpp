@@ -9,13 +9,12 @@
 namespace torchcdk::image {
 
 Error truncated(std::string_view format) {
-  return {ErrorKind::invalid_input,
-          "The " + std::string(format) + " file is truncated. Send the whole file."};
+  return invalid_input("The " + std::string(format) + " file is truncated. Send the whole file.");
 }
 
 Error unreadable(std::string_view format, std::string_view cause) {
-  return {ErrorKind::invalid_input,
-          "The " + std::string(format) + " file cannot be read: " + std::string(cause) + "."};
+  return invalid_input("The " + std::string(format) +
+                       " file cannot be read: " + std::string(cause) + ".");
 }
 
 void require_pixels(ImageSize size) {
@@ -23,12 +22,12 @@ void require_pixels(ImageSize size) {
     return "The image is " + std::to_string(size.width) + "x" + std::to_string(size.height);
   };
   if (size.width <= 0 || size.height <= 0) {
-    throw Error(ErrorKind::invalid_input, described() + ", so it has no pixels.");
+    throw invalid_input(described() + ", so it has no pixels.");
   }
   if (size.width > static_cast<std::int64_t>(limits::image_pixels) / size.height) {
-    throw Error(ErrorKind::too_large, described() + ", which is over the limit of " +
-                                          std::to_string(limits::image_pixels / 1'000'000) +
-                                          " megapixels. Scale it down first.");
+    throw too_large(described() + ", which is over the limit of " +
+                    std::to_string(limits::image_pixels / 1'000'000) +
+                    " megapixels. Scale it down first.");
   }
 }
 
@@ -38,9 +37,9 @@ void require_memory(std::int64_t bytes) {
     if (!has_room(bytes)) throw std::bad_alloc();
     return;
   }
-  throw Error(ErrorKind::too_large, "Decoding the image takes " + std::to_string(bytes) +
-                                        " bytes, and the limit is " + std::to_string(limit) +
-                                        ". Scale it down, or give the function more memory.");
+  throw too_large("Decoding the image takes " + std::to_string(bytes) +
+                  " bytes, and the limit is " + std::to_string(limit) +
+                  ". Scale it down, or give the function more memory.");
 }
 
 }  // namespace torchcdk::image

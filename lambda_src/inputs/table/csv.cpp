@@ -70,7 +70,7 @@ void CsvReader::take_record(const CsvRecord& record) {
 
 std::variant<Tensor, std::string, Error> CsvReader::read(const CsvRecord& record) const {
   if (const auto fault = record.fault(layout_->width); !fault.empty()) {
-    return Error(ErrorKind::invalid_input, record.name() + " " + fault + ".");
+    return invalid_input(record.name() + " " + fault + ".");
   }
   const auto& sources = layout_->sources;
   if (input_->encoding == Encoding::text) return std::string(record.raw(sources.front()));
@@ -79,13 +79,12 @@ std::variant<Tensor, std::string, Error> CsvReader::read(const CsvRecord& record
   for (std::size_t i = 0; i < sources.size(); ++i) {
     try {
       if (!store(numbers_->read(record.cell(sources[i]), row.type()), row, i)) {
-        throw Error(ErrorKind::invalid_input, misfit(row.type()));
+        throw invalid_input(misfit(row.type()));
       }
     } catch (const Error& cause) {
       const auto column =
           input_->columns.empty() ? std::to_string(i + 1) : json_string(input_->columns[i]);
-      return Error(ErrorKind::invalid_input,
-                   record.name() + ", column " + column + " " + cause.what() + ".");
+      return invalid_input(record.name() + ", column " + column + " " + cause.what() + ".");
     }
   }
   return row;
@@ -98,7 +97,7 @@ Tensor read_csv(std::string_view bytes, const Input& input) {
   CsvReader reader(input, [&](const CsvRow& row) {
     const auto tensor = std::get<Tensor>(row.request());
     if (values.size() + tensor.bytes().size() > most_bytes) {
-      throw Error(ErrorKind::too_large, "The CSV file is too large for one tensor. Split it.");
+      throw too_large("The CSV file is too large for one tensor. Split it.");
     }
     values.insert(values.end(), tensor.bytes().begin(), tensor.bytes().end());
     ++shape[0];
@@ -106,7 +105,7 @@ Tensor read_csv(std::string_view bytes, const Input& input) {
   });
   reader.read_whole(bytes);
   if (const auto row = reader.totals().row(); row > 0) throw totals_error(row);
-  if (values.empty()) throw Error(ErrorKind::invalid_input, "The CSV file has no row of numbers.");
+  if (values.empty()) throw invalid_input("The CSV file has no row of numbers.");
   Tensor table(input.type, shape);
   std::ranges::copy(values, table.bytes().begin());
   return table;

@@ -14,7 +14,7 @@ namespace torchcdk {
 namespace {
 
 [[noreturn]] void refuse_header(const CsvRecord& record, const std::string& cause) {
-  throw Error(ErrorKind::invalid_input, record.name() + " " + cause + ".");
+  throw invalid_input(record.name() + " " + cause + ".");
 }
 
 bool is_header(const CsvRecord& record) {
@@ -110,13 +110,13 @@ std::optional<CsvRecord> first_record(std::string_view head, char delimiter) {
 
 void refuse_binary(std::string_view head) {
   if (head.starts_with("PK\x03\x04") || head.starts_with("\xD0\xCF\x11\xE0")) {
-    throw Error(ErrorKind::invalid_input, "The file is a workbook or a zip. Save it as CSV.");
+    throw invalid_input("The file is a workbook or a zip. Save it as CSV.");
   }
   if (head.starts_with("\x1F\x8B")) {
-    throw Error(ErrorKind::invalid_input, "The CSV file is compressed. Send it unpacked.");
+    throw invalid_input("The CSV file is compressed. Send it unpacked.");
   }
   if (head.find('\0') != std::string_view::npos) {
-    throw Error(ErrorKind::invalid_input, "The CSV file holds zero bytes. Save it as UTF-8.");
+    throw invalid_input("The CSV file holds zero bytes. Save it as UTF-8.");
   }
 }
 

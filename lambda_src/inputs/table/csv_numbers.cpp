@@ -14,10 +14,6 @@ namespace {
 
 constexpr std::string_view unicode_minus = "\xE2\x88\x92";
 
-[[noreturn]] void refuse_cell(const std::string& cause) {
-  throw Error(ErrorKind::invalid_input, cause);
-}
-
 /// Takes a comma, if there is one, as the decimal mark.
 std::optional<Number> parse_cell(std::string_view cell) {
   if (const auto integer = parse_number<std::int64_t>(cell)) return *integer;
@@ -76,9 +72,10 @@ std::optional<Number> parse_spaced(std::string_view cell) {
 }
 
 [[noreturn]] void refuse_doubtful(char mark) {
-  refuse_cell(std::string("has a '") + mark +
-              "' that may mark decimals or thousands; save the file with commas between cells, "
-              "decimal points and no thousands separators");
+  throw invalid_input(
+      std::string("has a '") + mark +
+      "' that may mark decimals or thousands; save the file with commas between cells, "
+      "decimal points and no thousands separators");
 }
 
 bool is_missing(std::string_view cell) {
@@ -100,13 +97,15 @@ void CsvNumbers::observe(std::string_view cell) {
 Number CsvNumbers::read(std::string_view cell, DType type) const {
   const auto number = parse_cell(cell);
   if (!number) {
-    if (cell.empty()) refuse_cell("is empty");
-    if (is_missing(cell)) refuse_cell("is marked as missing");
-    refuse_cell("is not a plain number; leave out units and thousands separators");
+    if (cell.empty()) throw invalid_input("is empty");
+    if (is_missing(cell)) throw invalid_input("is marked as missing");
+    throw invalid_input("is not a plain number; leave out units and thousands separators");
   }
   if (const auto mark = doubtful_mark(cell); mark && mark != decimal_mark()) refuse_doubtful(*mark);
   const auto* real = std::get_if<double>(&*number);
-  if (real != nullptr && !is_floating(type) && std::abs(*real) >= 0x1p53) refuse_cell(misfit(type));
+  if (real != nullptr && !is_floating(type) && std::abs(*real) >= 0x1p53) {
+    throw invalid_input(misfit(type));
+  }
   return *number;
 }
 
@@ -138,7 +137,7 @@ std::optional<double> CsvNumbers::find(std::string_view cell) const {
 double CsvNumbers::read_grouped(std::string_view cell) const {
   if (const auto number = find(cell)) return *number;
   if (const auto mark = doubtful_mark(cell); mark && parse_cell(cell)) refuse_doubtful(*mark);
-  refuse_cell("is not a plain number; leave out units and signs of currency");
+  throw invalid_input("is not a plain number; leave out units and signs of currency");
 }
 
 // Where a thousand is written as 1.000, cells are not split by commas.

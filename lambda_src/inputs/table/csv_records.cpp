@@ -48,15 +48,14 @@ void CsvSplitter::feed(std::string_view text) {
   for (const char c : text) {
     take(c);
     if (record_.text.size() + record_.ends.size() > limits::request_bytes) {
-      throw Error(ErrorKind::too_large,
-                  record_.name() + " is over 6 MB long. Is a quote left open?");
+      throw too_large(record_.name() + " is over 6 MB long. Is a quote left open?");
     }
   }
 }
 
 void CsvSplitter::finish() {
   if (state_ == State::quoted) {
-    throw Error(ErrorKind::invalid_input, record_.name() + " opens a quote that never closes.");
+    throw invalid_input(record_.name() + " opens a quote that never closes.");
   }
   end_record();
 }

@@ -64,7 +64,7 @@ CsvTotals CsvTotals::from_json(Json json) {
   std::uint64_t row = 0;
   if (json["count"].get(count) != simdjson::SUCCESS || json["row"].get(row) != simdjson::SUCCESS ||
       json["sums"].get(sums) != simdjson::SUCCESS) {
-    throw Error(ErrorKind::invalid_input, "The event's \"totals\" are not a file's sums.");
+    throw invalid_input("The event's \"totals\" are not a file's sums.");
   }
   totals.count_ = count;
   totals.row_ = row;
@@ -75,10 +75,10 @@ CsvTotals CsvTotals::from_json(Json json) {
 }
 
 Error totals_error(std::optional<std::size_t> row) {
-  return {ErrorKind::invalid_input,
-          (row ? std::format("CSV row {}", *row) : "The row") +
-              " holds the sums of the rows above it. Delete it if it is a row of totals, or move "
-              "it up if it is data."};
+  return invalid_input(
+      (row ? std::format("CSV row {}", *row) : "The row") +
+      " holds the sums of the rows above it. Delete it if it is a row of totals, or move "
+      "it up if it is data.");
 }
 
 }  // namespace torchcdk

@@ -32,7 +32,7 @@ struct NpyHeader {
 constexpr std::size_t most_axes = 64;  // NumPy's own limit
 
 [[noreturn]] void refuse_npy(const std::string& cause) {
-  throw Error(ErrorKind::invalid_input, "The NPY file " + cause + ".");
+  throw invalid_input("The NPY file " + cause + ".");
 }
 
 [[noreturn]] void refuse_npy_syntax() { refuse_npy("has a damaged header"); }
@@ -198,11 +198,10 @@ Tensor read_npy(std::string_view bytes, DType type) {
   const std::size_t count = element_count(header.shape);
   if (header.data.size() / header.item_bytes != count ||
       header.data.size() % header.item_bytes != 0) {
-    throw Error(ErrorKind::invalid_input, "The NPY file has " + std::to_string(header.data.size()) +
-                                              " bytes of data, but its shape " +
-                                              to_string(header.shape) + " needs " +
-                                              std::to_string(count) + " values of " +
-                                              std::to_string(header.item_bytes) + " bytes.");
+    throw invalid_input("The NPY file has " + std::to_string(header.data.size()) +
+                        " bytes of data, but its shape " + to_string(header.shape) + " needs " +
+                        std::to_string(count) + " values of " + std::to_string(header.item_bytes) +
+                        " bytes.");
   }
   Tensor tensor(type, header.shape);
   if (count > 0 && is_stored_as(header, type)) {
@@ -212,8 +211,8 @@ Tensor read_npy(std::string_view bytes, DType type) {
   for (std::size_t i = 0; i < count; ++i) {
     const auto place = header.fortran_order ? fortran_index(header.shape, i) : i;
     if (!store(npy_element(header, place), tensor, i)) {
-      throw Error(ErrorKind::invalid_input,
-                  "Element " + std::to_string(i) + " of the NPY file " + misfit(type) + ".");
+      throw invalid_input("Element " + std::to_string(i) + " of the NPY file " + misfit(type) +
+                          ".");
     }
   }
   return tensor;

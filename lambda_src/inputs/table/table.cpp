@@ -18,10 +18,6 @@ namespace {
 
 constexpr double unknown_category = -1;
 
-[[noreturn]] void refuse_value(const std::string& cause) {
-  throw Error(ErrorKind::invalid_input, cause);
-}
-
 bool marks_a_gap(std::string_view text) {
   constexpr std::array marks{"", "na", "nan", "n/a", "#n/a", "<na>", "null", "none"};
   if (text.size() > 4 || (!text.empty() && is_digit(text.front()))) return false;
@@ -32,7 +28,7 @@ bool marks_a_gap(std::string_view text) {
 void require_utf8(std::string_view text, bool allows_replaced) {
   if (!simdutf::validate_utf8(text.data(), text.size()) ||
       (!allows_replaced && text.find("\xEF\xBF\xBD") != std::string_view::npos)) {
-    refuse_value("is not UTF-8 text; save the file as CSV UTF-8");
+    throw invalid_input("is not UTF-8 text; save the file as CSV UTF-8");
   }
 }
 
@@ -41,8 +37,8 @@ std::optional<std::string_view> cell_text(const Cell& cell) {
   const auto* json = std::get_if<Json>(&cell);
   if (json == nullptr || json->is_null()) return "";
   if (json->is_array() || json->is_object()) {
-    refuse_value("is " + std::string(kind_of(*json)) +
-                 ", not one value; from pandas, send orient=\"split\" or \"records\"");
+    throw invalid_input("is " + std::string(kind_of(*json)) +
+                        ", not one value; from pandas, send orient=\"split\" or \"records\"");
   }
   if (json->is_string()) return without_spaces(json->get_string().value_unsafe());
   return std::nullopt;
@@ -139,7 +135,7 @@ std::optional<double> Table::index_of(const Column& column, const Cell& cell) {
   if (const auto index = category(column, *text)) return index;
   if (marks_a_gap(*text)) return std::nullopt;
   require_utf8(*text, false);
-  if (!column.ignores_unknown) refuse_value("is none of its `categories`");
+  if (!column.ignores_unknown) throw invalid_input("is none of its `categories`");
   return unknown_category;
 }
 
@@ -147,12 +143,12 @@ double Table::value_of(const Column& column, const Cell& cell, const CsvNumbers&
   auto given = column.exact.empty() ? cell_number(cell, numbers) : index_of(column, cell);
   if (!given && column.fill && std::isnan(*column.fill)) return *column.fill;
   if (!given) given = column.fill;
-  if (!given) refuse_value("is missing, and has no `fill`");
+  if (!given) throw invalid_input("is missing, and has no `fill`");
   if (column.is_one_hot) return *given;
   const double value = (*given - column.mean) / column.stddev;
-  if (!std::isfinite(value)) refuse_value("is not a finite number");
+  if (!std::isfinite(value)) throw invalid_input("is not a finite number");
   if (!fits_type(value, column.type) || (!is_floating(column.type) && std::abs(value) >= 0x1p53)) {
-    refuse_value(misfit(column.type));
+    throw invalid_input(misfit(column.type));
   }
   return value;
 }

@@ -26,8 +26,8 @@ TableFile::TableFile(const Table& table, std::string_view head) : table_(&table)
     search(head, head.size() - rest.size(), delimiter);
   }
   if (best_ == 0) {
-    throw Error(ErrorKind::invalid_input, "The CSV file has no header with the column " +
-                                              json_string(table.names().front()) + ".");
+    throw invalid_input("The CSV file has no header with the column " +
+                        json_string(table.names().front()) + ".");
   }
   numbers_ = CsvNumbers(delimiter_);
   if (best_ == 1) {
@@ -107,9 +107,8 @@ void TableFile::refuse_rows_above_header(std::string_view text) const {
   CsvSplitter splitter(delimiter_, [&](const CsvRecord& record) {
     if (record.number >= header_row || !(is_row(record, header_) || is_row(record, in_order)))
       return;
-    throw Error(ErrorKind::invalid_input,
-                record.name() + " holds data, but stands above the header in row " +
-                    std::to_string(header_row) + ". Move it below, or delete it.");
+    throw invalid_input(record.name() + " holds data, but stands above the header in row " +
+                        std::to_string(header_row) + ". Move it below, or delete it.");
   });
   splitter.feed(text);
 }
@@ -135,7 +134,7 @@ void TableFile::read(std::string_view rows, std::size_t first_row, const RowSink
     TableRow row = table_->read(cells, numbers_);
     row.number = record.number;
     if (const auto fault = record.fault(header_.width); !fault.empty()) {
-      row.values = Error(ErrorKind::invalid_input, "The row " + fault + ".");
+      row.values = invalid_input("The row " + fault + ".");
     }
     sink(std::move(row));
   });

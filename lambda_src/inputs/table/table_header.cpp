@@ -20,8 +20,8 @@ std::size_t TableHeader::found() const {
 void TableHeader::refuse_repeats(const Table& table, const std::string& subject) const {
   for (std::size_t name = 0; name < places.size(); ++name) {
     if (places[name].size() < 2) continue;
-    throw Error(ErrorKind::invalid_input,
-                subject + " more than one column " + json_string(table.names()[name]) + ".");
+    throw invalid_input(subject + " more than one column " + json_string(table.names()[name]) +
+                        ".");
   }
 }
 
@@ -29,17 +29,15 @@ void TableHeader::require(const Table& table, const std::string& subject) const 
   refuse_repeats(table, subject);
   for (std::size_t name = 0; name < table.needed(); ++name) {
     if (!places[name].empty()) continue;
-    throw Error(ErrorKind::invalid_input,
-                subject + " no column " + json_string(table.names()[name]) + ".");
+    throw invalid_input(subject + " no column " + json_string(table.names()[name]) + ".");
   }
 }
 
 void TableHeader::require_kept(const Table& table, const std::string& subject) const {
   for (const std::size_t name : table.kept()) {
     if (!places[name].empty()) continue;
-    throw Error(ErrorKind::invalid_input, subject + " no column " +
-                                              json_string(table.names()[name]) +
-                                              ", which `keep` copies into each reply.");
+    throw invalid_input(subject + " no column " + json_string(table.names()[name]) +
+                        ", which `keep` copies into each reply.");
   }
 }
 
@@ -47,10 +45,9 @@ std::optional<Error> TableHeader::misspelling(const Table& table, const CsvRecor
   const auto near = find_near_name(names, table.names(), places, table.needed());
   if (!near) return std::nullopt;
   const auto column = json_string(table.names()[near->name]);
-  return Error(ErrorKind::invalid_input, "The row has no column " + column + ", but has " +
-                                             json_string(names.cell(near->cell)) +
-                                             ". Correct that name, or send " + column +
-                                             " as null if its value is missing.");
+  return invalid_input("The row has no column " + column + ", but has " +
+                       json_string(names.cell(near->cell)) + ". Correct that name, or send " +
+                       column + " as null if its value is missing.");
 }
 
 }  // namespace torchcdk

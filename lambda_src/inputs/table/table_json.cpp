@@ -20,7 +20,7 @@ const CsvNumbers& quoted_numbers() {
 }
 
 TableRow refused_row(const Table& table, const std::string& message) {
-  return {Error(ErrorKind::invalid_input, message), std::vector<KeptValue>(table.kept().size())};
+  return {invalid_input(message), std::vector<KeptValue>(table.kept().size())};
 }
 
 /// Reads one row after another, and matches names again only when they change.
@@ -29,7 +29,7 @@ class JsonRows {
   JsonRows(const Table& table, std::optional<Json> columns) : table_(&table) {
     if (!columns) return;
     if (!columns->is_array()) {
-      throw Error(ErrorKind::invalid_input, "The request's \"columns\" are not a list of names.");
+      throw invalid_input("The request's \"columns\" are not a list of names.");
     }
     CsvRecord header;
     for (const Json name : simdjson::dom::array(*columns)) {
@@ -76,15 +76,14 @@ class JsonRows {
 
   const TableHeader& take_list(Json row) {
     if (!row.is_array()) {
-      throw Error(ErrorKind::invalid_input, "The row is " + std::string(kind_of(row)) +
-                                                "; expected an object with a key for each column.");
+      throw invalid_input("The row is " + std::string(kind_of(row)) +
+                          "; expected an object with a key for each column.");
     }
     if (listed_.places.empty()) listed_ = TableHeader(*table_);
     for (const Json value : simdjson::dom::array(row)) values_.push_back(value);
     if (values_.size() != listed_.width) {
-      throw Error(ErrorKind::invalid_input, "The row has " + std::to_string(values_.size()) +
-                                                " values, but there are " +
-                                                std::to_string(listed_.width) + " columns.");
+      throw invalid_input("The row has " + std::to_string(values_.size()) +
+                          " values, but there are " + std::to_string(listed_.width) + " columns.");
     }
     return listed_;
   }

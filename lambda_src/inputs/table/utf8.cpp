@@ -19,15 +19,13 @@ simdutf::encoding_type marked_encoding(std::string_view bytes) {
 std::string from_utf16(std::u16string_view units) {
   std::string text(simdutf::utf8_length_from_utf16(units.data(), units.size()), '\0');
   if (simdutf::convert_utf16_to_utf8(units.data(), units.size(), text.data()) != text.size()) {
-    throw Error(ErrorKind::invalid_input, "The text is not valid UTF-16. Save it as UTF-8.");
+    throw invalid_input("The text is not valid UTF-16. Save it as UTF-8.");
   }
   return text;
 }
 
 std::string from_utf16_bytes(std::string_view bytes, bool big_endian) {
-  if (bytes.size() % 2 != 0) {
-    throw Error(ErrorKind::invalid_input, "The UTF-16 text ends inside a character.");
-  }
+  if (bytes.size() % 2 != 0) throw invalid_input("The UTF-16 text ends inside a character.");
   std::u16string units(bytes.size() / 2, u'\0');
   std::memcpy(units.data(), bytes.data(), bytes.size());
   if (big_endian) simdutf::change_endianness_utf16(units.data(), units.size(), units.data());
@@ -39,7 +37,7 @@ std::string from_utf16_bytes(std::string_view bytes, bool big_endian) {
 std::string_view by_its_mark(std::string_view bytes, std::string& storage) {
   const auto encoding = marked_encoding(bytes);
   if (encoding == simdutf::UTF32_LE || encoding == simdutf::UTF32_BE) {
-    throw Error(ErrorKind::invalid_input, "The text is UTF-32. Save it as UTF-8.");
+    throw invalid_input("The text is UTF-32. Save it as UTF-8.");
   }
   bytes.remove_prefix(simdutf::BOM::bom_byte_size(encoding));
   if (encoding != simdutf::UTF16_LE && encoding != simdutf::UTF16_BE) return bytes;

@@ -22,9 +22,8 @@ AddedTokens::AddedTokens(std::vector<AddedToken> tokens) : tokens_(std::move(tok
   std::string_view previous;
   for (const auto& token : tokens_) {
     if (token.content == previous) {
-      throw Error(ErrorKind::init_error, "Once normalized, added token " +
-                                             std::to_string(token.id) +
-                                             " is empty or the same as another.");
+      throw init_error("Once normalized, added token " + std::to_string(token.id) +
+                       " is empty or the same as another.");
     }
     first_bytes_.set(static_cast<unsigned char>(token.content.front()));
     previous = token.content;

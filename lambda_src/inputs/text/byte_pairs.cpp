@@ -37,9 +37,9 @@ std::optional<TokenId> BytePairs::find(std::string_view character, bool last) co
 
 TokenId BytePairs::unknown_id() const {
   if (const auto id = vocabulary_->find(*options_.unknown)) return *id;
-  throw Error(ErrorKind::model_error,
-              "The text has a character with no token, and the tokenizer's "
-              "vocabulary lacks its unk_token.");
+  throw model_error(
+      "The text has a character with no token, and the tokenizer's "
+      "vocabulary lacks its unk_token.");
 }
 
 // As in `tokenizers`, each part starts where the last ended, even if a character was dropped

@@ -14,8 +14,7 @@ Decoder text_decoder(const std::filesystem::path& tokenizer, std::size_t max_len
     if (framed.truncated) Cutting::note(max_length);
     const auto& tokens = framed.ids;
     if (tokens.empty()) {
-      throw Error(ErrorKind::invalid_input,
-                  "The text has no tokens; the model needs at least one.");
+      throw invalid_input("The text has no tokens; the model needs at least one.");
     }
     const Shape shape{1, std::ssize(tokens)};
     const Tensor ids(DType::i64, shape);

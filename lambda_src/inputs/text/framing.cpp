@@ -12,8 +12,7 @@ Framed fill(const Template& slots, std::span<const std::span<const Token>> texts
   for (const auto kind : {Slot::first, Slot::second}) {
     const bool given = kind < texts.size();
     if (std::ranges::count(slots, kind, &Slot::kind) != (given ? 1 : 0)) {
-      throw Error(ErrorKind::model_error,
-                  "The tokenizer's template does not have exactly one place for each text.");
+      throw model_error("The tokenizer's template does not have exactly one place for each text.");
     }
     if (given) size += texts[kind].size();
   }

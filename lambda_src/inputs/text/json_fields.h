@@ -12,7 +12,7 @@
 namespace torchcdk::text {
 
 [[noreturn]] inline void refuse(std::string_view what) {
-  throw Error(ErrorKind::init_error, "\"" + std::string(what) + "\" is not supported.");
+  throw init_error("\"" + std::string(what) + "\" is not supported.");
 }
 
 inline bool flag(Json object, std::string_view key, bool otherwise = false) {

@@ -31,7 +31,7 @@ class Sections {
   const std::byte* take(std::size_t size) {
     constexpr std::size_t alignment = 8;
     if (size > rest_.size() / alignment * alignment) {
-      throw Error(ErrorKind::init_error, "It is cut short, or is not a packed tokenizer.");
+      throw init_error("It is cut short, or is not a packed tokenizer.");
     }
     const auto padded = (size + alignment - 1) / alignment * alignment;
     return std::exchange(rest_, rest_.subspan(padded)).data();
@@ -45,8 +45,7 @@ text::Tokenizer map_tokenizer(const std::filesystem::path& path) {
   auto file = std::make_unique<const MappedFile>(path);
   Sections sections(file->bytes());
   if (sections.next_text() != "torchcdk tokenizer 1") {
-    throw Error(ErrorKind::init_error,
-                "Another version of torchcdk packed it. Generate the assets again.");
+    throw init_error("Another version of torchcdk packed it. Generate the assets again.");
   }
   const auto json = sections.next_text();
   const text::Vocabulary::Tables tables{.letters = sections.next_text(),
@@ -66,9 +65,9 @@ std::shared_ptr<const text::Tokenizer> load_tokenizer(const std::filesystem::pat
   static std::map<std::filesystem::path, std::weak_ptr<const text::Tokenizer>> loaded;
   // Nothing shows that a packed file was made from the JSON that lies beside it.
   if (path.extension() == ".json" && std::filesystem::exists(path)) {
-    throw Error(ErrorKind::init_error,
-                "It is not packed. Name the tokenizer.bin that the build, or `torchcdk template`, "
-                "makes from the settings' `tokenizer`.");
+    throw init_error(
+        "It is not packed. Name the tokenizer.bin that the build, or `torchcdk template`, "
+        "makes from the settings' `tokenizer`.");
   }
   auto packed = path;
   if (path.extension() == ".json") packed.replace_extension(".bin");
@@ -77,8 +76,7 @@ std::shared_ptr<const text::Tokenizer> load_tokenizer(const std::filesystem::pat
   loaded[packed] = tokenizer;
   return tokenizer;
 } catch (const std::exception& cause) {
-  throw Error(ErrorKind::init_error,
-              "The tokenizer " + path.string() + " could not be loaded: " + cause.what());
+  throw init_error("The tokenizer " + path.string() + " could not be loaded: " + cause.what());
 }
 
 }  // namespace torchcdk

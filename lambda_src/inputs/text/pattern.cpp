@@ -37,9 +37,7 @@ std::shared_ptr<pcre2_code> compile(const std::string& expression) {
   PCRE2_SIZE offset = 0;
   auto* code = pcre2_compile(reinterpret_cast<PCRE2_SPTR>(expression.data()), expression.size(),
                              PCRE2_UTF | PCRE2_UCP, &error, &offset, nullptr);
-  if (code == nullptr) {
-    throw Error(ErrorKind::init_error, "A regular expression is wrong: " + pcre2_message(error));
-  }
+  if (code == nullptr) throw init_error("A regular expression is wrong: " + pcre2_message(error));
   pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);  // if this fails, matching is interpreted
   return {code, pcre2_code_free};
 }
@@ -98,9 +96,7 @@ Pattern regex_pattern(std::string_view expression) {
         pcre2_match(code.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), 0,
                     PCRE2_NO_UTF_CHECK | PCRE2_NOTEMPTY, match.get(), nullptr);
     if (status == PCRE2_ERROR_NOMATCH) return std::nullopt;
-    if (status < 0) {
-      throw Error(ErrorKind::too_large, "The text could not be split: " + pcre2_message(status));
-    }
+    if (status < 0) throw too_large("The text could not be split: " + pcre2_message(status));
     const auto* bounds = pcre2_get_ovector_pointer(match.get());
     return text.substr(bounds[0], bounds[1] - bounds[0]);
   };

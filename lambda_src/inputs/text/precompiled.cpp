@@ -16,9 +16,7 @@ namespace {
 /// A grapheme with more bytes is looked up character by character.
 constexpr std::size_t longest_grapheme = 5;
 
-[[noreturn]] void damaged_charsmap() {
-  throw Error(ErrorKind::init_error, "The precompiled_charsmap is damaged.");
-}
+[[noreturn]] void damaged_charsmap() { throw init_error("The precompiled_charsmap is damaged."); }
 
 /// The size of a trie in bytes, the trie as a Darts double array, and then the replacements,
 /// each of which ends in a zero byte.

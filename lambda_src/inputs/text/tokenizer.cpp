@@ -124,8 +124,8 @@ void require_utf8(std::string_view text) {
   keep_to_deadline(text.size());
   const auto checked = simdutf::validate_utf8_with_errors(text.data(), text.size());
   if (checked.error != simdutf::SUCCESS) {
-    throw Error(ErrorKind::invalid_input,
-                "The text is not valid UTF-8 at byte " + std::to_string(checked.count) + ".");
+    throw invalid_input("The text is not valid UTF-8 at byte " + std::to_string(checked.count) +
+                        ".");
   }
 }
 

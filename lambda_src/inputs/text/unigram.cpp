@@ -13,7 +13,7 @@ namespace torchcdk::text {
 Unigram::Unigram(std::shared_ptr<const Vocabulary> vocabulary, TokenId unknown, bool byte_fallback)
     : vocabulary_(std::move(vocabulary)), unknown_(unknown) {
   if (unknown >= vocabulary_->scores().size()) {
-    throw Error(ErrorKind::init_error, "Its unk_id is not in its vocabulary.");
+    throw init_error("Its unk_id is not in its vocabulary.");
   }
   constexpr double penalty = 10;
   unknown_score_ = std::ranges::min(vocabulary_->scores()) - penalty;

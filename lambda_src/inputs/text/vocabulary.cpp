@@ -43,7 +43,7 @@ std::uint32_t token_hash(std::string_view bytes, std::uint32_t so_far) {
 
 Vocabulary::Vocabulary(const Tables& tables, std::unique_ptr<const MappedFile> file)
     : tables_(tables), file_(std::move(file)) {
-  if (!is_sound(tables)) throw Error(ErrorKind::init_error, "Its vocabulary is damaged.");
+  if (!is_sound(tables)) throw init_error("Its vocabulary is damaged.");
   for (std::size_t position = 0; position < tables_.ids.size(); ++position) {
     longest_ = std::max(longest_, token_at(position).size());
     if (tables_.ids[position] != position) displaced_[tables_.ids[position]] = position;
@@ -52,7 +52,7 @@ Vocabulary::Vocabulary(const Tables& tables, std::unique_ptr<const MappedFile> f
 
 TokenId Vocabulary::at(std::string_view token) const {
   if (const auto id = find(token)) return *id;
-  throw Error(ErrorKind::init_error, "The vocabulary lacks \"" + std::string(token) + "\".");
+  throw init_error("The vocabulary lacks \"" + std::string(token) + "\".");
 }
 
 std::string_view Vocabulary::token(TokenId id) const {

@@ -52,6 +52,13 @@ inline std::string_view take_line(std::string_view& text) {
   return line;
 }
 
+/// Calls `take` with the number and the text of each line that is not blank.
+void each_line(std::string_view text, std::size_t number, const auto& take) {
+  for (; !text.empty(); ++number) {
+    if (const std::string_view line = trimmed(take_line(text)); !line.empty()) take(number, line);
+  }
+}
+
 /// The number that the whole of `text` spells, if T can hold it. An integer may be given a base.
 template <class T>
 std::optional<T> parse_number(std::string_view text, auto... base) {

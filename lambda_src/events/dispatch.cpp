@@ -5,15 +5,14 @@
 #include "events/envelopes.h"
 #include "events/http/http.h"
 #include "events/http/keys.h"
+#include "events/media_type.h"
 #include "events/payload.h"
-#include "inputs/table/table_json.h"
 
 namespace torchcdk {
 
 std::string Dispatcher::answer(std::string_view payload, Context& context) {
-  const auto document = timed(context.preprocess, [&] {
-    return handler_->spec().table ? table_document(payload) : JsonDocument(payload);
-  });
+  const auto document =
+      timed(context.preprocess, [&] { return parse_request(handler_->spec(), payload); });
   const Json event = document.root();
   if (is_http_event(event)) return answer_http(*handler_, event, context);
   refuse_unguarded_door(event);

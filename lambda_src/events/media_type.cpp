@@ -42,7 +42,7 @@ std::optional<Encoding> sole_encoding(const Spec& spec) {
 
 bool is_json(const Spec& spec, std::string_view text) {
   try {
-    const JsonDocument document = spec.table ? table_document(text) : JsonDocument(text);
+    parse_request(spec, text);
     return true;
   } catch (const Error&) {
     return false;
@@ -136,6 +136,10 @@ std::string_view header_parameter(std::string_view header, std::string_view name
 bool is_json_lines_type(std::string_view type) {
   return is_one_of(type, {"application/jsonlines", "application/x-jsonlines", "application/jsonl",
                           "application/json-lines", "application/x-ndjson", "application/ndjson"});
+}
+
+JsonDocument parse_request(const Spec& spec, std::string_view text) {
+  return spec.table ? table_document(text) : JsonDocument(text);
 }
 
 PayloadFormat payload_format(const Spec& spec, std::string_view bytes,

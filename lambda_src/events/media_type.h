@@ -18,6 +18,9 @@ std::string_view header_parameter(std::string_view header, std::string_view name
 
 bool is_json_lines_type(std::string_view type);
 
+/// Parses a request's JSON, which for a table task may hold a bare `NaN`.
+JsonDocument parse_request(const Spec& spec, std::string_view text);
+
 /// How to read `bytes`. Their content decides where the type says nothing: none at all,
 /// octet-stream or curl's default. Throws `unsupported_media_type` if the model cannot take them.
 PayloadFormat payload_format(const Spec& spec, std::string_view bytes,

@@ -8,22 +8,9 @@
 #include "events/table_batch.h"
 #include "handler/predict.h"
 #include "inputs/table/npy.h"
-#include "inputs/table/table_json.h"
 #include "inputs/table/utf8.h"
 
 namespace torchcdk {
-namespace {
-
-std::vector<std::string_view> filled_lines(std::string_view text) {
-  std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    const auto line = trimmed(take_line(text));
-    if (!line.empty()) add_record(lines, line);
-  }
-  return lines;
-}
-
-}  // namespace
 
 Payload::Payload(const Spec& spec, std::string_view bytes, std::string_view content_type) {
   const auto format = payload_format(spec, bytes, content_type);
@@ -36,9 +23,7 @@ Payload::Payload(const Spec& spec, std::string_view bytes, std::string_view cont
       read_json(spec, as_utf8(bytes, "", converted_));
       break;
     case PayloadFormat::json_lines:
-      lines_ = filled_lines(as_utf8(bytes, "", converted_));
-      has_records_ = true;
-      if (spec.table) read_table_lines(*spec.table);
+      read_lines(spec, as_utf8(bytes, "", converted_));
       break;
     case PayloadFormat::csv:
       if (spec.table) {
@@ -62,8 +47,7 @@ Payload::Payload(const Spec& spec, std::string_view bytes, std::string_view cont
 }
 
 void Payload::read_json(const Spec& spec, std::string_view text) {
-  const Json root =
-      document_.emplace(spec.table ? table_document(text) : JsonDocument(text)).root();
+  const Json root = document_.emplace(parse_request(spec, text)).root();
   if (!spec.table && spec.inputs.size() == 1 &&
       (root.is_array() || root.is_string() ||
        (spec.inputs[0].shape.empty() && !root.is_object()))) {
@@ -74,9 +58,12 @@ void Payload::read_json(const Spec& spec, std::string_view text) {
   action_ = action_of(spec, root);
 }
 
-void Payload::read_table_lines(const Table& table) {
+void Payload::read_lines(const Spec& spec, std::string_view text) {
+  each_line(text, 1, [&](auto /*number*/, std::string_view line) { add_record(lines_, line); });
+  has_records_ = true;
+  if (!spec.table) return;
   TableRows rows;
-  for (const auto line : lines_) add_record(rows, row_of_line(table, line));
+  for (const auto line : lines_) add_record(rows, row_of_line(*spec.table, line));
   table_ = std::move(rows);
 }
 

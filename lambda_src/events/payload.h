@@ -38,7 +38,7 @@ class Payload {
 
  private:
   void read_json(const Spec& spec, std::string_view text);
-  void read_table_lines(const Table& table);
+  void read_lines(const Spec& spec, std::string_view text);
   void read_table(const Input& input, std::string_view bytes);
 
   Action action_ = Action::predict;

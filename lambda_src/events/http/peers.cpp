@@ -6,7 +6,6 @@
 #include "events/http/kserve.h"
 #include "events/http/pipeline.h"
 #include "events/media_type.h"
-#include "inputs/table/table_json.h"
 
 namespace torchcdk {
 namespace {
@@ -82,7 +81,7 @@ std::optional<std::string> answer_peer(Handler& handler, const HttpEvent& event,
 
   const auto document = timed(context.preprocess, [&] {
     std::string storage;
-    return spec.table ? table_document(event.body(storage)) : JsonDocument(event.body(storage));
+    return parse_request(spec, event.body(storage));
   });
   const Json body = document.root();
   if (is_root) {

@@ -35,13 +35,6 @@ std::string download_range(const Work& work, const Download& range) {
   return work.store.get_one(range, work.context.deadline).bytes;
 }
 
-/// Calls `take` with the number and the text of each line that is not blank.
-void each_line(std::string_view text, std::uint64_t number, const auto& take) {
-  for (; !text.empty(); ++number) {
-    if (const std::string_view line = trimmed(take_line(text)); !line.empty()) take(number, line);
-  }
-}
-
 class ObjectBatch final : public Batch {
  public:
   ObjectBatch(const Work& work, const std::string& bucket, simdjson::dom::array items)

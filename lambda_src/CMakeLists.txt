@@ -36,8 +36,8 @@ function(torchcdk_library name)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
   # Only for a function: clang-tidy cannot read GCC's, and the tests would miss a forgotten include.
   if(TORCHCDK_FUNCTION_DIR AND name STREQUAL torchcdk_core)
-    target_precompile_headers(${name} PRIVATE <algorithm> <chrono> <filesystem> <format>
-      <functional> <map> <set> <variant> core/json.h)
+    target_precompile_headers(${name} PRIVATE <algorithm> <filesystem> <functional> <map> <set>
+      <variant> core/json.h)
   elseif(TORCHCDK_FUNCTION_DIR)
     target_precompile_headers(${name} REUSE_FROM torchcdk_core)
   endif()

@@ -1,6 +1,8 @@
 #pragma once
 
-#include <chrono>
+// <chrono> would bring <format>, which adds over a second to the compile of every file.
+#include <bits/chrono.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <string>

@@ -1,8 +1,9 @@
 #include "core/log.h"
 
+#include <bits/chrono.h>
+
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cstdio>
 #include <ctime>
 #include <string>

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <bits/chrono.h>
+
 #include <atomic>
-#include <chrono>
 #include <cstddef>
 
 namespace torchcdk {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <chrono>
+#include <bits/chrono.h>
+
 #include <cstdint>
 #include <string>
 #include <vector>

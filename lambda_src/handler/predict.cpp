@@ -1,7 +1,8 @@
 #include "handler/predict.h"
 
+#include <bits/chrono.h>
+
 #include <algorithm>
-#include <chrono>
 #include <deque>
 #include <mutex>
 #include <optional>

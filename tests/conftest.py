@@ -16,9 +16,6 @@ pytest_plugins = ["tests.support.docker", "tests.support.ministack", "tests.supp
 # test_stacks.py has cfn-lint check them, and test_new_app.py turns it on.
 os.environ["CDK_VALIDATION"] = "false"
 
-# Collecting imports torch, transformers and the CDK: millions of objects, and no garbage.
-gc.disable()
-
 _LONGEST_FILES = ("test_company.py", "test_docker.py", "test_guides.py", "test_install.py")
 
 
@@ -27,9 +24,15 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.name not in _LONGEST_FILES)
 
 
-def pytest_collection_finish():
-    gc.freeze()
-    gc.enable()
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """It imports torch, transformers and the CDK: millions of objects, and no garbage."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(scope="session")

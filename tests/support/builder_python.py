@@ -34,7 +34,8 @@ def _server(builder, family):
     with FileLock(f"{address}.lock"):
         if Path(address).exists():
             return address
-        listener = socket.create_server(address, family=socket.AF_UNIX)
+        (listener := socket.socket(socket.AF_UNIX)).bind(address)
+        listener.listen()
     with listener:
         arguments = [str(listener.fileno()), str(_RUN), *_IMPORTS[family]]
         subprocess.Popen(

@@ -52,11 +52,13 @@ def load(modules):
 
 
 def serve(descriptor, owner, *modules):
-    listener, ended = socket.socket(fileno=int(descriptor)), os.pidfd_open(int(owner))
+    listener = socket.socket(fileno=int(descriptor))
     load(modules)
     with tempfile.TemporaryFile("a+b", buffering=0) as used:
         known = 0
-        while ended not in select.select([listener, ended], [], [])[0]:
+        while Path("/proc", owner).exists():
+            if not select.select([listener], [], [], 1)[0]:
+                continue
             known += len(new := os.pread(used.fileno(), 1 << 24, known))
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             load(new.decode().split())

@@ -1,8 +1,10 @@
 import gc
 import os
+from functools import cache
 from pathlib import Path
 
 import pytest
+from botocore.loaders import JSONFileLoader
 
 from tests.support import unpacked
 from tests.support.workshop import ROOT, Workshop
@@ -15,6 +17,9 @@ pytest_plugins = ["tests.support.docker", "tests.support.ministack", "tests.supp
 # CDK's own validation of templates only warns, and takes each Node.js process seconds to load.
 # test_stacks.py has cfn-lint check them, and test_new_app.py turns it on.
 os.environ["CDK_VALIDATION"] = "false"
+
+# Each new session would parse its service's description again.
+JSONFileLoader.load_file = staticmethod(cache(JSONFileLoader().load_file))
 
 _LONGEST_FILES = ("test_company.py", "test_docker.py", "test_guides.py", "test_install.py")
 

@@ -1,6 +1,7 @@
 """No request passes the function's memory or its deadline, and the process lives."""
 
 import json
+from functools import cache
 
 import pytest
 import torch
@@ -10,7 +11,7 @@ from tokenizers import normalizers
 from tests.lambda_src.handler.models import Swelling
 from tests.lambda_src.inputs.image.files import save
 from tests.lambda_src.limits.service import GOOD, REPLY, encoded, http_event
-from tests.support.layers import settings
+from tests.support.layers import Bench, settings
 from tests.tasks.text_models import Classifier, Encoder, text_settings, tokenizer
 from torchcdk.local import start_zips
 
@@ -37,6 +38,11 @@ def built(bench, model, engine):
     return bench.checked(settings("[1, -1]", reply="{output: {}}", engine=engine), model)
 
 
+@pytest.fixture(scope="module")
+def slow(tmp_path_factory):
+    return cache(lambda engine: built(Bench(tmp_path_factory.mktemp(engine)), Slow(), engine))
+
+
 @ENGINES
 def test_a_batch_is_split_and_only_what_cannot_fit_alone_fails(bench, engine):
     batch = {"instances": [[1] * 3000] * 12 + [[1] * 20_000, [1]]}
@@ -50,10 +56,10 @@ def test_a_batch_is_split_and_only_what_cannot_fit_alone_fails(bench, engine):
 
 
 @ENGINES
-def test_the_answers_so_far_outlive_the_deadline(bench, engine):
+def test_the_answers_so_far_outlive_the_deadline(slow, engine):
     """The runtime ends a function that is late, so each reply here shows that it was in time."""
     endless = [1] * 200_000
-    with start(built(bench, Slow(), engine), 1769) as function:
+    with start(slow(engine), 1769) as function:
         assert function.invoke({"data": [1]}).json() == {"output": [1]}
         many = function.invoke({"instances": [[1] * 100] * 2560}, 3).json()["predictions"]
         first, late = function.invoke({"instances": [[1], endless]}, 2).json()["predictions"]
@@ -62,8 +68,8 @@ def test_the_answers_so_far_outlive_the_deadline(bench, engine):
     assert late["error"]["type"] == many[-1]["error"]["type"] == "Timeout"
 
 
-def test_the_errors_of_many_late_items_are_written_in_time(bench):
-    with start(built(bench, Slow(), "onnxruntime"), 1769) as function:
+def test_the_errors_of_many_late_items_are_written_in_time(slow):
+    with start(slow("onnxruntime"), 1769) as function:
         many = function.invoke({"instances": [[1] * 9] * 100_000}, 3).json()["predictions"]
     assert many[0] == {"output": [1]}
     assert many[-1]["error"]["type"] == "Timeout"

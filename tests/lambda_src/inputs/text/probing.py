@@ -77,7 +77,13 @@ def mixed_requests(texts):
     """Half are pairs, and about half are cut."""
     rng = random.Random(0)
     lengths = [4, 5, 6, 7, 16, 17, 64, 65, 512, 512, 100_000]
-    return [(text, rng.choice([None, rng.choice(texts)]), rng.choice(lengths)) for text in texts]
+    requests = []
+    for text in texts:
+        second, length = rng.choice([None, rng.choice(texts)]), rng.choice(lengths)
+        # Of a pair, `tokenizers` frames each cut-off piece of one text with each of the other.
+        most = None if second is None else 20 * length
+        requests.append((text[:most], second and second[:most], length))
+    return requests
 
 
 def build_probe(folder):

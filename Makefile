@@ -24,17 +24,19 @@ ifeq ($(shell uname -sm),Linux x86_64)
 MXNET := .tools/mxnet/.ready
 endif
 
-.PHONY: help demo test test-all test-cpp lint lint-python lint-cpp format bench fuzz pins screenshot
+.PHONY: help demo test test-all test-cpp test-python lint lint-python lint-cpp format bench fuzz pins screenshot
 
 .SILENT: demo .venv/.uv .venv/.ready .tools/bin/node .tools/bin/cdk .tools/bin/ministack
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 10
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 13
 
 demo: .venv/.ready ## Deploy ResNet-18 to a local emulator and label a photo
 	$(PYTHON) -m tools.demo
 
-test: test-cpp cdk-tools .venv/.compiled $(MXNET) ## Run the tests
+test: test-cpp test-python ## Run the tests
+
+test-python: cdk-tools .venv/.compiled $(MXNET) ## Run all but the C++ unit tests
 	$(PYTEST)
 
 test-all: test-cpp fuzz cdk-tools .venv/.compiled $(MXNET) ## Run the long ones too: big models, soak, fuzzing

@@ -79,7 +79,7 @@ def configure(name: str, flags: str) -> Path:
 
 def test() -> None:
     folder = configure("test", SANITIZE)
-    run("ninja", "-C", folder, f"-j{CORES}", "unit_tests")
+    run("ninja", "-C", folder, f"-j{CORES}", "--quiet", "unit_tests")
     run(folder / "bin" / "unit_tests")
 
 

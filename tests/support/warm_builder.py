@@ -31,7 +31,7 @@ def warm_builder(shared_programs):
 
     def carry_out(builder, title, order):
         job = json.loads(order.read_bytes())["job"]
-        if job["kind"] in ("function", "libtorch") or not isinstance(builder.route, HostRoute):
+        if not isinstance(builder.route, HostRoute):
             cold(builder, title, order)
             return
         # What a repository imports registers operators, which a model file must not find there.

@@ -25,7 +25,8 @@ _OTHERWISE = ("Who?", "What?", "When?", "Where?")
 
 class AnswerReference(TextReference):
     def request_about(self, text: str) -> dict[str, Any]:
-        question = _QUESTIONS.get(text) or _OTHERWISE[len(text) % len(_OTHERWISE)]
+        asked = self.most_tokens >= 64 and _QUESTIONS.get(text)  # or it may not fit the window
+        question = asked or _OTHERWISE[len(text) % len(_OTHERWISE)]
         return {"question": question, "context": text}
 
     def more_requests(self) -> Iterator[Sample]:

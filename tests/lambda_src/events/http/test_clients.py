@@ -390,7 +390,6 @@ def test_the_hubs_client_finds_entities(workshop):
     ]
 
 
-@pytest.mark.slow
 def test_the_hubs_client_answers_a_question(workshop):
     request = {"question": "who ran", "context": "the naïve fox ran"}
     with served(workshop, settings_of(workshop, "question_answerer", Reader())) as service:

@@ -17,7 +17,7 @@ install = index=$(INDEX); \
 TORCH := torch==2.13.0
 # Three workers keep two cores busy, since tests also wait: for a lock, a deployment or a queue.
 # Idle OpenMP threads would spin on a core that another worker needs.
-PYTEST := OMP_WAIT_POLICY=passive $(PYTHON) -m pytest \
+PYTEST := OMP_WAIT_POLICY=passive NODE_COMPILE_CACHE="$(CURDIR)/.work/node" $(PYTHON) -m pytest \
 	--numprocesses 3 --dist loadfile --no-loadscope-reorder
 FUZZ_SECONDS := 30
 ifeq ($(shell uname -sm),Linux x86_64)

@@ -114,8 +114,15 @@ def test_docker_builds_what_the_host_builds_and_runs_it(
         assert_scores(call({"row": [4, 5, 6]}), Table(), [[4, 5, 6]])
 
 
-def test_an_image_runs_read_only_with_nothing_to_unpack(workshop, with_docker, docker):
-    package = workshop.build(TABLE, Table(), packaging="image")
+@pytest.fixture
+def package(workshop, with_docker):
+    """Its two copies of libtorch serve no other test, so they leave the cache."""
+    yield (package := workshop.build(TABLE, Table(), packaging="image"))
+    for part in package.image.path, package.function.parts[0]:
+        shutil.rmtree(part.parent)
+
+
+def test_an_image_runs_read_only_with_nothing_to_unpack(package, docker):
     base = f"--build-arg=BASE_IMAGE={docker['TORCHCDK_BASE_IMAGE']}"
     subprocess.run(["docker", "build", "--tag=function", base, package.image.path], check=True)
     api = RuntimeApi()

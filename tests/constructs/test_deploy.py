@@ -9,6 +9,7 @@ import torch
 from aws_cdk import CfnOutput, Stack, Stage
 
 from tests.constructs.pipeline_steps import resources
+from tests.support.ministack import running_ministack
 from tests.support.workshop import BUILDER
 from tools import demo
 from tools.emulator import ROOT
@@ -26,6 +27,13 @@ examples: [example.json]
 engine: onnxruntime
 """
 REQUEST = '{"data": [1, 2]}'
+
+
+@pytest.fixture(scope="module")
+def ministack():
+    """Its own, so that the demo's gigabyte is freed at once."""
+    with running_ministack() as running:
+        yield running
 
 
 @pytest.fixture(scope="module")

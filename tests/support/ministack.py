@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from contextlib import contextmanager
 
 import boto3
 import pytest
@@ -29,14 +30,20 @@ class Ministack:
         return self.cdk_deploy("--app", app.synth().directory, "--all")
 
 
-@pytest.fixture(scope="session")
-def ministack():
+@contextmanager
+def running_ministack():
     installed = all((TOOLS / name).exists() for name in ("cdk", "ministack"))
     need(installed, "`make cdk-tools` installs the CDK CLI and ministack")
     with running_emulator() as emulator:
         # An app's own pytest must not take itself for a worker of this one.
         emulator.env = {k: v for k, v in emulator.env.items() if not k.startswith("PYTEST")}
         yield Ministack(emulator)
+
+
+@pytest.fixture(scope="session")
+def ministack():
+    with running_ministack() as running:
+        yield running
 
 
 @pytest.fixture

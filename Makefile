@@ -80,12 +80,14 @@ pins: .venv/.dev ## Choose the builder's packages again
 	touch $@
 
 # On Linux, a plain `torch` is the CUDA build: several gigabytes that nothing here uses.
+# The CPU build still holds 120 MB of PyTorch's own tests.
 .venv/.ready: pyproject.toml requirements.txt | .venv/.uv
 	echo 'Installing PyTorch, once'
 ifeq ($(shell uname),Linux)
 	$(PYTHON) -m pip $(PIP) --no-cache-dir --no-deps $(TORCH)+cpu || \
 		$(PYTHON) -m pip $(PIP) --no-cache-dir --no-deps $(TORCH)+cpu \
 		--extra-index-url https://download.pytorch.org/whl/cpu
+	rm -rf .venv/lib/*/site-packages/torch/test .venv/lib/*/site-packages/torch/bin/test_*
 endif
 	echo 'Installing torchcdk and the CDK library, once'
 	$(call install,.venv,$(TORCH) --requirement requirements.txt)

@@ -22,6 +22,7 @@ WORK = ROOT / ".work"
 PRELUDE = ROOT / "tools" / "prelude"
 CLANG_VERSION = "21"
 SANITIZE = "-g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+USED_RUNTIMES = ("asan", "ubsan", "fuzzer", "builtins")
 CORES = os.cpu_count() or 1
 
 
@@ -37,6 +38,9 @@ def clang() -> Path:
         if not (folder / ".ready").exists():
             packages = (f"clang-{CLANG_VERSION}", f"compiler-rt{CLANG_VERSION}")
             subprocess.run([sys.executable, ROOT / "tools/conda.py", folder, *packages], check=True)
+            for runtime in folder.glob("lib/clang/*/lib/linux/libclang_rt.*"):
+                if not runtime.name.removeprefix("libclang_rt.").startswith(USED_RUNTIMES):
+                    runtime.unlink()
             (folder / ".ready").touch()
     return folder / "bin" / f"clang++-{CLANG_VERSION}"
 

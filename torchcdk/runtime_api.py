@@ -28,6 +28,8 @@ class Answer:
     failed: bool
     """Whether it is a function error, with `errorType` and `errorMessage`."""
     seconds: float
+    reason: str = ""
+    """What the runtime told Lambda of that error, such as `Function.InvalidInput`."""
 
     def json(self) -> Any:
         return json.loads(self.body)
@@ -40,6 +42,7 @@ class Event:
     kind: str
     body: bytes = b""
     at: float = 0.0
+    reason: str = ""
 
 
 def encode(payload: Payload) -> bytes:
@@ -89,7 +92,8 @@ class _Routes(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         kind = "init/error" if self.path.endswith("/init/error") else self.path.rpartition("/")[2]
-        self.server.events.put(Event(kind, body, time.perf_counter()))
+        reason = self.headers.get("Lambda-Runtime-Function-Error-Type", "")
+        self.server.events.put(Event(kind, body, time.perf_counter(), reason))
         self.send_response_only(202)
         self._finish(b"")
 
@@ -158,7 +162,7 @@ class FunctionProcess:
         # If the runtime dies first, the answer stands and the next call reports the death.
         with suppress(FunctionDied):
             self.wait_until_ready(timeout)
-        return Answer(event.body, event.kind != "response", event.at - start)
+        return Answer(event.body, event.kind != "response", event.at - start, event.reason)
 
     def close(self) -> None:
         self._process.kill()

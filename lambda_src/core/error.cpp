@@ -29,6 +29,7 @@ Presentation presentation_of(ErrorKind kind) {
     case ErrorKind::method_not_allowed:
       return {"MethodNotAllowed", 405};
     case ErrorKind::too_large:
+    case ErrorKind::long_reply:
       return {"TooLarge", 413};
     case ErrorKind::timeout:
       return {"Timeout", 504};

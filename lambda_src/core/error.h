@@ -22,6 +22,7 @@ enum class ErrorKind : std::uint8_t {
   unauthorized,
   wrong_task,
   empty_batch,
+  long_reply,
 };
 
 /// The one error type. Its message reaches the caller, so it never quotes a payload.

@@ -14,7 +14,7 @@ bool is_formula(std::string_view text);
 void append_csv_text(std::string& out, std::string_view text);
 
 /// A tensor gives a row for each entry of its first axis; records give a header and a row each.
-/// Throws `too_large` as soon as the text is past `max_bytes`.
+/// Throws `long_reply` as soon as the text is past `max_bytes`.
 std::string to_csv(const ReplyField& field, std::size_t max_bytes);
 
 }  // namespace torchcdk

@@ -122,7 +122,8 @@ ReplyField flag_field(std::string name, bool flag) {
 
 void check_reply_size(std::size_t bytes, std::size_t max_bytes) {
   if (bytes <= max_bytes) return;
-  throw too_large("The reply is larger than the limit of " + std::to_string(max_bytes) +
+  throw Error(ErrorKind::long_reply,
+              "The reply is larger than the limit of " + std::to_string(max_bytes) +
                   " bytes. Send fewer items at a time, return less (with `operations`, or `type: "
                   "float` in place of double), or use a queue, which stores its results in S3.");
 }

@@ -45,10 +45,10 @@ ReplyField flag_field(std::string name, bool flag);
 /// What became of one item of a batch.
 using Outcome = std::variant<Reply, Error>;
 
-/// Throws `too_large`, with advice, as soon as the text is past `max_bytes`.
+/// Throws `long_reply`, with advice, as soon as the text is past `max_bytes`.
 std::string to_json(const Reply& reply, std::size_t max_bytes);
 
-/// Throws `too_large`, with advice, if `bytes` is past `max_bytes`.
+/// Throws `long_reply`, with advice, if `bytes` is past `max_bytes`.
 void check_reply_size(std::size_t bytes, std::size_t max_bytes);
 /// The same, and `timeout` at the deadline: for a writer to call after each entry.
 void check_writing(std::size_t bytes, std::size_t max_bytes);

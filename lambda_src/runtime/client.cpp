@@ -49,7 +49,8 @@ std::string headers_for(const Invocation& invocation) {
 /// Lambda takes only Runtime.Reason or Function.Reason here, and records any other as Unknown.
 std::string header_for(const Error& error) {
   const std::string category = error.type().starts_with("Runtime.") ? "" : "Function.";
-  return "Lambda-Runtime-Function-Error-Type: " + category + std::string(error.type()) + "\r\n";
+  const std::string reason(error.kind() == ErrorKind::long_reply ? "LongReply" : error.type());
+  return "Lambda-Runtime-Function-Error-Type: " + category + reason + "\r\n";
 }
 
 std::string body_for(const Error& error) {

@@ -129,6 +129,16 @@ def test_an_example_that_the_function_rejects_stops_the_build(bench):
         bench.checked(text, linear())
 
 
+class Repeating(nn.Module):
+    def forward(self, x):
+        return x.repeat(1, int((x == 250).sum()) * 200_000 + 1) / 7
+
+
+def test_an_example_whose_reply_is_too_long_for_lambda_is_left_out_and_named(bench):
+    checked = bench.checked(f"{TABLE}\nexamples: {examples(bench, ROWS)}", Repeating())
+    assert "past Lambda's limits: the example rows.jsonl (request 2)" in checked.text
+
+
 class Dividing(nn.Module):
     def forward(self, x):
         return x // (x.abs() + (x.abs() < 1000).long() - (x.abs() > 10_000).long() * x.abs())

@@ -21,14 +21,11 @@ _ENV = {
 class Failure:
     type: str
     message: str
+    is_long_reply: bool = False
+    """A queue or a bucket would store such a reply, so it is no fault of the request."""
 
     def __str__(self) -> str:
         return f"{self.type}: {self.message}"
-
-    @property
-    def is_long_reply(self) -> bool:
-        """A queue or a bucket would store such a reply, so it is no fault of the request."""
-        return self.type == "TooLarge" and self.message.startswith("The reply is larger")
 
 
 Outcome = dict[str, Any] | Failure
@@ -72,7 +69,10 @@ class Caller:
         self.slowest_seconds = max(self.slowest_seconds, answer.seconds)
         self.first_peak_bytes = self.first_peak_bytes or function.peak_memory_bytes
         reply: dict[str, Any] = answer.json()
-        return Failure(reply["errorType"], reply["errorMessage"]) if answer.failed else reply
+        is_long = answer.reason == "Function.LongReply"
+        return (
+            Failure(reply["errorType"], reply["errorMessage"], is_long) if answer.failed else reply
+        )
 
     def fits_to_model(self) -> bool:
         described = self.start().invoke({"action": "describe"})

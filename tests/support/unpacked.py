@@ -8,6 +8,7 @@ import os
 import shutil
 import tempfile
 import zipfile
+import zlib
 from functools import partial
 from pathlib import Path
 
@@ -38,7 +39,10 @@ def share(shared, setattr=setattr):
     def keeping_close(function):
         for library in function.tmp_dir.glob("torchcdk-*/*.so"):
             if not (copy := shared / library.parent.name).exists():
-                _put(copy, lambda new, library=library: os.link(library, new / library.name))
+                # An image holds the same library as a plain member.
+                member = shared / f"{zlib.crc32(library.read_bytes())}-{library.stat().st_size}"
+                _put(member, partial(_link, library, "file"))
+                _put(copy, partial(_link, member / "file", library.name))
         close(function)
 
     setattr(sandbox, "unzip", linking_unzip)
@@ -48,6 +52,10 @@ def share(shared, setattr=setattr):
 def _extract(archive, member, folder):
     (folder / "file").write_bytes(archive.read(member))
     (folder / "file").chmod(member.external_attr >> 16 & 0o777)
+
+
+def _link(file, name, folder):
+    os.link(file, folder / name)
 
 
 def _put(target, fill):

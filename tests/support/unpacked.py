@@ -8,13 +8,13 @@ import os
 import shutil
 import tempfile
 import zipfile
-import zlib
 from functools import partial
 from pathlib import Path
 
 from torchcdk import sandbox
 
 _LEAST_BYTES = 4 << 20
+_MOST_BYTES = 200 << 20  # an image's libtorch, which too few tests run to be worth its room
 unzip, close = sandbox.unzip, sandbox.Sandbox.close
 
 
@@ -27,6 +27,9 @@ def share(shared, setattr=setattr):
             return
         with zipfile.ZipFile(archive) as opened:
             for member in opened.infolist():
+                if member.file_size > _MOST_BYTES:
+                    opened.extract(member, folder)
+                    continue
                 if not (copy := shared / f"{member.CRC}-{member.file_size}").exists():
                     _put(copy, partial(_extract, opened, member))
                 (folder / member.filename).parent.mkdir(parents=True, exist_ok=True)
@@ -39,10 +42,7 @@ def share(shared, setattr=setattr):
     def keeping_close(function):
         for library in function.tmp_dir.glob("torchcdk-*/*.so"):
             if not (copy := shared / library.parent.name).exists():
-                # An image holds the same library as a plain member.
-                member = shared / f"{zlib.crc32(library.read_bytes())}-{library.stat().st_size}"
-                _put(member, partial(_link, library, "file"))
-                _put(copy, partial(_link, member / "file", library.name))
+                _put(copy, lambda new, library=library: os.link(library, new / library.name))
         close(function)
 
     setattr(sandbox, "unzip", linking_unzip)
@@ -52,10 +52,6 @@ def share(shared, setattr=setattr):
 def _extract(archive, member, folder):
     (folder / "file").write_bytes(archive.read(member))
     (folder / "file").chmod(member.external_attr >> 16 & 0o777)
-
-
-def _link(file, name, folder):
-    os.link(file, folder / name)
 
 
 def _put(target, fill):

@@ -13,11 +13,6 @@ constexpr std::size_t longest_window = 384;
 constexpr std::size_t longest_overlap = 128;
 constexpr std::size_t longest_answer = 15;
 
-struct Passage {
-  std::vector<text::Token> tokens;
-  std::size_t first;  ///< where they start in the model's row
-};
-
 struct AnswerSpan {
   double score = -1;
   std::size_t start = 0;
@@ -25,7 +20,7 @@ struct AnswerSpan {
 };
 
 /// Each token's chance, against the passage's others and the row's first, which means "not here".
-std::vector<double> chances(const ModelOutput& output, const Passage& passage) {
+std::vector<double> chances(const ModelOutput& output, const texts::Passage& passage) {
   const Tensor floats = output.tensor.to(DType::f32);
   if (floats.size() < passage.first + passage.tokens.size()) {
     throw model_error("The model gave the shape " + to_string(floats.shape()) +
@@ -50,7 +45,7 @@ std::pair<const ModelOutput*, const ModelOutput*> start_and_end(const ModelOutpu
   return {&outputs.at(0), &outputs.at(1)};
 }
 
-AnswerSpan best_span(const Passage& passage, const ModelOutputs& outputs) {
+AnswerSpan best_span(const texts::Passage& passage, const ModelOutputs& outputs) {
   const auto [start_scores, end_scores] = start_and_end(outputs);
   const auto starts = chances(*start_scores, passage);
   const auto ends = chances(*end_scores, passage);
@@ -67,7 +62,7 @@ AnswerSpan best_span(const Passage& passage, const ModelOutputs& outputs) {
   return {score, tokens[first].start, tokens[last].end};
 }
 
-Reply best_answer(const std::string& context, std::span<const Passage> passages,
+Reply best_answer(const std::string& context, std::span<const texts::Passage> passages,
                   std::span<const ModelOutputs> results) {
   AnswerSpan best;
   for (std::size_t i = 0; i < passages.size(); ++i) {
@@ -101,7 +96,7 @@ TaskFunction question_answerer_task() {
     }
 
     texts::Rows rows(service);
-    std::vector<Passage> passages;
+    std::vector<texts::Passage> passages;
     for (const auto stretch : texts::windows(tokens, room, overlap)) {
       const auto framed = tokenizer->frame(question, stretch);
       rows.add(framed);

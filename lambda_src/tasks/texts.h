@@ -46,6 +46,11 @@ std::vector<text::Token> all_tokens(const text::Tokenizer& tokenizer, std::strin
 std::vector<std::span<const text::Token>> windows(std::span<const text::Token> tokens,
                                                   std::size_t room, std::size_t overlap);
 
+struct Passage {
+  std::vector<text::Token> tokens;
+  std::size_t first;  ///< where they start in the model's row
+};
+
 /// A text that is sliced by code points, as Python's is.
 class IndexedText {
  public:

@@ -15,11 +15,6 @@ constexpr std::size_t most_shared_tokens = 128;
 /// In any format, for an entity among so many that this matters.
 constexpr std::size_t least_written_bytes = 20;
 
-struct TokenWindow {
-  std::vector<text::Token> tokens;
-  std::size_t first;  ///< where they start in the model's row
-};
-
 /// A token, or a word of several.
 struct ScoredUnit {
   std::vector<double> scores;
@@ -40,7 +35,7 @@ struct EntityFinder {
   std::span<const std::string> labels;
   std::size_t reply_bytes;
   texts::IndexedText text;
-  std::vector<TokenWindow> windows;
+  std::vector<texts::Passage> windows;
 
   Reply operator()(std::span<const ModelOutputs> results) const {
     std::vector<Entity> found;
@@ -84,7 +79,7 @@ struct EntityFinder {
     }
   }
 
-  [[nodiscard]] std::vector<ScoredUnit> units(const TokenWindow& window,
+  [[nodiscard]] std::vector<ScoredUnit> units(const texts::Passage& window,
                                               const Tensor& scores) const {
     const Shape& shape = scores.shape();
     if (shape.size() != 3 || shape[2] == 0 ||

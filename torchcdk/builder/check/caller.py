@@ -69,10 +69,10 @@ class Caller:
         self.slowest_seconds = max(self.slowest_seconds, answer.seconds)
         self.first_peak_bytes = self.first_peak_bytes or function.peak_memory_bytes
         reply: dict[str, Any] = answer.json()
+        if not answer.failed:
+            return reply
         is_long = answer.reason == "Function.LongReply"
-        return (
-            Failure(reply["errorType"], reply["errorMessage"], is_long) if answer.failed else reply
-        )
+        return Failure(reply["errorType"], reply["errorMessage"], is_long)
 
     def fits_to_model(self) -> bool:
         described = self.start().invoke({"action": "describe"})

@@ -22,8 +22,7 @@ def _answer(function: Sandbox, call: dict[str, Any]) -> dict[str, Any]:
         function.wait_until_ready(call["timeout"])
         return {}
     answer = function.invoke(base64.b64decode(call["payload"]), call["timeout"])
-    body = base64.b64encode(answer.body).decode()
-    return {"body": body, "failed": answer.failed, "seconds": answer.seconds}
+    return vars(answer) | {"body": base64.b64encode(answer.body).decode()}
 
 
 def main(env: str, layer_zip: str, *function_zips: str) -> None:

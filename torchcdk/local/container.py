@@ -66,7 +66,7 @@ class ContainerFunction:
 
     def invoke(self, payload: Payload, timeout: float = 30.0) -> Answer:
         result = self._call(payload=base64.b64encode(encode(payload)).decode(), timeout=timeout)
-        return Answer(base64.b64decode(result["body"]), result["failed"], result["seconds"])
+        return Answer(body=base64.b64decode(result.pop("body")), **result)
 
     def close(self) -> None:
         """The relay stops the function and ends once its input is closed."""

@@ -26,10 +26,10 @@ def share(shared, setattr=setattr):
             unzip(archive, folder)
             return
         with zipfile.ZipFile(archive) as opened:
+            if any(member.file_size > _MOST_BYTES for member in opened.infolist()):
+                unzip(archive, folder)
+                return
             for member in opened.infolist():
-                if member.file_size > _MOST_BYTES:
-                    opened.extract(member, folder)
-                    continue
                 if not (copy := shared / f"{member.CRC}-{member.file_size}").exists():
                     _put(copy, partial(_extract, opened, member))
                 (folder / member.filename).parent.mkdir(parents=True, exist_ok=True)

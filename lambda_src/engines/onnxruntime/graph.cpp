@@ -31,7 +31,11 @@ Error run_error(std::string_view message) {
 }  // namespace
 
 Graph::Graph(OnnxEnvironment& environment, const std::filesystem::path& path, ThreadPlan threads)
-    : environment_(&environment), path_(path), threads_(threads), file_(path) {
+    : environment_(&environment),
+      path_(path),
+      threads_(threads),
+      file_(path),
+      operators_(threads.count) {
   try {
     session_ = open(std::nullopt);
   } catch (const Ort::Exception& error) {
@@ -46,6 +50,7 @@ Ort::Session Graph::open(const std::optional<std::filesystem::path>& profile) co
   options.SetIntraOpNumThreads(threads_.count);
   options.AddConfigEntry(kOrtSessionOptionsConfigAllowIntraOpSpinning, threads_.spin ? "1" : "0");
   options.AddConfigEntry(kOrtSessionOptionsConfigForceSpinningStop, "1");
+  options.Add(operators_.domain());
   if (profile) options.EnableProfiling(profile->c_str());
   const std::string_view bytes(reinterpret_cast<const char*>(file_.bytes().data()),
                                file_.bytes().size());

@@ -10,6 +10,7 @@
 #include "core/mapped_file.h"
 #include "core/tensor.h"
 #include "engines/onnxruntime/environment.h"
+#include "engines/onnxruntime/operators/operators.h"
 #include "engines/threads.h"
 
 namespace torchcdk {
@@ -38,6 +39,7 @@ class Graph {
   std::filesystem::path path_;
   ThreadPlan threads_;
   MappedFile file_;
+  Operators operators_;
   Ort::Session session_{nullptr};
   std::vector<std::string> input_names_;
   std::vector<std::string> output_names_;

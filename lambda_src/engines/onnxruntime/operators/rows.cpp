@@ -1,0 +1,52 @@
+// The operators that work along the last axis.
+
+#include "engines/onnxruntime/operators/layer.h"
+
+namespace torchcdk {
+namespace {
+
+kernels::Rows rows_of(const NodeRun::Argument& input, std::size_t width) {
+  require(!input.sizes.empty() && static_cast<std::size_t>(input.sizes.back()) == width,
+          "the input's last size is not the one that the layer takes");
+  return {.values = input.floats(), .count = count_of(input.sizes) / width};
+}
+
+}  // namespace
+
+Compute prepare_product(Ort::ConstKernelInfo node) {
+  return [packed = PackedWeights(node), end = LayerEnd(node, 3)](const NodeRun& run) {
+    const kernels::Weights weights = packed.of(run);
+    auto input = run.input(0);
+    kernels::Rows rows = rows_of(input, weights.segments.width);
+    rows.scaled = static_cast<const std::int16_t*>(run.input(5).data);
+    rows.steps = run.input(6).floats();
+    input.sizes.back() = static_cast<std::int64_t>(weights.columns);
+    end.write(run, input.sizes, [&](const kernels::Result& result) {
+      kernels::for_this_cpu().multiply(rows, weights, result, run.workers());
+    });
+  };
+}
+
+Compute prepare_layer_norm(Ort::ConstKernelInfo node) {
+  // The length of the segments that products read, or 0 if none does.
+  const std::size_t length = size_attribute(node, "length");
+  return [length, epsilon = node.GetAttribute<float>("epsilon")](const NodeRun& run) {
+    const auto input = run.input(0);
+    const auto gain = run.input(1);
+    const kernels::Rows rows = rows_of(input, count_of(gain.sizes));
+    kernels::LayerNorm norm{.gain = gain.floats(),
+                            .bias = run.input(2).floats(),
+                            .epsilon = epsilon,
+                            .segments = {count_of(gain.sizes), length},
+                            .values = run.output(0, input.sizes)};
+    if (length > 0) {
+      const auto pieces = static_cast<std::int64_t>(rows.count * norm.segments.count());
+      const auto stride = static_cast<std::int64_t>(norm.segments.stride());
+      norm.scaled = run.output<std::int16_t>(1, {pieces, stride});
+      norm.steps = run.output(2, {pieces});
+    }
+    kernels::for_this_cpu().normalise(rows, norm, run.workers());
+  };
+}
+
+}  // namespace torchcdk

@@ -26,3 +26,11 @@ class Misfit(BuildError):
 
 class Refusal(BuildError):
     """The builder ran, and would not have the model on this engine. It would say the same again."""
+
+
+class Inexact(Refusal):
+    """A quantized model does not answer as its original does. One with more float in it may."""
+
+    def __init__(self, cause: str, advice: str = "") -> None:
+        super().__init__(f"{cause} {advice}".strip())
+        self.cause, self.advice = cause, advice

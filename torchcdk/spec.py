@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from torchcdk.assembly import Assembly
 from torchcdk.doubts import Doubt, DoubtName
+from torchcdk.precision import LIMITS, Precision
 
 Activation = Literal["softmax", "sigmoid", "none"]
 ElementType = Literal["bool", "byte", "char", "short", "int", "long", "half", "float", "double"]
@@ -172,7 +173,11 @@ class Spec(Frozen):
     optimize: bool = False
     explain: bool = False
     metrics: bool = True
-    quantize: Literal["int8"] | None = None
+    quantize: Precision = "none"
+    quantize_is_default: bool = False
+    """Whether it is an int16 that the settings did not ask for, and so gives way to float."""
+    spares_layers: bool = False
+    """Whether the layers that are to blame for int16's error stay in float."""
     examples: tuple[Path, ...] = ()
     tolerance: float | None = None
     """If the settings say."""
@@ -213,7 +218,7 @@ class Spec(Frozen):
         """How far two machines' replies may differ, relative above 1."""
         if self.tolerance is not None:
             return self.tolerance
-        return 0.05 if self.quantize else 0.001
+        return LIMITS[self.quantize]
 
 
 class Learned(Frozen):
@@ -225,6 +230,8 @@ class Learned(Frozen):
     """With the model's output that each is made from."""
     tokenizer: Path | None = None
     """A repository's own, as its library saves it."""
+    quantize: Precision | None = None
+    """What the model turned out to have."""
 
 
 def fitted(spec: Spec, learned: Learned) -> Spec:

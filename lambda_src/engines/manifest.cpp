@@ -90,6 +90,7 @@ void read_fields(Json root, Manifest& manifest) {
   manifest.name = text_of(root["name"]);
   manifest.sha256 = text_of(root["sha256"]);
   manifest.format = text_of(root["format"]);
+  manifest.quantize = string_member(root, "quantize").value_or("");
   manifest.rows_independent = root["rows_independent"].get_bool();
   manifest.inputs = read_tensors(root["inputs"]);
   manifest.outputs = read_tensors(root["outputs"]);

@@ -76,6 +76,7 @@ struct Manifest {
   std::string name;
   std::string sha256;
   std::string format = "torchscript";  ///< or "aotinductor" or "onnx"
+  std::string quantize;                ///< empty in a layer that does not say
   bool rows_independent = false;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;

@@ -30,6 +30,19 @@ std::string to_json(const std::vector<TensorInfo>& tensors) {
   return "[" + entries + "]";
 }
 
+std::string text_or_null(const std::string& text) {
+  return text.empty() ? "null" : json_string(text);
+}
+
+std::string table_columns(const Spec& spec) {
+  if (!spec.table) return {};
+  std::string names;
+  for (const auto& name : std::span(spec.table->names()).first(spec.table->needed())) {
+    names += (names.empty() ? "" : ",") + json_string(name);
+  }
+  return R"(,"columns":[)" + names + "]";
+}
+
 /// What the build's check must know of a hand-edited handler.
 std::string for_the_check(const Spec& spec) {
   if (!switched_on("TORCHCDK_CHECK", false)) return {};
@@ -40,12 +53,15 @@ std::string for_the_check(const Spec& spec) {
 
 std::string describe(const Handler& handler) {
   const auto& manifest = handler.manifest();
+  const Spec& spec = handler.spec();
   return R"({"name":)" + json_string(manifest.name) + R"(,"sha256":)" +
-         (manifest.sha256.empty() ? "null" : json_string(manifest.sha256)) + R"(,"engine":)" +
-         json_string(handler.engine().name()) + R"(,"engine_version":)" +
-         json_string(handler.engine().version()) + R"(,"inputs":)" +
-         to_json(manifest.inputs.empty() ? declared_inputs(handler.spec()) : manifest.inputs) +
-         R"(,"outputs":)" + to_json(manifest.outputs) + for_the_check(handler.spec()) + "}";
+         text_or_null(manifest.sha256) + R"(,"task":)" + text_or_null(spec.task_name) +
+         R"(,"engine":)" + json_string(handler.engine().name()) + R"(,"engine_version":)" +
+         json_string(handler.engine().version()) + R"(,"quantize":)" +
+         text_or_null(manifest.quantize) + R"(,"inputs":)" +
+         to_json(manifest.inputs.empty() ? declared_inputs(spec) : manifest.inputs) +
+         R"(,"outputs":)" + to_json(manifest.outputs) + table_columns(spec) + for_the_check(spec) +
+         "}";
 }
 
 }  // namespace torchcdk

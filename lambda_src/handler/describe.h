@@ -6,7 +6,8 @@
 
 namespace torchcdk {
 
-/// `{"name", "sha256", "engine", "engine_version", "inputs", "outputs"}`
+/// `{"name", "sha256", "task", "engine", "engine_version", "quantize", "inputs", "outputs"}`, and
+/// for a table `"columns"`.
 std::string describe(const Handler& handler);
 
 }  // namespace torchcdk

@@ -93,6 +93,11 @@ struct Slide {
   std::size_t dilation = 1;
   std::size_t padding = 0;  ///< before the first pixel
   std::size_t places = 1;   ///< the size of the result
+
+  /// Whether each place reads just its own pixel.
+  [[nodiscard]] bool is_idle() const {
+    return taps == 1 && stride == 1 && places == size && padding == 0;
+  }
 };
 
 /// Channels-last images, with a window on them.

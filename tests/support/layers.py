@@ -62,6 +62,8 @@ class Layer:
 
     def run_ort(self, *tensors, file="model.ptc"):
         options = onnxruntime.SessionOptions()
+        if self.report.quantize != "none":
+            options.register_custom_ops_library(str(function.compile_kernels(Builder(BUILDER))))
         form = "ONNX" if self.manifest["tuned"] and file == "model.ptc" else "ORT"
         options.add_session_config_entry("session.load_model_format", form)
         session = onnxruntime.InferenceSession(self.folder / file, options)
@@ -147,19 +149,23 @@ class Bench:
 
     @contextmanager
     def _in_this_process(self):
-        """A test may have patched the builder, so only the compiled program is shared."""
-        shared, compile_program = str(cache_dir()), function.compile_program
+        """A test may have patched the builder, so only what is compiled is shared."""
+        shared = str(cache_dir())
 
-        def compile_shared(_, *arguments, **options):
-            with pytest.MonkeyPatch.context() as inner:
-                inner.setenv("TORCHCDK_CACHE_DIR", shared)
-                inner.setattr(Builder, "carry_out", carry_out)
-                return compile_program(Builder(BUILDER), *arguments, **options)
+        def sharing(compile_it):
+            def compile_shared(_, *arguments, **options):
+                with pytest.MonkeyPatch.context() as inner:
+                    inner.setenv("TORCHCDK_CACHE_DIR", shared)
+                    inner.setattr(Builder, "carry_out", carry_out)
+                    return compile_it(Builder(BUILDER), *arguments, **options)
+
+            return compile_shared
 
         carry_out = Builder.carry_out
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("TORCHCDK_CACHE_DIR", str(self.folder / f"cache{next(self._numbers)}"))
-            patch.setattr(function, "compile_program", compile_shared)
+            for name in ("compile_program", "compile_kernels"):
+                patch.setattr(function, name, sharing(getattr(function, name)))
             patch.setattr(Builder, "route", property(lambda _: HostRoute()))
             patch.setattr(Builder, "carry_out", lambda _, title, order: builder_main.main(order))
             yield patch

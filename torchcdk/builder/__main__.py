@@ -12,6 +12,7 @@ from torchcdk.builder.job import (
     CheckJob,
     ClassInputsJob,
     Job,
+    KernelsJob,
     LayerJob,
     LibtorchJob,
     ModelJob,
@@ -19,7 +20,7 @@ from torchcdk.builder.job import (
     Result,
     WorkOrder,
 )
-from torchcdk.errors import Misfit, TorchCdkError
+from torchcdk.errors import Inexact, Misfit, TorchCdkError
 from torchcdk.zips import write_zip
 
 
@@ -33,6 +34,11 @@ def carry_out(job: Job, out: Path) -> Report:
         from torchcdk.builder.study import write_class_inputs
 
         write_class_inputs(job, out)
+        return Report()
+    if isinstance(job, KernelsJob):
+        from torchcdk.builder.function.compile import compile_kernels
+
+        compile_kernels(job, out)
         return Report()
     with tempfile.TemporaryDirectory() as folder:
         if isinstance(job, LayerJob) and job.spec.assembly:
@@ -72,6 +78,8 @@ def main(order: Path) -> None:
     except Exception as error:
         if full := _full_disk(error):
             result = Result(error=f"The builder's disk is full: {full}. Free some space.")
+        elif isinstance(error, Inexact):
+            result = Result(inexact=(error.cause, error.advice))
         elif isinstance(error, TorchCdkError):
             is_refusal = isinstance(job, ModelJob | CheckJob) and not isinstance(error, Misfit)
             result = Result(error=str(error), is_refusal=is_refusal)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from torchcdk.doubts import Doubt
+from torchcdk.precision import Precision
 from torchcdk.spec import Frozen, Input, Output, Spec
 
 SOURCE_SUFFIXES = frozenset({".c", ".cc", ".cpp", ".cxx", ".c++", ".C"})
@@ -16,6 +17,7 @@ ARTIFACT = "artifact.zip"
 CONVERSION = "conversion"
 REPORT = "report.json"
 PROBES = "probes.json"
+KERNELS = "libtorchcdk_operators.so"
 TOKENIZER = "tokenizer.json"
 """What jobs leave in their order's folder `out`."""
 
@@ -57,6 +59,8 @@ class LayerJob(ModelJob):
     """What an earlier job left, for the same model and inputs."""
     class_answers: Path | None = None
     """The folder of inputs.pt, with the Python class's outputs.pt."""
+    kernels: Path | None = None
+    """The library that a KernelsJob made, for a model that is to be quantized."""
 
 
 class LayerReport(Report):
@@ -64,6 +68,7 @@ class LayerReport(Report):
     """What the replies are compared with, such as "the class Net"."""
     unfitted_doubts: tuple[Doubt, ...] = ()
     """They hold only for a hand-edited handler with `fit_to_model` off."""
+    quantize: Precision = "none"
     has_tuned_file: bool = False
     inputs: tuple[Input, ...] = ()
     """Those of the settings, with what the model's own files add."""
@@ -100,6 +105,14 @@ class FunctionReport(Report):
     """The CMake targets that the binary needs, such as torchcdk_handler and torchcdk_s3."""
 
 
+class KernelsJob(Frozen):
+    """Compile the kernels as a library, so that the builder's Python can run a quantized model."""
+
+    kind: Literal["kernels"] = "kernels"
+    library: Path
+    """The handler library's sources."""
+
+
 class LibtorchJob(Frozen):
     """Make libtorch's part, once for all the functions that link it."""
 
@@ -120,7 +133,9 @@ class CheckJob(Frozen):
     layer: LayerReport
     settings_name: str
     labels: tuple[str, ...] = ()
-    quantized: bool = False
+    quantize: Precision = "none"
+    is_wary: bool = False
+    """Whether that precision is only the default."""
     tolerance: float | None = None
     enforce: bool = True
 
@@ -134,7 +149,7 @@ class CheckReport(Report):
     """The function's memory, up to its answer to the smallest request."""
 
 
-Job = ClassInputsJob | LayerJob | FunctionJob | LibtorchJob | CheckJob
+Job = ClassInputsJob | LayerJob | FunctionJob | KernelsJob | LibtorchJob | CheckJob
 
 
 class WorkOrder(Frozen):
@@ -147,5 +162,7 @@ class Result(Frozen):
     error: str | None = None
     is_refusal: bool = False
     """Whether another engine might take the model."""
+    inexact: tuple[str, str] | None = None
+    """The cause and the advice, if another precision might do."""
     report: str = "{}"
     """The JSON of the job's own kind of report."""

@@ -29,7 +29,8 @@ def check_function(
             "layer": report.model_dump(exclude={"probe"}),
             "settings_name": spec.path.name,
             "labels": spec.labels,
-            "quantized": bool(spec.quantize),
+            "quantize": spec.quantize,
+            "is_wary": spec.quantize_is_default and spec.quantize != "none",
             "tolerance": spec.tolerance,
             "enforce": spec.enforce,
         }

@@ -6,7 +6,14 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from torchcdk import pins
-from torchcdk.builder.job import ARTIFACT, CODE_SUFFIXES, SOURCE_SUFFIXES, FunctionReport, Report
+from torchcdk.builder.job import (
+    ARTIFACT,
+    CODE_SUFFIXES,
+    KERNELS,
+    SOURCE_SUFFIXES,
+    FunctionReport,
+    Report,
+)
 from torchcdk.bundling.options import BuildOptions
 from torchcdk.bundling.results import FunctionCode
 from torchcdk.bundling.toolchain import archives
@@ -76,6 +83,18 @@ def read_code(folder: Path) -> dict[str, bytes]:
 def read_assets(folder: Path) -> dict[str, bytes]:
     assets = read_tree(folder / "assets") if (folder / "assets").is_dir() else {}
     return {f"assets/{name}": content for name, content in assets.items()}
+
+
+def compile_kernels(builder: Builder) -> Path:
+    """The library with which the builder's Python runs a quantized model."""
+
+    def fill(entry: Path) -> None:
+        with scratch_folder() as scratch:
+            write_tree(library_sources(), scratch / "library")
+            job = {"kind": "kernels", "library": builder.route.inside(scratch / "library")}
+            builder.order("Compiling the kernels", job, entry, Report)
+
+    return cached(keys.kernels(), fill) / KERNELS
 
 
 def compile_program(

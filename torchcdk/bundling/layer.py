@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from torchcdk.builder.job import ARTIFACT, CONVERSION, LayerReport, Report
+from torchcdk.bundling import function
 from torchcdk.bundling.results import Artifact, unzipped_bytes
 from torchcdk.bundling.toolchain.launcher import Builder
 from torchcdk.cache import keys
@@ -38,12 +39,14 @@ def build_layer(
                 answers = _class_answers(builder, model, job, conversion_key, rebuild)
                 job["class_answers"] = inside(answers)
             job |= {"kind": "layer", "name": model.name}
+            if spec.quantize != "none":
+                job["kernels"] = inside(function.compile_kernels(builder))
             _order_layer(builder, job, conversion_key, entry, rebuild)
 
     entry = cached(keys.layer(spec, conversion_key, model.name), fill, refresh=rebuild)
     report, path = LayerReport.kept_in(entry), entry / ARTIFACT
-    calibrated = path if spec.quantize else None
-    key = keys.layer_asset(entry.name, calibrated, has_tuned_file=report.has_tuned_file)
+    measured = path if spec.spares_layers else None
+    key = keys.layer_asset(entry.name, measured, has_tuned_file=report.has_tuned_file)
     return Artifact(path, key, unzipped_bytes(path)), report
 
 

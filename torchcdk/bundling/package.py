@@ -1,6 +1,7 @@
 """One call from a spec to a checked package."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from torchcdk.builder.job import TOKENIZER, CheckReport, Report
@@ -16,11 +17,12 @@ from torchcdk.bundling.function import (
 from torchcdk.bundling.image import image_context
 from torchcdk.bundling.layer import build_layer
 from torchcdk.bundling.options import BuilderOptions, BuildOptions
+from torchcdk.bundling.precision_choice import build_at_best_precision
 from torchcdk.bundling.results import FunctionCode, Package
 from torchcdk.bundling.sizes import size_problem
 from torchcdk.bundling.toolchain.launcher import Builder
 from torchcdk.doubts import weigh
-from torchcdk.errors import BuildError
+from torchcdk.errors import BuildError, Inexact
 from torchcdk.progress import note, warn
 from torchcdk.sources.script.runs import one_build
 from torchcdk.spec import Learned, Spec, fitted
@@ -34,12 +36,15 @@ def build_package(spec: Spec, options: BuildOptions | None = None) -> Package:
     options = options or BuildOptions()
     tell(spec, Report(warnings=spec.warnings, doubts=spec.doubts))
     builder = Builder(options.builder)
+    build = partial(build_at_best_precision, partial(_build, builder))
     if spec.engine_reason:
-        return build_on_best_engine(_build, builder, spec, options)
-    return _build(builder, spec, options)
+        return build_on_best_engine(build, builder, spec, options)
+    return build(spec, options)
 
 
-def _build(builder: Builder, spec: Spec, options: BuildOptions) -> Package:
+def _build(
+    builder: Builder, spec: Spec, options: BuildOptions, *, is_trial: bool = False
+) -> Package:
     image = options.packaging == "image"
     # What is quickest to refuse comes first: the files, the model, and last a compile.
     if options.handler_dir:
@@ -55,6 +60,7 @@ def _build(builder: Builder, spec: Spec, options: BuildOptions) -> Package:
         inputs=found.inputs,
         outputs=found.outputs,
         tokenizer=tokenizer if tokenizer.exists() else None,
+        quantize=found.quantize,
     )
     spec = fitted(spec, learned)
     function = build_function(builder, spec, options)
@@ -65,6 +71,8 @@ def _build(builder: Builder, spec: Spec, options: BuildOptions) -> Package:
         checked = check_function(builder, spec, function, layer, found, rebuild=options.rebuild)
     else:
         checked = CheckReport(warnings=(_UNSTARTED,))
+    if is_trial and spec.quantize != "none" and checked.doubts:
+        raise Inexact(" ".join(doubt.message for doubt in checked.doubts))
     tell(spec, checked)
     if too_large:
         warn(f"{too_large}\nIt runs on this machine as it is.")

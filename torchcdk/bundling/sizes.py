@@ -26,8 +26,13 @@ def size_problem(spec: Spec, function: FunctionCode, layer: Artifact, *, image: 
         for other in ENGINES.values()
         if (more := other.room_mb - ENGINES[spec.engine].room_mb) > 0
     ]
-    if not spec.quantize:
-        ways.append("`quantize: int8`, on onnxruntime, makes the weights about a quarter the size.")
+    if spec.quantize == "int16":
+        ways.append("`quantize: int8` makes the weights about half the size.")
+    elif spec.quantize == "none":
+        ways.append(
+            "On onnxruntime, `quantize: int16` makes the weights about half the size, and "
+            "`quantize: int8` a quarter."
+        )
     if not image:
         ways.append('TorchFunction(package="image") deploys a container image of up to 10 GB.')
     model = spec.bundle or spec.remote_source or spec.source or f"of {spec.export}"

@@ -17,6 +17,7 @@ _PATHS = {"path", "source", "remote_source", "export", "model_file", "examples",
 _REMARKS = {"warnings", "doubts", "engine_reason", "bundle"}
 _OF_THE_FUNCTION = {"name", "labels", "metrics", "accept"}
 _OF_THE_REPLY = {"outputs", "tolerance", "enforce"}
+_KERNELS = ("CMakeLists.txt", "kernels/", "engines/onnxruntime/operators/")
 
 
 # The source
@@ -90,6 +91,7 @@ def conversion(spec: Spec, model: str, *, custom_handler: bool) -> str:
         spec.tokenizer and content_hash(spec.tokenizer),
         spec.model_dump_json(exclude=_PATHS | _REMARKS | _OF_THE_FUNCTION | _OF_THE_REPLY),
         custom_handler,
+        spec.quantize != "none" and kernels(),
     )
 
 
@@ -105,10 +107,10 @@ def layer(spec: Spec, conversion: str, name: str) -> str:
     return hash_of("layer", code, conversion, name, reply, labels)
 
 
-def layer_asset(layer: str, calibrated: Path | None, *, has_tuned_file: bool) -> str:
-    """One hash must mean one content. But calibration rounds a little differently on each CPU, and
-    not every builder can make the tuned file."""
-    return hash_of("layer asset", layer, calibrated and sha256_of(calibrated), has_tuned_file)
+def layer_asset(layer: str, measured: Path | None, *, has_tuned_file: bool) -> str:
+    """One hash must mean one content. But another CPU may blame other layers for int16's error,
+    and not every builder can make the tuned file."""
+    return hash_of("layer asset", layer, measured and sha256_of(measured), has_tuned_file)
 
 
 # The function
@@ -133,6 +135,14 @@ def program(sources: Tree, torch_version: str, choices: Mapping[str, object]) ->
         tree_hash(library_sources()),
         tree_hash(sources),
         choices,
+    )
+
+
+@cache
+def kernels() -> str:
+    sources = {name: text for name, text in library_sources().items() if name.startswith(_KERNELS)}
+    return hash_of(
+        "kernels", toolchain(), meaning_of("builder/function/compile.py"), tree_hash(sources)
     )
 
 
@@ -173,8 +183,8 @@ def image(function: str, layer: str, dockerfile: bytes) -> str:
     return hash_of("image", function, layer, dockerfile.decode())
 
 
-def obstacle(spec: Spec, model: str) -> str:
-    """Why the first engine of `engine: auto` will not have a model."""
+def obstacle(spec: Spec, model: str, choice: str) -> str:
+    """Why the first engine of `engine: auto`, or int16, will not have a model."""
     converted = conversion(spec, model, custom_handler=False)
     code = meaning_of("builder/", "codegen/"), tree_hash(library_sources())
-    return hash_of("obstacle", code, layer(spec, converted, ""), spec.labels, spec.accept)
+    return hash_of("obstacle", choice, code, layer(spec, converted, ""), spec.labels, spec.accept)

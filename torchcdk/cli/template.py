@@ -12,13 +12,14 @@ from torchcdk.model_files.export_notes import ExportNotes
 from torchcdk.model_files.formats import ModelFormat, detect_format
 from torchcdk.progress import note
 from torchcdk.settings import Spec, load_settings
+from torchcdk.settings.engine import asks_to_quantize
 from torchcdk.sources.opening import resolve
 from torchcdk.tasks import TASKS, as_tensors
 
 
 def run(options: argparse.Namespace) -> None:
     settings = load_settings(options.yaml, in_layer=options.custom)
-    if settings.keys.engine == "auto" and not settings.keys.quantize:
+    if settings.keys.engine == "auto" and not asks_to_quantize(settings.keys):
         settings = settings.choosing(engine=None)  # no build tries the engines for a template
     spec = resolve(settings)
     tell(spec, Report(warnings=spec.warnings, doubts=spec.doubts))

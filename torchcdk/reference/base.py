@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from torchcdk.doubts import Doubt
+from torchcdk.precision import LIMITS
 from torchcdk.reference.examples import read_examples, values_of
 from torchcdk.reference.fit import Scores
 from torchcdk.reference.probes import Expected
@@ -50,6 +51,11 @@ class Reference(Preprocessor, ABC):
     def token_count(self, first: str, second: str | None = None) -> int:
         self.tokenizer.no_truncation()
         return len(self.tokenizer.encode(first, second))
+
+    @property
+    def leeway(self) -> float:
+        """How far a score may move. int8's limits count changes, and so need none for near ties."""
+        return LIMITS["int16" if self.spec.quantize == "int16" else "none"]
 
     def more_requests(self) -> Iterator[Sample]:
         """Ordinary ones that show what the generated ones do not, such as several rows."""

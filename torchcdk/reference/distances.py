@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-INT8_LIMIT = 0.05
+from torchcdk.precision import LIMITS
+
+_SURE = 1e-4  # any nearer to 0 or 1, a float has too few digits to give the odds
 LEAST_TOLERANCE = 1e-4
 """A reply's own arithmetic rounds, so a smaller `tolerance` counts as this."""
 
@@ -15,7 +17,7 @@ LEAST_TOLERANCE = 1e-4
 @dataclass(frozen=True, kw_only=True)
 class Distance:
     worst: float
-    """What judges a float model, and what a `tolerance` bounds."""
+    """What judges a float or int16 model, and what a `tolerance` bounds."""
     typical: float
     """What judges int8, as a mean over the requests."""
     size: float | None = None
@@ -25,13 +27,16 @@ class Distance:
     count: int = 0
     """Of the things that the measure `counts`."""
     changed: int = 0
+    at_even_odds: float = 0
+    """The error that a probability's shift in log odds would be at 0.5, where it is largest."""
 
 
 @dataclass(frozen=True)
 class Measure:
     compare: Callable[[Any, Any, Sequence[str]], Distance]
     """Takes the right value, the reply's and the labels."""
-    int8_limit: float | None = INT8_LIMIT
+    int16_limit: float = LIMITS["int16"]
+    int8_limit: float | None = LIMITS["int8"]
     """None if only what it `counts` judges int8."""
     int8_name: str = "mean error"
     counts: str = ""
@@ -90,7 +95,7 @@ def _classes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
         top_k = len(listed[0])
         rows = [{one["index"]: one["probability"] for one in row} for row in listed]
     found = got if len(rows) > 1 else [got]
-    errors, changed = [], 0
+    errors, changed, shifts = [], 0, [0.0]
     for right, row in zip(rows, found, strict=True):
         ranked = sorted(right.values(), reverse=True)[:top_k]
         if len({one["index"] for one in row}) != len(ranked):
@@ -102,6 +107,8 @@ def _classes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
                 return UNLIKE
             own = right.get(index, at_rank)
             error = max(error, abs(probability - own), abs(probability - at_rank))
+            if index in right and all(_SURE < each < 1 - _SURE for each in (probability, own)):
+                shifts.append(abs(math.log(probability / own * (1 - own) / (1 - probability))))
         errors.append(error)
         changed += right.get(row[0]["index"]) != ranked[0]
     worst = max(errors)
@@ -111,10 +118,13 @@ def _classes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
         agrees=not changed,
         count=len(rows),
         changed=changed,
+        at_even_odds=max(shifts) / 4,
     )
 
 
 NUMBERS = Measure(_numbers)
-EXACT = Measure(_exact, int8_name="share that differ")
-EMBEDDING = Measure(_embedding, int8_limit=0.02, int8_name="mean distance (one less the cosine)")
+EXACT = Measure(_exact, int16_limit=0.001, int8_name="share that differ")
+EMBEDDING = Measure(
+    _embedding, int16_limit=0.001, int8_limit=0.02, int8_name="mean distance (one less the cosine)"
+)
 CLASSES = Measure(_classes, counts="labels")

@@ -16,8 +16,6 @@ from torchcdk.spec import Input, Spec
 
 TEXTS = Path(__file__).with_name("texts.txt").read_text(encoding="utf-8").splitlines()
 """Model-written, in several languages, lengths and manners."""
-CALIBRATION_TEXTS = Path(__file__).with_name("calibration.txt").read_text("utf-8").splitlines()
-"""Likewise. int8 is calibrated on these, so that it can be judged on the others."""
 
 # One is enlarged by the usual resize, and the other, a JPEG, is reduced.
 _PHOTOS = ((48, 64), (413, 301))

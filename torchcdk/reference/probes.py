@@ -5,9 +5,8 @@ from typing import Any, Literal
 
 from torchcdk.spec import Frozen
 
-Kind = Literal["example", "calibration", "ordinary", "extreme", "part"]
-"""int8 is not judged on what it was calibrated with, and an extreme value raises only a doubt. A
-part is a later row of another request."""
+Kind = Literal["example", "ordinary", "extreme", "part"]
+"""An extreme value raises only a doubt. A part is a later row of another request."""
 
 
 class Expected(Frozen):

@@ -22,7 +22,7 @@ from torchcdk.tasks import TASKS
 from torchcdk.text_files import read_text
 
 _AS_WRITTEN = (
-    *("name", "model", "weights", "grad", "optimize", "explain", "metrics", "quantize"),
+    *("name", "model", "weights", "grad", "optimize", "explain", "metrics"),
     *("tolerance", "max_length", "truncation_side", "truncate"),
 )
 
@@ -34,8 +34,11 @@ def complete(settings: Settings, source: Source, *, enforce: bool = True) -> Spe
         spec = None
         for engine, reason in reversed(engines_to_try(keys, source)):
             idle = idle_keys(settings.written, keys, source, fields["task"], engine)
+            is_int16 = engine.quantizes and TASKS[fields["task"]].takes_int16 and not keys.quantize
             spec = Spec(
                 **fields,
+                quantize="int16" if is_int16 else keys.quantize or "none",
+                quantize_is_default=is_int16,
                 engine=engine.name,
                 engine_reason=reason,
                 fallback=spec,

@@ -18,8 +18,10 @@ def engines_to_try(keys: SettingsKeys, source: Source) -> list[tuple[Engine, str
     engine = engines[0][0]
     if found is ModelFormat.ONNX and found not in engine.converters:
         raise Mistake(("engine",), f"{engine.name} cannot run an ONNX model. Remove this key.")
-    if keys.quantize and not engine.quantizes:
-        raise Mistake(("quantize",), "Only ONNX Runtime runs int8. Add `engine: onnxruntime`.")
+    if asks_to_quantize(keys) and not engine.quantizes:
+        raise Mistake(
+            ("quantize",), f"Only ONNX Runtime runs {keys.quantize}. Add `engine: onnxruntime`."
+        )
     if keys.explain and not engine.has_autograd:
         raise Mistake(
             ("explain",), "This needs gradients, so a PyTorch model and `engine: libtorch`."
@@ -27,8 +29,12 @@ def engines_to_try(keys: SettingsKeys, source: Source) -> list[tuple[Engine, str
     return engines
 
 
+def asks_to_quantize(keys: SettingsKeys) -> bool:
+    return keys.quantize not in (None, "none")
+
+
 def _automatic(keys: SettingsKeys, *, is_onnx: bool) -> list[tuple[Engine, str | None]]:
-    if keys.quantize:
+    if asks_to_quantize(keys):
         return [(ONNXRUNTIME, "`quantize` needs it.")]
     passes = "the model converts and passes its checks there."
     if is_onnx:

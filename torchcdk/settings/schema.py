@@ -7,6 +7,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from torchcdk.doubts import DoubtName
 from torchcdk.engines import ENGINES
+from torchcdk.precision import Precision
 from torchcdk.spec import Activation, ElementType, Interpolation, Layout, Side
 from torchcdk.tasks import HANDLERS, TASKS
 from torchcdk.tasks.task import Keys
@@ -214,10 +215,11 @@ class CommonKeys(Keys):
     """What runs the model. `auto` is `onnxruntime` if the model passes every check there, and else
     `libtorch`. If not given, `auto` for a repository, `onnxruntime` for an ONNX file and else
     `libtorch`."""
-    quantize: Literal["int8"] | None = None
-    """On `onnxruntime` only. A model with convolutions needs `examples`."""
+    quantize: Precision | None = None
+    """The weights' precision. `none` is float, and the others need `onnxruntime`. There, an image or
+    text task gets `int16` by default, if the model passes the check with it."""
     examples: list[Text] | Text | None = None
-    """Request files, images or text files, for the check and for calibration. Each entry is a
+    """Request files, images or text files, for the check. Each entry is a
     file, a folder or a pattern such as `photos/*.jpg`."""
     tolerance: Annotated[float, Field(ge=0)] | None = None
     """In place of the check's own limits: the largest worst error that a reply may have."""

@@ -1,6 +1,6 @@
 """A first request for a model, with made-up values.
 
-The settings do not list it under `examples`, where it would calibrate an int8 model.
+The settings do not list it under `examples`, where it would stand in for real requests in the check.
 """
 
 import base64

@@ -56,3 +56,8 @@ class Task:
     """Whether every request gives the tokenizer two texts."""
     extends_tensors: bool = False
     """Whether `tensors` can stand in: for inputs of the user's own, or for a handler to edit."""
+
+    @property
+    def takes_int16(self) -> bool:
+        """By default. A row's numbers, or a user's own tensors, may differ too much in size."""
+        return bool(self.defaults) and not self.reads_rows

@@ -1,20 +1,20 @@
 """The engines and precisions that a model could be served with."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from torchcdk.engines import ENGINES
 from torchcdk.errors import SettingsError
+from torchcdk.precision import Precision
 from torchcdk.settings import Settings
 
 
 @dataclass(frozen=True)
 class Candidate:
     engine: str
-    quantize: Literal["int8"] | None = None
+    quantize: Precision = "none"
 
     def __str__(self) -> str:
-        return f"{self.engine} {self.quantize}" if self.quantize else self.engine
+        return self.engine if self.quantize == "none" else f"{self.engine} {self.quantize}"
 
     def applied_to(self, settings: Settings) -> Settings:
         if settings.keys.explain and not ENGINES[self.engine].has_autograd:
@@ -22,5 +22,6 @@ class Candidate:
         return settings.choosing(engine=self.engine, quantize=self.quantize)
 
 
-INT8 = next(Candidate(name, "int8") for name, engine in ENGINES.items() if engine.quantizes)
-CANDIDATES = (*map(Candidate, ENGINES), INT8)
+_QUANTIZER = next(name for name, engine in ENGINES.items() if engine.quantizes)
+INT16, INT8 = Candidate(_QUANTIZER, "int16"), Candidate(_QUANTIZER, "int8")
+CANDIDATES = (*map(Candidate, ENGINES), INT16, INT8)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from torchcdk.tune.candidates import INT8, Candidate
+from torchcdk.tune.candidates import INT8, INT16, Candidate
 from torchcdk.tune.figures import Figures
 
 _INT8_MUST_SAVE = 0.2
@@ -20,11 +20,7 @@ def choose(
         warning = f" But {too_far}: it builds only if you raise that." if error > tolerance else ""
         return next(iter(measured)), f"It is the only one that works for this model.{warning}"
 
-    exact = {each: figures for each, figures in measured.items() if each != INT8}
-    best = _fastest(exact)
-    reason = "It starts soonest of those that answer about as fast as any."
-    if measured[best].warm_seconds == min(figures.warm_seconds for figures in exact.values()):
-        reason = "It answers fastest at full precision."
+    best, reason = _without_int8(measured)
     if INT8 not in measured:
         return best, reason
 
@@ -43,9 +39,26 @@ def choose(
     return INT8, f"It takes {share:.0%} less time than {best}, within `tolerance` on your examples."
 
 
+def _without_int8(measured: Mapping[Candidate, Figures]) -> tuple[Candidate, str]:
+    """int16 has passed its check if it was measured, but float is better where it gains nothing."""
+    exact = {each: figures for each, figures in measured.items() if each.quantize == "none"}
+    if not exact:
+        return INT16, "It is the nearest to float of those that work."
+    best = _fastest(exact)
+    if INT16 in measured and not _is_close(measured[best], measured[INT16].warm_seconds):
+        share = 1 - measured[INT16].warm_seconds / measured[best].warm_seconds
+        return INT16, f"It takes {share:.0%} less time than {best}, and passes the check."
+    if measured[best].warm_seconds == min(figures.warm_seconds for figures in exact.values()):
+        return best, "It answers fastest at full precision."
+    return best, "It starts soonest of those that answer about as fast as any."
+
+
+def _is_close(figures: Figures, least: float) -> bool:
+    return figures.warm_seconds <= least + max(least * _NOISE, _NOISE_SECONDS)
+
+
 def _fastest(measured: Mapping[Candidate, Figures]) -> Candidate:
     """The cold start decides between warm times that are too close to tell apart."""
     least = min(figures.warm_seconds for figures in measured.values())
-    limit = least + max(least * _NOISE, _NOISE_SECONDS)
-    close = (each for each, figures in measured.items() if figures.warm_seconds <= limit)
+    close = (each for each, figures in measured.items() if _is_close(figures, least))
     return min(close, key=lambda each: measured[each].cold_seconds)

@@ -45,7 +45,7 @@ def compare(settings: Settings, options: BuildOptions) -> Comparison:
         note(f"Building for {candidate}")
         with _noting_refusal(candidate, refused):
             # int8 is built whatever its error, so that the table shows what that error would buy.
-            tried = complete(candidate.applied_to(settings), source, enforce=not candidate.quantize)
+            tried = complete(candidate.applied_to(settings), source, enforce=candidate != INT8)
             packages[candidate] = build_package(tried, options)
         options = replace(options, rebuild=False)  # They must all be made from one model.
     _require_survivor(refused)

@@ -56,14 +56,12 @@ def _paragraphs(comparison: Comparison) -> Iterator[str]:
 
     yield f"Recommended: {best}. {comparison.reason}\n"
     settings = spec.path.name if comparison.settings.document.mapping is None else "the settings"
-    is_open = spec.engine_reason and not spec.quantize
+    is_open = spec.fallback is not None
     if (spec.engine, spec.quantize) == (best.engine, best.quantize) and not is_open:
         yield f"{spec.path.name} is already set so.\n"
     else:
-        removal = ", remove `quantize` and set" if spec.quantize else ""
-        yield f"In {settings}{removal}:\n"
-        quantize = f"    quantize: {best.quantize}\n" if best.quantize else ""
-        yield f"    engine: {best.engine}\n{quantize}"
+        yield f"In {settings}:\n"
+        yield f"    engine: {best.engine}\n    quantize: {best.quantize}\n"
 
     yield f"In your stack:\n\n    TorchFunction(..., memory_size={comparison.memory_mb})"
     least = comparison.least_memory_mb

@@ -35,21 +35,20 @@ inline void convolve_directly(const Windows& windows, const Weights& weights, co
     for (std::size_t row = 0; row < rows.size(); ++row) {
       for (std::size_t tap = 0; tap < taps; ++tap) {
         const std::size_t pixel = pixels[row * taps + tap];
+        Piece* const pieces = block.pieces(row) + tap * count;
+        if (pixel != padding && !scaled[pixel - read.first]) {
+          scale({windows.values + pixel * windows.channels, shelf.row(shelved++), pieces,
+                 weights.groups, segments.width, scaled_values(segments), taps * count},
+                segments);
+          scaled[pixel - read.first] = pieces;
+          continue;
+        }
         const Piece* known = pixel == padding ? nullptr : scaled[pixel - read.first];
         for (std::size_t group = 0; group < weights.groups; ++group) {
-          Piece* pieces = block.pieces(row, group) + tap * count;
-          if (pixel == padding) {
-            std::fill_n(pieces, count, Piece{zeros.data(), 0});
-          } else if (known) {
-            for (std::size_t n = 0; n < count; ++n) pieces[n] = known[group * taps * count + n];
-          } else {
-            scale(windows.values + pixel * windows.channels + group * segments.width, segments,
-                  shelf.row(shelved) + group * scaled_values(segments), pieces);
+          for (std::size_t n = 0, at = group * taps * count; n < count; ++n, ++at) {
+            pieces[at] = known ? known[at] : Piece{zeros.data(), 0};
           }
         }
-        if (pixel == padding || known) continue;
-        scaled[pixel - read.first] = block.pieces(row) + tap * count;
-        ++shelved;
       }
     }
     block.multiply_into(result, rows.first, panels);
@@ -95,9 +94,9 @@ inline void convolve_gathered(const Windows& windows, const Weights& weights, co
     }
     // With those zeros a row is whole vectors.
     const Segments padded{divided_up(width, lanes) * lanes, weights.segments.length};
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      scale(&gathered[row * stride], padded, shelf.row(row), block.pieces(row));
-    }
+    scale({gathered.get(), shelf.row(0), block.pieces(0), rows.size(), stride, shelf.stride(),
+           padded.count()},
+          padded);
     block.multiply_into(result, rows.first, panels);
   });
 }
@@ -106,6 +105,9 @@ inline void convolve(const Windows& windows, Method method, const Weights& weigh
                      const Result& result, const Workers& workers) {
   switch (method) {
     case Method::direct:
+      if (weights.groups == 1 && windows.down.is_idle() && windows.across.is_idle()) {
+        return multiply({windows.values, windows.count()}, weights, result, workers);
+      }
       return convolve_directly(windows, weights, result, workers);
     case Method::gathered:
       return convolve_gathered(windows, weights, result, workers);

@@ -37,7 +37,8 @@ inline void normalise(const Rows& input, const LayerNorm& norm, const Workers& w
       float* values = norm.values + row * segments.width;
       normalise_row(input.values + row * segments.width, norm, values);
       if (!norm.scaled) continue;
-      scale(values, segments, norm.scaled + row * pieces.size() * segments.stride(), pieces.data());
+      scale({values, norm.scaled + row * pieces.size() * segments.stride(), pieces.data()},
+            segments);
       for (std::size_t n = 0; n < pieces.size(); ++n) {
         norm.steps[row * pieces.size() + n] = pieces[n].step;
       }

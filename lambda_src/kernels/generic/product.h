@@ -46,9 +46,9 @@ template <std::size_t Rows, class Weight>
     }
     std::size_t at = 0;
     do {
-      ahead.advance();
 #pragma GCC unroll 4
       for (std::size_t pair = 0; pair < 8; pair += 2, weight += 2 * panel_width) {
+        ahead.advance();
         const Ints left = load_pairs(weight);
         const Ints right = load_pairs(weight + panel_width);
 #pragma GCC unroll 6
@@ -94,12 +94,16 @@ class Block {
   void multiply(Range panels, Expect expect, Take take) const {
     const std::size_t weight_bytes = weights_.is_bytes ? 1 : 2;
     const std::size_t panel_bytes = weights_.depth() * panel_width * weight_bytes;
-    const std::size_t stride =
-        divided_up(8 * panel_width * weight_bytes, divided_up(rows_, tile_rows));
+    const std::size_t tiles = divided_up(rows_, tile_rows);
+    const std::size_t stride = divided_up(2 * panel_width * weight_bytes, tiles);
+    // Bytes that many tiles will read are widened once.
+    const bool widens = weights_.is_bytes && tiles > 3;
+    const auto wide = scratch<std::int16_t>(widens ? panel_bytes : 0);
     const std::size_t group_panels = divided_up(weights_.columns, panel_width);
     const auto summer = [&](std::size_t rows) {
       return with_rows(rows, [&]<std::size_t Rows>() {
-        return weights_.is_bytes ? sum_tile<Rows, std::int8_t> : sum_tile<Rows, std::int16_t>;
+        return weights_.is_bytes && !widens ? sum_tile<Rows, std::int8_t>
+                                            : sum_tile<Rows, std::int16_t>;
       });
     };
     const auto sum_whole = summer(tile_rows);
@@ -112,7 +116,9 @@ class Block {
                             std::min(panel_width, weights_.columns - column),
                             weights_.groups * weights_.columns};
       const auto* values = static_cast<const std::byte*>(weights_.values) + number * panel_bytes;
-      Panel panel{.values = values,
+      if (widens)
+        std::copy_n(reinterpret_cast<const std::int8_t*>(values), panel_bytes, wide.get());
+      Panel panel{.values = widens ? static_cast<const void*>(wide.get()) : values,
                   .steps = weights_.steps + number * group_pieces_ * panel_width,
                   .length = weights_.segments.length,
                   .segments = group_pieces_,
@@ -153,9 +159,11 @@ class Block {
 class Shelf {
  public:
   Shelf(std::size_t rows, std::size_t row_values)
-      : stride_(row_values + 32), values_(scratch<std::int16_t>(rows * stride_)) {}
+      : stride_(row_values % 256 == 0 ? row_values + 32 : row_values),
+        values_(scratch<std::int16_t>(rows * stride_)) {}
 
   [[nodiscard]] std::int16_t* row(std::size_t index) const { return &values_[index * stride_]; }
+  [[nodiscard]] std::size_t stride() const { return stride_; }
 
  private:
   std::size_t stride_;
@@ -170,10 +178,12 @@ inline std::size_t scaled_values(const Segments& segments) {
 /// cost nothing to read again, and then a small block keeps the result's lines near as well.
 inline Work work_of(std::size_t rows, const Weights& weights) {
   constexpr std::size_t cached_values = 100'000;
-  constexpr std::size_t fewest_rows = 60;
+  constexpr std::size_t nearest_values = 8'000;
   const std::size_t cost = weights.depth() * weights.panels() * panel_width;
-  const std::size_t most =
-      cost <= cached_values ? 24 : std::max(cached_values / weights.depth(), fewest_rows);
+  const std::size_t row_values = weights.groups * weights.depth() + 2 * weights.columns;
+  const std::size_t most = cost <= cached_values
+                               ? std::max<std::size_t>(nearest_values / row_values, 24)
+                               : std::max<std::size_t>(cached_values / weights.depth(), 60);
   return {.rows = rows, .most_rows = most, .row_cost = cost, .panels = weights.panels()};
 }
 
@@ -190,10 +200,9 @@ inline void multiply(const Rows& input, const Weights& weights, const Result& re
         *piece++ = {input.scaled + at * segments.stride(), input.steps[at]};
       }
     } else {
-      for (std::size_t row = 0; row < rows.size(); ++row) {
-        scale(input.values + (rows.first + row) * segments.width, segments, shelf.row(row),
-              block.pieces(row));
-      }
+      scale({input.values + rows.first * segments.width, shelf.row(0), block.pieces(0), rows.size(),
+             segments.width, shelf.stride(), count},
+            segments);
     }
     block.multiply_into(result, rows.first, panels);
   });

@@ -87,10 +87,9 @@ inline void convolve_by_winograd(const Windows& windows, const Weights& weights,
         pixels[tap] = is_inside ? windows.values + pixel * channels : zeros.data();
       });
       transform_patch(pixels, channels, transformed.get(), stride);
-      for (std::size_t tap = 0; tap < patch_taps; ++tap) {
-        scale(&transformed[tap * stride], weights.segments, shelf.row(row) + tap * tap_values,
-              block.pieces(row) + tap * tap_pieces);
-      }
+      scale({transformed.get(), shelf.row(row), block.pieces(row), patch_taps, stride, tap_values,
+             tap_pieces},
+            weights.segments);
       const std::size_t y = 2 * walk.y();
       const std::size_t x = 2 * walk.x();
       corners[row] = {(walk.image() * height + y) * width + x, std::min<std::size_t>(2, height - y),

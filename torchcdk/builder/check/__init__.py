@@ -8,7 +8,7 @@ from torchcdk.builder.check.caller import Caller
 from torchcdk.builder.check.judge import Judge
 from torchcdk.builder.job import CheckJob, CheckReport
 from torchcdk.doubts import Doubt
-from torchcdk.errors import BuildError, FunctionDied
+from torchcdk.errors import BuildError, FunctionDied, Inexact
 from torchcdk.lambda_cpu import as_on_lambda, cpu_flags
 from torchcdk.reference.probes import Probes
 
@@ -26,7 +26,12 @@ _CUSTOM = "The custom handler was started, and its replies went unchecked."
 def check_function(job: CheckJob) -> CheckReport:
     with tempfile.TemporaryDirectory() as folder:
         env = as_on_lambda(Path(folder))
-        report = _check(job, env)
+        try:
+            report = _check(job, env)
+        except BuildError as error:
+            if job.quantize == "none" or isinstance(error, Inexact):
+                raise
+            raise Inexact(str(error)) from error  # In float, it may not happen.
     if env is not None:
         return report
     if not job.layer.has_tuned_file:

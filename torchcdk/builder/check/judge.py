@@ -7,7 +7,7 @@ from torchcdk.builder.check.caller import LAMBDA_TIMEOUT_SECONDS, Caller, Failur
 from torchcdk.builder.check.tally import Limits, Score, Tally
 from torchcdk.builder.job import CheckJob, CheckReport
 from torchcdk.doubts import Doubt
-from torchcdk.errors import BuildError, FunctionDied
+from torchcdk.errors import BuildError, FunctionDied, Inexact
 from torchcdk.reference.probes import Probe, Probes
 
 _LONGEST_REQUEST = 6_000_000  # Lambda takes no larger one
@@ -21,7 +21,7 @@ Heard = tuple[Probe, Outcome]
 class Judge:
     def __init__(self, job: CheckJob, probes: Probes) -> None:
         self._job, self._probes = job, probes
-        self._limits = Limits(probes.rounding, job.quantized, job.tolerance)
+        self._limits = Limits(probes.rounding, job.quantize, job.tolerance, job.is_wary)
         self._tallies: dict[str, Tally] = {}
         self._findings: dict[str, list[str]] = defaultdict(list)
         """Each doubt's sentence, and the requests that it holds for."""
@@ -59,7 +59,7 @@ class Judge:
             f"Compared the function's replies with {self._job.layer.original}, {how}, on "
             f"{self._scope(tallies.values())}. {figures}."
         ]
-        if self._job.quantized:
+        if self._limits.is_int8:
             self._unchecked["int8 is not meant for them"].append("the answers to extreme requests")
         lines += [
             f"Not compared, since {why}: {_list(what)}." for why, what in self._unchecked.items()
@@ -145,13 +145,24 @@ class Judge:
     def _enforce(self) -> None:
         for name, tally in self._tallies.items():
             if any(score.error > score.limit for score in tally.scores(accepted=True)):
-                verb = "write a" if self._limits.tolerance is None else "raise"
-                raise BuildError(
-                    f"The {'int8 ' * self._job.quantized}function does not answer as "
-                    f'{self._job.layer.original} does, in "{name}": {tally.figures()}. It is '
-                    f"farthest off on {tally.worst_probe().label}. {self._probes.advice}, or "
-                    f"{verb} `tolerance` in {self._job.settings_name} if that error is acceptable."
+                finding = f"{tally.figures()}. It is farthest off on {tally.worst_probe().label}"
+            elif error := tally.too_large_at_even_odds:
+                finding = (
+                    f"a probability near 0.5 would be off by {error:.2g} (limit {tally.limit:g})"
                 )
+            else:
+                continue
+            verb = "write a" if self._limits.tolerance is None else "raise"
+            precision = f"{self._job.quantize} ".removeprefix("none ")
+            cause = (
+                f"The {precision}function does not answer as {self._job.layer.original} does, in "
+                f'"{name}": {finding}.'
+            )
+            advice = (
+                f"{self._probes.advice}, or {verb} `tolerance` in {self._job.settings_name} if "
+                "that error is acceptable."
+            )
+            raise Inexact(cause, advice) if precision else BuildError(f"{cause} {advice}")
 
     def _in_batches(self, caller: Caller, heard: Sequence[Heard], *, strict: bool) -> None:
         """Each item must get the reply that it got alone, whatever its neighbours."""
@@ -200,7 +211,7 @@ class Judge:
         examples = sum(probe.is_example for probe in judged.values())
         extreme = sum(probe.kind == "extreme" for probe in self._probes.probes)
         counts = {"example": examples, "generated request": len(judged) - examples}
-        counts["extreme request"] = 0 if self._job.quantized else extreme
+        counts["extreme request"] = 0 if self._limits.is_int8 else extreme
         return _list(f"{n} {what}{'s' * (n != 1)}" for what, n in counts.items() if n)
 
 

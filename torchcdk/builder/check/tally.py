@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from torchcdk.precision import Precision
 from torchcdk.reference.distances import LEAST_TOLERANCE, UNLIKE, Distance, Measure
 from torchcdk.reference.probes import Expected, Probe
 
@@ -27,14 +28,15 @@ class Limits:
     """How errors are judged."""
 
     rounding: float
-    quantized: bool
+    quantize: Precision
     tolerance: float | None
+    is_wary: bool = False
+    """Made-up requests seldom leave a model torn between two classes, where its error is largest.
+    So the default precision must also keep the limit as if they had."""
 
-
-def _counted(found: Sequence[Distance]) -> tuple[int, int, int]:
-    """How many of a measure's things changed, of how many, and how many may."""
-    count = sum(one.count for one in found)
-    return sum(one.changed for one in found), count, max(int(count * _MOST_CHANGED), 1)
+    @property
+    def is_int8(self) -> bool:
+        return self.quantize == "int8"
 
 
 @dataclass
@@ -76,36 +78,32 @@ class Tally:
 
     @property
     def is_mean(self) -> bool:
-        return self.limits.quantized and self.limits.tolerance is None
+        return self.limits.is_int8 and self.limits.tolerance is None
 
     @property
     def limit(self) -> float:
         if self.limits.tolerance is not None:
             return max(self.limits.tolerance, LEAST_TOLERANCE)
-        return (
-            (self.measure.int8_limit or math.inf) if self.limits.quantized else self.limits.rounding
+        if self.limits.is_int8:
+            return self.measure.int8_limit or math.inf
+        return max(
+            self.limits.rounding, self.measure.int16_limit * (self.limits.quantize == "int16")
         )
 
     def worst(self, probe: Probe, distance: Distance) -> float:
         return self.over_size(distance.worst, probe, distance)
 
     def judged(self) -> list[tuple[Probe, Distance, Distance]]:
-        """A reply of the wrong shape is wrong even where its values are not judged."""
-        return [
-            (probe, distance, nearest)
-            for probe, distance, nearest in self.entries
-            if probe.kind in ("example", "ordinary")
-            or (probe.kind == "calibration" and (nearest is UNLIKE or not self.is_mean))
-        ]
+        return [entry for entry in self.entries if entry[0].kind in ("example", "ordinary")]
 
     def scores(self, *, accepted: bool = False) -> list[Score]:
         """Each error that is held against a limit."""
         error = self._error(accepted=accepted)
         scores = [Score(error, self.limit)] if math.isfinite(self.limit) else []
         if self.is_mean and self.measure.counts:
-            for changed, count, allowed in (self._changes(), self._changes_in_calibration()):
-                share = changed / max(count, 1) if math.isfinite(error) else error
-                scores.append(Score(share, allowed / max(count, 1)))
+            changed, count, allowed = self._changes()
+            share = changed / max(count, 1) if math.isfinite(error) else error
+            scores.append(Score(share, allowed / max(count, 1)))
         return scores
 
     @property
@@ -115,13 +113,15 @@ class Tally:
         return self.is_mean and self.measure.int8_limit is None and count <= allowed
 
     def _changes(self) -> tuple[int, int, int]:
-        return _counted([own for _, own, _ in self.judged()])
+        """How many of the measure's things changed, of how many, and how many may."""
+        found = [own for _, own, _ in self.judged()]
+        count = sum(one.count for one in found)
+        return sum(one.changed for one in found), count, max(int(count * _MOST_CHANGED), 1)
 
-    def _changes_in_calibration(self) -> tuple[int, int, int]:
-        """The examples that calibrated int8 cannot pass it, but they can fail it."""
-        return _counted(
-            [own for one, own, _ in self.entries if one.kind == "calibration" and one.is_example]
-        )
+    @property
+    def too_large_at_even_odds(self) -> float | None:
+        error = max((own.at_even_odds for _, own, _ in self.judged()), default=0)
+        return error if self.limits.is_wary and error > self.limit else None
 
     def _error(self, *, accepted: bool = False) -> float:
         pairs = [(probe, nearest if accepted else own) for probe, own, nearest in self.judged()]
@@ -130,18 +130,16 @@ class Tally:
         return max((self.worst(*pair) for pair in pairs), default=0)
 
     def worst_probe(self) -> Probe:
-        changed, _, allowed = self._changes_in_calibration()
-        examples = [entry for entry in self.entries if entry[0].is_example and changed > allowed]
-        return max(examples or self.judged(), key=lambda entry: self.worst(entry[0], entry[2]))[0]
+        return max(self.judged(), key=lambda entry: self.worst(entry[0], entry[2]))[0]
 
     def far_on_extremes(self) -> list[Probe]:
-        """int8 is calibrated for ordinary values, so nothing is asked of it here."""
+        """Nothing is asked of int8 here, since its limits are on the mean of ordinary requests."""
         limit = max(self.limit, self.limits.rounding)
         return [
             probe
             for probe, _, nearest in self.entries
             if probe.kind == "extreme"
-            and not self.limits.quantized
+            and not self.limits.is_int8
             and self.worst(probe, nearest) > limit
         ]
 
@@ -159,13 +157,10 @@ class Tally:
             text = f"{self.measure.int8_name} {self._error():.2g} (limit {self.limit:g}), {text}"
         elif not self.is_mean:
             text += f" (limit {self.limit:g})"
-        if self.limits.quantized and self.measure.counts:
+        if self.limits.is_int8 and self.measure.counts:
             changed, count, allowed = self._changes()
             text += f", {changed:,} of {count:,} {self.measure.counts} changed"
             text += f" (limit {allowed:,})" * self.is_mean
-            changed, count, allowed = self._changes_in_calibration()
-            if self.is_mean and changed > allowed:
-                text += f", and {changed:,} of {count:,} in the examples that calibrated it"
         elif self.agreement is not None:
             text += f", top-1 agreement {self.agreement:.0%}"
         return text

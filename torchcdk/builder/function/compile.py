@@ -6,14 +6,15 @@ import re
 import shutil
 import subprocess
 import tarfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from torchcdk.builder.function.linking import Linking, linking_for, refuse_missing_components
-from torchcdk.builder.job import SOURCE_SUFFIXES, FunctionJob
-from torchcdk.builder.toolchain import PREFIX, binutil, run, work_folder
+from torchcdk.builder.job import KERNELS, SOURCE_SUFFIXES, FunctionJob, KernelsJob
+from torchcdk.builder.toolchain import PINNED_TORCH, PREFIX, binutil, run, work_folder
 from torchcdk.errors import BuildError
 
+_PINNED = "cmake-pinned"
 _NM = (binutil("gcc-nm"), "--quiet", "--demangle", "--format=just-symbols")
 _PROGRESS = re.compile(r"\[[1-9]\d*/\d+\]")
 _NOISE = re.compile(rf"\[0/|ninja: |FAILED: |(: && )?{re.escape(str(PREFIX))}/bin/\S+(g\+\+|gcc) ")
@@ -26,7 +27,7 @@ def compile_function(
 
     Gives what was linked, and the licence files of others' sources that were compiled in.
     """
-    with work_folder(f"cmake-{job.torch_dir.parent.name if job.torch_dir else 'pinned'}") as work:
+    with work_folder(f"cmake-{job.torch_dir.parent.name}" if job.torch_dir else _PINNED) as work:
         _mirror(job.library, work / "library")
         _mirror(job.sources, work / "function")
         if job.aws_lambda_sources and not (work / "aws-lambda-cpp").exists():
@@ -40,16 +41,28 @@ def compile_function(
         if {"torchcdk_libtorch", "torch_libraries"} & set(linking.libraries):
             programs.append("bootstrap")
         _configure(job, torch_dir, work, linking.libraries)
-        try:
-            _ninja(work, programs)
-        except BuildError:
-            if not _remove_damaged((work / "build").rglob("*.[oa]")):
-                raise
-            _ninja(work, programs)
-        for program in programs:
-            shutil.copy(work / "build" / "bin" / program, out)
+        _make(work, programs, programs, out)
     texts = [work / "aws-lambda-cpp" / name for name in ("LICENSE", "NOTICE")]
     return linking, {"aws-lambda-cpp": texts} if "aws_lambda_runtime" in linking.libraries else {}
+
+
+def compile_kernels(job: KernelsJob, out: Path) -> None:
+    """In the functions' own tree, since they link the same objects."""
+    with work_folder(_PINNED) as work:
+        _mirror(job.library, work / "library")
+        _cmake(work, PINNED_TORCH, {"TORCHCDK_FUNCTION_DIR": ""})
+        _make(work, ["torchcdk_operators"], [KERNELS], out)
+
+
+def _make(work: Path, targets: list[str], files: list[str], out: Path) -> None:
+    try:
+        _ninja(work, targets)
+    except BuildError:
+        if not _remove_damaged((work / "build").rglob("*.[oa]")):
+            raise
+        _ninja(work, targets)
+    for file in files:
+        shutil.copy(work / "build" / "bin" / file, out)
 
 
 def _sources(job: FunctionJob) -> list[str]:
@@ -59,17 +72,24 @@ def _sources(job: FunctionJob) -> list[str]:
 
 def _configure(job: FunctionJob, torch_dir: Path, work: Path, libraries: list[str]) -> None:
     variables = {
-        "CMAKE_BUILD_TYPE": "Release",
-        "CMAKE_C_COMPILER": binutil("gcc"),
-        "CMAKE_CXX_COMPILER": binutil("g++"),
-        "CMAKE_PREFIX_PATH": PREFIX,
-        "TORCHCDK_TORCH_DIR": torch_dir,
         "TORCHCDK_AWS_LAMBDA_DIR": work / "aws-lambda-cpp" if job.aws_lambda_sources else "",
         "TORCHCDK_FUNCTION_DIR": work / "function",
         "TORCHCDK_FUNCTION_GENERATED": job.libraries is not None,
         "TORCHCDK_FUNCTION_SOURCES": _cmake_list(_sources(job)),
         "TORCHCDK_FUNCTION_LIBRARIES": _cmake_list(libraries),
         "TORCHCDK_FUNCTION_FLAGS": _cmake_list(list(job.compiler_flags)),
+    }
+    _cmake(work, torch_dir, variables)
+
+
+def _cmake(work: Path, torch_dir: Path, of_the_function: Mapping[str, object]) -> None:
+    variables = {
+        "CMAKE_BUILD_TYPE": "Release",
+        "CMAKE_C_COMPILER": binutil("gcc"),
+        "CMAKE_CXX_COMPILER": binutil("g++"),
+        "CMAKE_PREFIX_PATH": PREFIX,
+        "TORCHCDK_TORCH_DIR": torch_dir,
+        **of_the_function,
     }
     definitions = [f"-D{name}={value}" for name, value in variables.items()]
     run("cmake", "-GNinja", f"-S{work}/library", f"-B{work}/build", *definitions)

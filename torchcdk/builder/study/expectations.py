@@ -52,7 +52,8 @@ def _probe(
 
     others: dict[str, Any] = {}
     has_steps = any(field.operations or field.type for field in spec.outputs)
-    is_counted = spec.quantize and spec.tolerance is None  # int8's own limits allow for near ties
+    # int8's own limits allow for near ties.
+    is_counted = spec.quantize == "int8" and spec.tolerance is None
     if len(shipped) == len(rows) and has_steps and not is_counted:
         with suppress(NoReply):
             others = {field.name: field.value for field in reference.reply(sample, shipped)}

@@ -60,7 +60,7 @@ def save_operations(
 
 def _check_engine(spec: Spec, what: str, found: ModelFormat) -> None:
     engine = ENGINES[spec.engine]
-    if spec.quantize and not engine.quantizes:
+    if spec.quantize != "none" and not engine.quantizes:
         raise BuildError("`quantize` needs `engine: onnxruntime`. Add that, or remove `quantize`.")
     if found not in engine.converters:
         other = " or give the exported program" if found is ModelFormat.AOTINDUCTOR else ""

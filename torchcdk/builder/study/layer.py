@@ -32,12 +32,13 @@ from torchcdk.builder.study.framing import framed
 from torchcdk.builder.study.manifest import write_manifest
 from torchcdk.builder.study.padding import padding_of
 from torchcdk.builder.study.parity import Divergence, Parity, answers_of, limit_of, measure
+from torchcdk.builder.study.rows import LAST_BITS
 from torchcdk.builder.study.runners.runner import Runner
 from torchcdk.builder.study.shipment import Conversion, Shipment
 from torchcdk.builder.study.study import Study, leave_to_handler, reference_for, study_model
 from torchcdk.builder.study.text_arguments import loses_token_types
 from torchcdk.builder.study.token_mask import token_mask
-from torchcdk.errors import BuildError, Misfit
+from torchcdk.errors import Misfit
 from torchcdk.model_files.origin import Origin
 from torchcdk.reference.probes import Probe, Probes
 from torchcdk.spec import Learned, Spec, fitted
@@ -85,13 +86,17 @@ def build_layer(
             target=tree / PurePosixPath(spec.model).relative_to("/opt"),
             scratch=scratch,
             trials=study.trials,
-            calibration=study.calibration,
+            others=study.others,
+            kernels=job.kernels,
             fit=study.reference.fit,
             steadiness=study.steadiness,
         )
         conversion = _converted(job, shipment, original, out / CONVERSION)
+        spec = study.reference.spec = fitted(spec, Learned(quantize=conversion.quantize))
         stacks = conversion.rows_independent
-        padding = padding_of(study, original) if stacks and not is_custom else None
+        padding = (
+            _padding(study, original, shipment, conversion) if stacks and not is_custom else None
+        )
         if ask_class:
             take_class_outputs(study, ask_class)
         limit, parity = limit_of(spec, original), None
@@ -99,7 +104,7 @@ def build_layer(
             parity = _compared(shipment, conversion, limit)
         refusal = parity.refusal(spec, conversion) if parity else None
         if refusal and is_custom:
-            raise BuildError(refusal)
+            raise conversion.refusal(refusal, "")
         operations, doubts = save_operations(shipment, conversion)
         if is_custom:
             # Its rows were seen to stay apart only with the arguments that the fit makes.
@@ -111,7 +116,7 @@ def build_layer(
             shipment = with_empty_sizes(shipment, study, conversion, original)
             probes = expectations(study, shipment.answers, limit)
     study.doubts += answer_doubts(study, custom_handler=is_custom)
-    study.lines += int8_lines(probes) if spec.quantize else []
+    study.lines += int8_lines(probes) if spec.quantize == "int8" else []
     found = {"labels": labels, "rows_independent": stacks, "padding": padding}
     write_manifest(job, origin, shipment, conversion, found | {"operations": operations})
     (out / PROBES).write_text(
@@ -134,6 +139,7 @@ def build_layer(
         original=_original(spec, origin.python_class if ask_class else None),
         inputs=spec.inputs,
         outputs=spec.outputs,
+        quantize=conversion.quantize,
         has_tuned_file=conversion.tuned is not None,
         model_error=parity.worst_error if parity else None,
         model_refusal=refusal,
@@ -153,15 +159,24 @@ def _choose_outputs(study: Study) -> None:
         study.reference = reference_for(spec, study.reference.fit)
 
 
+def _padding(
+    study: Study, original: Runner, shipment: Shipment, conversion: Conversion
+) -> dict[str, object] | None:
+    padding = padding_of(study, original, original.reordering)
+    if padding and conversion.quantize != "none":
+        return padding_of(study, open_shipped(shipment, conversion), LAST_BITS)
+    return padding
+
+
 def _compared(shipment: Shipment, conversion: Conversion, limit: float) -> Parity:
     trials, answers = shipment.trials, shipment.answers
     try:
         answers[:] = answers or answers_of(open_shipped(shipment, conversion), trials)
         return measure(shipment.spec, trials, answers, limit, shipment.steadiness.unsteady)
     except Divergence as divergence:
-        raise BuildError(
-            f"{conversion.what} does not answer as the original does: {divergence}. "
-            f"{conversion.advice}."
+        raise conversion.refusal(
+            f"{conversion.what} does not answer as the original does: {divergence}.",
+            f"{conversion.advice}.",
         ) from divergence
 
 

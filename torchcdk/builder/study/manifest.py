@@ -24,13 +24,15 @@ def write_manifest(
     more: dict[str, object],
 ) -> None:
     folder = shipment.target.parent
+    is_new = conversion.quantize != "none" or any(feed.positions for feed in shipment.fit.feeds)
     manifest: dict[str, object] = {
         # An update attaches the new layer to the old code first, and that refuses a version that
-        # it does not know. So only a layer that it would answer wrongly with has the next one.
-        "version": _VERSION + any(feed.positions for feed in shipment.fit.feeds),
+        # it does not know. So only a layer that it cannot answer rightly with has the next one.
+        "version": _VERSION + is_new,
         "name": job.name,
         "sha256": origin.sha256 or sha256_of(shipment.source),
         "format": conversion.format,
+        "quantize": conversion.quantize,
         "inputs": _inputs(shipment),
         "outputs": _outputs(shipment, conversion),
         "tuned": conversion.tuned,

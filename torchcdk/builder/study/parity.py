@@ -10,8 +10,9 @@ import torch
 
 from torchcdk.builder.study.runners.runner import Runner
 from torchcdk.builder.study.shipment import Conversion
+from torchcdk.precision import LIMITS
 from torchcdk.reference.difference import difference, size_of
-from torchcdk.reference.distances import INT8_LIMIT, LEAST_TOLERANCE
+from torchcdk.reference.distances import LEAST_TOLERANCE
 from torchcdk.reference.fields import selected_name
 from torchcdk.reference.samples import Trial
 from torchcdk.reference.tensors import Outputs, cause, describe
@@ -50,7 +51,7 @@ def limit_of(spec: Spec, original: Runner) -> float:
     """On the worst error of a model's output that stands in for a reply."""
     if spec.tolerance is not None:
         return max(spec.tolerance, LEAST_TOLERANCE)
-    return max(original.rounding, INT8_LIMIT if spec.quantize else 0)
+    return max(original.rounding, LIMITS[spec.quantize])
 
 
 def answers_of(shipped: Runner, trials: Sequence[Trial]) -> list[Outputs]:

@@ -13,6 +13,10 @@ from torchcdk.reference.difference import difference
 from torchcdk.reference.samples import Trial
 from torchcdk.reference.tensors import Outputs, Tensors
 
+LAST_BITS = 1e-5
+"""How far neighbours may move a quantized model's answer. Rounding to integers makes more than that
+of a last bit in any layer but the final ones."""
+
 _MOST_SHAPES = 3
 _FULL_PASS = 256
 _LARGEST_INPUT = 1 << 19  # values; a larger one has a pass to itself in any case

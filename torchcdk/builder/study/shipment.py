@@ -7,9 +7,11 @@ from typing import Literal
 
 from torchcdk.builder.study.steadiness import Steadiness
 from torchcdk.doubts import Doubt
+from torchcdk.errors import BuildError, Inexact
+from torchcdk.precision import Precision
 from torchcdk.reference.fit import ModelFit
 from torchcdk.reference.samples import Trial
-from torchcdk.reference.tensors import Outputs, Tensors, fixed_sizes
+from torchcdk.reference.tensors import Outputs, fixed_sizes
 from torchcdk.spec import Frozen, Spec
 
 
@@ -23,7 +25,10 @@ class Shipment:
     scratch: Path
     trials: list[Trial]
     """Empty only if a custom handler feeds the model otherwise than the settings say."""
-    calibration: list[Tensors]
+    others: list[Trial] = field(default_factory=list)
+    """The further requests of the check."""
+    kernels: Path | None = None
+    """The library that runs a quantized model."""
     fit: ModelFit
     steadiness: Steadiness
     answers: list[Outputs] = field(default_factory=list)
@@ -47,6 +52,7 @@ class Conversion(Frozen):
     format: Literal["torchscript", "aotinductor", "onnx"]
     line: str
     """For the report."""
+    quantize: Precision = "none"
     is_changed: bool = True
     """Whether there is an original to compare it with."""
     what: str = "The model"
@@ -61,3 +67,9 @@ class Conversion(Frozen):
     lines: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     doubts: tuple[Doubt, ...] = ()
+
+    def refusal(self, cause: str, advice: str) -> BuildError:
+        """For answers that differ from the original's."""
+        if self.quantize == "none":
+            return BuildError(f"{cause} {advice}".strip())
+        return Inexact(cause, advice)

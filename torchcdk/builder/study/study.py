@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from torchcdk.builder.job import ModelJob
 from torchcdk.builder.study import feeding
-from torchcdk.builder.study.calibration import split_for_int8
+from torchcdk.builder.study.judges import more_trials
 from torchcdk.builder.study.runners.isolation import Isolated, TooCostly
 from torchcdk.builder.study.runners.load_errors import gpu_only, needs_gpu
 from torchcdk.builder.study.runners.runner import Runner
@@ -20,7 +20,6 @@ from torchcdk.reference.base import Reference
 from torchcdk.reference.extremes import extremes
 from torchcdk.reference.fit import ModelFit
 from torchcdk.reference.samples import Sample, Trial
-from torchcdk.reference.tensors import Tensors
 from torchcdk.spec import Spec
 from torchcdk.tasks import TASKS
 
@@ -35,7 +34,6 @@ class Study:
     others: list[Trial] = field(default_factory=list)
     """Further requests, for the check of the function alone."""
     refused: list[tuple[Sample, str]] = field(default_factory=list)
-    calibration: list[Tensors] = field(default_factory=list)
     steadiness: Steadiness = field(default_factory=Steadiness)
     labels: tuple[str, ...] = ()
     """Those in the model's own file."""
@@ -67,9 +65,8 @@ def study_model(job: ModelJob, spec: Spec, model: Runner) -> Study:
             reference.fit, model.positions = ModelFit(input_count=0, feeds=()), None
             leave_to_handler(job, misfit, study)
             return study
-        if spec.quantize:
-            study.trials, study.calibration, line = split_for_int8(reference, model, study.trials)
-            study.lines.append(line)
+        if spec.quantize != "none":
+            study.trials += more_trials(reference, model, study.trials)
         start = time.monotonic()
         study.steadiness = steadiness(model, study.trials)
         if not job.custom_handler:
@@ -134,7 +131,11 @@ def _try_others(study: Study, isolated: Isolated, patience: float) -> None:
             study.refused.append((sample, answer))
             continue
         # Beside examples, made-up values bind only where nothing says that they may be far off.
-        is_loose = spec.quantize or spec.tolerance is not None or not Trial(sample, answer).finite
+        is_loose = (
+            spec.quantize == "int8"
+            or spec.tolerance is not None
+            or not Trial(sample, answer).finite
+        )
         if is_loose and sample.kind == "ordinary":
             sample = replace(sample, kind="extreme")
         study.others.append(Trial(sample, answer))

@@ -14,7 +14,7 @@ from torchcdk.cache import keys
 from torchcdk.cache.code import builder_sources
 from torchcdk.cache.files import write_tree
 from torchcdk.cache.store import cached, scratch_folder
-from torchcdk.errors import BuildError, Refusal
+from torchcdk.errors import BuildError, Inexact, Refusal
 from torchcdk.progress import step
 from torchcdk.target import TARGET
 
@@ -70,6 +70,8 @@ class Builder:
             result = Result.model_validate_json((folder / "result.json").read_bytes())
             for made in (folder / "out").iterdir():
                 made.rename(out / made.name)
+        if result.inexact:
+            raise Inexact(*result.inexact)
         if result.error:
             raise (Refusal if result.is_refusal else BuildError)(result.error)
         (out / REPORT).write_text(result.report, "utf-8")

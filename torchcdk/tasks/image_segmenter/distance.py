@@ -33,4 +33,4 @@ def _mask(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
     )
 
 
-MASK = Measure(_mask, int8_limit=None, counts="mask pixels")
+MASK = Measure(_mask, int16_limit=0.001, int8_limit=None, counts="mask pixels")

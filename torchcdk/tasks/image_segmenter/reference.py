@@ -16,7 +16,6 @@ from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import Outputs, describe
 from torchcdk.spec import Input
 
-_NEAR_TIE = 0.001  # of the scores' own range
 _SCORES_AT_ONCE = 1 << 24
 _YOLO_PROTOTYPES = 32
 
@@ -66,7 +65,7 @@ class SegmenterReference(Reference):
         if scores.shape[1] == 1:
             scores = torch.cat([1 - scores if self._as_given else scores * 0, scores], 1)
         best, margins = _best_classes(scores, self.placement(sample))
-        unsure = margins <= _NEAR_TIE * (scores.max() - scores.min())
+        unsure = margins <= self.leeway * (scores.max() - scores.min())
         value = {"mask": as_png(best.to(torch.uint16)), "unsure": as_png(unsure)}
         measure = f"{__package__}.distance:MASK"
         return [Expected(name="mask", fields=("mask", "classes"), measure=measure, value=value)]

@@ -6,9 +6,13 @@ import numpy as np
 
 from torchcdk.reference.distances import UNLIKE, Distance, Measure, label_of
 
-NEAR_TIE = 0.001
-"""Of a score's own size."""
+_NEAR_TIE = 0.001
 _SAME_OBJECT = 0.5
+
+
+def leeway(scores: Any, slack: float) -> Any:
+    """How far each score may move: by a share of its own size in float, and by int16's `slack`."""
+    return (_NEAR_TIE * abs(scores)).clip(min=slack)
 
 
 def overlaps(box: Any, others: Any) -> Any:
@@ -32,9 +36,9 @@ def _gaps(rows: np.ndarray, among: np.ndarray, side: float) -> np.ndarray:
     return np.array([gap.max(1).min(initial=1) for gap in gaps])
 
 
-def _ties(scores: np.ndarray, among: np.ndarray) -> np.ndarray:
+def _ties(scores: np.ndarray, among: np.ndarray, slack: float) -> np.ndarray:
     """For each score, how many of `among` are as good as equal to it."""
-    return np.asarray((np.abs(scores[:, None] - among) <= NEAR_TIE * among).sum(1))
+    return np.asarray((np.abs(scores[:, None] - among) <= leeway(among, 2 * slack)).sum(1))
 
 
 def _boxes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
@@ -54,11 +58,12 @@ def _boxes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
     if expected["chose_itself"]:
         # The boxes that lost a near tie inside the model cannot be seen, so each missing box that
         # had one excuses an extra.
-        tied = _ties(right[:, 4], right[:, 4]) > 1
-        lost = (missing > NEAR_TIE) & tied
+        slack = expected.get("slack", 0)
+        tied = _ties(right[:, 4], right[:, 4], slack) > 1
+        lost = (missing > max(_NEAR_TIE, slack)) & tied
         if len(right) and tied.all():
             # As on a blank picture, where even the number of boxes hangs on the ties.
-            shares_a_tie = _ties(found[:, 4], right[:, 4]) > 0
+            shares_a_tie = _ties(found[:, 4], right[:, 4], slack) > 0
             extra = extra[~shares_a_tie]
             missing = missing[:0] if shares_a_tie.any() else missing
         elif lost.sum() * 2 <= len(right):

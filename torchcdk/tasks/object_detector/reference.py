@@ -14,7 +14,7 @@ from torchcdk.reference.photos import Placement
 from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import Outputs
-from torchcdk.tasks.object_detector.distance import NEAR_TIE, overlaps
+from torchcdk.tasks.object_detector.distance import leeway, overlaps
 from torchcdk.tasks.object_detector.families import family_of
 
 _MOST_CANDIDATES = 30_000
@@ -84,7 +84,7 @@ class DetectorReference(Reference):
         asked = request.get("threshold", request.get("parameters", {}).get("threshold"))
         threshold = self.spec.task_keys["threshold"] if asked is None else asked
         boxes, scores, classes = self._family.candidates(rows[0])
-        near = ~(scores < threshold * (1 - NEAR_TIE))
+        near = ~(scores + leeway(scores, self._slack) < threshold)
         boxes, scores, classes = boxes[near], scores[near], classes[near]
         if not (boxes.isfinite().all() and scores.isfinite().all()):
             raise NoReply("its scores or boxes are NaN or infinite")
@@ -95,8 +95,7 @@ class DetectorReference(Reference):
         shakes = [torch.zeros(()), torch.ones(()), -torch.ones(())]
         shakes += [torch.rand(len(scores), generator=chance) * 2 - 1 for _ in range(_SHAKES)]
         choices = [
-            set(self._chosen(boxes, scores, classes, shake * NEAR_TIE, threshold, most))
-            for shake in shakes
+            set(self._chosen(boxes, scores, classes, shake, threshold, most)) for shake in shakes
         ]
         sure = set.intersection(*choices)
         maybe = range(len(scores)) if sure != set.union(*choices) else ()
@@ -106,6 +105,7 @@ class DetectorReference(Reference):
             "maybe": table[list(maybe)].tolist(),
             "chose_itself": not (self._is_detr or self._family.suppression),
             "side": max(at.photo),
+            "slack": self._slack,
         }
         return [Expected(name="detections", measure=f"{__package__}.distance:BOXES", value=value)]
 
@@ -116,10 +116,14 @@ class DetectorReference(Reference):
     def _is_detr(self) -> bool:
         return self._family.name.startswith("detr")
 
+    @property
+    def _slack(self) -> float:
+        return self.leeway if self.spec.quantize == "int16" else 0
+
     def _chosen(
         self, boxes: Tensor, scores: Tensor, classes: Tensor, shake: Tensor, least: float, most: int
     ) -> Iterator[int]:
-        scores = scores * (1 + shake)
+        scores = scores + shake * leeway(scores, self._slack)
         order = scores.argsort(descending=True, stable=True)[:most]
         order = order[scores[order] >= least]
         if not self._family.suppression:
@@ -127,7 +131,7 @@ class DetectorReference(Reference):
             return
         usual, most = self._family.suppression
         iou = usual if self.spec.task_keys["iou"] is None else self.spec.task_keys["iou"]
-        iou += 0 if shake.dim() else float(shake)
+        iou += 0 if shake.dim() else float(shake) * self.leeway
         for _ in range(most):
             if not len(order):
                 return

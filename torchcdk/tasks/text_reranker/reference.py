@@ -30,7 +30,7 @@ class RerankerReference(TextReference):
     def more_requests(self) -> Iterator[Sample]:
         yield self.read({"query": TEXTS[4], "texts": TEXTS[:6], "top_k": 4})
         yield self.read(
-            {"query": TEXTS[16], "texts": TEXTS[6:8], "raw_scores": not self.spec.quantize}
+            {"query": TEXTS[16], "texts": TEXTS[6:8], "raw_scores": self.spec.quantize != "int8"}
         )
 
     def encode(self, request: dict[str, Any]) -> list[Tokens]:

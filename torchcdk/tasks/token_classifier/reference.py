@@ -20,7 +20,6 @@ from torchcdk.reference.text_rows import TextReference
 from torchcdk.reference.tokens import Tokens
 
 _OVERLAP = 128
-_NEAR_TIE = 0.002
 
 Entity = dict[str, Any]
 
@@ -84,12 +83,15 @@ class EntityReference(TextReference):
             for n, (word, score) in enumerate(zip(found, scores, strict=True)):
                 peaks = torch.stack([token.max() for token in word.tokens])
                 is_max = self.spec.task_keys["aggregation"] == "max"
-                if _is_near_tie(score) or (is_max and _is_near_tie(peaks)):
+                if self._is_near_tie(score) or (is_max and self._is_near_tie(peaks)):
                     unsure.append(
                         (found[max(n - 1, 0)].start, found[min(n + 1, len(found) - 1)].end)
                     )
         value = {"entities": _apart(entities) if sample.rest else entities, "unsure": unsure}
         return [Expected(name="entities", measure=f"{__package__}.distance:ENTITIES", value=value)]
+
+    def _is_near_tie(self, scores: torch.Tensor) -> bool:
+        return len(scores) > 1 and float(-scores.topk(2).values.diff()) < 2 * self.leeway
 
     def _words(self, text: str, encoding: Tokens | None, outputs: Outputs) -> Iterator[_Word]:
         assert encoding
@@ -138,10 +140,6 @@ class EntityReference(TextReference):
             for first, past in zip(starts, [*starts[1:], len(labels)], strict=False)
         ]
         return [entity for entity in entities if entity["label"] != "O"]
-
-
-def _is_near_tie(scores: torch.Tensor) -> bool:
-    return len(scores) > 1 and float(-scores.topk(2).values.diff()) < _NEAR_TIE
 
 
 def _apart(entities: list[Entity]) -> list[Entity]:

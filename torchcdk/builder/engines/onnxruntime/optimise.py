@@ -12,11 +12,17 @@ from torchcdk.builder.engines.onnxruntime.session import session_options
 
 def save_simplified(graph: Path, target: Path) -> None:
     """Standard ONNX, with constants folded."""
-    _optimise(graph, target, "ONNX", level=GraphOptimizationLevel.ORT_ENABLE_BASIC)
+    level = GraphOptimizationLevel.ORT_ENABLE_BASIC
+    # That fusion would put reshapes between a linear layer and what follows it.
+    _optimise(graph, target, "ONNX", level=level, disabled=["MatMulAddFusion"])
 
 
-def save_portable(graph: Path | bytes, target: Path) -> None:
-    _optimise(graph, target, "ORT", disabled=["NchwcTransformer"])
+def save_portable(graph: Path | bytes, target: Path, kernels: Path | None = None) -> None:
+    disabled = ["NchwcTransformer"]
+    if kernels:
+        # It would move a Transpose past a Resize, where the tensor is many times larger.
+        disabled.append("TransposeOptimizer_CPUExecutionProvider")
+    _optimise(graph, target, "ORT", disabled=disabled, kernels=kernels)
     make_repeatable(target)
 
 
@@ -27,8 +33,9 @@ def _optimise(
     *,
     level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL,
     disabled: Sequence[str] = (),
+    kernels: Path | None = None,
 ) -> None:
-    options = session_options()
+    options = session_options(kernels)
     options.graph_optimization_level = level
     options.optimized_model_filepath = str(target)
     options.add_session_config_entry("session.load_model_format", "ONNX")

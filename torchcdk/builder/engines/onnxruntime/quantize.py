@@ -1,162 +1,77 @@
-"""int8: static for convolutions, dynamic for linear layers and embedding tables.
+"""Decides which of a graph's layers get 16-bit or 8-bit weights, and makes that graph."""
 
-Weights keep to 7 bits (`reduce_range`). AVX2's 8-bit multiply-add saturates on wider ones, so
-without it the answers would depend on which CPU Lambda gives the function.
-"""
-
-import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import onnx
-from onnx import helper, numpy_helper
-from onnxruntime import quantization
 
-from torchcdk.builder.engines.onnxruntime.convert import quiet
-from torchcdk.builder.engines.onnxruntime.rewrites.scope import attribute, reads
-from torchcdk.builder.engines.onnxruntime.rounding import round_again, watch_layers
-from torchcdk.builder.engines.onnxruntime.session import ort_cause
-from torchcdk.builder.engines.onnxruntime.smooth import smooth
+from torchcdk.builder.engines.onnxruntime import optimise
+from torchcdk.builder.engines.onnxruntime.blame import blameless
+from torchcdk.builder.engines.onnxruntime.lowering import lowered
+from torchcdk.builder.engines.onnxruntime.lowering.layers import Layer, find_layers
+from torchcdk.builder.engines.onnxruntime.lowering.packing import PACKINGS
+from torchcdk.builder.engines.onnxruntime.other_layers import round_other_layers
+from torchcdk.builder.engines.onnxruntime.rewrites.scope import graphs
+from torchcdk.builder.engines.onnxruntime.session import OrtRunner
 from torchcdk.builder.study.shipment import Shipment
 from torchcdk.errors import BuildError
-from torchcdk.reference.tensors import Tensors
 
-# Between two convolutions, these run in int8 too: going to float and back would cost more.
-_BETWEEN_CONVOLUTIONS = {"Add", "Relu", "Clip", "MaxPool", "AveragePool", "Concat"}
-_DYNAMIC = ["MatMul", "Gather", "LSTM"]
+_FEWEST_WEIGHTS = 100_000
+_MOST_NAMED = 5
+_OF_INT8_MODELS = ("Quantize", "Dequantize", "DynamicQuantize", "QLinear", "MatMulNBits")
 
 
 @dataclass(frozen=True)
 class Quantized:
-    graph: Path
-    dynamic: bool
+    graph: Path | None
+    """None if the default leaves this model in float."""
+    lines: tuple[str, ...] = ()
+    mixes_rows: bool = False
+    """Whether a layer takes one scale from a whole batch."""
 
 
-class _Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
-    def __init__(self, samples: Sequence[Tensors], names: Sequence[str]) -> None:
-        self._feeds = (
-            {name: tensor.numpy() for name, tensor in zip(names, tensors, strict=True)}
-            for tensors in samples
+def quantize(shipment: Shipment, graph: Path) -> Quantized:
+    spec, target = shipment.spec, shipment.scratch / "quantized.onnx"
+    optimise.save_simplified(graph, target)
+    model = onnx.load(target)
+    layers, packing = find_layers(model), PACKINGS[spec.quantize]
+    if spec.quantize_is_default and (reason := _reason_for_float(model, layers)):
+        return Quantized(None, (f"The weights stay as they are, since {reason}.",))
+
+    others = round_other_layers(model) if spec.quantize == "int8" else set()
+    if not (layers or others):
+        raise BuildError(
+            "The model has no float convolution, linear layer or embedding table that "
+            f"{spec.quantize} could apply to. Remove `quantize` from {spec.path.name}."
         )
 
-    def get_next(self) -> dict[str, np.ndarray] | None:
-        return next(self._feeds, None)
+    def graph_with(some: list[Layer]) -> onnx.ModelProto:
+        return lowered(model, packing, {layer.name for layer in some})
+
+    def runner_with(some: list[Layer]) -> OrtRunner:
+        names = list(shipment.trials[0].outputs)
+        return OrtRunner(graph_with(some).SerializeToString(), names, kernels=shipment.kernels)
+
+    chosen = layers
+    if spec.spares_layers:
+        chosen = blameless(layers, runner_with, [*shipment.trials, *shipment.others])
+    onnx.save(graph_with(chosen), target)
+    spared = [layer.name for layer in layers if layer not in chosen]
+    return Quantized(target, _spared_lines(spared, len(layers)), mixes_rows="LSTM" in others)
 
 
-def quantize(shipment: Shipment, simplified: Path, calibration: Sequence[Tensors]) -> Quantized:
-    """Takes a graph whose batch norms are folded, and whose weights are plain constants."""
-    static, dynamic = shipment.scratch / "static.onnx", shipment.scratch / "dynamic.onnx"
-    model = onnx.load(simplified)
-    # The quantizer trips on declared shapes that its own changes have made stale.
-    del model.graph.value_info[:]
-    _split_gemms(model.graph)
-    for index, node in enumerate(model.graph.node):
-        # Nodes are chosen by name. The old one stays in it, because it may be an error's message.
-        node.name = f"{node.name or node.op_type}_{index}"
-    convolutional = _convolutional_nodes(model.graph)
-    if convolutional and not shipment.spec.examples:
-        raise BuildError(
-            "`quantize: int8` needs `examples` for a model with convolutions, to calibrate on. "
-            f"List some typical inputs in {shipment.spec.path.name}; a few dozen is good."
-        )
-
-    logging.disable(logging.WARNING)
-    try:
-        with quiet():
-            smooth(model, calibration)
-            # Made-up values say too little about which inputs go together.
-            layers = watch_layers(model, calibration) if shipment.spec.examples else {}
-            if convolutional:
-                _quantize_static(calibration, model, convolutional, static)
-                model = onnx.load(static)
-            quantization.quantize_dynamic(
-                model,
-                dynamic,
-                op_types_to_quantize=_DYNAMIC,
-                per_channel=True,
-                reduce_range=True,
-                weight_type=quantization.QuantType.QInt8,
-                extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
-            )
-            model = onnx.load(dynamic)
-            round_again(model, layers)
-            onnx.save(model, dynamic)
-    except Exception as error:
-        raise BuildError(
-            f"{shipment.source.name} cannot be quantized: {ort_cause(error)}. "
-            f"Remove `quantize` from {shipment.spec.path.name}."
-        ) from error
-    finally:
-        logging.disable(logging.NOTSET)
-    kinds = {node.op_type for node in model.graph.node}
-    scaled_per_call = any(kind.startswith("DynamicQuantize") for kind in kinds)
-    if not (convolutional or scaled_per_call or kinds & {"DequantizeLinear", "MatMulInteger"}):
-        raise BuildError(
-            "The model has no float convolution, linear layer or embedding table that int8 could "
-            f"apply to. Remove `quantize` from {shipment.spec.path.name}."
-        )
-    return Quantized(dynamic, dynamic=scaled_per_call)
+def _reason_for_float(model: onnx.ModelProto, layers: list[Layer]) -> str | None:
+    outer, *inner = ({node.op_type for node in one.node} for one in graphs(model.graph))
+    if any(kind.startswith(_OF_INT8_MODELS) for kind in outer.union(*inner)):
+        return "the model is quantized already"
+    if any("Conv" in kinds for kinds in inner):
+        return "convolutions in a branch or a loop would lose their faster layout"
+    if sum(layer.size for layer in layers) < _FEWEST_WEIGHTS:
+        return "too few of them would gain by 16 bits"
+    return None
 
 
-def _split_gemms(graph: onnx.GraphProto) -> None:
-    """Into MatMul and Add. The quantizer would transpose a weight under its other readers."""
-    weights = {tensor.name: tensor for tensor in graph.initializer}
-    for index, node in reversed(list(enumerate(graph.node))):
-        if node.op_type != "Gemm" or node.input[1] not in weights:
-            continue
-        if attribute(node, "transA") or attribute(node, "alpha", 1) != 1:
-            continue
-        rows, weight, bias = (*node.input, "")[:3]
-        if bias and attribute(node, "beta", 1) != 1:
-            continue
-        if attribute(node, "transB"):
-            values, weight = numpy_helper.to_array(weights[weight]), f"{weight}/transposed"
-            if weight not in weights:
-                weights[weight] = numpy_helper.from_array(values.T, weight)
-                graph.initializer.append(weights[weight])
-        result = node.output[0]
-        product = f"{result}/product" if bias else result
-        node.CopyFrom(helper.make_node("MatMul", [rows, weight], [product]))
-        if bias:
-            graph.node.insert(index + 1, helper.make_node("Add", [product, bias], [result]))
-
-    needed = {name for node in graph.node for name in reads(node)}
-    needed.update(value.name for value in (*graph.input, *graph.output))
-    for index, tensor in reversed(list(enumerate(graph.initializer))):
-        if tensor.name not in needed:
-            del graph.initializer[index]
-
-
-def _quantize_static(
-    calibration: Sequence[Tensors], model: onnx.ModelProto, nodes: list[str], target: Path
-) -> None:
-    weights = {tensor.name for tensor in model.graph.initializer}
-    names = [value.name for value in model.graph.input if value.name not in weights]
-    quantization.quantize_static(
-        model,
-        target,
-        _Examples(calibration, names),
-        # QOperator fails on channels whose weights are all but zero. Optimising fuses these nodes.
-        quant_format=quantization.QuantFormat.QDQ,
-        op_types_to_quantize=["Conv", *_BETWEEN_CONVOLUTIONS],
-        nodes_to_quantize=nodes,
-        per_channel=True,
-        reduce_range=True,
-        activation_type=quantization.QuantType.QUInt8,
-        weight_type=quantization.QuantType.QInt8,
-    )
-
-
-def _convolutional_nodes(graph: onnx.GraphProto) -> list[str]:
-    """The convolutions, and the simple nodes that are fed only by them."""
-    weights = {tensor.name for tensor in graph.initializer}
-    names: list[str] = []
-    made: set[str] = set()
-    for node in graph.node:
-        fed = {name for name in node.input if name and name not in weights}
-        if node.op_type == "Conv" or (node.op_type in _BETWEEN_CONVOLUTIONS and fed <= made):
-            names.append(node.name)
-            made.update(node.output)
-    return names if any(node.op_type == "Conv" for node in graph.node) else []
+def _spared_lines(names: list[str], count: int) -> tuple[str, ...]:
+    listed = ", ".join(names[:_MOST_NAMED]) + " and others" * (len(names) > _MOST_NAMED)
+    line = f"{len(names)} of {count} layers stay in float, since most of the error is theirs: {listed}."
+    return (line,) if names else ()

@@ -25,8 +25,10 @@ DTYPES = {
 _FATAL_ONLY = 4
 
 
-def session_options() -> onnxruntime.SessionOptions:
+def session_options(kernels: Path | None = None) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
+    if kernels:
+        options.register_custom_ops_library(str(kernels))
     options.log_severity_level = _FATAL_ONLY
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -42,10 +44,15 @@ def threadless_session(model: Path | bytes) -> onnxruntime.InferenceSession:
 
 class OrtRunner(Runner):
     def __init__(
-        self, model: Path | bytes, names: Sequence[str] | None = None, *, optimise: bool = False
+        self,
+        model: Path | bytes,
+        names: Sequence[str] | None = None,
+        *,
+        optimise: bool = False,
+        kernels: Path | None = None,
     ) -> None:
         """`names` are for the outputs. With `optimise`, an ONNX file runs as a function runs it."""
-        options = session_options()
+        options = session_options(kernels)
         if isinstance(model, Path):
             with model.open("rb") as file:
                 form = "ORT" if file.read(8).endswith(b"ORTM") else "ONNX"
@@ -74,7 +81,9 @@ class OrtRunner(Runner):
 
 
 def open_shipped(shipment: Shipment) -> OrtRunner:
-    return OrtRunner(shipment.target, list(shipment.trials[0].outputs), optimise=True)
+    return OrtRunner(
+        shipment.target, list(shipment.trials[0].outputs), optimise=True, kernels=shipment.kernels
+    )
 
 
 def ort_cause(error: BaseException) -> str:

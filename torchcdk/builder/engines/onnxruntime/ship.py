@@ -9,44 +9,38 @@ import onnx
 from torchcdk.builder.engines.onnxruntime import convert, optimise
 from torchcdk.builder.engines.onnxruntime.checks import lost_checks
 from torchcdk.builder.engines.onnxruntime.original import OnnxFileRunner
+from torchcdk.builder.engines.onnxruntime.quantize import Quantized, quantize
 from torchcdk.builder.engines.onnxruntime.rewrites import Rewritten, rewrite
 from torchcdk.builder.engines.onnxruntime.session import OrtRunner, open_shipped, ort_cause
 from torchcdk.builder.engines.onnxruntime.tuned import CPU_CLASS, save_tuned
-from torchcdk.builder.study.rows import keeps_rows_apart, stacks_rightly
+from torchcdk.builder.study.rows import LAST_BITS, keeps_rows_apart, stacks_rightly
 from torchcdk.builder.study.runners.exported import ProgramRunner
 from torchcdk.builder.study.runners.runner import Runner
 from torchcdk.builder.study.runners.torchscript import ScriptRunner
 from torchcdk.builder.study.shipment import Conversion, Shipment
 from torchcdk.doubts import Doubt
-from torchcdk.errors import BuildError
+from torchcdk.errors import BuildError, Inexact
 
 _STAY = "Use `engine: libtorch`"
+_ADVICE = {"int16": "Write `quantize: none`", "int8": "Remove `quantize`"}
 
 
 def convert_for_onnxruntime(shipment: Shipment, original: Runner) -> Conversion:
     batched = shipment.is_steady and keeps_rows_apart(original, shipment.trials)
     rewritten = _graph(shipment, original, batched)
-    graph, form = rewritten.graph, "ONNX Runtime"
-    if shipment.spec.quantize:
-        from torchcdk.builder.engines.onnxruntime.quantize import quantize  # slow to import
-
-        with _refusing(shipment, original):
-            optimise.save_simplified(graph, shipment.scratch / "simplified.onnx")
-        quantized = quantize(shipment, shipment.scratch / "simplified.onnx", shipment.calibration)
-        graph, form = quantized.graph, f"{form}, int8"
-        # Dynamic quantization takes one scale from the whole batch.
-        batched = batched and not quantized.dynamic
-
-    lines: list[str] = []
     with _refusing(shipment, original):
-        is_tuned = not shipment.spec.quantize and save_tuned(
-            shipment, graph, original.rounding, lines
+        quantized = _save_quantized(shipment, rewritten.graph)
+        precision = shipment.spec.quantize if quantized.graph else "none"
+        lines = list(quantized.lines)
+        is_tuned = not quantized.graph and save_tuned(
+            shipment, rewritten.graph, original.rounding, lines
         )
-        if not is_tuned:
-            optimise.save_portable(graph, shipment.target)
-        batched = batched and stacks_rightly(
-            open_shipped(shipment), shipment.trials, original.reordering
-        )
+        if not (quantized.graph or is_tuned):
+            optimise.save_portable(rewritten.graph, shipment.target)
+        limit = LAST_BITS if quantized.graph else original.reordering
+        batched = batched and not quantized.mixes_rows
+        batched = batched and stacks_rightly(open_shipped(shipment), shipment.trials, limit)
+    form = f"ONNX Runtime, {precision}".removesuffix(", none")
     tuned = shipment.beside(CPU_CLASS)
     line = f"{form}, for any CPU, {_size(shipment.target)}."
     if is_tuned:
@@ -57,12 +51,12 @@ def convert_for_onnxruntime(shipment: Shipment, original: Runner) -> Conversion:
     if isinstance(original, OrtRunner):
         what, advice = "The optimised model", "Give the PyTorch model instead"
         way_out = "The PyTorch model would run as it is on `engine: libtorch`."
-    if shipment.spec.quantize:
-        what = f"The int8 model ({_size(shipment.target)})"
-        advice = "Remove `quantize`, list more typical `examples`"
+    if quantized.graph:
+        what, advice = f"The {precision} model ({_size(shipment.target)})", _ADVICE[precision]
     return Conversion(
         format="onnx",
         line=line,
+        quantize=precision,
         what=what,
         advice=advice,
         rows_independent=batched,
@@ -77,6 +71,20 @@ def convert_for_onnxruntime(shipment: Shipment, original: Runner) -> Conversion:
             *(Doubt("onnx_operators", f"{text} {way_out}") for text in rewritten.notes.doubts),
         ),
     )
+
+
+def _save_quantized(shipment: Shipment, graph: Path) -> Quantized:
+    if shipment.spec.quantize == "none":
+        return Quantized(None)
+    try:
+        if (quantized := quantize(shipment, graph)).graph:
+            optimise.save_portable(quantized.graph, shipment.target, shipment.kernels)
+    except (BuildError, OSError):
+        raise
+    except Exception as error:
+        cause = f"{shipment.source.name} cannot be quantized: {ort_cause(error)}."
+        raise Inexact(cause, f"{_ADVICE[shipment.spec.quantize]}.") from error
+    return quantized
 
 
 def _graph(shipment: Shipment, original: Runner, batched: bool) -> Rewritten:
@@ -126,6 +134,8 @@ def _size(path: Path) -> str:
 def _refusing(shipment: Shipment, original: Runner) -> Iterator[None]:
     try:
         yield
+    except BuildError:
+        raise
     except Exception as error:
         raise _unconvertible(shipment, original, ort_cause(error)) from error
 

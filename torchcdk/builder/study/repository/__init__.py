@@ -15,7 +15,7 @@ from torchcdk.builder.study.repository.pretrained import Pretrained, loading
 from torchcdk.builder.study.repository.saving import WAYS, OnlyShortTexts, save
 from torchcdk.builder.study.repository.text_model import load_text_model
 from torchcdk.engines import ENGINES
-from torchcdk.errors import BuildError, Misfit
+from torchcdk.errors import BuildError, Inexact, Misfit
 from torchcdk.model_files.origin import Origin
 from torchcdk.reference.probes import Probes
 from torchcdk.reference.saving import Unfaithful, outputs_or_cause
@@ -60,7 +60,11 @@ def _in_any_way(
         except BuildError as error:
             # Some models convert to ONNX only from an exported program.
             converted = job.conversion or any(out.glob("*/conversion.json"))
-            if converted or isinstance(error, Misfit) or ENGINES[job.spec.engine].runs_torchscript:
+            if (
+                converted
+                or isinstance(error, Misfit | Inexact)
+                or ENGINES[job.spec.engine].runs_torchscript
+            ):
                 raise
             refusal = refusal or error
             shutil.rmtree(tree)

@@ -1,0 +1,118 @@
+"""Finds the layers that have weights, and puts the kernels' operators in their places."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+from onnx import NodeProto
+
+from torchcdk.builder.engines.onnxruntime.lowering.convolutions import (
+    is_depthwise,
+    lower_convolution,
+)
+from torchcdk.builder.engines.onnxruntime.lowering.editor import (
+    Editor,
+    attributes_of,
+    inputs_of,
+    kind_of,
+)
+from torchcdk.builder.engines.onnxruntime.lowering.endings import NO_ACTIVATION
+from torchcdk.builder.engines.onnxruntime.lowering.packing import Packing
+from torchcdk.builder.engines.onnxruntime.rewrites.scope import attribute
+
+_RANKS = {"MatMul": (2,), "Gemm": (2,), "Gather": (2,), "Conv": (3, 4)}
+_SMALL = 4096
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    """That of its output."""
+    size: int
+    """How many weights it has."""
+
+
+def find_layers(model: onnx.ModelProto) -> list[Layer]:
+    """Those to round, in the graph's order.
+
+    A small matrix or table in a large model would save nothing. A small convolution is rounded all
+    the same, since its neighbours have their channels last.
+    """
+    editor = Editor(model)
+    found = [
+        (Layer(node.output[0], weights.size), kind_of(node) == "Conv")
+        for node in editor.nodes
+        if (weights := _weights(editor, node)) is not None and not is_depthwise(node, weights)
+    ]
+    least = min(_SMALL, sum(layer.size for layer, _ in found) // 100)
+    return [layer for layer, is_convolution in found if is_convolution or layer.size >= least]
+
+
+def lower_layers(editor: Editor, packing: Packing, layers: Collection[str]) -> None:
+    packed: dict[tuple[object, ...], list[str]] = {}  # layers may share their weights
+
+    def lower(node: NodeProto) -> None:
+        if (weights := _weights(editor, node)) is None:
+            return
+        if node.output[0] not in layers and not is_depthwise(node, weights):
+            return
+        kind = kind_of(node)
+        key = (kind, node.input[kind != "Gather"], repr(attributes_of(node)))
+
+        def stored(values: np.ndarray) -> list[str]:
+            if key not in packed:
+                pack = packing.table if kind == "Gather" else packing.panels
+                packed[key] = [editor.weight(part) for part in pack(values)]
+            return packed[key]
+
+        if kind == "Gather":
+            _look_up(editor, node, *stored(weights))
+        elif kind == "Conv":
+            lower_convolution(editor, node, weights, stored)
+        else:
+            rows = weights if attribute(node, "transB") else weights.T
+            if (alpha := attribute(node, "alpha", 1)) != 1:
+                rows = rows * alpha
+            _multiply(editor, node, rows.shape, stored(rows[None, :, None]))
+
+    editor.visit(lower)
+
+
+def _weights(editor: Editor, node: NodeProto) -> np.ndarray | None:
+    """None if the kernels cannot take this node."""
+    kind = kind_of(node)
+    if kind not in _RANKS or attribute(node, "transA") or attribute(node, "axis"):
+        return None
+    weights = editor.constant(node.input[kind != "Gather"])
+    if weights is None or weights.dtype != np.float32 or weights.ndim not in _RANKS[kind]:
+        return None
+    return weights if weights.size and np.isfinite(weights).all() else None
+
+
+def _look_up(editor: Editor, node: NodeProto, values: str, steps: str) -> None:
+    """ONNX Runtime's own Gather reads such a table in place, and refuses the same ids."""
+    rows = editor.add(
+        "Cast", editor.add("Gather", values, node.input[1]), to=onnx.TensorProto.FLOAT
+    )
+    editor.add("Mul", rows, editor.add("Gather", steps, node.input[1]), into=node.output)
+
+
+def _multiply(editor: Editor, node: NodeProto, shape: tuple[int, ...], packed: list[str]) -> None:
+    values, _, addend = inputs_of(node, 3)
+    beta = attribute(node, "beta", 1)
+    has_addend = bool(addend and beta)
+    product = editor.add(
+        "torchcdk.Product",
+        values,
+        *packed,
+        into=() if has_addend else node.output,
+        columns=shape[0],
+        width=shape[1],
+        groups=1,
+        **NO_ACTIVATION,
+    )
+    if has_addend and beta != 1:
+        addend = editor.add("Mul", addend, editor.weight(np.array(beta, np.float32)))
+    if has_addend:
+        editor.add("Add", product, addend, into=node.output)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 SOURCES = Path(__file__).parents[2] / "lambda_src"
 TIERS = [
-    {"core"},
+    {"core", "kernels"},
     {"inputs", "engines", "storage"},
     {"outputs"},
     {"tasks"},

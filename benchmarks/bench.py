@@ -52,6 +52,14 @@ class Bench:
         path.write_text(text, encoding="utf-8")
         return path
 
+    def repository(
+        self, shipped: Path, quantize: str, tolerance: float = 0.005, **keys: object
+    ) -> Contender:
+        """One of the app's repositories, in another precision than its own settings give."""
+        source = load_spec(shipped).remote_source
+        settings = self.settings(source=source, quantize=quantize, **keys)
+        return self.native(on_onnxruntime(quantize), settings, tolerance=tolerance)
+
     def native(
         self, name: str, settings: Path, *, tolerance: float = 0.005, handler: Path | None = None
     ) -> Contender:
@@ -83,8 +91,13 @@ class Bench:
         return folder
 
 
+def on_onnxruntime(quantize: str) -> str:
+    return f"onnxruntime {quantize}".replace("none", "float")
+
+
 def package_of(settings: Path, handler: Path | None = None) -> Package:
-    options = BuildOptions(builder=BuilderOptions(bundling="local"), handler_dir=handler)
+    builder = BuilderOptions(bundling="local")
+    options = BuildOptions(builder=builder, handler_dir=handler, any_size=True)
     return build_package(load_spec(settings), options)
 
 
@@ -105,7 +118,7 @@ def rival(
 
 
 def shipped_model(function: Contender) -> Path:
-    """The model file that one of our functions runs on the CPU that it sees."""
+    """The model file that one of our functions in float runs, on the CPU that it sees."""
     manifest = next(Path(function.env["TORCHCDK_LAYER_DIR"]).glob("*.json"))
     tuned = json.loads(manifest.read_text(encoding="utf-8"))["tuned"]
     return (

@@ -12,7 +12,7 @@ import onnxruntime
 import torch
 from torch import nn
 
-from benchmarks.payloads import TABLE_COLUMNS, portrait
+from benchmarks.payloads import TABLE_COLUMNS
 from model_build.resnet18.export import pretrained
 
 
@@ -46,11 +46,6 @@ def write_all(folder: Path) -> None:
     options.optimized_model_filepath = str(folder / "resnet18-optimised.onnx")
     options.log_severity_level = 3
     onnxruntime.InferenceSession(folder / "resnet18.onnx", options)
-
-    image = portrait()
-    for index, margin in enumerate(range(0, 160, 20)):
-        crop = image.crop((margin, margin // 2, image.width - margin // 2, image.height - margin))
-        crop.save(folder / f"calibration-{index}.jpg")
 
 
 if __name__ == "__main__":

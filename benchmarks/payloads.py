@@ -60,3 +60,17 @@ def mixed_texts() -> list[str]:
     chance = np.random.default_rng(0)
     lengths = [138, *chance.lognormal(3.1, 0.6, 63).clip(3, 130).astype(int)]
     return [" ".join(words[start : start + length]) for start, length in enumerate(lengths)]
+
+
+def neutral_texts() -> list[str]:
+    """A hundred model-written sentences that neither praise nor blame."""
+    subjects = (
+        "The film|This album|The second season|Her new novel|The hotel|Their first play|"
+        "The exhibition|That restaurant|The documentary|His latest game"
+    )
+    remarks = (
+        "opened in March|is about what I expected|has its good and bad parts|is set in a port town|"
+        "was fine, I suppose|is much like the last one|takes about two hours|is hard to describe|"
+        "will suit some people|was reviewed in the paper"
+    )
+    return [f"{one} {remark}." for one in subjects.split("|") for remark in remarks.split("|")]

@@ -1,10 +1,16 @@
 """Tables and targets, and their place in a page."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from benchmarks.race import Contender, Warm
+from torchcdk.target import TARGET
+
+# On x86-64 in us-east-1.
+_DOLLARS_A_MILLION = 0.20
+_DOLLARS_A_GB_SECOND = 0.0000166667
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,8 @@ def cell(value: str | float) -> str:
         return value
     if abs(value) >= 100 or value == 0:
         return f"{value:,.0f}"
+    if abs(value) < 0.1:
+        return f"{value:.2g}"
     return f"{value:.1f}" if abs(value) >= 10 else f"{value:.2f}"
 
 
@@ -54,12 +62,37 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str | float]]) -> str
     return "\n".join("| " + " | ".join(map(cell, line)) + " |" for line in lines)
 
 
-def race_table(cold: Mapping[Contender, float], warm: Mapping[Contender, Warm]) -> str:
+def million_dollars(warm_ms: float, cores: int) -> float:
+    """For a million warm requests, at the memory size that buys those cores."""
+    gb_seconds = math.ceil(warm_ms) / 1000 * cores * TARGET.core_mb / 1024
+    return _DOLLARS_A_MILLION + 1e6 * gb_seconds * _DOLLARS_A_GB_SECOND
+
+
+def race_table(
+    cold: Mapping[Contender, float], warm: Mapping[Contender, Warm], *, cores: int = 1
+) -> str:
+    headings = (
+        "function",
+        "cold, ms",
+        "warm, ms",
+        "peak, MB",
+        "/tmp, MB",
+        "fetch, MB",
+        "$ a million",
+    )
     rows = [
-        (each.name, cold[each], at.ms, at.peak_mb, at.temp_mb, each.fetched_mb or "")
+        (
+            each.name,
+            cold[each],
+            at.ms,
+            at.peak_mb,
+            at.temp_mb,
+            each.fetched_mb or "",
+            million_dollars(at.ms, cores),
+        )
         for each, at in warm.items()
     ]
-    return table(("function", "cold, ms", "warm, ms", "peak, MB", "/tmp, MB", "fetch, MB"), rows)
+    return table(headings, rows)
 
 
 def sections(page: str) -> list[str]:

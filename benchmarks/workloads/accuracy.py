@@ -1,46 +1,68 @@
-"""What int8 costs ResNet-18, on ImageNet photos that did not calibrate it."""
+"""What int16 and int8 cost, beside the same function in float."""
 
 import base64
 import os
 from pathlib import Path
-from statistics import fmean
+
+import numpy as np
 
 from benchmarks import payloads
 from benchmarks.bench import Bench
 from benchmarks.race import Contender, started
 from benchmarks.report import Goal, Scorecard, table
 from benchmarks.workloads.photo import classifier
+from benchmarks.workloads.text import distilbert
 
-CALIBRATION_PHOTOS = 32
+PRECISIONS = ("none", "int16", "int8")
 
 
-def best_classes(function: Contender, photos: list[Path]) -> list[int]:
-    requests = (payloads.request(data=base64.b64encode(p.read_bytes()).decode()) for p in photos)
+def answers(function: Contender, requests: list[bytes]) -> list[dict[int, float]]:
+    """Each reply's classes with their probabilities, the best first."""
     with started(function) as running:
-        return [running.call(request)[0]["classes"][0]["index"] for request in requests]
+        replies = (running.call(request)[0]["classes"] for request in requests)
+        return [{one["index"]: one["probability"] for one in reply} for reply in replies]
+
+
+def best(found: list[dict[int, float]]) -> np.ndarray:
+    return np.array([next(iter(classes)) for classes in found])
+
+
+def worst_error(found: list[dict[int, float]], right: list[dict[int, float]]) -> float:
+    pairs = zip(found, right, strict=True)
+    return max(abs(one[n] - other[n]) for one, other in pairs for n in one.keys() & other.keys())
 
 
 def accuracy(bench: Bench) -> Scorecard:
     folder = os.environ.get("BENCH_PHOTOS")
     if not folder:
         return Scorecard(["Not measured: BENCH_PHOTOS names no folder of photos."], measured=False)
-    photos = sorted(Path(folder).resolve().glob("n*.JPEG"))  # in the order of their classes
-    examples = photos[1 :: len(photos) // CALIBRATION_PHOTOS // 2 * 2][:CALIBRATION_PHOTOS]
-    exact = classifier(bench, "onnxruntime", engine="onnxruntime")
-    int8 = classifier(
-        bench, "onnxruntime int8", engine="onnxruntime", quantize="int8", examples=examples
-    )
-    found = {each: best_classes(each, photos[::2]) for each in (exact, int8)}
-
-    def share(one: list[int], other: list[int]) -> float:
-        return 100 * fmean(a == b for a, b in zip(one, other, strict=True))
-
-    right = {each: share(best, list(range(0, len(photos), 2))) for each, best in found.items()}
-    rows = [(each.name, right[each], share(best, found[exact])) for each, best in found.items()]
+    photos = sorted(Path(folder).resolve().glob("n*.JPEG"))[::2]  # in the order of their classes
+    requests = [payloads.request(data=base64.b64encode(p.read_bytes()).decode()) for p in photos]
+    texts = [payloads.request(data=text) for text in payloads.neutral_texts()]
+    found = {
+        "ResNet-18": {each: answers(classifier(bench, each), requests) for each in PRECISIONS},
+        "DistilBERT": {each: answers(distilbert(bench, each), texts) for each in PRECISIONS},
+    }
+    errors = {
+        (model, each): worst_error(by[each], by["none"])
+        for model, by in found.items()
+        for each in PRECISIONS[1:]
+    }
+    same = {
+        (model, each): 100 * float(np.mean(best(found[model][each]) == best(found[model]["none"])))
+        for model, each in errors
+    }
+    classes = np.arange(len(photos)) * 2
+    right = {each: 100 * np.mean(best(one) == classes) for each, one in found["ResNet-18"].items()}
+    rows = [(", ".join(key), error, same[key]) for key, error in errors.items()]
     return Scorecard(
-        [table(("function", "right, %", "as in float, %"), rows)],
+        [table(("model", "worst error in a probability", "labels as in float, %"), rows)],
         [
-            Goal("labels that int8 changes, %", 100 - share(found[int8], found[exact]), 4),
-            Goal("points of accuracy that it loses", right[exact] - right[int8], 1),
+            *(
+                Goal(f"{model}'s worst error in int16", errors[model, "int16"], 0.005)
+                for model in found
+            ),
+            Goal("ResNet-18's labels that int8 changes, %", 100 - same["ResNet-18", "int8"], 4),
+            Goal("points of accuracy that it loses", right["none"] - right["int8"], 1),
         ],
     )

@@ -44,12 +44,14 @@ def _stock_export(bench: Bench) -> Path:
 def detector(bench: Bench) -> Scorecard:
     labels = json.dumps(load_spec(SETTINGS).labels)
     python = rival("onnxruntime", "onnx_detector", _stock_export(bench), CLASSES=labels)
-    ours = bench.native("onnxruntime", SETTINGS, tolerance=BOX_TOLERANCE)
+    ours = bench.native("onnxruntime float", SETTINGS, tolerance=BOX_TOLERANCE)
+    asked = bench.repository(SETTINGS, "int16", BOX_TOLERANCE)
     payload = json.dumps(json.loads(payloads.photo(720, 720)) | {"threshold": 0.9}).encode()
-    warm = race_warm([python, ours], payload, bench.rounds(7))
-    cold = race_cold([python, ours], payload, bench.rounds(3))
+    warm = race_warm([python, ours, asked], payload, bench.rounds(7))
+    cold = race_cold([python, ours, asked], payload, bench.rounds(3))
     targets = [
         Goal("cold, over Python + onnxruntime", cold[ours] / cold[python], 0.8),
-        Goal("warm, over the same", warm[ours].ms / warm[python].ms, 1.0),
+        Goal("warm, over the same", warm[ours].ms / warm[python].ms, 0.75),
+        Goal("warm, with `quantize: int16` written", warm[asked].ms / warm[python].ms, 0.75),
     ]
     return Scorecard([race_table(cold, warm)], targets)

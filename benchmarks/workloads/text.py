@@ -1,4 +1,4 @@
-"""DistilBERT in int8, text in and label out."""
+"""DistilBERT, text in and label out."""
 
 from huggingface_hub import hf_hub_download
 
@@ -14,8 +14,8 @@ SAME_WORDS = (
 )
 
 
-def distilbert(bench: Bench) -> Contender:
-    return bench.native("onnxruntime int8", SETTINGS)
+def distilbert(bench: Bench, quantize: str = "int16") -> Contender:
+    return bench.repository(SETTINGS, quantize, 0.1 if quantize == "int8" else 0.005)
 
 
 def text(bench: Bench) -> Scorecard:
@@ -23,16 +23,17 @@ def text(bench: Bench) -> Scorecard:
     labels = bench.work / "sentiments.txt"
     labels.write_text("\n".join(load_spec(SETTINGS).labels), encoding="utf-8")
     python = rival(
-        "onnxruntime + tokenizers, on our int8 model",
+        "onnxruntime + tokenizers, pre-optimised",
         "onnx_text",
-        shipped_model(ours),
+        shipped_model(distilbert(bench, "none")),
         OPTIMISED_FORMAT="ORT",
         LABELS=str(labels),
         TOKENIZER=hf_hub_download(SAME_WORDS, "tokenizer.json"),
     )
     payload = payloads.request(data=payloads.REVIEW)
-    warm = race_warm([python, ours], payload, bench.rounds(140))
-    cold = race_cold([python, ours], payload, bench.rounds(9))
+    contenders = [python, ours, distilbert(bench, "int8")]
+    warm = race_warm(contenders, payload, bench.rounds(140))
+    cold = race_cold(contenders, payload, bench.rounds(9))
     targets = [
         Goal("cold, over Python", cold[ours] / cold[python], 0.35),
         Goal("warm, over Python", warm[ours].ms / warm[python].ms, 1.0),

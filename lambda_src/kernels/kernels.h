@@ -144,6 +144,7 @@ struct Attention {
   std::size_t depth = 0;
   std::size_t width = 0;
   float scale = 1;
+  bool drops_nan = false;  ///< whether weights that are NaN, as with every key masked, count as 0
 };
 
 struct Workers {

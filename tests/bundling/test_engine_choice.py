@@ -27,7 +27,7 @@ class Builds:
         self.spec = load_spec(workshop.settings(SETTINGS + keys, torch.nn.Linear(3, 2)))
         self.engines, self._doubts, self._failure = [], doubts, failure
 
-    def __call__(self, builder, spec, options):
+    def __call__(self, spec, options):
         self.engines.append(spec.engine)
         if self._failure:
             raise self._failure
@@ -47,6 +47,7 @@ class Builds:
     [
         ("", "onnxruntime", "the model converts"),
         ("quantize: int8", "onnxruntime", "`quantize`"),
+        ("quantize: none", "onnxruntime", "the model converts"),
         ("explain: true", "libtorch", "`explain`"),
     ],
 )

@@ -44,6 +44,9 @@ def test_a_settings_file_means_what_it_meant(name, tmp_path):
     settings = load_settings(shutil.copy(HERE / "settings" / f"{name}.yaml", tmp_path))
     meaning = resolve(settings).model_dump(mode="json")
     meaning["remote_tokenizer"] = settings.tokenizer_address
+    # Float had no name, and CHANGELOG.md lists int16 as the new default.
+    if meaning["quantize"] == "none" or meaning["quantize_is_default"]:
+        meaning["quantize"] = None
     assert as_released(meaning, MEANINGS[name]) == MEANINGS[name]
 
 

@@ -235,3 +235,25 @@ def test_a_torchserve_archive_of_torchvisions_needs_only_its_name(bench, worksho
     assert len(expected) > 1
     np.testing.assert_allclose(rows(reply), expected, atol=1e-2)
     assert {one["label"] for one in reply["detections"]} <= {"cat", "dog"}
+
+
+class Torn(nn.Module):
+    """Each query's first two classes are all but equally likely."""
+
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.head = nn.Linear(3, 30 * 8).requires_grad_(False)
+        weights, biases = self.head.weight.view(30, 8, 3), self.head.bias.view(30, 8)
+        weights[:, 1], biases[:, 1] = weights[:, 0] + 1e-5 * torch.randn(30, 3), biases[:, 0]
+
+    def forward(self, pixels):
+        logits, boxes = self.head(pixels.mean((2, 3))).reshape(-1, 30, 8).split(4, 2)
+        return logits, boxes.sigmoid()
+
+
+def test_in_int16_a_box_may_take_either_class_of_a_near_tie(bench):
+    keys = "activation: softmax\nnormalize: null\nquantize: int16\nthreshold: 0.2"
+    checked = bench.checked(TEXT + keys, Torn())
+    assert not checked.doubts
+    assert checked.report.error < 1e-4

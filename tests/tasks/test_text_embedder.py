@@ -1,3 +1,5 @@
+import re
+
 import pytest
 import torch
 
@@ -16,9 +18,9 @@ def test_the_padding_of_a_fixed_length_stays_out_of_the_mean(bench):
     assert reply["embedding"] == pytest.approx((mean / mean.norm()).tolist(), abs=1e-6)
 
 
-def test_int8_is_judged_by_its_cosine_on_texts_that_did_not_calibrate_it(bench):
+def test_int8_is_judged_by_its_cosine_on_neutral_texts(bench):
     checked = bench.checked(text_settings(bench, "text_embedder", quantize="int8"), Encoder())
-    assert "judged on 32 neutral texts, which did not calibrate it" in checked.text
+    assert int(re.search(r"on (\d+) generated requests", checked.text)[1]) > 32
     assert 0 < checked.report.error < checked.report.limit == 0.02
 
 

@@ -9,7 +9,7 @@ from torchcdk.tune.candidates import CANDIDATES
 from torchcdk.tune.choice import choose
 from torchcdk.tune.figures import Figures
 
-LIBTORCH, ONNX, INT8 = CANDIDATES
+LIBTORCH, ONNX, INT16, INT8 = CANDIDATES
 
 
 def figures(warm_ms, cold_ms=100, peak_mb=80, unpacked_mb=0, error=0.01):
@@ -30,6 +30,9 @@ def figures(warm_ms, cold_ms=100, peak_mb=80, unpacked_mb=0, error=0.01):
         ((60, 45, 25), False, ONNX, "`examples`"),
         ((60, 45, 40), True, ONNX, "saves too little"),
         ((0.3, 0.4, 0.1), True, ONNX, "saves too little"),
+        ((60, 45, 28, 27), True, INT16, "40% less time than onnxruntime, and passes the check"),
+        ((60, 45, 15, 30), True, INT8, "50% less time than onnxruntime int16"),
+        ((60, 45, 44, 43), True, ONNX, "saves too little"),
         ((44, 45), True, ONNX, "starts soonest"),
         ((30, 45), True, LIBTORCH, "answers fastest"),
         ((30,), True, LIBTORCH, "only one"),
@@ -38,7 +41,7 @@ def figures(warm_ms, cold_ms=100, peak_mb=80, unpacked_mb=0, error=0.01):
 def test_the_choice(warm_ms, has_examples, expected, reason):
     measured = {
         candidate: figures(warm, cold_ms=600 if candidate == LIBTORCH else 100)
-        for candidate, warm in zip(CANDIDATES, warm_ms, strict=False)
+        for candidate, warm in zip((LIBTORCH, ONNX, INT8, INT16), warm_ms, strict=False)
     }
     best, why = choose(measured, has_examples=has_examples, tolerance=0.05)
     assert best == expected
@@ -48,6 +51,12 @@ def test_the_choice(warm_ms, has_examples, expected, reason):
 def test_int8_is_chosen_when_nothing_else_fits():
     assert choose({INT8: figures(25)}, has_examples=False, tolerance=0.05)[0] == INT8
     assert "only if you raise" in choose({INT8: figures(25)}, has_examples=False, tolerance=0)[1]
+
+
+def test_int16_is_chosen_when_float_does_not_fit():
+    assert (
+        choose({INT16: figures(25), INT8: figures(24)}, has_examples=True, tolerance=1)[0] == INT16
+    )
 
 
 def test_int8_past_its_tolerance_is_offered_but_not_chosen():

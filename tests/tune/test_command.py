@@ -51,6 +51,7 @@ def test_every_candidate_is_measured_and_one_recommended(workshop, capsys):
     assert libtorch["size"] > onnx["size"] > 10
     assert libtorch["peak"] > onnx["peak"] > 5
     assert onnx["error"] < 1e-5 < int8["error"] < 0.05
+    assert onnx["error"] < float(row(output, "onnxruntime int16")[6]) < int8["error"]
     assert 128 <= int(re.search(r"memory_size=(\d+)", output)[1]) <= 1769
 
     recommended = re.search(r"Recommended: (\w+)", output)[1]

@@ -27,8 +27,8 @@ class Distance:
     count: int = 0
     """Of the things that the measure `counts`."""
     changed: int = 0
-    at_even_odds: float = 0
-    """The error that a probability's shift in log odds would be at 0.5, where it is largest."""
+    portent: float = 0
+    """An error that no limit counts, but that a real request could well show."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Measure:
     int8_name: str = "mean error"
     counts: str = ""
     """The things of which int8 may change only a few, such as "labels"."""
+    portent: str = ""
+    """What a distance's `portent` is, as a sentence that its figure ends."""
 
 
 UNLIKE = Distance(worst=math.inf, typical=math.inf)
@@ -118,7 +120,7 @@ def _classes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
         agrees=not changed,
         count=len(rows),
         changed=changed,
-        at_even_odds=max(shifts) / 4,
+        portent=max(shifts) / 4,  # a shift in log odds moves a probability most at 0.5
     )
 
 
@@ -127,4 +129,4 @@ EXACT = Measure(_exact, int16_limit=0.001, int8_name="share that differ")
 EMBEDDING = Measure(
     _embedding, int16_limit=0.001, int8_limit=0.02, int8_name="mean distance (one less the cosine)"
 )
-CLASSES = Measure(_classes, counts="labels")
+CLASSES = Measure(_classes, counts="labels", portent="a probability near 0.5 would be off by")

@@ -94,7 +94,12 @@ inline void attend_with(const Attention& attention, const Head& head, Range quer
     for (std::size_t row = 0; row < count; ++row) {
       Strided mask = head.mask;
       if (mask.values) mask.values += (first + row) * mask.down;
-      shares[row] = keys == 0 ? 0 : 1 / weigh(&scores[row * stride], keys, attention.scale, mask);
+      const float sum = weigh(&scores[row * stride], keys, attention.scale, mask);
+      if (keys == 0 || (attention.drops_nan && std::isnan(sum))) {
+        std::fill_n(&scores[row * stride], keys, 0.0F);
+      } else {
+        shares[row] = 1 / sum;
+      }
     }
     for (std::size_t column = 0; column < attention.width; column += panel_width) {
       std::array<float, tile_rows * panel_width> sums;

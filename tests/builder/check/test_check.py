@@ -177,12 +177,11 @@ def test_half_precision_is_judged_as_such(bench):
 
 
 class TestInt8:
-    def test_it_is_judged_on_examples_that_did_not_calibrate_it(self, bench):
+    def test_it_is_judged_on_every_example(self, bench):
         rows = torch.randn(40, 4, generator=torch.Generator().manual_seed(0)).tolist()
         text = f"{TABLE}\nquantize: int8\nexamples: {examples(bench, rows)}"
         checked = bench.checked(text, linear())
-        assert "judged on 10 of the examples, which did not calibrate it" in checked.text
-        assert "on 10 examples" in checked.text
+        assert "on 40 examples" in checked.text
         assert "worst error" in checked.text
         assert 0 < checked.report.error < checked.report.limit == 0.05
 

@@ -1,4 +1,4 @@
-"""int8 may change a tenth of a reply's labels, entities, answers, detections or pixels."""
+"""int8 may change a tenth of a reply's labels, entities and the like, and int16 only near ties."""
 
 import base64
 import io
@@ -44,13 +44,13 @@ KINDS = {
 }
 
 
-def tallied(kind, replies, of="ordinary", is_example=False):
+def tallied(kind, replies):
     measure, make = KINDS[kind]
     expected = Expected(name="field", measure=f"torchcdk.{measure}", value=make(0))
-    tally = Tally.of(expected, Limits(rounding=0.001, quantized=True, tolerance=None), ())
+    tally = Tally.of(expected, Limits(rounding=0.001, quantize="int8", tolerance=None), ())
     tally.add(Probe(label="", kind="ordinary", request=""), expected, make(0))
     for reply in replies:
-        tally.add(Probe(label="", kind=of, is_example=is_example, request=""), expected, reply)
+        tally.add(Probe(label="", kind="ordinary", request=""), expected, reply)
     return tally
 
 
@@ -69,20 +69,58 @@ def test_a_tenth_may_change_and_one_always(kind, count, allowed):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_what_calibrated_judges_only_the_shape(kind):
-    assert passes(tallied(kind, [KINDS[kind][1](1)] * 5, of="calibration"))
-    assert not passes(tallied(kind, [7], of="calibration"))
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_but_the_users_own_examples_can_fail_it(kind):
-    tally = tallied(kind, [KINDS[kind][1](1)] * 5, of="calibration", is_example=True)
-    assert not passes(tally)
-    assert "5 of 5 in the examples that calibrated it" in tally.figures()
-    assert tally.worst_probe().is_example
-
-
-@pytest.mark.parametrize("kind", KINDS)
 def test_one_thing_to_count_shows_nothing(kind):
     assert tallied(kind, []).cannot_fail == (kind != "labels")
     assert not tallied(kind, [KINDS[kind][1](0)]).cannot_fail
+
+
+def in_int16(measure, right, got, **limits):
+    expected = Expected(name="field", measure=f"torchcdk.{measure}", value=right)
+    tally = Tally.of(expected, Limits(0.001, "int16", limits.pop("tolerance", None), **limits), ())
+    tally.add(Probe(label="", kind="ordinary", request=""), expected, got)
+    return tally
+
+
+def two_classes(first):
+    ranked = sorted(enumerate([first, 1 - first]), key=lambda pair: -pair[1])
+    return [{"index": n, "label": str(n), "probability": chance} for n, chance in ranked]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_int16_may_change_nothing(kind):
+    measure, make = KINDS[kind]
+    assert passes(in_int16(measure, make(0), make(0)))
+    assert not passes(in_int16(measure, make(0), make(1)))
+
+
+@pytest.mark.parametrize(
+    ("measure", "right", "near", "far"),
+    [
+        ("CLASSES", two_classes(0.502), two_classes(0.498), two_classes(0.496)),
+        ("EMBEDDING", [0.6, 0.8], [0.6009, 0.8], [0.6011, 0.8]),
+        ("NUMBERS", [200, 1], [200, 1.9], [200, 2.1]),
+    ],
+)
+def test_the_limits_of_int16(measure, right, near, far):
+    measure = f"reference.distances:{measure}"
+    assert passes(in_int16(measure, right, near))
+    assert not passes(in_int16(measure, right, far))
+    assert passes(in_int16(measure, right, far, tolerance=0.01))
+
+
+def test_the_default_must_also_keep_its_limit_at_even_odds():
+    sure = KINDS["labels"][0], two_classes(0.99), two_classes(0.989)
+    assert passes(in_int16(*sure))
+    assert in_int16(*sure).bad_portent is None
+    assert in_int16(*sure, is_wary=True).bad_portent == pytest.approx(0.024, abs=1e-3)
+
+
+def test_a_faint_detection_is_a_near_tie_but_a_bad_sign_for_the_default():
+    def moved(score):
+        right = {"sure": [[0, 0, 9, 9, score, 0]], "maybe": [], "chose_itself": False}
+        got = [{"index": 0, "label": "0", "box": [0, 0, 9, 12], "score": score}]
+        return KINDS["detections"][0], right | {"side": 100, "slack": 0.005}, got
+
+    assert not passes(in_int16(*moved(0.011)))
+    assert passes(in_int16(*moved(0.009)))
+    assert in_int16(*moved(0.009), is_wary=True).bad_portent == pytest.approx(0.03)

@@ -76,7 +76,7 @@ def test_sizes_may_be_divided(bench, traced):
     assert torch.equal(layer.run_ort(x)[0], model(x))
 
 
-@pytest.mark.parametrize("quantize", ["null", "int8"])
+@pytest.mark.parametrize("quantize", ["null", "int16", "int8"])
 def test_a_negative_id_fails_as_in_pytorch(bench, quantize):
     model = nn.Embedding(200, 4)
     layer = bench.build(settings("[1, n]", "int", engine=ENGINE, quantize=quantize), model)
@@ -162,11 +162,11 @@ class TestInt8:
         full = bench.build(settings("[1, n]", "long", engine=ENGINE), model)
         small = bench.build(settings("[1, n]", "long", engine=ENGINE, quantize="int8"), model)
         sizes = [layer.manifest["files"]["model.ptc"]["size"] for layer in (small, full)]
-        assert sizes[0] < 0.28 * sizes[1]
+        assert sizes[0] < 0.3 * sizes[1]
         assert 0 < small.report.model_error < 0.05
         ids = torch.tensor([[5, 999, 0]])
         torch.testing.assert_close(small.run_ort(ids)[0], model(ids), atol=0.05, rtol=0.05)
-        assert not small.manifest["rows_independent"]
+        assert small.manifest["rows_independent"]
 
     def test_a_large_channel_does_not_drown_the_others(self, bench):
         torch.manual_seed(0)
@@ -186,7 +186,7 @@ class TestInt8:
         layer = bench.build(settings("[1, 4]", reply=reply, engine=ENGINE, quantize="int8"), model)
         assert ("borderline" in layer.text) == bool(margin)
 
-    def test_convolutions_are_calibrated_on_the_examples(self, bench):
+    def test_convolutions_are_judged_on_all_the_examples(self, bench):
         for index in range(3):
             pixels = np.random.default_rng(index).integers(0, 256, (40, 60, 3), np.uint8)
             Image.fromarray(pixels).save(bench.folder / f"{index}.png")
@@ -196,17 +196,28 @@ class TestInt8:
             models.convolutional(),
         )
         layer = checked.layer
-        assert b"QLinearConv" in (layer.folder / "model.ptc").read_bytes()
+        assert b"Convolution" in (layer.folder / "model.ptc").read_bytes()
         assert layer.manifest["tuned"] is None
         assert checked.report.top1_agreement == 1
-        assert "on 1 example" in checked.text
-        assert "judged on 1 of the examples, which did not calibrate it" in checked.text
+        assert "on 3 examples" in checked.text
 
-    def test_convolutions_need_examples(self, bench):
-        with pytest.raises(BuildError, match="needs `examples`"):
-            bench.build(
-                settings("[1, 3, 8, 8]", engine=ENGINE, quantize="int8"), models.convolutional()
-            )
+    def test_convolutions_need_no_examples(self, bench):
+        model, x = models.convolutional().eval(), torch.randn(1, 3, 8, 8)
+        layer = bench.build(settings("[1, 3, 8, 8]", engine=ENGINE, quantize="int8"), model)
+        torch.testing.assert_close(layer.run_ort(x)[0], model(x), atol=0.01, rtol=0)
+
+    @pytest.mark.parametrize("kind", ["lstm", "volume"])
+    def test_layers_that_the_kernels_lack_shrink_too(self, bench, kind):
+        torch.manual_seed(0)
+        model = nn.LSTM(64, 128, batch_first=True) if kind == "lstm" else nn.Conv3d(16, 128, 3)
+        x = torch.randn([1, 5, 64] if kind == "lstm" else [1, 16, 4, 4, 4])
+        text = settings(list(x.shape), engine=ENGINE, quantize="int8")
+        torch.jit.trace(model, x).save(bench.folder / "traced.pt")
+        layer = bench.build(text, bench.folder / "traced.pt")
+        weights = sum(map(torch.numel, model.parameters()))
+        assert layer.manifest["files"]["model.ptc"]["size"] < 1.3 * weights
+        right = model(x)[0] if kind == "lstm" else model(x)
+        torch.testing.assert_close(layer.run_ort(x)[0], right, atol=0.03, rtol=0)
 
     def test_a_custom_handlers_model_past_the_tolerance_stops_with_the_figures(self, bench):
         bench.write("row.json", json.dumps({"data": [0.3, -2, 5, 1]}))

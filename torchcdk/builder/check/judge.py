@@ -146,10 +146,8 @@ class Judge:
         for name, tally in self._tallies.items():
             if any(score.error > score.limit for score in tally.scores(accepted=True)):
                 finding = f"{tally.figures()}. It is farthest off on {tally.worst_probe().label}"
-            elif error := tally.too_large_at_even_odds:
-                finding = (
-                    f"a probability near 0.5 would be off by {error:.2g} (limit {tally.limit:g})"
-                )
+            elif error := tally.bad_portent:
+                finding = f"{tally.measure.portent} {error:.2g} (limit {tally.limit:g})"
             else:
                 continue
             verb = "write a" if self._limits.tolerance is None else "raise"

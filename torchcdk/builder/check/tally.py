@@ -31,8 +31,8 @@ class Limits:
     quantize: Precision
     tolerance: float | None
     is_wary: bool = False
-    """Made-up requests seldom leave a model torn between two classes, where its error is largest.
-    So the default precision must also keep the limit as if they had."""
+    """Made-up requests seldom hold an object, or leave a model torn between two classes. So the
+    default precision must also keep its limit on what they portend."""
 
     @property
     def is_int8(self) -> bool:
@@ -119,8 +119,8 @@ class Tally:
         return sum(one.changed for one in found), count, max(int(count * _MOST_CHANGED), 1)
 
     @property
-    def too_large_at_even_odds(self) -> float | None:
-        error = max((own.at_even_odds for _, own, _ in self.judged()), default=0)
+    def bad_portent(self) -> float | None:
+        error = max((own.portent for _, own, _ in self.judged()), default=0)
         return error if self.limits.is_wary and error > self.limit else None
 
     def _error(self, *, accepted: bool = False) -> float:

@@ -55,10 +55,20 @@ def _boxes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
 
     missing = _gaps(right, found, expected["side"])
     extra = _gaps(found, np.concatenate([right, maybe]), expected["side"])
+    # A score that is as good as 0 is in a near tie with the lowest threshold.
+    slack = expected.get("slack", 0)
+    faint, faint_found = (np.abs(rows[:, 4]) < 2 * slack for rows in (right, found))
+    portent = float(np.concatenate([missing[faint], extra[faint_found]]).max(initial=0))
+    right, missing, found, extra = (
+        right[~faint],
+        missing[~faint],
+        found[~faint_found],
+        extra[~faint_found],
+    )
     if expected["chose_itself"]:
+        portent = 0  # its faint boxes hang on ties that cannot be seen
         # The boxes that lost a near tie inside the model cannot be seen, so each missing box that
         # had one excuses an extra.
-        slack = expected.get("slack", 0)
         tied = _ties(right[:, 4], right[:, 4], slack) > 1
         lost = (missing > max(_NEAR_TIE, slack)) & tied
         if len(right) and tied.all():
@@ -75,7 +85,11 @@ def _boxes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
             for row in right
         )
     count = max(len(right), len(found))
-    return Distance(worst=worst, typical=worst, count=count, changed=count - int(same))
+    return Distance(
+        worst=worst, typical=worst, count=count, changed=count - int(same), portent=portent
+    )
 
 
-BOXES = Measure(_boxes, int8_limit=None, counts="detections")
+BOXES = Measure(
+    _boxes, int8_limit=None, counts="detections", portent="its faintest detections are off by"
+)

@@ -39,8 +39,20 @@ class Family:
         """The usual overlap and the most boxes, if the model leaves that step to its caller."""
         return {"yolo": (0.7, 300), "yolo_objectness": (0.45, 1000)}.get(self.name)
 
-    def candidates(self, outputs: Outputs) -> tuple[Tensor, Tensor, Tensor]:
-        """Corners, scores and classes. DETR's corners are shares of the input, others' pixels."""
+    def candidates(self, outputs: Outputs, rivals: int = 0) -> tuple[Tensor, Tensor, Tensor]:
+        """Corners, scores and classes. DETR's corners are shares of the input, others' pixels.
+
+        Scores and classes are [boxes, 1], or hold up to `rivals` more where a box takes the best of
+        several classes.
+        """
+        boxes, scores, classes = self._read(outputs)
+        if classes is not None:
+            return boxes, scores[:, None], classes[:, None]
+        ranked = scores.sort(dim=1, descending=True, stable=True)
+        return boxes, ranked.values[:, : 1 + rivals], ranked.indices[:, : 1 + rivals]
+
+    def _read(self, outputs: Outputs) -> tuple[Tensor, Tensor, Tensor | None]:
+        """With no classes, each box has a score for every class."""
         boxes = outputs[self.roles["boxes"]].float()
         if self.name == "torchvision":
             scores, labels = (outputs[self.roles[role]].flatten() for role in ("scores", "labels"))
@@ -51,11 +63,11 @@ class Family:
         if self.suppression:
             rows = boxes[0].T if self.name == "yolo" else boxes[0]
             first = 4 if self.name == "yolo" else 5
-            scores, labels = rows[:, first : first + self.classes].max(1)
-            return _corners(rows[:, :4]), scores * (rows[:, 4] if first == 5 else 1), labels
+            scores = rows[:, first : first + self.classes] * (rows[:, 4:5] if first == 5 else 1)
+            return _corners(rows[:, :4]), scores, None
         logits = outputs[self.roles["scores"]][0].float()
         if self.name == "detr":
-            return _corners(boxes[0]), *logits.softmax(1)[:, :-1].max(1)
+            return _corners(boxes[0]), logits.softmax(1)[:, :-1], None
         queries, classes = logits.shape
         corners = _corners(boxes[0]).repeat_interleave(classes, 0)
         return corners, logits.sigmoid().flatten(), torch.arange(classes).repeat(queries)

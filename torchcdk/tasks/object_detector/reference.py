@@ -18,7 +18,10 @@ from torchcdk.tasks.object_detector.distance import leeway, overlaps
 from torchcdk.tasks.object_detector.families import family_of
 
 _MOST_CANDIDATES = 30_000
-_SHAKES = 4
+_SHAKES = 2
+"""Each is also tried in reverse."""
+_RIVALS = 2
+"""How many other classes a box may get instead, by a near tie in int16."""
 
 
 class DetectorReference(Reference):
@@ -83,8 +86,8 @@ class DetectorReference(Reference):
         at = self.placement(sample)
         asked = request.get("threshold", request.get("parameters", {}).get("threshold"))
         threshold = self.spec.task_keys["threshold"] if asked is None else asked
-        boxes, scores, classes = self._family.candidates(rows[0])
-        near = ~(scores + leeway(scores, self._slack) < threshold)
+        boxes, scores, classes = self._family.candidates(rows[0], _RIVALS if self._slack else 0)
+        near = ~(scores + leeway(scores, self._slack) < threshold)[:, 0]
         boxes, scores, classes = boxes[near], scores[near], classes[near]
         if not (boxes.isfinite().all() and scores.isfinite().all()):
             raise NoReply("its scores or boxes are NaN or infinite")
@@ -92,17 +95,20 @@ class DetectorReference(Reference):
 
         # What stays when all the scores and the overlap are shaken is no near tie.
         chance = torch.Generator()
-        shakes = [torch.zeros(()), torch.ones(()), -torch.ones(())]
-        shakes += [torch.rand(len(scores), generator=chance) * 2 - 1 for _ in range(_SHAKES)]
+        shakes = [torch.ones(())]
+        shakes += [torch.rand(scores.shape, generator=chance) * 2 - 1 for _ in range(_SHAKES)]
         choices = [
-            set(self._chosen(boxes, scores, classes, shake, threshold, most)) for shake in shakes
+            self._chosen(boxes, scores, classes, shake, threshold, most)
+            for shake in (torch.zeros(()), *shakes, *map(torch.neg, shakes))
         ]
         sure = set.intersection(*choices)
-        maybe = range(len(scores)) if sure != set.union(*choices) else ()
-        table = torch.cat([self._in_photo(boxes, at), scores[:, None], classes[:, None]], 1)
+        could_win = scores + 2 * leeway(scores, self._slack) >= scores[:, :1]
+        maybe = could_win.flatten() & (sure != set.union(*choices))
+        corners = self._in_photo(boxes, at).repeat_interleave(scores.shape[1], 0)
+        table = torch.cat([corners, scores.reshape(-1, 1), classes.reshape(-1, 1)], 1)
         value = {
             "sure": table[sorted(sure)].tolist(),
-            "maybe": table[list(maybe)].tolist(),
+            "maybe": table[maybe].tolist(),
             "chose_itself": not (self._is_detr or self._family.suppression),
             "side": max(at.photo),
             "slack": self._slack,
@@ -122,8 +128,16 @@ class DetectorReference(Reference):
 
     def _chosen(
         self, boxes: Tensor, scores: Tensor, classes: Tensor, shake: Tensor, least: float, most: int
+    ) -> set[int]:
+        """As places in the flattened scores."""
+        best, ranks = (scores + shake * leeway(scores, self._slack)).max(1)
+        wider = 0 if shake.dim() else float(shake) * self.leeway
+        kept = self._kept(boxes, best, classes.gather(1, ranks[:, None])[:, 0], wider, least, most)
+        return {box * scores.shape[1] + int(ranks[box]) for box in kept}
+
+    def _kept(
+        self, boxes: Tensor, scores: Tensor, classes: Tensor, wider: float, least: float, most: int
     ) -> Iterator[int]:
-        scores = scores + shake * leeway(scores, self._slack)
         order = scores.argsort(descending=True, stable=True)[:most]
         order = order[scores[order] >= least]
         if not self._family.suppression:
@@ -131,7 +145,7 @@ class DetectorReference(Reference):
             return
         usual, most = self._family.suppression
         iou = usual if self.spec.task_keys["iou"] is None else self.spec.task_keys["iou"]
-        iou += 0 if shake.dim() else float(shake) * self.leeway
+        iou += wider
         for _ in range(most):
             if not len(order):
                 return

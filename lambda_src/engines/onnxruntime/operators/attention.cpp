@@ -34,7 +34,8 @@ Compute prepare_attention(Ort::ConstKernelInfo node) {
   // Each is a Transpose's, or empty. The result's keeps the last axis in its place.
   const auto order = [&](const char* name) { return node.GetAttributes<std::int64_t>(name); };
   return [orders = std::array{order("queries"), order("keys"), order("values"), order("result")},
-          scale = node.GetAttribute<float>("scale")](const NodeRun& run) {
+          scale = node.GetAttribute<float>("scale"),
+          drops_nan = size_attribute(node, "drops_nan") != 0](const NodeRun& run) {
     const Matrices queries(run.input(0), orders[0]);
     const Matrices keys(run.input(1), orders[1]);
     const Matrices values(run.input(2), orders[2]);
@@ -64,9 +65,9 @@ Compute prepare_attention(Ort::ConstKernelInfo node) {
                            result + results.heads.offset(index, all),
                            results.down};
     };
-    kernels::for_this_cpu().attend(
-        {count_of(all), head, queries.rows, keys.columns, queries.columns, values.columns, scale},
-        run.workers());
+    kernels::for_this_cpu().attend({count_of(all), head, queries.rows, keys.columns,
+                                    queries.columns, values.columns, scale, drops_nan},
+                                   run.workers());
   };
 }
 

@@ -10,7 +10,7 @@ from torchcdk.builder.engines.onnxruntime.repeatable import make_repeatable
 from torchcdk.builder.engines.onnxruntime.session import session_options
 
 
-def save_simplified(graph: Path, target: Path) -> None:
+def save_simplified(graph: Path | bytes, target: Path) -> None:
     """Standard ONNX, with constants folded."""
     level = GraphOptimizationLevel.ORT_ENABLE_BASIC
     # That fusion would put reshapes between a linear layer and what follows it.

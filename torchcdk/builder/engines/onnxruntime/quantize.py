@@ -1,12 +1,13 @@
 """Decides which of a graph's layers get 16-bit or 8-bit weights, and makes that graph."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
 
 from torchcdk.builder.engines.onnxruntime import optimise
-from torchcdk.builder.engines.onnxruntime.blame import blameless
+from torchcdk.builder.engines.onnxruntime.blame import to_blame
 from torchcdk.builder.engines.onnxruntime.lowering import lowered
 from torchcdk.builder.engines.onnxruntime.lowering.layers import Layer, find_layers
 from torchcdk.builder.engines.onnxruntime.lowering.packing import PACKINGS
@@ -45,18 +46,16 @@ def quantize(shipment: Shipment, graph: Path) -> Quantized:
             f"{spec.quantize} could apply to. Remove `quantize` from {spec.path.name}."
         )
 
-    def graph_with(some: list[Layer]) -> onnx.ModelProto:
-        return lowered(model, packing, {layer.name for layer in some})
+    def lower(whole: onnx.ModelProto, names: Collection[str]) -> OrtRunner:
+        return OrtRunner(
+            lowered(whole, packing, names).SerializeToString(), kernels=shipment.kernels
+        )
 
-    def runner_with(some: list[Layer]) -> OrtRunner:
-        names = list(shipment.trials[0].outputs)
-        return OrtRunner(graph_with(some).SerializeToString(), names, kernels=shipment.kernels)
-
-    chosen = layers
-    if spec.spares_layers:
-        chosen = blameless(layers, runner_with, [*shipment.trials, *shipment.others])
-    onnx.save(graph_with(chosen), target)
-    spared = [layer.name for layer in layers if layer not in chosen]
+    trials = [*shipment.trials, *shipment.others]
+    spared = (
+        [one.name for one in to_blame(model, layers, lower, trials)] if spec.spares_layers else []
+    )
+    onnx.save(lowered(model, packing, {one.name for one in layers}.difference(spared)), target)
     return Quantized(target, _spared_lines(spared, len(layers)), mixes_rows="LSTM" in others)
 
 

@@ -28,8 +28,9 @@ def fuse_attention(editor: Editor) -> None:
 
 
 def _fuse(editor: Editor, product: NodeProto, last: NodeProto, order: list[int]) -> None:
-    softmax = editor.maker(product.input[0], "Softmax")
-    if softmax is None or not editor.only_reader(softmax.output[0], "MatMul"):
+    weights = _with_nans(editor, product.input[0])
+    softmax = editor.maker(weights, "Softmax")
+    if softmax is None or not editor.only_reader(product.input[0], "MatMul"):
         return
     axis = attribute(softmax, "axis", -1 if editor.opset >= _AXIS_IS_LAST_BY_DEFAULT else 1)
     if axis not in (-1, (editor.rank(softmax.input[0]) or 0) - 1):
@@ -52,10 +53,21 @@ def _fuse(editor: Editor, product: NodeProto, last: NodeProto, order: list[int])
             _mask(editor, masking, softmax.input[0]),
             into=last.output,
             scale=scale,
+            drops_nan=int(weights != product.input[0]),
             result=order,
             **dict(zip(("queries", "keys", "values"), orders, strict=True)),
         )
         return
+
+
+def _with_nans(editor: Editor, name: str) -> str:
+    """The value before its NaNs were set to 0, as PyTorch's own attention is exported."""
+    fill = editor.maker(name, "Where")
+    test = fill and editor.maker(fill.input[0], "IsNaN")
+    if not (fill and test and test.input[0] == fill.input[2]):
+        return name
+    zero = editor.constant(fill.input[1])
+    return str(test.input[0]) if zero is not None and zero.tolist() in (0, [0]) else name
 
 
 def _readings(editor: Editor, name: str) -> list[tuple[str, str]]:

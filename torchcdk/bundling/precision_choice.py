@@ -4,9 +4,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
+from torchcdk.bundling.function import read_code
 from torchcdk.bundling.obstacles import try_once
 from torchcdk.bundling.options import BuildOptions
 from torchcdk.bundling.results import Package
+from torchcdk.cache.files import tree_hash
 from torchcdk.errors import Inexact
 from torchcdk.progress import note
 from torchcdk.spec import Spec
@@ -31,7 +33,7 @@ def build_at_best_precision(build: TrialBuild, spec: Spec, options: BuildOptions
         except Inexact as refusal:
             return refusal.cause
 
-    choice = f"precision, for {'a custom' if options.handler_dir else 'the generated'} handler"
+    choice = f"precision {options.handler_dir and tree_hash(read_code(options.handler_dir))}"
     sparing = spec.model_copy(update={"spares_layers": True})
     for tried, way in ((spec, "in every layer"), (sparing, "with some layers left in float")):
         package, obstacle = try_once(
@@ -43,5 +45,5 @@ def build_at_best_precision(build: TrialBuild, spec: Spec, options: BuildOptions
         note(f"int16 will not do {way}. {obstacle}")
     if not spec.quantize_is_default:
         return build(spec, options)  # It stops with the whole error, unless that is accepted.
-    note("So the weights stay in float. `quantize: none` spares the build those tries.")
+    note("So the weights stay in float. `quantize: none` skips those tries; `--rebuild` retries.")
     return build(in_float, options)

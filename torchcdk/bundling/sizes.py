@@ -31,7 +31,7 @@ def size_problem(spec: Spec, function: FunctionCode, layer: Artifact, *, image: 
     elif spec.quantize == "none":
         ways.append(
             "On onnxruntime, `quantize: int16` makes the weights about half the size, and "
-            "`quantize: int8` a quarter."
+            "`quantize: int8` a quarter, if the check or your own `tolerance` allows their error."
         )
     if not image:
         ways.append('TorchFunction(package="image") deploys a container image of up to 10 GB.')

@@ -9,7 +9,7 @@ import numpy as np
 
 from torchcdk.precision import LIMITS
 
-_SURE = 1e-4  # any nearer to 0 or 1, a float has too few digits to give the odds
+_FAINTEST, _SUREST = 1e-30, 1 - 1e-4  # beyond these, a float has too few digits to give the odds
 LEAST_TOLERANCE = 1e-4
 """A reply's own arithmetic rounds, so a smaller `tolerance` counts as this."""
 
@@ -109,7 +109,7 @@ def _classes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
                 return UNLIKE
             own = right.get(index, at_rank)
             error = max(error, abs(probability - own), abs(probability - at_rank))
-            if index in right and all(_SURE < each < 1 - _SURE for each in (probability, own)):
+            if index in right and all(_FAINTEST < each < _SUREST for each in (probability, own)):
                 shifts.append(abs(math.log(probability / own * (1 - own) / (1 - probability))))
         errors.append(error)
         changed += right.get(row[0]["index"]) != ranked[0]

@@ -216,8 +216,8 @@ class CommonKeys(Keys):
     `libtorch`. If not given, `auto` for a repository, `onnxruntime` for an ONNX file and else
     `libtorch`."""
     quantize: Precision | None = None
-    """The weights' precision. `none` is float, and the others need `onnxruntime`. There, an image or
-    text task gets `int16` by default, if the model passes the check with it."""
+    """The weights' precision. `none` is float, and the others need `onnxruntime`. There, an image
+    or text task gets `int16` by default, if the model passes the check with it."""
     examples: list[Text] | Text | None = None
     """Request files, images or text files, for the check. Each entry is a
     file, a folder or a pattern such as `photos/*.jpg`."""

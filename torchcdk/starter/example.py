@@ -1,6 +1,6 @@
 """A first request for a model, with made-up values.
 
-The settings do not list it under `examples`, where it would stand in for real requests in the check.
+The settings do not list it under `examples`, where it would pass for a real request.
 """
 
 import base64

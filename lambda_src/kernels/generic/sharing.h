@@ -40,6 +40,7 @@ struct Work {
 /// the blocks are too few, and then each worker also reads just its own weights.
 inline void share_out(const Work& work, const Workers& workers,
                       const std::function<void(Range rows, Range panels)>& use) {
+  if (work.rows == 0 || work.panels == 0) return;
   constexpr std::size_t cost_worth_sharing = 200'000;
   const std::size_t count = work.rows * work.row_cost < cost_worth_sharing ? 1 : workers.count;
   const std::size_t tiles = divided_up(work.rows, tile_rows);

@@ -124,3 +124,17 @@ def test_a_faint_detection_is_a_near_tie_but_a_bad_sign_for_the_default():
     assert not passes(in_int16(*moved(0.011)))
     assert passes(in_int16(*moved(0.009)))
     assert in_int16(*moved(0.009), is_wary=True).bad_portent == pytest.approx(0.03)
+
+
+def test_close_scores_do_not_excuse_a_detector_that_loses_its_boxes():
+    rows = [[n, n, n + 9, n + 9, 0.4 - n / 200, 0] for n in range(60)]
+    right = {"sure": rows, "maybe": [], "chose_itself": True, "side": 100, "slack": 0.005}
+    got = [{"index": 0, "label": "0", "box": row[:4], "score": row[4]} for row in rows]
+    assert passes(in_int16(KINDS["detections"][0], right, got))
+    assert not passes(in_int16(KINDS["detections"][0], right, got[:1]))
+    assert in_int16(KINDS["detections"][0], right, got[:50], is_wary=True).bad_portent
+
+
+def test_a_model_that_is_sure_shows_its_error_in_the_unlikely_class():
+    sure = KINDS["labels"][0], two_classes(1e-9), two_classes(2e-9)
+    assert in_int16(*sure, is_wary=True).bad_portent == pytest.approx(np.log(2) / 4)

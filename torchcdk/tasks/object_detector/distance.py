@@ -41,6 +41,21 @@ def _ties(scores: np.ndarray, among: np.ndarray, slack: float) -> np.ndarray:
     return np.asarray((np.abs(scores[:, None] - among) <= leeway(among, 2 * slack)).sum(1))
 
 
+def _unexcused(
+    right: np.ndarray, found: np.ndarray, missing: np.ndarray, extra: np.ndarray, slack: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The boxes that lost a near tie inside the model cannot be seen, so each missing box that had
+    one excuses an extra. `right` and `found` are the scores."""
+    if len(right) and (_ties(right, right, 0) > 1).all():
+        # As on a blank picture, where even the number of boxes hangs on the ties.
+        shares_a_tie = _ties(found, right, slack) > 0
+        return missing[:0] if shares_a_tie.any() else missing, extra[~shares_a_tie]
+    lost = (missing > max(_NEAR_TIE, slack)) & (_ties(right, right, slack) > 1)
+    if lost.sum() * 2 > len(right):
+        return missing, extra
+    return missing[~lost], np.sort(extra)[: max(len(extra) - lost.sum(), 0)]
+
+
 def _boxes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
     """`expected` is a reply, or else the rows that are `sure`, and those that `maybe` join them."""
     is_ordered = all(one["score"] >= after["score"] for one, after in pairwise(got))
@@ -55,30 +70,16 @@ def _boxes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
 
     missing = _gaps(right, found, expected["side"])
     extra = _gaps(found, np.concatenate([right, maybe]), expected["side"])
-    # A score that is as good as 0 is in a near tie with the lowest threshold.
-    slack = expected.get("slack", 0)
-    faint, faint_found = (np.abs(rows[:, 4]) < 2 * slack for rows in (right, found))
-    portent = float(np.concatenate([missing[faint], extra[faint_found]]).max(initial=0))
-    right, missing, found, extra = (
-        right[~faint],
-        missing[~faint],
-        found[~faint_found],
-        extra[~faint_found],
-    )
-    if expected["chose_itself"]:
-        portent = 0  # its faint boxes hang on ties that cannot be seen
-        # The boxes that lost a near tie inside the model cannot be seen, so each missing box that
-        # had one excuses an extra.
-        tied = _ties(right[:, 4], right[:, 4], slack) > 1
-        lost = (missing > max(_NEAR_TIE, slack)) & tied
-        if len(right) and tied.all():
-            # As on a blank picture, where even the number of boxes hangs on the ties.
-            shares_a_tie = _ties(found[:, 4], right[:, 4], slack) > 0
-            extra = extra[~shares_a_tie]
-            missing = missing[:0] if shares_a_tie.any() else missing
-        elif lost.sum() * 2 <= len(right):
-            missing, extra = missing[~lost], np.sort(extra)[: max(len(extra) - lost.sum(), 0)]
-    worst = float(max(missing.max(initial=0), extra.max(initial=0)))
+
+    def farthest(slack: float) -> float:
+        # A score that is as good as 0 is in a near tie with the lowest threshold.
+        ours, theirs = (np.abs(rows[:, 4]) >= 2 * slack for rows in (found, right))
+        gaps = missing[theirs], extra[ours]
+        if expected["chose_itself"]:
+            gaps = _unexcused(right[theirs, 4], found[ours, 4], *gaps, slack)
+        return float(np.concatenate(gaps).max(initial=0))
+
+    worst, portent = farthest(expected.get("slack", 0)), farthest(0)
     with np.errstate(invalid="ignore"):
         same = sum(
             (overlaps(row[:4], found[found[:, 5] == row[5], :4]) > _SAME_OBJECT).any()
@@ -91,5 +92,8 @@ def _boxes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
 
 
 BOXES = Measure(
-    _boxes, int8_limit=None, counts="detections", portent="its faintest detections are off by"
+    _boxes,
+    int8_limit=None,
+    counts="detections",
+    portent="its faint or nearly tied detections are off by",
 )

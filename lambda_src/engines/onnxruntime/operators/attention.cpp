@@ -36,10 +36,11 @@ Compute prepare_attention(Ort::ConstKernelInfo node) {
   return [orders = std::array{order("queries"), order("keys"), order("values"), order("result")},
           scale = node.GetAttribute<float>("scale"),
           drops_nan = size_attribute(node, "drops_nan") != 0](const NodeRun& run) {
-    const Matrices queries(run.input(0), orders[0]);
+    Matrices queries(run.input(0), orders[0]);
     const Matrices keys(run.input(1), orders[1]);
     const Matrices values(run.input(2), orders[2]);
     const Matrices mask(run.input(3), {});
+    if (queries.rows == 1) queries.rows = mask.rows;  // broadcast, by its stride of 0
     require(queries.columns == keys.rows && keys.columns == values.rows,
             "the queries, keys and values do not fit each other");
     require((mask.rows == 1 || mask.rows == queries.rows) &&

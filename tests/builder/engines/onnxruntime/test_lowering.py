@@ -158,6 +158,16 @@ def test_weights_that_a_table_and_two_layers_share(lower, export):
         ours(ids + 1)
 
 
+@pytest.mark.parametrize("row", [None, [-1e9, 0.1, 0.2, -1e9], [900, 0.01, 0.02, 0.03]])
+def test_a_table_of_ids_or_with_one_lopsided_row_stays_exact(lower, row):
+    model, ids = nn.Embedding(50, 4), torch.arange(50)
+    if row:
+        model.weight.data[49] = torch.tensor(row)
+    else:
+        model.weight.data = torch.randint(5000, (50, 4)).float()
+    assert lower(traced(model, [ids]))(ids)[0].equal(model(ids))
+
+
 def test_weights_that_are_not_finite_stay_in_float(lower):
     model, ids = nn.Sequential(nn.Linear(4, 9), nn.Linear(9, 3)), torch.rand(2, 4)
     model[1].weight.data[0, 0] = torch.inf
@@ -193,21 +203,25 @@ def test_a_convolution_of_any_shape(lower, precision, channels, columns, options
         ours(torch.ones(1, channels + 1, 9, 9))
 
 
-@pytest.mark.parametrize("opset", [11, 20])
+@pytest.mark.parametrize(("opset", "stride"), [(11, 2), (20, 2), (20, 4), (20, 6)])
 @pytest.mark.parametrize("padding", ["SAME_UPPER", "SAME_LOWER", "VALID"])
-def test_padding_as_tensorflow_exports_it(lower, opset, padding):
+def test_padding_as_tensorflow_exports_it(lower, opset, stride, padding):
     graph = parsed(
         f"""net (float[n, 2, h, w] x) => (float[n, 3, a, b] y) {{
-            z = Conv <auto_pad = "{padding}", strides = [2, 1]> (x, weights)
-            y = MaxPool <auto_pad = "{padding}", kernel_shape = [2, 3], strides = [2, 2]> (z)
+            z = Conv <auto_pad = "{padding}", strides = [{stride}, 1]> (x, weights)
+            low = Constant <value = float[1] {{-1}}> ()
+            high = Constant <value = float[1] {{9}}> ()
+            held = Clip (z, low, high)
+            y = MaxPool <auto_pad = "{padding}", kernel_shape = [2, 3], strides = [2, 2]> (held)
         }}""",
         opset,
     )
     weights = onnx.numpy_helper.from_array(torch.randn(3, 2, 3, 2).numpy(), "weights")
     graph.graph.initializer.append(weights)
     right, ours = OrtRunner(graph.SerializeToString()), lower(graph)
-    assert ours.kinds == {"Transpose": 2, "Convolution": 1, "LargestPool": 1}
-    for sizes in ((8, 9), (11, 12)):
+    if stride < 6:
+        assert ours.kinds == {"Transpose": 2, "Convolution": 1, "Clip": 1, "LargestPool": 1}
+    for sizes in ((12, 9), (11, 12), (13, 6)):
         ours.assert_answers_as(lambda x: right([x])["y"], torch.randn(1, 2, *sizes))
 
 
@@ -332,11 +346,21 @@ def test_a_query_with_no_key_gets_zeros_where_pytorch_gives_them(lower):
     lower(traced(model, [x, mask])).assert_answers_as(model, x, mask)
 
 
+@pytest.mark.parametrize(("items", "queries"), [(0, 3), (2, 0), (2, 1)])
+def test_attention_on_nothing_or_with_a_mask_that_broadcasts(lower, items, queries):
+    model = Functions(lambda x, y: (x @ turned(y) + y[:, :3, :1].sum(0)).softmax(-1) @ y)
+    ours = lower(free(model, torch.ones(2, 3, 4), torch.ones(2, 5, 4)))
+    assert ours.kinds["Attention"] == 1
+    y = torch.randn(items, 5 if queries else 0, 4)
+    ours.assert_answers_as(model, torch.randn(items, queries, 4), y)
+
+
 def test_what_only_looks_like_attention_is_left(lower):
     model = holding(
         lambda m, x, y: (m.a(x) @ turned(y)).softmax(1) @ y,
         lambda m, x, y: (m.a(x)[0, 0] @ turned(y)).softmax(-1) @ y,
         lambda m, x, y: ((m.a(x) @ turned(y)).softmax(-1) * 2) @ y,
+        lambda m, x, y: m.a(m.a(y).softmax(-1)),
         a=nn.Linear(6, 6),
     )
     x, y = torch.randn(2, 3, 5, 6)

@@ -72,5 +72,5 @@ def _reason_for_float(model: onnx.ModelProto, layers: list[Layer]) -> str | None
 
 def _spared_lines(names: list[str], count: int) -> tuple[str, ...]:
     listed = ", ".join(names[:_MOST_NAMED]) + " and others" * (len(names) > _MOST_NAMED)
-    line = f"{len(names)} of {count} layers stay in float, since most of the error is theirs: {listed}."
+    line = f"{len(names)} of {count} layers stay in float, since they err most: {listed}."
     return (line,) if names else ()

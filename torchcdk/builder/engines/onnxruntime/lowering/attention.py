@@ -47,6 +47,8 @@ def _fuse(editor: Editor, product: NodeProto, last: NodeProto, order: list[int])
         if not all(is_matrix) or not editor.is_float(scores):
             return
         names, orders, _ = zip(*operands, strict=True)
+        if any(editor.rank(name) == 2 and editor.constant(name) is not None for name in names[1:]):
+            return  # Those are linear layers.
         editor.add(
             "torchcdk.Attention",
             *names,

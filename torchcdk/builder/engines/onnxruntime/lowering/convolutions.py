@@ -43,6 +43,12 @@ def window_of(node: NodeProto, taps: Sequence[int]) -> dict[str, Any]:
     }
 
 
+def pads_its_own_way(window: dict[str, Any]) -> bool:
+    """With a dilation or a long stride, ONNX Runtime's `auto_pad` departs from the standard."""
+    gaps = np.subtract(window["strides"], window["kernel_shape"])
+    return window["auto_pad"] != "NOTSET" and bool(max(*gaps, *window["dilations"]) > 1)
+
+
 def lower_convolution(
     editor: Editor, node: NodeProto, weights: np.ndarray, stored: Callable[[np.ndarray], list[str]]
 ) -> None:

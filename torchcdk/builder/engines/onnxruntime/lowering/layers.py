@@ -10,6 +10,8 @@ from onnx import NodeProto
 from torchcdk.builder.engines.onnxruntime.lowering.convolutions import (
     is_depthwise,
     lower_convolution,
+    pads_its_own_way,
+    window_of,
 )
 from torchcdk.builder.engines.onnxruntime.lowering.editor import (
     Editor,
@@ -23,6 +25,7 @@ from torchcdk.builder.engines.onnxruntime.rewrites.scope import attribute
 
 _RANKS = {"MatMul": (2,), "Gemm": (2,), "Gather": (2,), "Conv": (3, 4)}
 _SMALL = 4096
+_WIDEST_RANGE = 8192
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,20 @@ def _weights(editor: Editor, node: NodeProto) -> np.ndarray | None:
     weights = editor.constant(node.input[kind != "Gather"])
     if weights is None or weights.dtype != np.float32 or weights.ndim not in _RANKS[kind]:
         return None
-    return weights if weights.size and np.isfinite(weights).all() else None
+    if not (weights.size and np.isfinite(weights).all()):
+        return None
+    if kind == "Conv" and pads_its_own_way(window_of(node, weights.shape[2:])):
+        return None
+    return weights if kind != "Gather" or _is_embedding(weights) else None
+
+
+def _is_embedding(table: np.ndarray) -> bool:
+    """As against ids or masks. The check meets only a few rows, so each must bear rounding."""
+    sizes = np.abs(table)
+    largest, held = sizes.max(1, keepdims=True), sizes > 0
+    drowned = (held & (sizes * _WIDEST_RANGE < largest)).sum(1)
+    is_lopsided = largest.max() >= _WIDEST_RANGE or (2 * drowned >= held.sum(1).clip(min=1)).any()
+    return not (is_lopsided or np.array_equal(table, table.round()))
 
 
 def _look_up(editor: Editor, node: NodeProto, values: str, steps: str) -> None:

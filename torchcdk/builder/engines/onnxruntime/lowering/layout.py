@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto
 
-from torchcdk.builder.engines.onnxruntime.lowering.convolutions import window_of
+from torchcdk.builder.engines.onnxruntime.lowering.convolutions import pads_its_own_way, window_of
 from torchcdk.builder.engines.onnxruntime.lowering.editor import (
     Editor,
     attributes_of,
@@ -76,7 +76,10 @@ class _Layout:
 
     def _elementwise(self, node: NodeProto) -> None:
         editor = self._editor
-        shaped = [name for name in node.input if name and editor.rank(name) != 0]
+        operands = node.input[:1] if node.op_type == "Clip" else node.input
+        shaped = [name for name in operands if name and editor.rank(name) != 0]
+        if self._moved.isdisjoint(shaped):
+            return
         for name in set(shaped) - self._moved:
             rank = editor.rank(name) or 0
             if rank > 4 or (rank < 4 and editor.constant(name) is None):
@@ -87,8 +90,8 @@ class _Layout:
     def _windowed(self, node: NodeProto, kind: str, images: str) -> None:
         editor = self._editor
         if kind == "MaxPool" and len(node.output) == 1:
-            window = window_of(node, attribute(node, "kernel_shape"))
-            self._again(node, "torchcdk.LargestPool", images, **window)
+            if not pads_its_own_way(window := window_of(node, attribute(node, "kernel_shape"))):
+                self._again(node, "torchcdk.LargestPool", images, **window)
         elif kind == "GlobalAveragePool":
             self._again(node, "torchcdk.MeanPool", images)
         elif kind == "ReduceMean" and self._is_spatial(node):

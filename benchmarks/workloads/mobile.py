@@ -2,7 +2,7 @@
 
 from benchmarks import payloads
 from benchmarks.bench import Bench
-from benchmarks.race import race_cold, race_warm
+from benchmarks.race import Contender, Warm, race_cold, race_warm
 from benchmarks.report import Goal, Scorecard, race_table
 
 MODELS = {
@@ -12,7 +12,9 @@ MODELS = {
 
 
 def mobile(bench: Bench) -> Scorecard:
-    payload, cold, warm, targets = payloads.photo(720, 720), {}, {}, []
+    payload, targets = payloads.photo(720, 720), []
+    cold: dict[Contender, float] = {}
+    warm: dict[Contender, Warm] = {}
     for name, address in MODELS.items():
         source = f"hf://{address}"
         exact = bench.native(f"{name}, float", bench.settings(source=source, quantize="none"))

@@ -31,7 +31,8 @@ void run_in_pool(const Ort::KernelContext& context, std::size_t count,
 }  // namespace
 
 std::size_t count_of(std::span<const std::int64_t> sizes) {
-  return std::accumulate(sizes.begin(), sizes.end(), std::size_t{1}, std::multiplies());
+  return static_cast<std::size_t>(
+      std::accumulate(sizes.begin(), sizes.end(), std::int64_t{1}, std::multiplies()));
 }
 
 void require(bool condition, const char* otherwise) {

@@ -60,7 +60,7 @@ struct OperatorNode {
   }
 };
 
-/// ONNX Runtime fixes these methods' names.
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the base calls them by their names
 class Operator : public Ort::CustomOpBase<Operator, OperatorNode, /*WithStatus=*/true> {
  public:
   Operator(const OperatorForm& form, std::size_t threads) : form_(form), threads_(threads) {}
@@ -92,6 +92,7 @@ class Operator : public Ort::CustomOpBase<Operator, OperatorNode, /*WithStatus=*
   OperatorForm form_;
   std::size_t threads_;
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 }  // namespace
 

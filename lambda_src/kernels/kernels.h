@@ -67,7 +67,7 @@ struct Result {
   Activation activation;
 };
 
-struct Rows {
+struct Operand {
   const float* values = nullptr;
   std::size_t count = 0;
   /// The same rows, if `normalise` has scaled them already.
@@ -156,7 +156,7 @@ struct Workers {
 };
 
 struct Kernels {
-  void (*multiply)(const Rows&, const Weights&, const Result&, const Workers&);
+  void (*multiply)(const Operand&, const Weights&, const Result&, const Workers&);
   void (*convolve)(const Windows&, Method, const Weights&, const Result&, const Workers&);
 
   // These are in float.
@@ -165,7 +165,7 @@ struct Kernels {
   void (*pool_largest)(const Windows&, float* result, const Workers&);
   /// Over all of each image.
   void (*pool_mean)(const Windows&, float* result, const Workers&);
-  void (*normalise)(const Rows&, const LayerNorm&, const Workers&);
+  void (*normalise)(const Operand&, const LayerNorm&, const Workers&);
   void (*attend)(const Attention&, const Workers&);
   void (*activate)(const Activation&, float* values, std::size_t count);
 };

@@ -102,7 +102,7 @@ def test_text_is_tokenized_and_checked_at_several_lengths(bench, engine):
     bench.write("review.txt", "a good film")
     layer = bench.build(
         f"handler: text_classifier\ntokenizer: tokenizer.json\nengine: {engine}\n"
-        "examples: [review.txt]",
+        "examples: [review.txt]\nquantize: none",
         models.Bag(),
         custom_handler=True,
     )

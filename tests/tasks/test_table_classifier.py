@@ -69,6 +69,13 @@ def test_each_form_gets_the_pipelines_own_answers(service, pipeline, form):
     assert replies[0].get("row") == first.get(form, 2)
 
 
+def test_describe_names_the_columns(workshop, package):
+    with workshop.start(package) as function:
+        described = function.invoke({"action": "describe"}).json()
+    assert described["task"] == "table_classifier"
+    assert sorted(described["columns"]) == sorted(TABLE.columns.drop("id"))
+
+
 def test_one_row_with_a_long_id(service, pipeline):
     row = json.loads(TABLE.iloc[3].to_json()) | {"id": 12345678901234567890123, "region": "Mars"}
     expected = pipeline.predict_proba(TABLE.iloc[[3]].assign(region="Mars"))

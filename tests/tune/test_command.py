@@ -36,7 +36,7 @@ def test_every_candidate_is_measured_and_one_recommended(workshop, capsys):
     model = nn.Sequential(nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 4)).eval()
     example = {"row.json": json.dumps({"data": torch.randn(1, 64).tolist()})}
     settings = workshop.settings(
-        SETTINGS + "examples: [row.json]\ntolerance: 1e-5\n", model, example
+        SETTINGS + "examples: [row.json]\ntolerance: 1e-3\n", model, example
     )
 
     status, output, _ = tune(settings, capsys)
@@ -50,8 +50,8 @@ def test_every_candidate_is_measured_and_one_recommended(workshop, capsys):
     assert libtorch["tmp"] > 300 > onnx["tmp"] == 0
     assert libtorch["size"] > onnx["size"] > 10
     assert libtorch["peak"] > onnx["peak"] > 5
-    assert onnx["error"] < 1e-5 < int8["error"] < 0.05
-    assert onnx["error"] < float(row(output, "onnxruntime int16")[6]) < int8["error"]
+    int16_error = float(row(output, "onnxruntime int16")[6])
+    assert onnx["error"] < 1e-5 < int16_error < 1e-3 < int8["error"] < 0.05
     assert 128 <= int(re.search(r"memory_size=(\d+)", output)[1]) <= 1769
 
     recommended = re.search(r"Recommended: (\w+)", output)[1]

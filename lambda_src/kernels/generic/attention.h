@@ -73,7 +73,7 @@ inline float weigh(float* scores, std::size_t keys, float scale, const Strided& 
   return total(sum);
 }
 
-inline void attend_with(const Attention& attention, const Head& head, Range queries) {
+inline void attend_with(const Attention& attention, const Head& head, Share queries) {
   const std::size_t keys = attention.keys;
   const auto packed_keys = in_panels(head.keys, attention.depth, keys);
   const auto packed_values = in_panels(head.values, keys, attention.width);
@@ -118,12 +118,12 @@ inline void attend_with(const Attention& attention, const Head& head, Range quer
 
 inline void attend(const Attention& attention, const Workers& workers) {
   // A head packs its keys once for all its queries, so heads take the place of panels.
-  const Work work{
+  const Workload work{
       .rows = attention.queries,
       .most_rows = std::max<std::size_t>(attention.queries, 1),
       .row_cost = 2 * attention.heads * attention.keys * (attention.depth + attention.width),
       .panels = attention.heads};
-  share_out(work, workers, [&](Range queries, Range heads) {
+  share_out(work, workers, [&](Share queries, Share heads) {
     for (std::size_t head = heads.first; head < heads.end; ++head) {
       attend_with(attention, attention.head(head), queries);
     }

@@ -49,8 +49,8 @@ void fold_windows(const Windows& windows, float neutral, Fold fold, const Result
     const std::size_t x = tap % windows.across.taps * windows.across.dilation;
     offsets.push_back((y * windows.across.size + x) * channels);
   }
-  const Work work{.rows = windows.count(), .most_rows = 1024, .row_cost = 4 * taps * channels};
-  share_out(work, workers, [&](Range rows, Range /*panels*/) {
+  const Workload work{.rows = windows.count(), .most_rows = 1024, .row_cost = 4 * taps * channels};
+  share_out(work, workers, [&](Share rows, Share /*panels*/) {
     std::vector<const float*> pixels(taps * tile_rows, padding.data());
     Walk walk(windows, rows.first);
     for (std::size_t first = rows.first; first < rows.end; first += tile_rows) {
@@ -109,8 +109,9 @@ inline void pool_mean(const Windows& windows, float* result, const Workers& work
   const std::size_t channels = windows.channels;
   const std::size_t height = windows.down.size;
   const std::size_t width = windows.across.size;
-  const Work work{.rows = windows.images, .most_rows = 1, .row_cost = height * width * channels};
-  share_out(work, workers, [&](Range images, Range /*panels*/) {
+  const Workload work{
+      .rows = windows.images, .most_rows = 1, .row_cost = height * width * channels};
+  share_out(work, workers, [&](Share images, Share /*panels*/) {
     for (std::size_t image = images.first; image < images.end; ++image) {
       float* means = result + image * channels;
       std::fill_n(means, channels, 0.0F);

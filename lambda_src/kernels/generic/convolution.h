@@ -15,9 +15,9 @@ inline void convolve_directly(const Windows& windows, const Weights& weights, co
   const std::size_t count = segments.count();
   const std::size_t taps = weights.taps;
 
-  share_out(work_of(windows.count(), weights), workers, [&](Range rows, Range panels) {
+  share_out(work_of(windows.count(), weights), workers, [&](Share rows, Share panels) {
     const auto pixels = scratch<std::size_t>(rows.size() * taps);
-    Range read{padding, 0};
+    Share read{padding, 0};
     Walk walk(windows, rows.first);
     for (std::size_t row = 0; row < rows.size(); ++row, walk.next()) {
       walk.each_tap([&](std::size_t tap, std::size_t pixel, bool is_inside) {
@@ -27,15 +27,15 @@ inline void convolve_directly(const Windows& windows, const Weights& weights, co
     }
     read.first = std::min(read.first, read.end);
 
-    const Block block(weights, rows.size());
+    const ScaledBlock block(weights, rows.size());
     const Shelf shelf(std::min(read.size(), rows.size() * taps),
                       weights.groups * scaled_values(segments));
-    std::vector<const Piece*> scaled(read.size());  // each pixel's pieces, for the first group
+    std::vector<const ScaledPiece*> scaled(read.size());  // each pixel's, for the first group
     std::size_t shelved = 0;
     for (std::size_t row = 0; row < rows.size(); ++row) {
       for (std::size_t tap = 0; tap < taps; ++tap) {
         const std::size_t pixel = pixels[row * taps + tap];
-        Piece* const pieces = block.pieces(row) + tap * count;
+        ScaledPiece* const pieces = block.pieces(row) + tap * count;
         if (pixel != padding && !scaled[pixel - read.first]) {
           scale({windows.values + pixel * windows.channels, shelf.row(shelved++), pieces,
                  weights.groups, segments.width, scaled_values(segments), taps * count},
@@ -43,10 +43,10 @@ inline void convolve_directly(const Windows& windows, const Weights& weights, co
           scaled[pixel - read.first] = pieces;
           continue;
         }
-        const Piece* known = pixel == padding ? nullptr : scaled[pixel - read.first];
+        const ScaledPiece* known = pixel == padding ? nullptr : scaled[pixel - read.first];
         for (std::size_t group = 0; group < weights.groups; ++group) {
           for (std::size_t n = 0, at = group * taps * count; n < count; ++n, ++at) {
-            pieces[at] = known ? known[at] : Piece{zeros.data(), 0};
+            pieces[at] = known ? known[at] : ScaledPiece{zeros.data(), 0};
           }
         }
       }
@@ -82,8 +82,8 @@ inline void gather(const Windows& windows, const Walk& walk, float* row) {
 inline void convolve_gathered(const Windows& windows, const Weights& weights, const Result& result,
                               const Workers& workers) {
   const std::size_t width = weights.segments.width;
-  share_out(work_of(windows.count(), weights), workers, [&](Range rows, Range panels) {
-    const Block block(weights, rows.size());
+  share_out(work_of(windows.count(), weights), workers, [&](Share rows, Share panels) {
+    const ScaledBlock block(weights, rows.size());
     const Shelf shelf(rows.size(), scaled_values(weights.segments));
     const std::size_t stride = width + lanes;
     const auto gathered = scratch<float>(rows.size() * stride);

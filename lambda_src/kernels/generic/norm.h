@@ -28,11 +28,11 @@ inline void normalise_row(const float* from, const LayerNorm& norm, float* to) {
   });
 }
 
-inline void normalise(const Rows& input, const LayerNorm& norm, const Workers& workers) {
+inline void normalise(const Operand& input, const LayerNorm& norm, const Workers& workers) {
   const Segments& segments = norm.segments;
-  const Work work{.rows = input.count, .most_rows = 256, .row_cost = 24 * segments.width};
-  share_out(work, workers, [&](Range rows, Range /*panels*/) {
-    std::vector<Piece> pieces(norm.scaled ? segments.count() : 0);
+  const Workload work{.rows = input.count, .most_rows = 256, .row_cost = 24 * segments.width};
+  share_out(work, workers, [&](Share rows, Share /*panels*/) {
+    std::vector<ScaledPiece> pieces(norm.scaled ? segments.count() : 0);
     for (std::size_t row = rows.first; row < rows.end; ++row) {
       float* values = norm.values + row * segments.width;
       normalise_row(input.values + row * segments.width, norm, values);

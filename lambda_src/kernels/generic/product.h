@@ -29,13 +29,13 @@ struct Panel {
 
 /// Gives [sum][tile_rows][panel_width], for the rows whose pieces lie `row_pieces` apart.
 template <std::size_t Rows, class Weight>
-[[gnu::noinline]] void sum_tile(Panel& panel, const Piece* pieces, std::size_t row_pieces,
+[[gnu::noinline]] void sum_tile(Panel& panel, const ScaledPiece* pieces, std::size_t row_pieces,
                                 float* sums) {
   const auto* weight = static_cast<const Weight*>(panel.values);
   const float* steps = panel.steps;
   const std::size_t length = panel.length;
   Lookahead ahead = panel.ahead;
-  const Piece* const end = pieces + panel.segments;
+  const ScaledPiece* const end = pieces + panel.segments;
   for (std::size_t done = 0; pieces != end; ++pieces, steps += panel_width) {
     const std::int16_t* rows[Rows];
     Ints whole[Rows][2];
@@ -76,22 +76,22 @@ template <std::size_t Rows, class Weight>
 }
 
 /// The scaled rows of one block, as [row][group][tap][segment].
-class Block {
+class ScaledBlock {
  public:
-  Block(const Weights& weights, std::size_t rows)
+  ScaledBlock(const Weights& weights, std::size_t rows)
       : weights_(weights),
         rows_(rows),
         group_pieces_(weights.taps * weights.segments.count()),
-        pieces_(scratch<Piece>(rows * weights.groups * group_pieces_)) {}
+        pieces_(scratch<ScaledPiece>(rows * weights.groups * group_pieces_)) {}
 
-  [[nodiscard]] Piece* pieces(std::size_t row, std::size_t group = 0) const {
+  [[nodiscard]] ScaledPiece* pieces(std::size_t row, std::size_t group = 0) const {
     return &pieces_[(row * weights_.groups + group) * group_pieces_];
   }
 
   /// Calls `expect(first row, rows, columns)` before each tile, and `take(sums, ...)` after it.
   /// `sums` has `Parts` blocks of [tile_rows][panel_width], among which the taps are shared.
   template <std::size_t Parts, class Expect, class Take>
-  void multiply(Range panels, Expect expect, Take take) const {
+  void multiply(Share panels, Expect expect, Take take) const {
     const std::size_t weight_bytes = weights_.is_bytes ? 1 : 2;
     const std::size_t panel_bytes = weights_.depth() * panel_width * weight_bytes;
     const std::size_t tiles = divided_up(rows_, tile_rows);
@@ -135,7 +135,7 @@ class Block {
   }
 
   /// `first` is the result's row for the block's first.
-  void multiply_into(const Result& result, std::size_t first, Range panels) const {
+  void multiply_into(const Result& result, std::size_t first, Share panels) const {
     // A short tile would still wait for its own lines, so it asks for those of the next panel.
     const auto expect = [&](std::size_t row, std::size_t count, Columns columns) {
       columns.first += panel_width;
@@ -152,7 +152,7 @@ class Block {
   Weights weights_;
   std::size_t rows_;
   std::size_t group_pieces_;
-  std::unique_ptr<Piece[]> pieces_;
+  std::unique_ptr<ScaledPiece[]> pieces_;
 };
 
 /// Room for scaled rows, which do not lie a power of two apart, since they would share cache sets.
@@ -176,7 +176,7 @@ inline std::size_t scaled_values(const Segments& segments) {
 
 /// A block's rows stay in the second cache while the weights pass by. Weights that fit there too
 /// cost nothing to read again, and then a small block keeps the result's lines near as well.
-inline Work work_of(std::size_t rows, const Weights& weights) {
+inline Workload work_of(std::size_t rows, const Weights& weights) {
   constexpr std::size_t cached_values = 100'000;
   constexpr std::size_t nearest_values = 8'000;
   const std::size_t cost = weights.depth() * weights.panels() * panel_width;
@@ -187,15 +187,15 @@ inline Work work_of(std::size_t rows, const Weights& weights) {
   return {.rows = rows, .most_rows = most, .row_cost = cost, .panels = weights.panels()};
 }
 
-inline void multiply(const Rows& input, const Weights& weights, const Result& result,
+inline void multiply(const Operand& input, const Weights& weights, const Result& result,
                      const Workers& workers) {
   const Segments& segments = weights.segments;
   const std::size_t count = segments.count();
-  share_out(work_of(input.count, weights), workers, [&](Range rows, Range panels) {
-    const Block block(weights, rows.size());
+  share_out(work_of(input.count, weights), workers, [&](Share rows, Share panels) {
+    const ScaledBlock block(weights, rows.size());
     const Shelf shelf(input.scaled ? 0 : rows.size(), scaled_values(segments));
     if (input.scaled) {
-      Piece* piece = block.pieces(0);
+      ScaledPiece* piece = block.pieces(0);
       for (std::size_t at = rows.first * count; at < rows.end * count; ++at) {
         *piece++ = {input.scaled + at * segments.stride(), input.steps[at]};
       }

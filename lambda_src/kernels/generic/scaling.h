@@ -5,7 +5,7 @@
 namespace torchcdk::kernels::TORCHCDK_CPU {
 
 /// One segment of a row, in 16 bits.
-struct Piece {
+struct ScaledPiece {
   const std::int16_t* values;
   float step;  ///< what a 1 stands for. NaN if the segment held NaN or infinity.
 };
@@ -76,7 +76,7 @@ inline Scale scale_for(float squares) {
 struct Scaling {
   const float* values = nullptr;
   std::int16_t* scaled = nullptr;
-  Piece* pieces = nullptr;
+  ScaledPiece* pieces = nullptr;
   std::size_t rows = 1;
   /// From one row to the next, in each of the three.
   std::size_t values_apart = 0;

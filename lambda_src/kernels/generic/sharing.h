@@ -16,18 +16,18 @@ auto with_rows(std::size_t rows, Use use) {
   return use.template operator()<Most>();
 }
 
-struct Range {
+struct Share {
   std::size_t first = 0;
   std::size_t end = 0;
 
   [[nodiscard]] std::size_t size() const { return end - first; }
 };
 
-inline Range share_of(std::size_t count, std::size_t share, std::size_t shares) {
+inline Share share_of(std::size_t count, std::size_t share, std::size_t shares) {
   return {count * share / shares, count * (share + 1) / shares};
 }
 
-struct Work {
+struct Workload {
   std::size_t rows = 0;
   std::size_t most_rows = 0;  ///< in one block
   std::size_t row_cost = 0;   ///< in multiplications
@@ -38,8 +38,8 @@ struct Work {
 ///
 /// A block is prepared by each worker that takes a part of it. So panels are shared out only where
 /// the blocks are too few, and then each worker also reads just its own weights.
-inline void share_out(const Work& work, const Workers& workers,
-                      const std::function<void(Range rows, Range panels)>& use) {
+inline void share_out(const Workload& work, const Workers& workers,
+                      const std::function<void(Share rows, Share panels)>& use) {
   if (work.rows == 0 || work.panels == 0) return;
   constexpr std::size_t cost_worth_sharing = 200'000;
   const std::size_t count = work.rows * work.row_cost < cost_worth_sharing ? 1 : workers.count;
@@ -50,7 +50,7 @@ inline void share_out(const Work& work, const Workers& workers,
   }
   const std::size_t shares = std::min(count / std::gcd(blocks, count), work.panels);
   const auto job = [&](std::size_t number) {
-    const Range own = share_of(tiles, number / shares, blocks);
+    const Share own = share_of(tiles, number / shares, blocks);
     use({own.first * tile_rows, std::min(own.end * tile_rows, work.rows)},
         share_of(work.panels, number % shares, shares));
   };

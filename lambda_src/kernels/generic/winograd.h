@@ -74,8 +74,8 @@ inline void convolve_by_winograd(const Windows& windows, const Weights& weights,
     std::size_t row, height, width;  ///< of what lies inside the result
   };
 
-  share_out(work_of(patches.count(), weights), workers, [&](Range rows, Range panels) {
-    const Block block(weights, rows.size());
+  share_out(work_of(patches.count(), weights), workers, [&](Share rows, Share panels) {
+    const ScaledBlock block(weights, rows.size());
     const Shelf shelf(rows.size(), patch_taps * tap_values);
     const auto corners = scratch<Corner>(rows.size());
     const std::size_t stride = channels + 2 * lanes;

@@ -68,7 +68,7 @@ TEST_CASE("a layer norm keeps its digits far from zero, and scales its rows as a
     CHECK(farthest(found, right) < 2e-6);
 
     const Packed packed(chance.values(3 * width), {.segments = segments, .columns = 3});
-    const auto times = [&](const Rows& input) {
+    const auto times = [&](const Operand& input) {
       Values result(3 * count);
       for_this_cpu().multiply(input, packed.weights(), {result.data()}, threads(1));
       return result;

@@ -13,7 +13,7 @@ Weights random_form(Chance& chance) {
 }
 
 Values product(const Values& rows, const Weights& weights, Result result = {}) {
-  const Rows input{rows.data(), rows.size() / weights.segments.width};
+  const Operand input{rows.data(), rows.size() / weights.segments.width};
   return in_every_way(input.count * weights.columns,
                       [&](auto& kernels, float* to, const auto& workers) {
                         result.values = to;

@@ -73,6 +73,8 @@ def test_describe(fn, table_files):
     assert described == {
         "name": "model",
         "sha256": sha256,
+        "task": "tensors",
+        "quantize": "none",
         "inputs": [{"name": "row", "type": "float", "shape": [-1, 3]}],
         "outputs": [{"name": "0", "type": "float", "shape": [-1, 2]}],
     }

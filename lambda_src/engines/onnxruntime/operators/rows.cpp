@@ -5,7 +5,7 @@
 namespace torchcdk {
 namespace {
 
-kernels::Rows rows_of(const NodeRun::Argument& input, std::size_t width) {
+kernels::Operand rows_of(const NodeRun::Argument& input, std::size_t width) {
   require(!input.sizes.empty() && static_cast<std::size_t>(input.sizes.back()) == width,
           "the input's last size is not the one that the layer takes");
   return {.values = input.floats(), .count = count_of(input.sizes) / width};
@@ -17,7 +17,7 @@ Compute prepare_product(Ort::ConstKernelInfo node) {
   return [packed = PackedWeights(node), end = LayerEnd(node, 3)](const NodeRun& run) {
     const kernels::Weights weights = packed.of(run);
     auto input = run.input(0);
-    kernels::Rows rows = rows_of(input, weights.segments.width);
+    kernels::Operand rows = rows_of(input, weights.segments.width);
     rows.scaled = static_cast<const std::int16_t*>(run.input(5).data);
     rows.steps = run.input(6).floats();
     input.sizes.back() = static_cast<std::int64_t>(weights.columns);
@@ -33,7 +33,7 @@ Compute prepare_layer_norm(Ort::ConstKernelInfo node) {
   return [length, epsilon = node.GetAttribute<float>("epsilon")](const NodeRun& run) {
     const auto input = run.input(0);
     const auto gain = run.input(1);
-    const kernels::Rows rows = rows_of(input, count_of(gain.sizes));
+    const kernels::Operand rows = rows_of(input, count_of(gain.sizes));
     kernels::LayerNorm norm{.gain = gain.floats(),
                             .bias = run.input(2).floats(),
                             .epsilon = epsilon,

@@ -31,6 +31,7 @@ def test_the_manifest_describes_the_model_and_its_files(bench):
         "name": "model",
         "sha256": hashlib.sha256((bench.folder / "model.pt").read_bytes()).hexdigest(),
         "format": "torchscript",
+        "quantize": "none",
         "rows_independent": True,
         "inputs": [{"name": "data", "type": "float", "shape": [-1, 4]}],
         "outputs": [{"name": "0", "type": "float", "shape": [-1, 3]}],

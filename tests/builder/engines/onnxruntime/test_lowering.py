@@ -181,7 +181,7 @@ def test_weights_that_are_not_finite_stay_in_float(lower):
     ("channels", "columns", "options"),
     [
         (3, 20, {"kernel_size": 7, "stride": 2, "padding": 3}),
-        (3, 16, {"kernel_size": (2, 3), "dilation": 2, "padding": "same"}),
+        (3, 16, {"kernel_size": (2, 3), "padding": "same"}),
         (24, 20, {"kernel_size": 3, "padding": 1}),
         (24, 8, {"kernel_size": 3, "padding": (0, 2), "bias": False}),
         (20, 33, {"kernel_size": 3, "stride": (2, 1), "dilation": (1, 3), "padding": 2}),

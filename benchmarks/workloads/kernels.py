@@ -14,7 +14,14 @@ from torchcdk.target import TARGET
 def kernels(bench: Bench) -> Scorecard:
     prefix = Path(Builder(BuilderOptions(bundling="local")).prefix)
     sources = (ROOT / "benchmarks/kernel_speed.cpp", ROOT / "lambda_src/kernels/avx2.cpp")
-    flags = ("-std=c++20", "-O3", "-ffp-contract=off", "-fno-math-errno", "-static-libstdc++")
+    flags = (
+        "-std=c++20",
+        "-O3",
+        "-ffp-contract=off",
+        "-fno-math-errno",
+        "-Wno-psabi",
+        "-static-libstdc++",
+    )
     program = bench.models / "kernel_speed"
     compiler = prefix / "bin" / f"{TARGET.triple}-g++"
     subprocess.run([compiler, *flags, f"-I{ROOT}/lambda_src", *sources, "-o", program], check=True)

@@ -42,9 +42,9 @@ class Reader(nn.Module):
 
 @pytest.fixture
 def build(workshop, capsys):
-    def built(model, keys=""):
+    def built(model, keys="", **options):
         files = {"tokenizer.json": tokenizer().to_str()}
-        package = workshop.build(SETTINGS + keys, model, files)
+        package = workshop.build(SETTINGS + keys, model, files, **options)
         return package, capsys.readouterr().err
 
     return built
@@ -83,17 +83,18 @@ def test_a_change_of_precision_changes_only_the_layer(workshop, build):
     assert b"torchcdk" not in layer_file(whole, "model.ptc")
 
 
-def test_every_build_gives_the_same_file(bench, build):
-    package, _ = build(Reader())
-    (bench.folder / "tokenizer.json").write_text(tokenizer().to_str())
-    again = bench.build(SETTINGS, package.spec.source).folder / "model.ptc"
-    assert again.read_bytes() == layer_file(package, "model.ptc")
+def test_every_build_gives_the_same_file(build):
+    model = Reader(width=200)  # No other test may hold this layer, since it is replaced.
+    first = layer_file(build(model)[0], "model.ptc")
+    again, said = build(model, rebuild=True)
+    assert "Converting" in said
+    assert layer_file(again, "model.ptc") == first
 
 
 def test_the_layers_to_blame_stay_in_float(workshop, build):
     package, said = build(model := Reader(lopsided=[1, 3]))
     assert "int16 will not do in every layer. The int16 function does not answer as" in said
-    assert re.search(r"2 of 5 layers stay in float, .*: /layers.[13]/\w+, /layers.[13]/\w+\.", said)
+    assert re.search(r"2 of 5 layers stay in float, .*: \S*[13]/\w+, \S*[13]/\w+\.", said)
     assert_serves(workshop, package, model, "int16")
 
 

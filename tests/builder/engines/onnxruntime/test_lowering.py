@@ -17,6 +17,7 @@ from torchcdk.builder.engines.onnxruntime.lowering import lowered
 from torchcdk.builder.engines.onnxruntime.lowering.layers import find_layers
 from torchcdk.builder.engines.onnxruntime.lowering.packing import PACKINGS
 from torchcdk.builder.engines.onnxruntime.rewrites import rewrite_model
+from torchcdk.builder.engines.onnxruntime.rewrites.scope import attribute
 from torchcdk.builder.engines.onnxruntime.session import OrtRunner
 from torchcdk.bundling.function import compile_kernels
 from torchcdk.bundling.toolchain.launcher import Builder
@@ -39,6 +40,7 @@ class Lowered:
         optimise.save_simplified(graph.SerializeToString(), folder / "simplified.onnx")
         model = onnx.load(folder / "simplified.onnx")
         model = lowered(model, PACKINGS[precision], {one.name for one in find_layers(model)})
+        self.graph = model.graph
         self.kinds = Counter(node.op_type for node in model.graph.node)
         self.file, self._limit = folder / "model.ort", ERRORS[precision]
         optimise.save_portable(model.SerializeToString(), self.file, kernels)
@@ -201,6 +203,18 @@ def test_a_convolution_of_any_shape(lower, precision, channels, columns, options
         ours.assert_answers_as(model, torch.randn(sizes[0], channels, *sizes[1:]))
     with pytest.raises(Exception, match="other channels"):
         ours(torch.ones(1, channels + 1, 9, 9))
+
+
+def test_with_int8_small_convolutions_keep_16_bits_and_only_they_use_winograd(lower):
+    model = nn.Sequential(nn.Conv2d(24, 24, 3), nn.Conv2d(24, 400, 3))
+    ours = lower(free(model, torch.ones(1, 24, 9, 9)), "int8")
+    types = {one.name: one.data_type for one in ours.graph.initializer}
+    assert [
+        (attribute(node, "method"), types[node.input[1]])
+        for node in ours.graph.node
+        if node.op_type == "Convolution"
+    ] == [(b"winograd", onnx.TensorProto.INT16), (b"direct", onnx.TensorProto.INT8)]
+    ours.assert_answers_as(model, torch.randn(2, 24, 9, 12))
 
 
 @pytest.mark.parametrize(("opset", "stride"), [(11, 2), (20, 2), (20, 4), (20, 6)])

@@ -50,7 +50,12 @@ def pads_its_own_way(window: dict[str, Any]) -> bool:
 
 
 def lower_convolution(
-    editor: Editor, node: NodeProto, weights: np.ndarray, stored: Callable[[np.ndarray], list[str]]
+    editor: Editor,
+    node: NodeProto,
+    weights: np.ndarray,
+    stored: Callable[[np.ndarray], list[str]],
+    *,
+    in_bytes: bool,
 ) -> None:
     """The new node still has its channels first. `put_channels_last` mends that."""
     values, _, bias = inputs_of(node, 3)
@@ -63,7 +68,7 @@ def lower_convolution(
         taps = editor.weight(by_tap[..., 0].T)
         result = editor.add("torchcdk.Depthwise", values, taps, bias, into=into, **window)
     else:
-        method, arranged = _arranged(by_tap, attribute(node, "group", 1), window)
+        method, arranged = _arranged(by_tap, attribute(node, "group", 1), window, in_bytes=in_bytes)
         groups, columns, _, width = arranged.shape
         sizes = {"groups": groups, "columns": columns, "width": width, "method": method}
         result = editor.add(
@@ -73,17 +78,19 @@ def lower_convolution(
         editor.add_on_axes("Squeeze", result, [2], into=node.output)
 
 
-def _arranged(weights: np.ndarray, groups: int, window: dict[str, Any]) -> tuple[str, np.ndarray]:
+def _arranged(
+    weights: np.ndarray, groups: int, window: dict[str, Any], *, in_bytes: bool
+) -> tuple[str, np.ndarray]:
     """From [column, tap, channel] to [group, column, tap, width]."""
     columns, taps, channels = weights.shape
     if groups > 1:
         return "direct", _widened(weights.reshape(groups, -1, taps, channels))
     if channels <= _FEW_CHANNELS and taps > 1:
         return "gathered", weights.reshape(1, columns, 1, -1)
-    is_plain = window["kernel_shape"] == [3, 3] and {*window["strides"], *window["dilations"]} == {
-        1
-    }
-    if is_plain and channels % 8 == 0 and channels * columns <= _MOST_FOR_WINOGRAD:
+    steps = {*window["strides"], *window["dilations"]}
+    is_plain = window["kernel_shape"] == [3, 3] and steps == {1} and channels % 8 == 0
+    # Winograd's method enlarges the error of rounding, which 8 bits cannot afford.
+    if is_plain and not in_bytes and channels * columns <= _MOST_FOR_WINOGRAD:
         both = np.kron(_WINOGRAD, _WINOGRAD)
         return "winograd", (both @ weights).astype(np.float32)[None]
     return "direct", weights[None]

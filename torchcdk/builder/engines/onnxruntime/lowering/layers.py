@@ -20,11 +20,12 @@ from torchcdk.builder.engines.onnxruntime.lowering.editor import (
     kind_of,
 )
 from torchcdk.builder.engines.onnxruntime.lowering.endings import NO_ACTIVATION
-from torchcdk.builder.engines.onnxruntime.lowering.packing import Packing
+from torchcdk.builder.engines.onnxruntime.lowering.packing import PACKINGS, Packing
 from torchcdk.builder.engines.onnxruntime.rewrites.scope import attribute
 
 _RANKS = {"MatMul": (2,), "Gemm": (2,), "Gather": (2,), "Conv": (3, 4)}
 _SMALL = 4096
+_SHARE_OF_SMALL = 0.08
 _WIDEST_RANGE = 8192
 
 
@@ -42,18 +43,14 @@ def find_layers(model: onnx.ModelProto) -> list[Layer]:
     A small matrix or table in a large model would save nothing. A small convolution is rounded all
     the same, since its neighbours have their channels last.
     """
-    editor = Editor(model)
-    found = [
-        (Layer(node.output[0], weights.size), kind_of(node) == "Conv")
-        for node in editor.nodes
-        if (weights := _weights(editor, node)) is not None and not is_depthwise(node, weights)
-    ]
+    found = _roundable(Editor(model))
     least = min(_SMALL, sum(layer.size for layer, _ in found) // 100)
     return [layer for layer, is_convolution in found if is_convolution or layer.size >= least]
 
 
 def lower_layers(editor: Editor, packing: Packing, layers: Collection[str]) -> None:
     packed: dict[tuple[object, ...], list[str]] = {}  # layers may share their weights
+    small = _small_convolutions(editor) if packing.dtype is np.int8 else set()
 
     def lower(node: NodeProto) -> None:
         if (weights := _weights(editor, node)) is None:
@@ -62,17 +59,18 @@ def lower_layers(editor: Editor, packing: Packing, layers: Collection[str]) -> N
             return
         kind = kind_of(node)
         key = (kind, node.input[kind != "Gather"], repr(attributes_of(node)))
+        chosen = PACKINGS["int16"] if node.output[0] in small else packing
 
         def stored(values: np.ndarray) -> list[str]:
             if key not in packed:
-                pack = packing.table if kind == "Gather" else packing.panels
+                pack = chosen.table if kind == "Gather" else chosen.panels
                 packed[key] = [editor.weight(part) for part in pack(values)]
             return packed[key]
 
         if kind == "Gather":
             _look_up(editor, node, *stored(weights))
         elif kind == "Conv":
-            lower_convolution(editor, node, weights, stored)
+            lower_convolution(editor, node, weights, stored, in_bytes=chosen.dtype is np.int8)
         else:
             rows = weights if attribute(node, "transB") else weights.T
             if (alpha := attribute(node, "alpha", 1)) != 1:
@@ -80,6 +78,30 @@ def lower_layers(editor: Editor, packing: Packing, layers: Collection[str]) -> N
             _multiply(editor, node, rows.shape, stored(rows[None, :, None]))
 
     editor.visit(lower)
+
+
+def _small_convolutions(editor: Editor) -> set[str]:
+    """They keep 16 bits with int8. Each errs as much as a large one, and saves little.
+
+    Those of one size go together, since they may share their weights.
+    """
+    found = _roundable(editor)
+    room = _SHARE_OF_SMALL * sum(layer.size for layer, _ in found)
+    convolutions = [layer for layer, is_convolution in found if is_convolution]
+    return {
+        layer.name
+        for layer in convolutions
+        if sum(one.size for one in convolutions if one.size <= layer.size) <= room
+    }
+
+
+def _roundable(editor: Editor) -> list[tuple[Layer, bool]]:
+    """Each with whether it is a convolution."""
+    return [
+        (Layer(node.output[0], weights.size), kind_of(node) == "Conv")
+        for node in editor.nodes
+        if (weights := _weights(editor, node)) is not None and not is_depthwise(node, weights)
+    ]
 
 
 def _weights(editor: Editor, node: NodeProto) -> np.ndarray | None:

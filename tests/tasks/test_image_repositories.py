@@ -48,10 +48,10 @@ TINY = """
 """
 
 
-def compare(workshop, task, source, folder, files, *, any_size=False):
+def compare(workshop, task, source, folder, files):
     expected = own_answers(task, folder, files)
     spec = load_spec({"top_k": 4} if task == "timm" else {}, source=source)
-    package = build_package(spec, BuildOptions(builder=BUILDER, any_size=any_size))
+    package = build_package(spec, BuildOptions(builder=BUILDER))
     assert package.spec.engine == "onnxruntime"
     assert any(line.startswith("Compared with t") for line in told(package).splitlines())
     with workshop.start(package) as function:
@@ -148,6 +148,16 @@ def test_a_real_model(workshop, shared_data, name, task):
     names = ("torchserve/kitten.jpg", "torchserve/persons.jpg", "exif-orientation/Landscape_6.jpg")
     files = [shared_data / one for one in names]
     source = pinned(f"hf://{name}")
-    kitten = compare(workshop, task, source, folder, files, any_size="vit" in name)[0]
+    kitten = compare(workshop, task, source, folder, files)[0]
     if task:
         assert "cat" in kitten.get("classes", kitten.get("detections"))[0]["label"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["timm/resnet18.a1_in1k", "microsoft/resnet-50"])
+def test_a_resnet_passes_in_int8_with_no_examples(workshop, shared_data, name):
+    """Generated photos leave it unsure, so a little error changes many of their labels."""
+    spec = load_spec({"quantize": "int8"}, source=pinned(f"hf://{name}"))
+    kitten = request((shared_data / "torchserve/kitten.jpg").read_bytes())
+    with workshop.start(build_package(spec, BuildOptions(builder=BUILDER))) as function:
+        assert "cat" in function.invoke(kitten).json()["classes"][0]["label"]

@@ -42,7 +42,8 @@ def test_the_stock_onnx_file_of_minilm_works_as_it_is(workshop):
     ids = torch.tensor([tokenizer.encode(TEXT).ids]).numpy()
     feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
     mean = torch.from_numpy(onnxruntime.InferenceSession(graph).run(None, feed)[0][0]).mean(0)
-    assert reply["embedding"] == pytest.approx((mean / mean.norm()).tolist(), abs=1e-5)
+    assert reply["embedding"] == pytest.approx((mean / mean.norm()).tolist(), abs=3e-4)
+    assert package.spec.quantize == "int16"
     assert not package.found.warnings + package.checked.warnings
 
 

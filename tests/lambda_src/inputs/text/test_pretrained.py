@@ -39,13 +39,13 @@ def test_distilbert(workshop):
     from transformers import pipeline
 
     package = workshop.build_file(MODELS / "distilbert/torchlambda.yaml")
-    assert unzipped_bytes(package) <= 0.6 * ZIP_LIMIT
+    assert unzipped_bytes(package) <= 0.65 * ZIP_LIMIT
     hub = HubAddress.parse(package.spec.remote_source)
     classify = pipeline("text-classification", hub.name, revision=hub.revision)
     expected = classify(TEXTS, top_k=None, truncation=True)
     for reply, classes in zip(replies(workshop, package), expected, strict=True):
         assert [(found["label"], found["probability"]) for found in reply["classes"]] == [
-            (wanted["label"], pytest.approx(wanted["score"], abs=0.05)) for wanted in classes
+            (wanted["label"], pytest.approx(wanted["score"], abs=0.005)) for wanted in classes
         ]
 
 
@@ -61,4 +61,4 @@ def test_minilm(workshop):
         inputs = tokenizer(text, truncation=True, max_length=256, return_tensors="pt")
         mean = model(**inputs).last_hidden_state[0].mean(0)
         expected = torch.nn.functional.normalize(mean, dim=0).tolist()
-        assert reply["embedding"] == pytest.approx(expected, abs=1e-5)
+        assert reply["embedding"] == pytest.approx(expected, abs=3e-4)

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import AttributeProto, NodeProto, helper, numpy_helper
 
-from torchcdk.builder.engines.onnxruntime.rewrites.scope import reads
+from torchcdk.builder.engines.onnxruntime.rewrites.scope import attribute, reads
 from torchcdk.builder.engines.onnxruntime.rewrites.types import with_types
 
 DOMAIN = "torchcdk"
@@ -60,6 +60,11 @@ class Editor:
         """Not one with axes, which could broadcast what it meets."""
         values = self.constant(name) if self.rank(name) == 0 else None
         return None if values is None else float(values)
+
+    def axes(self, reduction: NodeProto) -> list[int] | None:
+        """From its attribute or, in later opsets, its input. None if no constant gives them."""
+        axes = attribute(reduction, "axes", self.constant(inputs_of(reduction, 2)[1]))
+        return None if axes is None else list(axes)
 
     def fresh(self) -> str:
         return f"{DOMAIN}/{next(self._numbers)}"

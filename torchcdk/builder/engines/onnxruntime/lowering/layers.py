@@ -35,6 +35,7 @@ class Layer:
     """That of its output."""
     size: int
     """How many weights it has."""
+    is_convolution: bool
 
 
 def find_layers(model: onnx.ModelProto) -> list[Layer]:
@@ -44,8 +45,8 @@ def find_layers(model: onnx.ModelProto) -> list[Layer]:
     the same, since its neighbours have their channels last.
     """
     found = _roundable(Editor(model))
-    least = min(_SMALL, sum(layer.size for layer, _ in found) // 100)
-    return [layer for layer, is_convolution in found if is_convolution or layer.size >= least]
+    least = min(_SMALL, sum(layer.size for layer in found) // 100)
+    return [layer for layer in found if layer.is_convolution or layer.size >= least]
 
 
 def lower_layers(editor: Editor, packing: Packing, layers: Collection[str]) -> None:
@@ -86,8 +87,8 @@ def _small_convolutions(editor: Editor) -> set[str]:
     Those of one size go together, since they may share their weights.
     """
     found = _roundable(editor)
-    room = _SHARE_OF_SMALL * sum(layer.size for layer, _ in found)
-    convolutions = [layer for layer, is_convolution in found if is_convolution]
+    room = _SHARE_OF_SMALL * sum(layer.size for layer in found)
+    convolutions = [layer for layer in found if layer.is_convolution]
     return {
         layer.name
         for layer in convolutions
@@ -95,10 +96,9 @@ def _small_convolutions(editor: Editor) -> set[str]:
     }
 
 
-def _roundable(editor: Editor) -> list[tuple[Layer, bool]]:
-    """Each with whether it is a convolution."""
+def _roundable(editor: Editor) -> list[Layer]:
     return [
-        (Layer(node.output[0], weights.size), kind_of(node) == "Conv")
+        Layer(node.output[0], weights.size, is_convolution=kind_of(node) == "Conv")
         for node in editor.nodes
         if (weights := _weights(editor, node)) is not None and not is_depthwise(node, weights)
     ]

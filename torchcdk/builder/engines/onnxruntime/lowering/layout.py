@@ -10,12 +10,7 @@ import numpy as np
 from onnx import NodeProto
 
 from torchcdk.builder.engines.onnxruntime.lowering.convolutions import pads_its_own_way, window_of
-from torchcdk.builder.engines.onnxruntime.lowering.editor import (
-    Editor,
-    attributes_of,
-    inputs_of,
-    kind_of,
-)
+from torchcdk.builder.engines.onnxruntime.lowering.editor import Editor, attributes_of, kind_of
 from torchcdk.builder.engines.onnxruntime.lowering.endings import NO_ACTIVATION
 from torchcdk.builder.engines.onnxruntime.rewrites.scope import attribute
 
@@ -103,7 +98,7 @@ class _Layout:
             self._batch_norm(node, images)
 
     def _is_spatial(self, node: NodeProto) -> bool:
-        axes = attribute(node, "axes", self._editor.constant(inputs_of(node, 2)[1]))
+        axes = self._editor.axes(node)
         return axes is not None and sorted(axis % 4 for axis in axes) == [2, 3]
 
     def _batch_norm(self, node: NodeProto, images: str) -> None:

@@ -56,8 +56,7 @@ def _uncentred(editor: Editor, name: str) -> str:
     if (centred := editor.maker(name, "Sub")) and (
         mean := editor.maker(centred.input[1], "ReduceMean")
     ):
-        axes = attribute(mean, "axes", editor.constant(inputs_of(mean, 2)[1]))
-        is_of_rows = axes is not None and list(axes) == [-1] and attribute(mean, "keepdims", 1)
+        is_of_rows = editor.axes(mean) == [-1] and attribute(mean, "keepdims", 1)
         if is_of_rows and mean.input[0] == centred.input[0]:
             return str(centred.input[0])
     return name

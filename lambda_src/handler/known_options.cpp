@@ -57,10 +57,14 @@ bool takes_rows(const Spec& spec) {
 [[noreturn]] void refuse_unknown(std::string_view name, const auto& known) {
   constexpr std::size_t longest_name = 64;
   const auto names = join(known, ", ", std::identity());
+  const char* advice = name == "candidate_labels"
+                           ? " Labels of your own need `handler: zero_shot_classifier` in the "
+                             "settings, or for photos `handler: multimodal_embedder`."
+                           : "";
   throw invalid_input("Field " + json_string(name.substr(0, longest_name)) +
                       ": The function does not have this option, and will not answer as if it had "
                       "not been sent. It takes " +
-                      (names.empty() ? "none" : names) + ".");
+                      (names.empty() ? "none" : names) + "." + advice);
 }
 
 void refuse_others(const Spec& spec, Json request, const auto& known, OptionNames idle) {

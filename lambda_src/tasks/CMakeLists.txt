@@ -2,7 +2,7 @@
 # the library of their decoder, and the handler has `tensors` and `tables`, which are its three steps.
 add_library(torchcdk_tasks INTERFACE)
 file(GLOB headers CONFIGURE_DEPENDS "*.h")
-list(FILTER headers EXCLUDE REGEX "/(task|tensors|tables|texts|photos)\\.h$")
+list(FILTER headers EXCLUDE REGEX "/(task|tensors|tables|texts|photos|candidates)\\.h$")
 foreach(header IN LISTS headers)
   cmake_path(GET header STEM task)
   # A large task has its parts in a folder of its name.

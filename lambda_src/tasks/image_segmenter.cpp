@@ -158,7 +158,7 @@ TaskFunction image_segmenter_task() {
         throw model_error("The model gave the shape " + to_string(shape) +
                           "; a segmenter needs [1, classes, height, width].");
       }
-      const ScoreMap map(planes, photos::finding(service, "activation") == "none");
+      const ScoreMap map(planes, service.finding("activation") == "none");
       if (!service.for_torchserve) return mask_of(service, map, at);
       return Reply{{"positions", map.classes_and_probabilities(), Form::nested}};
     };

@@ -173,7 +173,7 @@ struct Detecting {
   Placement placement;
 
   Reply operator()(std::span<const ModelOutputs> rows) const {
-    const std::string& family = photos::finding(service, "family");
+    const std::string& family = service.finding("family");
     ReplyRecords records;
     for (const auto& [index, score, box] : detections(family, rows.front())) {
       Reply& record = records.emplace_back(photos::class_record(service, index));
@@ -195,7 +195,7 @@ struct Detecting {
     }
     if (family == "yolo_final") return in_rows(output("boxes"), threshold);
     const bool is_v5 = family == "yolo_objectness";
-    const auto classes = std::stoll(photos::finding(service, "classes"));
+    const auto classes = std::stoll(service.finding("classes"));
     return apart(of_anchors(output("boxes"), classes, is_v5, threshold),
                  static_cast<float>(options.iou.value_or(is_v5 ? 0.45 : 0.7)), is_v5 ? 1000 : 300);
   }

@@ -21,16 +21,8 @@ Photo read(const TaskService& service, const Request& request) {
   return photo;
 }
 
-const std::string& finding(const TaskService& service, std::string_view key) {
-  const auto found = service.manifest.fit.findings.find(key);
-  if (found == service.manifest.fit.findings.end()) {
-    throw model_error("The layer was not built for this task. Build both from the same settings.");
-  }
-  return found->second;
-}
-
 Tensor output(const TaskService& service, const ModelOutputs& outputs, std::string_view role) {
-  return select_output(outputs, finding(service, role)).tensor.to(DType::f32);
+  return select_output(outputs, service.finding(role)).tensor.to(DType::f32);
 }
 
 Reply class_record(const TaskService& service, std::int64_t index) {

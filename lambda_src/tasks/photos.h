@@ -18,9 +18,6 @@ struct Photo {
 /// The photo of the one input, however it was sent.
 Photo read(const TaskService& service, const Request& request);
 
-/// What the build found out about the model under `key`. Throws `model_error` if it is absent.
-const std::string& finding(const TaskService& service, std::string_view key);
-
 /// The model's output that the build found for `role`, as floats.
 Tensor output(const TaskService& service, const ModelOutputs& outputs, std::string_view role);
 

@@ -33,6 +33,13 @@ struct TaskService {
   [[nodiscard]] std::optional<std::string_view> prompt_for(const Request& request) const {
     return text == nullptr ? std::nullopt : text->prompt_for({request, inputs});
   }
+
+  /// What the build found out about the model under `key`. Throws `model_error` if it is absent.
+  [[nodiscard]] const std::string& finding(std::string_view key) const {
+    const auto found = manifest.fit.findings.find(key);
+    if (found != manifest.fit.findings.end()) return found->second;
+    throw model_error("The layer was not built for this task. Build both from the same settings.");
+  }
 };
 
 /// One request, made ready for the model. It keeps no view of the request.

@@ -100,7 +100,7 @@ def test_new_files_alone_make_a_task_with_a_route_an_example_and_a_view(workshop
     assert TOY["torchcdk/tasks/toy/view.js"] in seen["page"]
 
 
-# All that serves a request or shows one. The settings and the study may advise a task by its name.
+# All that serves a request or shows one. A message may advise a task, as `handler: NAME`.
 BLIND = (
     *("lambda_src/**/*", "torchcdk/codegen/*", "torchcdk/builder/function/*"),
     *("torchcdk/local/**/*", "torchcdk/starter/example.py", "torchcdk/tasks/*"),
@@ -117,7 +117,7 @@ OWN_WORDS = {
 
 @pytest.mark.parametrize("task", HANDLERS)
 def test_only_a_tasks_own_files_name_it(task):
-    words = re.compile(f"{task}|{OWN_WORDS.get(task, task)}")
+    words = re.compile(f"(?<!`handler: )({task}|{OWN_WORDS.get(task, task)})")
     names = {file.relative_to(ROOT).as_posix() for glob in BLIND for file in ROOT.glob(glob)}
     others = [
         name

@@ -84,6 +84,8 @@ class Taken:
     labels: tuple[str, ...] = ()
     lines: list[str] = field(default_factory=list)
     """What the build says of it, beyond the keys."""
+    offers: list[str] = field(default_factory=list)
+    """Of the other tasks that the repository could have."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -124,6 +124,14 @@ def _classes(expected: Any, got: Any, labels: Sequence[str]) -> Distance:
     )
 
 
+def _chosen_classes(expected: Any, got: Any, _labels: Sequence[str]) -> Distance:
+    """As `_classes`, where the request brought the `labels`."""
+    if isinstance(expected, dict):
+        return _classes(expected, got, expected["labels"])
+    named = {one["index"]: one["label"] for one in (*got, *expected)}
+    return _classes(expected, got, [named.get(index, "") for index in range(max(named) + 1)])
+
+
 def _generated(expected: Any, got: Any, _labels: Sequence[str]) -> Distance:
     """`expected` is a reply. Or it has the `original` one, that which the `shipped` model's logits
     make, and whether a choice `is_close` enough for some last bit to decide it."""
@@ -139,4 +147,5 @@ EMBEDDING = Measure(
     _embedding, int16_limit=0.001, int8_limit=0.02, int8_name="mean distance (one less the cosine)"
 )
 CLASSES = Measure(_classes, counts="labels", portent="a probability near 0.5 would be off by")
+CHOSEN_CLASSES = replace(CLASSES, compare=_chosen_classes)
 GENERATED = Measure(_generated, int8_limit=0.001, int8_name="share that differ")

@@ -1,6 +1,7 @@
 """Finds a repository's task, and has that task say what it takes from it.
 
-A task reads repositories if its folder has a repository.py, with `suits` and `take`.
+A task reads repositories if its folder has a repository.py, with `suits` and `take`. One that
+must be named has `also_suits` too, and an `OFFER` that says what it would do.
 """
 
 import importlib
@@ -61,6 +62,9 @@ def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
         written=tuple(key for key in _OF_THE_ANSWER if _is_written(key, written)),
     )
     taken.lines.insert(0, _summary(repository, taken, written))
+    for task, reader in readers().items():
+        if task != handler and hasattr(reader, "also_suits") and reader.also_suits(repository):
+            taken.offers.append(f"With `handler: {task}`, it {reader.OFFER}.")
     return taken
 
 

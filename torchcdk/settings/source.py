@@ -33,4 +33,6 @@ class Source:
     """As `Spec.original`."""
     lines: tuple[str, ...] = ()
     """What the build says that it took."""
+    offers: tuple[str, ...] = ()
+    """Of the other tasks that it could have."""
     doubts: tuple[Doubt, ...] = ()

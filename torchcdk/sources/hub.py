@@ -33,7 +33,8 @@ def open_repository(place: Source, written: dict[str, Any]) -> Source:
         keys={"name": name} | taken.keys | place.keys,
         assembly=taken.assembly,
         labels=taken.labels,
-        lines=tuple(taken.lines),
+        lines=(*taken.lines, *taken.offers),
+        offers=tuple(taken.offers),
     )
 
 

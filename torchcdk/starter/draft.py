@@ -70,13 +70,15 @@ def draft_settings(source: Path | str, model_file: Path | None, folder: Path) ->
 
 
 def _repository(settings: Settings, folder: Path) -> FirstSettings:
-    spec = complete(settings, open_source(settings, quietly=True))
+    source = open_source(settings, quietly=True)
+    spec = complete(settings, source)
     lines = [
         "# The task, the tokenizer and the rest come from its own files. Keys given here win.",
         _source_line(settings, folder),
+        *(f"# {offer}" for offer in source.offers),
     ]
     advice = f"The repository's task is {spec.task}. If it is too large, add `quantize: int8`."
-    return FirstSettings("\n".join([*lines, *_ENGINE, ""]), advice)
+    return FirstSettings("\n".join([*lines, *_ENGINE, ""]), " ".join([advice, *source.offers]))
 
 
 def _bundle(settings: Settings, folder: Path) -> FirstSettings:

@@ -19,6 +19,14 @@ std::optional<Json> parameters_of(const peer::Call& call) {
   return member(call.body, "parameters");
 }
 
+peer::Fields with_options(const peer::Call& call, std::initializer_list<std::string_view> options) {
+  auto parameters = peer::passed_on(call, options);
+  for (const auto name : options) {
+    if (const auto value = call.options().find(name)) parameters.push_back({name, *value});
+  }
+  return parameters;
+}
+
 std::string for_each_text(
     const peer::Call& call, bool always_a_list, const peer::Fields& parameters,
     const std::function<std::string(std::string_view, const Reply&)>& result) {

@@ -20,6 +20,9 @@ void allow_only(const peer::Call& call, std::string_view name, std::string_view 
 /// pass over one.
 std::optional<Json> parameters_of(const peer::Call& call);
 
+/// As `peer::passed_on`, and with the task's `options`, which have the same names in this API.
+peer::Fields with_options(const peer::Call& call, std::initializer_list<std::string_view> options);
+
 /// One text gives one result, and a list of texts a list of results.
 std::string for_each_text(
     const peer::Call& call, bool always_a_list, const peer::Fields& parameters,

@@ -182,6 +182,15 @@ Framed Excerpt::encode(std::optional<std::string_view> second) {
   return framed;
 }
 
+Framed Excerpt::before(std::span<const Token> second) {
+  const auto taken = tokenizer_->special_count(/*pair=*/true) + second.size();
+  const auto room = max_length_ - std::min(max_length_, taken);
+  const auto count = length(max_length_);
+  auto framed = tokenizer_->frame(kept(std::min(count, room)), second);
+  framed.truncated = count > room;
+  return framed;
+}
+
 std::size_t Excerpt::length(std::size_t enough) {
   if (!is_whole_ && length_ < enough) {
     const Wanted wanted = side_ == TruncationSide::left

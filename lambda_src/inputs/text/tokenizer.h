@@ -75,6 +75,8 @@ class Excerpt {
 
   /// As `Tokenizer::encode`, with this as the first text.
   Framed encode(std::optional<std::string_view> second);
+  /// As `only_first` cuts a pair: this text loses what `second` leaves no room for.
+  Framed before(std::span<const Token> second);
 
  private:
   /// The number of the text's tokens, or `enough` if it has more.

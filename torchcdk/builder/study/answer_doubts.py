@@ -51,7 +51,7 @@ def int8_lines(probes: Sequence[Probe]) -> list[str]:
         row
         for probe in probes
         for field in probe.fields
-        if probe.kind in ("example", "ordinary") and (field.measure or "").endswith(":CLASSES")
+        if probe.kind in ("example", "ordinary") and (field.measure or "").endswith("CLASSES")
         for row in field.value["rows"]
     ]
     line = (

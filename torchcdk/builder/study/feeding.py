@@ -120,14 +120,14 @@ def fit_text_length(reference: Reference, model: Runner, isolated: Isolated) -> 
     limit = min(spec.most_tokens, LONGEST_TEXT)
     values = _with_long_texts(reference, model)
 
-    def takes(length: int) -> bool:
+    def takes(length: int) -> bool | None:
         reference.fit = _padded(reference, plain, length)
         try:
             return not isinstance(isolated(reference.sample(values).tensors), str)
         except TooCostly:
             return True
-        except ValueError:  # too few for the task's own tokens
-            return False
+        except ValueError:  # too few for the task's own tokens, which says nothing of the model
+            return None
 
     def settle(length: int | None, *, fixed: bool) -> None:
         fit = _padded(reference, plain, length) if length and fixed else plain
@@ -148,7 +148,7 @@ def fit_text_length(reference: Reference, model: Runner, isolated: Isolated) -> 
         middle = limit if refused > limit else (length + refused) // 2
         length, refused = (middle, refused) if takes(middle) else (length, middle)
     # Pooling before a dense layer lets a few lengths through beside the one that was meant.
-    if first > _SHORT_TEXTS[0] and not takes(first // 2) and not takes(first * 2):
+    if first > _SHORT_TEXTS[0] and takes(first // 2) is False and not takes(first * 2):
         return settle(first, fixed=True)
     return settle(length, fixed=False)
 

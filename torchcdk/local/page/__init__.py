@@ -31,6 +31,7 @@ def page(spec: Spec, *, needs_key: bool, chats: bool = False) -> Response:
         "name": spec.name or source.stem,
         "task": spec.task,
         "fields": fields,
+        "settings": spec.task_keys,
         "needsKey": needs_key,
         "streams": TASKS[spec.task].streams,
         "generates": spec.generates,

@@ -10,6 +10,7 @@ import transformers
 from tokenizers import Tokenizer
 from torch import Tensor
 
+from torchcdk.builder.study.repository.end_token import pool_each_text_alone
 from torchcdk.builder.study.repository.head import Head
 from torchcdk.builder.study.repository.long_texts import make_traceable
 from torchcdk.builder.study.repository.pretrained import Pretrained, load_model
@@ -82,6 +83,7 @@ def load_text_model(spec: Spec, folder: Path, tokenizer_file: Path) -> tuple[Pre
     loaded = load_model(assembly.auto_class, own, needs_pooler=not reads_states)
     model, config = loaded.model, loaded.model.config.get_text_config()
     make_traceable(model, spec.most_tokens)
+    pool_each_text_alone(model)
     # A decoder scores its last token that is no padding. With no such id it refuses any batch.
     if assembly.auto_class.endswith("SequenceClassification") and config.pad_token_id is None:
         config.pad_token_id = _NO_TOKEN

@@ -15,5 +15,7 @@ namespace torchcdk {
 /// Makes the handler, then answers Lambda's invocations until the sandbox ends.
 /// Whatever `make_handler` throws is posted as an init error. Gives the exit status.
 int run(const std::function<std::unique_ptr<Handler>()>& make_handler);
+/// The same for several models. One that does not load fails only its own requests.
+int run(const std::function<Models()>& list_models);
 
 }  // namespace torchcdk

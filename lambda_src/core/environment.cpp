@@ -4,11 +4,20 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <utility>
 
 #include "core/ascii.h"
 #include "core/error.h"
 
 namespace torchcdk {
+namespace {
+
+std::string& asset_folder() {
+  static std::string folder;
+  return folder;
+}
+
+}  // namespace
 
 std::optional<std::string> variable(const char* name) {
   const char* value = std::getenv(name);
@@ -36,8 +45,13 @@ std::filesystem::path layer_path(const std::filesystem::path& path) {
 }
 
 std::filesystem::path asset_path(std::string_view name) {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path() / "assets" / name;
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path() / "assets" / asset_folder() /
+         name;
 }
+
+AssetFolder::AssetFolder(std::string folder) { asset_folder() = std::move(folder); }
+
+AssetFolder::~AssetFolder() { asset_folder().clear(); }
 
 std::string optional_asset(std::string_view name) {
   return std::filesystem::exists(asset_path(name)) ? std::string(name) : "";

@@ -23,6 +23,15 @@ std::filesystem::path layer_path(const std::filesystem::path& path);
 /// A file of the `assets` folder that is shipped beside the binary.
 std::filesystem::path asset_path(std::string_view name);
 
+/// While one lives, `asset_path` looks in this subfolder: that of the model that is being loaded.
+class AssetFolder {
+ public:
+  explicit AssetFolder(std::string folder);
+  AssetFolder(const AssetFolder&) = delete;
+  AssetFolder& operator=(const AssetFolder&) = delete;
+  ~AssetFolder();
+};
+
 /// `name` if such an asset is shipped, and else an empty text.
 std::string optional_asset(std::string_view name);
 

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <memory>
 #include <new>
+#include <utility>
 
 #include "core/descriptor.h"
 #include "core/environment.h"
@@ -79,6 +80,9 @@ bool has_room(std::size_t bytes) noexcept {
 std::size_t memory_refusals() { return memory_account().refusals; }
 
 void prepare_heap() {
+  static bool is_prepared = false;
+  if (std::exchange(is_prepared, true)) return;
+
   // By default glibc hands big blocks back to the kernel as they are freed, and learns otherwise
   // only slowly, so each layer of a model and each large request would fault its pages in anew.
   mallopt(M_MMAP_THRESHOLD, largest_heap_block);

@@ -18,7 +18,8 @@ using namespace torchcdk;
 /// Whatever the event holds, the reply is JSON with a status.
 void answer(Handler& handler, Json event) {
   Context context;
-  const JsonDocument reply(answer_http(handler, event, context));
+  Models models(handler);
+  const JsonDocument reply(answer_http(models, event, context));
   if (!member(reply.root(), "statusCode")) std::abort();
 }
 

@@ -33,7 +33,8 @@ void answer(std::string_view text) {
   fakes::error_of([&] {
     const JsonDocument event(text);
     Context context;
-    if (is_stored_event(event.root())) reply = StoredEvents(handler).answer(event.root(), context);
+    Models models(handler);
+    if (is_stored_event(event.root())) reply = StoredEvents(models).answer(event.root(), context);
   });
   const JsonDocument parsed(reply);
 }

@@ -1,5 +1,6 @@
 #include "handler/describe.h"
 
+#include "core/ascii.h"
 #include "core/environment.h"
 #include "core/json_text.h"
 
@@ -62,6 +63,17 @@ std::string describe(const Handler& handler) {
          to_json(manifest.inputs.empty() ? declared_inputs(spec) : manifest.inputs) +
          R"(,"outputs":)" + to_json(manifest.outputs) + table_columns(spec) + for_the_check(spec) +
          "}";
+}
+
+std::string describe(Models& models, Context& context) {
+  const auto entry = [&](const ListedModel& model) {
+    try {
+      return describe(models.open(model.name, context));
+    } catch (const Error& error) {
+      return R"({"name":)" + json_string(model.name) + "," + error.to_json().substr(1);
+    }
+  };
+  return R"({"models":[)" + join(models.listed(), ",", entry) + "]}";
 }
 
 }  // namespace torchcdk

@@ -104,6 +104,15 @@ void refuse_other_options(const Spec& spec, Json request, OptionNames known) {
   refuse_others(spec, request, known, {});
 }
 
+void refuse_other_model(const Spec& spec, Json request) {
+  if (spec.other_models.empty()) return;
+  const auto named = string_member(request, "model");
+  if (!named || !lists(spec.other_models, *named) || is_callers_own(spec, "model")) return;
+  throw bad_field("model", "It names " + json_string(*named) +
+                               ", but its path, batch, queue or job is for another model. Send "
+                               "each model its own requests.");
+}
+
 void check_options(const Spec& spec, const Request& request, OptionNames idle) {
   if (const auto* typed = std::get_if<TypedRequest>(&request);
       typed != nullptr && spec.parameters) {
@@ -118,6 +127,7 @@ void check_options(const Spec& spec, const Request& request, OptionNames idle) {
   }
   const auto* instance = std::get_if<Instance>(&request);
   const Json* json = instance != nullptr ? &instance->json : std::get_if<Json>(&request);
+  if (json != nullptr) refuse_other_model(spec, *json);
   if (!spec.parameters || json == nullptr) return;
   refuse_others(spec, *json, *spec.parameters, idle);
   if (member(*json, "prompt") && is_option(spec, "prompt")) {

@@ -17,7 +17,10 @@ bool is_option(const Spec& spec, std::string_view name);
 /// Throws `invalid_input` for a key in `parameters`, or an option at the top level, not in `known`.
 void refuse_other_options(const Spec& spec, Json request, OptionNames known);
 
-/// The same for one of our own requests or batches, by the spec's `parameters`. `idle` names the
+/// Throws `invalid_input` if the request's `model` names another of the function's models.
+void refuse_other_model(const Spec& spec, Json request);
+
+/// Both, for one of our own requests or batches, by the spec's `parameters`. `idle` names the
 /// keys that a protocol puts there, and that change no answer.
 void check_options(const Spec& spec, const Request& request, OptionNames idle = {});
 

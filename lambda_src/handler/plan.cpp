@@ -147,37 +147,67 @@ Spec planned_model(const Setting& given, const Linked& linked) {
   return spec;
 }
 
-Spec parse_plan(std::string_view json, const Linked& linked) {
-  std::optional<JsonDocument> document;
-  try {
-    document.emplace(json);
-  } catch (const Error&) {
-    refuse_damaged_plan("it is not JSON");
-  }
-  const Setting plan(document->root());
-  if (const auto version = plan["version"].integer(1); version > newest_plan) {
-    throw init_error(
-        "The function's assets/plan.json was written by a newer torchcdk (plan version " +
-        std::to_string(version) + "). Build the function with that release too.");
-  }
-  const auto models = plan["models"].list();
-  if (models.size() != 1) {
-    throw init_error("The function's assets/plan.json has " + std::to_string(models.size()) +
-                     " models, and a function serves one.");
-  }
-  return planned_model(models.front(), linked);
-}
-
-}  // namespace
-
-Spec read_plan(const Linked& linked) {
+JsonDocument plan_document() {
   const auto path = asset_path("plan.json");
   if (!std::filesystem::exists(path)) {
     throw init_error(
         "The function has no assets/plan.json. Build it with its settings, by `torchcdk "
         "package`, or keep the assets folder that `torchcdk template` writes.");
   }
-  return parse_plan(read_file(path), linked);
+  const std::string text = read_file(path);
+  try {
+    return JsonDocument(text);
+  } catch (const Error&) {
+    refuse_damaged_plan("it is not JSON");
+  }
+}
+
+std::vector<Setting> planned_models(const JsonDocument& document) {
+  const Setting plan(document.root());
+  if (const auto version = plan["version"].integer(1); version > newest_plan) {
+    throw init_error(
+        "The function's assets/plan.json was written by a newer torchcdk (plan version " +
+        std::to_string(version) + "). Build the function with that release too.");
+  }
+  return plan["models"].list();
+}
+
+}  // namespace
+
+Spec read_plan(const Linked& linked) {
+  const JsonDocument document = plan_document();
+  const auto models = planned_models(document);
+  if (models.size() != 1) {
+    throw init_error("The function's assets/plan.json has " + std::to_string(models.size()) +
+                     " models, and `read_plan` gives one.");
+  }
+  return planned_model(models.front(), linked);
+}
+
+Models read_models(Linked linked, StoreFactory store) {
+  struct Shared {
+    Linked linked;
+    JsonDocument document;
+  };
+  const auto shared = std::make_shared<const Shared>(std::move(linked), plan_document());
+  const auto models = planned_models(shared->document);
+  std::vector<std::string> names;
+  names.reserve(models.size());
+  for (const Setting& model : models) names.push_back(model["name"].text());
+
+  std::vector<ListedModel> listed;
+  for (const Setting& model : models) {
+    const auto load = [shared, model, names] {
+      const AssetFolder folder(model["assets"].text());
+      Spec spec = planned_model(model, shared->linked);
+      spec.options.stock_steps = true;
+      spec.other_models = names;
+      std::erase(spec.other_models, model["name"].text());
+      return std::make_unique<Handler>(std::move(spec));
+    };
+    listed.push_back({model["name"].text(), model["task"]["name"].text(), load});
+  }
+  return {std::move(listed), store};
 }
 
 }  // namespace torchcdk

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/setting.h"
+#include "handler/models.h"
 #include "handler/spec.h"
 
 namespace torchcdk {
@@ -44,5 +45,8 @@ struct Linked {
 /// The settings in assets/plan.json, which torchcdk/codegen/plan.py writes. Throws `init_error` if
 /// that is absent, damaged or newer, or needs a part that is not linked.
 Spec read_plan(const Linked& linked);
+
+/// The same for settings that list `models`. What a model needs is read only when it is loaded.
+Models read_models(Linked linked, StoreFactory store = nullptr);
 
 }  // namespace torchcdk

@@ -43,9 +43,10 @@ struct Spec {
   /// left to judge them.
   std::optional<ParameterNames> parameters;
   StoreFactory store = nullptr;
-  std::shared_ptr<const Table> table;  ///< of a table task, which reads its rows by this
-  TaskFunction task;                   ///< takes the place of `preprocess` and `postprocess`
-  std::string task_name;               ///< the settings' `handler`, if a plan gave it
+  std::shared_ptr<const Table> table;     ///< of a table task, which reads its rows by this
+  TaskFunction task;                      ///< takes the place of `preprocess` and `postprocess`
+  std::string task_name;                  ///< the settings' `handler`, if a plan gave it
+  std::vector<std::string> other_models;  ///< the function's, which a request must not name
 
   [[nodiscard]] bool reads_text() const {
     return std::ranges::count(inputs, Encoding::text, &Input::encoding) > 0;

@@ -23,10 +23,11 @@ std::string directive(const std::string& dimensions, const std::string& definiti
          definitions + "]}";
 }
 
-/// One log line in CloudWatch's embedded metric format. `init` is given for a cold start only.
+/// One log line in CloudWatch's embedded metric format. `init` is given for a cold start only, and
+/// `loading` where the invocation loaded one of several models.
 /// Logs are billed by the byte, so the line has no units and no request id.
 std::string metrics_line(const Context& context, Milliseconds handler,
-                         std::optional<Milliseconds> init) {
+                         std::optional<Milliseconds> init, std::optional<Milliseconds> loading) {
   std::string definitions = R"({"Name":"ColdStart"})";
   std::string values = init ? R"("ColdStart":1)" : R"("ColdStart":0)";
   const auto add = [&](const std::string& name, Milliseconds time) {
@@ -39,6 +40,7 @@ std::string metrics_line(const Context& context, Milliseconds handler,
   add("InferenceTime", context.inference);
   add("PostprocessTime", context.postprocess);
   if (init) add("InitTime", *init);
+  if (loading) add("LoadTime", *loading);
 
   std::string directives = directive(R"("FunctionName")", definitions);
   // Lambda counts no error for an HTTP 500 or a failed item, and a canary must see them.
@@ -77,15 +79,27 @@ bool has_streaming_url(std::string_view qualifier) {
   return false;
 }
 
-std::variant<std::string, Error> answer(Handler& handler, Dispatcher& dispatcher,
-                                        RuntimeClient& client, Invocation& invocation) {
+/// What an invocation's model means for its metrics.
+struct ModelUse {
+  bool logs_metrics = true;
+  std::optional<Milliseconds> loading;
+};
+
+std::variant<std::string, Error> answer(Models& models, Dispatcher& dispatcher,
+                                        RuntimeClient& client, Invocation& invocation,
+                                        ModelUse& use) {
   try {
     ResponseStream stream;
     if (has_streaming_url(invocation.qualifier)) {
       stream = [&](std::string_view bytes) { client.stream(invocation, bytes); };
     }
     const MemoryGuard guard;
-    const RequestProfile profile(handler.engine(), invocation.context);
+    std::optional<RequestProfile> profile;
+    const Models::Watch watch(models, [&](Handler& handler, Milliseconds loading) {
+      use.logs_metrics = handler.spec().metrics;
+      if (loading > Milliseconds{}) use.loading = loading + use.loading.value_or(Milliseconds{});
+      if (!profile) profile.emplace(handler.engine(), invocation.context);
+    });
     const StoppableWork work(invocation.context.deadline - time_to_post);
     return dispatcher.answer(invocation.payload, invocation.context, stream);
   } catch (...) {
@@ -93,18 +107,21 @@ std::variant<std::string, Error> answer(Handler& handler, Dispatcher& dispatcher
   }
 }
 
-[[noreturn]] void serve(Handler& handler, std::optional<Milliseconds> init) {
-  RuntimeClient client;
-  Dispatcher dispatcher(handler);
-  const bool log_metrics = switched_on("TORCHCDK_METRICS", handler.spec().metrics);
+[[noreturn]] void serve(Models& models, std::optional<Milliseconds> init) {
   // No caller waits for an instance that was started ahead of time.
   const auto start_type = variable("AWS_LAMBDA_INITIALIZATION_TYPE");
-  if (start_type == "provisioned-concurrency" || start_type == "snap-start") init.reset();
+  if (start_type == "provisioned-concurrency" || start_type == "snap-start") {
+    models.open_all();
+    init.reset();
+  }
+  RuntimeClient client;
+  Dispatcher dispatcher(models);
   while (true) {
     Invocation invocation = client.next();
     export_trace_id(invocation.trace_id);
+    ModelUse use{.logs_metrics = models.only() == nullptr || models.only()->spec().metrics};
     const auto start = std::chrono::steady_clock::now();
-    const auto result = answer(handler, dispatcher, client, invocation);
+    const auto result = answer(models, dispatcher, client, invocation, use);
     const Milliseconds took = std::chrono::steady_clock::now() - start;
 
     if (const auto* error = std::get_if<Error>(&result)) {
@@ -114,27 +131,37 @@ std::variant<std::string, Error> answer(Handler& handler, Dispatcher& dispatcher
       client.post_reply(invocation, std::get<std::string>(result));
     }
     // After the reply, which the caller is waiting for; Lambda freezes us only at the next `next`.
-    if (log_metrics) log_object(metrics_line(invocation.context, took, init), LogLevel::always);
+    if (switched_on("TORCHCDK_METRICS", use.logs_metrics)) {
+      log_object(metrics_line(invocation.context, took, init, use.loading), LogLevel::always);
+    }
     init.reset();
   }
 }
 
 }  // namespace
 
-int run(const std::function<std::unique_ptr<Handler>()>& make_handler) {
+int run(const std::function<Models()>& list_models) {
   const auto start = std::chrono::steady_clock::now();
-  std::unique_ptr<Handler> handler;
+  std::optional<Models> models;
   try {
-    handler = make_handler();
+    models = list_models();
   } catch (...) {
     return report_failed_start();
   }
   try {
-    serve(*handler, std::chrono::steady_clock::now() - start);
+    serve(*models, std::chrono::steady_clock::now() - start);
   } catch (const std::exception& error) {
     log_line(error.what(), LogLevel::error);
     return EXIT_FAILURE;
   }
+}
+
+int run(const std::function<std::unique_ptr<Handler>()>& make_handler) {
+  std::unique_ptr<Handler> handler;
+  return run([&] {
+    handler = make_handler();
+    return Models(*handler);
+  });
 }
 
 }  // namespace torchcdk

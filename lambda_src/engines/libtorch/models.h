@@ -48,9 +48,13 @@ class ScriptedModel {
  private:
   static torch::jit::Module load(const Manifest& manifest) {
     const auto file = manifest.verified(manifest.model.filename().string());
-    if (!manifest.operators.empty() &&
-        dlopen(manifest.verified(manifest.operators).c_str(), RTLD_NOW) == nullptr) {
-      throw init_error(std::string("Cannot load the model's operators: ") + dlerror());
+    // Another model's copy of the library would register each operator again, which aborts.
+    static bool has_operators = false;
+    if (!manifest.operators.empty() && !has_operators) {
+      has_operators = dlopen(manifest.verified(manifest.operators).c_str(), RTLD_NOW) != nullptr;
+      if (!has_operators) {
+        throw init_error(std::string("Cannot load the model's operators: ") + dlerror());
+      }
     }
     torch::jit::Module module = torch::jit::load(file.string(), at::kCPU);
     module.eval();

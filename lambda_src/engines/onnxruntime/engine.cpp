@@ -104,7 +104,7 @@ class OnnxEngine final : public Engine {
   }
 
  private:
-  OnnxEnvironment environment_;
+  OnnxEnvironment& environment_ = OnnxEnvironment::shared();
   Graph model_;
   std::vector<std::string> output_names_;
   std::map<std::string, Graph, std::less<>> operations_;

@@ -49,6 +49,12 @@ Ort::Model blocking_model() {
 
 }  // namespace
 
+OnnxEnvironment& OnnxEnvironment::shared() {
+  // Never destroyed, since ONNX Runtime's own statics may be gone by then.
+  static auto& environment = *new OnnxEnvironment();
+  return environment;
+}
+
 OnnxEnvironment::OnnxEnvironment() : OrtAllocator{} {
   version = ORT_API_VERSION;
   Alloc = Reserve = allocate;

@@ -9,7 +9,8 @@ namespace torchcdk {
 /// What all graphs share. Its allocator ends a pass that is out of memory or of time.
 class OnnxEnvironment : private OrtAllocator {
  public:
-  OnnxEnvironment();
+  /// A process can have only one, however many models it has.
+  static OnnxEnvironment& shared();
   OnnxEnvironment(const OnnxEnvironment&) = delete;
   OnnxEnvironment& operator=(const OnnxEnvironment&) = delete;
 
@@ -24,6 +25,8 @@ class OnnxEnvironment : private OrtAllocator {
   std::string_view cpu_class();
 
  private:
+  OnnxEnvironment();
+
   static void* allocate(OrtAllocator* self, std::size_t bytes);
 
   Ort::MemoryInfo memory_ = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);

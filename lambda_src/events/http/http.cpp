@@ -11,12 +11,14 @@
 #include "events/http/form.h"
 #include "events/http/keys.h"
 #include "events/http/kserve.h"
+#include "events/http/model_choice.h"
 #include "events/http/peers.h"
 #include "events/http/pieces.h"
 #include "events/http/routes.h"
 #include "events/http/tei.h"
 #include "events/http/torchserve.h"
 #include "events/payload.h"
+#include "handler/describe.h"
 #include "handler/explain.h"
 #include "handler/known_options.h"
 #include "handler/predict.h"
@@ -163,7 +165,25 @@ HttpReply post(Handler& handler, const HttpEvent& event, HttpRoute& route, Conte
   return Exchange(handler, event, context, responder).answer(route.endpoint, *payload);
 }
 
-HttpReply respond(Handler& handler, const HttpEvent& event, std::optional<HttpRoute>& route,
+/// The reply of a route that loads no model.
+std::optional<HttpReply> about_the_function(const Models& models, const HttpRoute& route) {
+  switch (route.endpoint) {
+    case Endpoint::ping:
+      return {{.body = R"({"status":"Healthy"})"}};
+    case Endpoint::tei_health:
+      return {{.content_type = "text/plain"}};
+    case Endpoint::kserve_ready:
+      return {{.body = kserve::ready(models, route.model)}};
+    case Endpoint::kserve_server:
+      return {{.body = R"({"name":"torchcdk","version":"2","extensions":[]})"}};
+    case Endpoint::kserve_models:
+      return {{.body = kserve::listing(models)}};
+    default:
+      return std::nullopt;
+  }
+}
+
+HttpReply respond(Models& models, const HttpEvent& event, std::optional<HttpRoute>& route,
                   Context& context, Responder& responder) {
   const bool is_health_check =
       route && event.method() == "GET" &&
@@ -178,18 +198,19 @@ HttpReply respond(Handler& handler, const HttpEvent& event, std::optional<HttpRo
     response.headers.emplace_back("Allow", allowed);
     return response;
   }
+  if (auto reply = about_the_function(models, *route)) return std::move(*reply);
+
+  Handler* handler = choose_model(models, event, *route, context);
+  if (handler == nullptr) return {.body = describe(models, context)};
   switch (route->endpoint) {
-    case Endpoint::ping:
-      return {.body = R"({"status":"Healthy"})"};
     case Endpoint::models:
-      return {.body = torchserve_model(handler, route->model)};
-    case Endpoint::tei_health:
-      return {.content_type = "text/plain"};
+      return {.body = torchserve_model(*handler, route->model)};
     case Endpoint::tei_info:
-      return {.body = tei::info(handler)};
+      return {.body = tei::info(*handler)};
+    case Endpoint::kserve_metadata:
+      return {.body = kserve::metadata(*handler, route->model)};
     default:
-      if (!event.posts()) return {.body = kserve::status(handler, *route)};
-      return post(handler, event, *route, context, responder);
+      return post(*handler, event, *route, context, responder);
   }
 }
 
@@ -208,7 +229,7 @@ bool is_http_event(Json event) {
          (member(*context, "http") || member(*context, "elb") || member(event, "httpMethod"));
 }
 
-std::string answer_http(Handler& handler, Json event, Context& context,
+std::string answer_http(Models& models, Json event, Context& context,
                         const ResponseStream& stream) {
   // The time so far went into parsing the event.
   const auto start = std::chrono::steady_clock::now() - context.preprocess;
@@ -224,7 +245,7 @@ std::string answer_http(Handler& handler, Json event, Context& context,
   };
   auto route = find_route(http);
   try {
-    return finish(respond(handler, http, route, context, responder));
+    return finish(respond(models, http, route, context, responder));
   } catch (...) {
     const Dialect* dialect = route ? route->dialect : &own_dialect;
     if (!responder.has_begun()) return finish(error_response(current_error(), dialect));

@@ -5,7 +5,7 @@
 #include "core/context.h"
 #include "core/json.h"
 #include "events/http/responder.h"
-#include "handler/handler.h"
+#include "handler/models.h"
 
 namespace torchcdk {
 
@@ -16,7 +16,7 @@ bool is_http_event(Json event);
 /// body, since a function error would reach the client as a bare 5xx.
 /// With a `stream`, a function URL's reply goes there, but for its last bytes, which are returned.
 /// Only an error in mid-stream is thrown, after an event has told the client of it.
-std::string answer_http(Handler& handler, Json event, Context& context,
+std::string answer_http(Models& models, Json event, Context& context,
                         const ResponseStream& stream = {});
 
 }  // namespace torchcdk

@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "core/ascii.h"
 #include "core/json_text.h"
 #include "events/direct.h"
 #include "events/http/kserve_tensors.h"
@@ -76,24 +77,31 @@ Json instances_of(Json body) {
 
 }  // namespace
 
-std::string status(const Handler& handler, const HttpRoute& route) {
-  switch (route.endpoint) {
-    case Endpoint::kserve_server:
-      return R"({"name":"torchcdk","version":"2","extensions":[]})";
-    case Endpoint::kserve_models: {
-      // OpenAI has the same path, and its clients read `data`.
-      const auto name = json_string(handler.manifest().name);
-      return R"({"models":[)" + name + R"(],"object":"list","data":[{"id":)" + name +
-             R"(,"object":"model","created":0,"owned_by":"torchcdk"}]})";
-    }
-    case Endpoint::kserve_metadata:
-      return R"({"name":)" + json_string(route.model) + R"(,"versions":["1"],"platform":)" +
-             json_string(handler.engine().name()) + R"(,"inputs":)" +
-             described_inputs(handler.spec()) + R"(,"outputs":)" + described_outputs(handler) + "}";
-    default:
-      return route.model.empty() ? R"({"live":true,"ready":true})"
-                                 : R"({"name":)" + json_string(route.model) + R"(,"ready":true})";
+std::string listing(const Models& models) {
+  std::vector<std::string> names;
+  if (const Handler* only = models.only()) names.push_back(json_string(only->manifest().name));
+  for (const ListedModel& model : models.listed()) names.push_back(json_string(model.name));
+  // OpenAI has the same path, and its clients read `data`.
+  const auto for_openai = [](const std::string& name) {
+    return R"({"id":)" + name + R"(,"object":"model","created":0,"owned_by":"torchcdk"})";
+  };
+  return R"({"models":[)" + join(names, ",", std::identity()) + R"(],"object":"list","data":[)" +
+         join(names, ",", for_openai) + "]}";
+}
+
+std::string ready(const Models& models, std::string_view name) {
+  if (name.empty()) return R"({"live":true,"ready":true})";
+  // A health check needs no key, so it is not told the names.
+  if (models.listed().size() > 1 && !models.lists(name)) {
+    throw Error(ErrorKind::not_found, "There is no such model. GET /v1/models lists them.");
   }
+  return R"({"name":)" + json_string(name) + R"(,"ready":true})";
+}
+
+std::string metadata(const Handler& handler, std::string_view name) {
+  return R"({"name":)" + json_string(name) + R"(,"versions":["1"],"platform":)" +
+         json_string(handler.engine().name()) + R"(,"inputs":)" + described_inputs(handler.spec()) +
+         R"(,"outputs":)" + described_outputs(handler) + "}";
 }
 
 std::string predict(const peer::Call& call) {

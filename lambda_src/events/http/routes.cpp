@@ -34,8 +34,6 @@ std::optional<HttpRoute> route_of(std::string_view path) {
 
   const auto collection = take_until(path, '/');
   const auto model = take_until(path, '/');
-  // The path that SageMaker's runtime clients call.
-  if (collection == "endpoints" && path == "invocations") return route_of(path);
   take_until(path, '/');  // TorchServe's optional version
   if (model.empty() || !path.empty()) return std::nullopt;
   if (collection == "predictions") return HttpRoute{Endpoint::predictions, "POST", model};
@@ -85,6 +83,20 @@ std::optional<HttpRoute> listed_route(const std::vector<std::string_view>& paths
   return std::nullopt;
 }
 
+/// SageMaker's clients call /endpoints/NAME/invocations. Any other route may follow the name too,
+/// which gives each of several models a base URL of its own.
+std::optional<HttpRoute> endpoint_route(const std::vector<std::string_view>& paths) {
+  for (auto path : paths) {
+    path = without_slashes(path);
+    if (take_until(path, '/') != "endpoints") continue;
+    const auto name = take_until(path, '/');
+    auto route = name.empty() ? std::nullopt : listed_route({path});
+    if (route && route->model.empty()) route->model = name;
+    if (route) return route;
+  }
+  return std::nullopt;
+}
+
 /// Given an address that ends in a slash, `curl -T` adds the file's name.
 bool names_a_file(std::string_view path) {
   path = without_slashes(path);
@@ -96,7 +108,8 @@ bool names_a_file(std::string_view path) {
 std::optional<HttpRoute> find_route(const HttpEvent& event) {
   constexpr HttpRoute root{Endpoint::invocations, "POST"};
   const auto paths = event.paths();
-  const auto route = listed_route(paths);
+  auto route = endpoint_route(paths);
+  if (!route) route = listed_route(paths);
   if (!route) {
     const bool is_upload = event.method() == "PUT" && std::ranges::any_of(paths, names_a_file);
     return event.was_matched_by_name() || is_upload ? std::optional(root) : std::nullopt;

@@ -36,7 +36,7 @@ inline constexpr Dialect own_dialect{[](const Error& error) {
 struct HttpRoute {
   Endpoint endpoint;
   std::string_view method;
-  std::string_view model;  ///< the NAME of TorchServe's and KServe's paths
+  std::string_view model;  ///< the NAME of TorchServe's, KServe's and SageMaker's paths
   const Dialect* dialect = &own_dialect;
   const PeerRoute* peer = nullptr;  ///< of some task, which need not be the function's
 };

@@ -36,7 +36,7 @@ using Failures = std::vector<std::optional<Error>>;
 /// Stores the results of an event's messages many at a time, in groups that bound memory.
 class ResultWriter {
  public:
-  ResultWriter(const Work& work, std::size_t messages) : work_(&work), failures_(messages) {}
+  ResultWriter(const Errand& work, std::size_t messages) : work_(&work), failures_(messages) {}
 
   void store(std::size_t message, Location to, std::string json);
   void fail(std::size_t message, const Error& error) { failures_[message] = error; }
@@ -46,7 +46,7 @@ class ResultWriter {
  private:
   void flush();
 
-  const Work* work_;
+  const Errand* work_;
   Failures failures_;
   std::vector<Upload> uploads_;
   std::vector<std::size_t> owners_;

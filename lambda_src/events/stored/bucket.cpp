@@ -1,6 +1,7 @@
 #include "events/stored/bucket.h"
 
 #include <format>
+#include <map>
 
 #include "core/ascii.h"
 #include "core/json_text.h"
@@ -80,7 +81,7 @@ std::vector<Etag> store_results(const Work& work, std::span<const Pending> pendi
 /// Those that are no longer at the version whose result was stored. That result may have replaced
 /// the newer version's, from another invocation. As every writer looks after it has written,
 /// whichever writes last has either answered the newest version or goes on to.
-std::vector<Pending> overwritten(const Work& work, std::span<const Pending> pending,
+std::vector<Pending> overwritten(const Errand& work, std::span<const Pending> pending,
                                  std::span<const Etag> stored, Failures& failures) {
   std::vector<Download> looks;
   std::vector<std::size_t> owners;
@@ -103,6 +104,17 @@ std::vector<Pending> overwritten(const Work& work, std::span<const Pending> pend
   return again;
 }
 
+void answer_pending(const Work& work, std::vector<Pending> pending, Failures& failures) {
+  for (int round = 0; round < most_rounds && !pending.empty(); ++round) {
+    const std::vector<Etag> stored = store_results(work, pending, failures);
+    pending = overwritten(work, pending, stored, failures);
+  }
+  for (const Pending& one : pending) {
+    failures[one.event] = Error(ErrorKind::storage_error,
+                                one.object.location.uri() + " changed each time it was answered.");
+  }
+}
+
 }  // namespace
 
 bool is_s3_test_event(Json event) {
@@ -110,10 +122,10 @@ bool is_s3_test_event(Json event) {
          string_member(event, "Service") == "Amazon S3";
 }
 
-Failures answer_notifications(const Work& work, std::span<const std::string_view> events,
+Failures answer_notifications(const Errand& work, std::span<const std::string_view> events,
                               const Routes& routes, const StoredRoute* route) {
   Failures failures(events.size());
-  std::vector<Pending> pending;
+  std::map<std::string_view, std::vector<Pending>> by_model;
   for (std::size_t i = 0; i < events.size(); ++i) {
     try {
       const JsonDocument event(events[i]);
@@ -123,20 +135,19 @@ Failures answer_notifications(const Work& work, std::span<const std::string_view
           continue;
         }
         const StoredRoute& taken = route != nullptr ? *route : routes.of_object(object.location);
-        pending.push_back({i, object, result_of_object(object, taken)});
+        by_model[taken.model].push_back({i, object, result_of_object(object, taken)});
       }
     } catch (const Error& error) {
       failures[i] = error;
     }
   }
 
-  for (int round = 0; round < most_rounds && !pending.empty(); ++round) {
-    const std::vector<Etag> stored = store_results(work, pending, failures);
-    pending = overwritten(work, pending, stored, failures);
-  }
-  for (const Pending& one : pending) {
-    failures[one.event] = Error(ErrorKind::storage_error,
-                                one.object.location.uri() + " changed each time it was answered.");
+  for (const auto& [model, pending] : by_model) {
+    try {
+      answer_pending(work_for(work, model), pending, failures);
+    } catch (const Error& error) {
+      for (const Pending& one : pending) failures[one.event] = error;
+    }
   }
   return failures;
 }

@@ -17,7 +17,7 @@ bool is_s3_test_event(Json event);
 
 /// Stores a result for each new object that these S3 events, as JSON texts, tell of. A bad
 /// object's result is its error. With no `route`, each object's is found from its location.
-Failures answer_notifications(const Work& work, std::span<const std::string_view> events,
+Failures answer_notifications(const Errand& work, std::span<const std::string_view> events,
                               const Routes& routes, const StoredRoute* route);
 
 /// Where the results of one such event belong. Nowhere, if it cannot be read.

@@ -188,7 +188,9 @@ bool is_bulk_event(Json event) {
   return (step == "plan" || step == "score" || step == "recover") && member(event, "job");
 }
 
-std::string answer_bulk(const Work& work, Json event) {
+std::string answer_bulk(const Errand& errand, Json event) {
+  const Work work =
+      work_for(errand, string_member(object_field(event, "job"), "model").value_or(""));
   const std::string step = text_field(event, "torchcdk_bulk");
   if (step == "plan") {
     wants_csv(work.handler.spec(), object_field(event, "job"));  // to refuse it before any work

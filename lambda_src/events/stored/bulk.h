@@ -14,6 +14,6 @@ bool is_bulk_event(Json event);
 /// `plan` cuts a file into batches. `score` answers as much of a batch as time allows.
 /// `recover` is told that `score` keeps failing: the first time, it has the rest of the batch
 /// scored one input at a time; after that, it stores the failure as the next input's error.
-std::string answer_bulk(const Work& work, Json event);
+std::string answer_bulk(const Errand& errand, Json event);
 
 }  // namespace torchcdk

@@ -7,6 +7,7 @@
 #include "core/json_text.h"
 #include "core/log.h"
 #include "events/envelopes.h"
+#include "events/model_field.h"
 #include "events/stored/answers.h"
 #include "events/stored/bucket.h"
 #include "events/stored/fields.h"
@@ -36,23 +37,53 @@ QueuedMessage message_of(Json record) {
   return message;
 }
 
-void answer_messages(const Work& work, std::span<const QueuedMessage> messages,
-                     const AnswerSink& sink) {
-  const auto source = [&](std::size_t index) {
-    const QueuedMessage& message = messages[index];
-    return message.enclosed ? Body{*message.enclosed, ""} : Body{message.body, "application/json"};
+using ChosenModel = std::variant<Handler*, Error>;
+
+ChosenModel model_for(const Errand& work, const QueuedMessage& message, const StoredRoute& route) {
+  try {
+    if (work.models.listed().size() < 2 || !route.model.empty()) {
+      return &work.models.open(route.model, work.context);
+    }
+    return &Address::of(message.content()).open(work.models, work.context);
+  } catch (...) {
+    return current_error();
+  }
+}
+
+/// Messages for one model that follow each other share its forward passes.
+void answer_messages(const Errand& work, std::span<const QueuedMessage> messages,
+                     const StoredRoute& route, const AnswerSink& sink) {
+  std::vector<ChosenModel> models;
+  for (const QueuedMessage& message : messages) models.push_back(model_for(work, message, route));
+  const auto handler_of = [&](std::size_t index) {
+    const auto* chosen = std::get_if<Handler*>(&models[index]);
+    return chosen != nullptr ? *chosen : nullptr;
   };
-  answer_bodies(work, messages.size(), source, sink);
+  for (std::size_t first = 0, end = 1; first < messages.size(); first = end++) {
+    Handler* handler = handler_of(first);
+    if (handler == nullptr) {
+      sink(first, std::get<Error>(models[first]));
+      continue;
+    }
+    while (end < messages.size() && handler_of(end) == handler) ++end;
+    const auto source = [&](std::size_t index) {
+      const QueuedMessage& message = messages[first + index];
+      return Body{message.content(), message.enclosed ? "" : "application/json"};
+    };
+    answer_bodies({work, *handler}, end - first, source, [&](std::size_t index, Answer answer) {
+      sink(first + index, std::move(answer));
+    });
+  }
 }
 
 Location result_of(const QueuedMessage& message, const StoredRoute& route) {
   return route.results + (message.id + ".json");
 }
 
-Failures answer_in_any_order(const Work& work, std::span<const QueuedMessage> messages,
+Failures answer_in_any_order(const Errand& work, std::span<const QueuedMessage> messages,
                              const StoredRoute& route) {
   ResultWriter writer(work, messages.size());
-  answer_messages(work, messages, [&](std::size_t index, Answer answer) {
+  answer_messages(work, messages, route, [&](std::size_t index, Answer answer) {
     if (auto* reply = std::get_if<std::string>(&answer)) {
       writer.store(index, result_of(messages[index], route), std::move(*reply));
     } else {
@@ -65,12 +96,12 @@ Failures answer_in_any_order(const Work& work, std::span<const QueuedMessage> me
 /// Stores the results one after another, and none after a failure, as Lambda's guide asks. But
 /// waiting uses up a message's attempts, and must not make it a dead letter. So a message on its
 /// last attempt holds nothing back, and waits only for its own group.
-Failures answer_in_order(const Work& work, std::span<const QueuedMessage> messages,
+Failures answer_in_order(const Errand& work, std::span<const QueuedMessage> messages,
                          const StoredRoute& route) {
   Failures failures(messages.size());
   std::optional<Error> held_back;
   std::set<std::string_view> waiting_groups;
-  answer_messages(work, messages, [&](std::size_t index, Answer answer) {
+  answer_messages(work, messages, route, [&](std::size_t index, Answer answer) {
     const QueuedMessage& message = messages[index];
     const bool comes_again = !route.is_last(message.attempt);
     if (held_back && (comes_again || waiting_groups.contains(message.group))) {
@@ -93,7 +124,7 @@ Failures answer_in_order(const Work& work, std::span<const QueuedMessage> messag
   return failures;
 }
 
-Failures answer_by_route(const Work& work, std::span<const QueuedMessage> messages,
+Failures answer_by_route(const Errand& work, std::span<const QueuedMessage> messages,
                          const Routes& routes, const StoredRoute& route) {
   if (route.source) {
     std::vector<std::string_view> events;
@@ -116,7 +147,7 @@ void log_failure(const QueuedMessage& message, const Error& error) {
 
 /// Gives each message that is about to be a dead letter its error as its result, so that nobody
 /// waits for one for ever. An earlier delivery may have been answered, and that answer stays.
-void store_last_errors(const Work& work, std::span<const QueuedMessage> messages,
+void store_last_errors(const Errand& work, std::span<const QueuedMessage> messages,
                        const Failures& failures, const Routes& routes, const StoredRoute& route) {
   std::vector<Upload> uploads;
   std::vector<const QueuedMessage*> owners;
@@ -139,7 +170,7 @@ void store_last_errors(const Work& work, std::span<const QueuedMessage> messages
 
 }  // namespace
 
-std::string answer_queue(const Work& work, Json event, const Routes& routes) {
+std::string answer_queue(const Errand& work, Json event, const Routes& routes) {
   const simdjson::dom::array records = list_field(event, "Records");
   std::vector<QueuedMessage> messages;
   for (const Json record : records) messages.push_back(message_of(record));

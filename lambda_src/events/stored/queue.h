@@ -10,6 +10,6 @@ namespace torchcdk {
 
 /// Answers an SQS event with `{"batchItemFailures": [...]}`, which lists each message whose
 /// result is not stored. The cause of each is logged.
-std::string answer_queue(const Work& work, Json event, const Routes& routes);
+std::string answer_queue(const Errand& work, Json event, const Routes& routes);
 
 }  // namespace torchcdk

@@ -21,7 +21,8 @@ Routes::Routes(std::string_view json) try {
   for (const Json entry : document.root().get_array()) {
     StoredRoute route{.queue = std::string(string_member(entry, "queue").value_or("")),
                       .attempts = count_field(entry, "attempts"),
-                      .results = location_field(entry, "results")};
+                      .results = location_field(entry, "results"),
+                      .model = std::string(string_member(entry, "model").value_or(""))};
     if (member(entry, "source")) route.source = location_field(entry, "source");
     routes_.push_back(std::move(route));
   }

@@ -16,6 +16,7 @@ struct StoredRoute {
   std::uint64_t attempts = 0;      ///< tries before a message is a dead letter; 0 if unknown
   std::optional<Location> source;  ///< with a queue: its messages tell of new objects here
   Location results;
+  std::string model;  ///< which of several answers. Without it, each message names its own
 
   [[nodiscard]] bool is_last(std::uint64_t attempt) const {
     return attempts != 0 && attempt >= attempts;

@@ -24,7 +24,7 @@ Deadline ahead_of(const Context& context, double share, Milliseconds most) {
 }
 
 /// S3 invokes a function without waiting for it, so only a function error brings a retry.
-std::string answer_s3(const Work& work, Json event, const Routes& routes) {
+std::string answer_s3(const Errand& work, Json event, const Routes& routes) {
   const std::string text = simdjson::minify(event);
   const std::string_view events[] = {text};
   if (const auto failure = answer_notifications(work, events, routes, nullptr).front()) {
@@ -47,7 +47,7 @@ std::string StoredEvents::answer(Json event, Context& context) {
   const Deadline store_deadline = ahead_of(context, 0.05, Milliseconds(250));
   context.deadline = ahead_of(context, 0.25, Milliseconds(5000));
   context.retries_late_items = true;
-  const Work work{*handler_, store(), context, store_deadline};
+  const Errand work{*models_, store(), context, store_deadline};
   if (is_bulk_event(event)) return answer_bulk(work, event);
 
   const Routes routes(variable("TORCHCDK_ROUTES").value_or("[]"));
@@ -56,12 +56,12 @@ std::string StoredEvents::answer(Json event, Context& context) {
 }
 
 ObjectStore& StoredEvents::store() {
-  if (handler_->spec().store == nullptr) {
+  if (models_->store() == nullptr) {
     throw Error(ErrorKind::storage_error,
                 "This function has no S3 client to store the event's results with. Make it with "
                 "TorchFunction(..., s3_client=True).");
   }
-  if (!store_) store_ = handler_->spec().store();
+  if (!store_) store_ = models_->store()();
   return *store_;
 }
 

@@ -5,7 +5,7 @@
 
 #include "core/context.h"
 #include "core/json.h"
-#include "handler/handler.h"
+#include "handler/models.h"
 #include "storage/object_store.h"
 
 namespace torchcdk {
@@ -16,7 +16,7 @@ bool is_stored_event(Json event);
 /// Answers such events. The store is made when the first one comes.
 class StoredEvents {
  public:
-  explicit StoredEvents(Handler& handler) : handler_(&handler) {}
+  explicit StoredEvents(Models& models) : models_(&models) {}
 
   /// The reply that the event's service expects. Throws Error to have the whole event retried.
   std::string answer(Json event, Context& context);
@@ -24,7 +24,7 @@ class StoredEvents {
  private:
   ObjectStore& store();
 
-  Handler* handler_;
+  Models* models_;
   std::unique_ptr<ObjectStore> store_;
 };
 

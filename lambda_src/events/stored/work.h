@@ -7,18 +7,28 @@
 
 #include "core/context.h"
 #include "core/error.h"
-#include "handler/handler.h"
+#include "handler/models.h"
 #include "storage/object_store.h"
 
 namespace torchcdk {
 
 /// What answering one stored event draws on.
-struct Work {
-  Handler& handler;
+struct Errand {
+  Models& models;
   ObjectStore& store;
   Context& context;   ///< its deadline is the model's, which leaves time to store the answers
   Deadline deadline;  ///< the store's, which leaves time to reply
 };
+
+/// The same, with the model that is to answer.
+struct Work : Errand {
+  Handler& handler;
+};
+
+/// Throws as `Models::open` does.
+inline Work work_for(const Errand& errand, std::string_view model) {
+  return {errand, errand.models.open(model, errand.context)};
+}
 
 /// A reply as JSON text, or why there is none.
 using Answer = std::variant<std::string, Error>;

@@ -18,7 +18,8 @@ std::string answer(const std::string& members, Handler&& handler = Handler(fakes
   const JsonDocument event("{" + members + "}");
   REQUIRE(is_http_event(event.root()));
   Context context;
-  return answer_http(handler, event.root(), context);
+  Models models(handler);
+  return answer_http(models, event.root(), context);
 }
 
 std::int64_t status(const std::string& reply) {

@@ -75,7 +75,8 @@ std::string reply_to(Door door, const Knock& knock) {
   Context context;
   const JsonDocument event(event_of(door, knock));
   REQUIRE(is_http_event(event.root()));
-  return answer_http(handler, event.root(), context);
+  Models models(handler);
+  return answer_http(models, event.root(), context);
 }
 
 std::string status_at(Door door, const Knock& knock) {
@@ -218,14 +219,15 @@ TEST_CASE("a WebSocket's or VPC Lattice's event does not pass for a direct invok
   SUBCASE("with keys") { hashes.emplace(); }
   SUBCASE("with none") { closed.emplace(nullptr); }
   Handler handler(fakes::echo_spec());
+  Models models(handler);
   Context context;
   for (const std::string door :
        {R"("requestContext":{"connectionId":"a"})", R"("requestContext":{"serviceNetworkArn":"a"})",
         R"("raw_path":"/","headers":{})"}) {
-    const auto ask = [&] { Dispatcher(handler).answer(R"({"body":[1,2],)" + door + "}", context); };
+    const auto ask = [&] { Dispatcher(models).answer(R"({"body":[1,2],)" + door + "}", context); };
     CHECK(fakes::error_of(ask).starts_with("Unauthorized"));
   }
-  CHECK(Dispatcher(handler).answer(R"({"body":[1,2]})", context) == R"({"output":[[1,2]]})");
+  CHECK(Dispatcher(models).answer(R"({"body":[1,2]})", context) == R"({"output":[[1,2]]})");
 }
 
 TEST_CASE("a refusal has the shape of the route's API") {

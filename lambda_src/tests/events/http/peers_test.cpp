@@ -200,7 +200,8 @@ TEST_CASE("an API whose base path is a peer's route keeps its root") {
   Context context;
   const JsonDocument event(
       R"({"httpMethod":"POST","path":"/embed","resource":"/","requestContext":{},"body":"1,2"})");
-  CHECK(answer_http(handler, event.root(), context).starts_with(R"({"statusCode":200)"));
+  Models models(handler);
+  CHECK(answer_http(models, event.root(), context).starts_with(R"({"statusCode":200)"));
 }
 
 }  // namespace

@@ -141,7 +141,8 @@ inline std::string call(Handler&& handler, std::string_view path, std::string_vi
                            json_string(path) + R"(,"body":)" + json_string(body) +
                            R"(,"headers":{)" + headers + "}}");
   Context context{.request_id = "id"};
-  const JsonDocument reply(answer_http(handler, event.root(), context));
+  Models models(handler);
+  const JsonDocument reply(answer_http(models, event.root(), context));
   return simdjson::minify(member(reply.root(), "statusCode").value()) + " " +
          std::string(string_member(reply.root(), "body").value());
 }

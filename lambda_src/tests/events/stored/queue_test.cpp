@@ -61,7 +61,7 @@ TEST_CASE("stored events are known by their own marks") {
 TEST_CASE("a function with no store names the fix") {
   fakes::Rig rig;
   const JsonDocument event(R"({"Records": [{"eventSource": "aws:sqs"}]})");
-  const auto answer = [&] { StoredEvents(rig.handler).answer(event.root(), rig.context); };
+  const auto answer = [&] { StoredEvents(rig.models).answer(event.root(), rig.context); };
   CHECK(fakes::error_of(answer).find("s3_client=True") != std::string::npos);
 }
 

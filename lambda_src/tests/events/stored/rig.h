@@ -65,7 +65,8 @@ struct Rig {
   Handler handler;
   MemoryStore store;
   Context context;
-  Work work{handler, store, context, Deadline::max()};
+  Models models{handler};
+  Work work{{models, store, context, Deadline::max()}, handler};
 };
 
 }  // namespace torchcdk::fakes

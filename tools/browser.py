@@ -7,10 +7,9 @@ from contextlib import contextmanager
 
 from playwright.sync_api import Browser, sync_playwright
 
-from torchcdk.bundling.results import Package
+from torchcdk.bundling.results import FunctionPackage
 from torchcdk.local import start_package
-from torchcdk.local.chat import prefers_chat
-from torchcdk.local.page import page
+from torchcdk.local.page import pages
 from torchcdk.local.serve import LocalServer
 from torchcdk.local.supervisor import Supervisor
 from torchcdk.tasks import TASKS
@@ -25,13 +24,12 @@ def chromium(*flags: str) -> Iterator[Browser]:
 
 
 @contextmanager
-def served(package: Package) -> Iterator[str]:
+def served(package: FunctionPackage) -> Iterator[str]:
     """Gives the page's address."""
-    supervisor = Supervisor(
-        lambda: start_package(package), streams=TASKS[package.spec.task].streams
-    )
+    streams = any(TASKS[model.spec.task].streams for model in package.models)
+    supervisor = Supervisor(lambda: start_package(package), streams=streams)
     with LocalServer(0) as server, supervisor:
-        server.page = page(package.spec, needs_key=False, chats=prefers_chat(package))
+        server.pages = pages(package, needs_key=False)
         threading.Thread(target=server.serve, args=(supervisor,), daemon=True).start()
         try:
             yield server.url

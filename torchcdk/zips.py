@@ -26,3 +26,16 @@ def write_zip(folder: Path, target: Path) -> None:
                     shutil.copyfileobj(source, out, 1 << 20)
             else:
                 archive.writestr(member, file.read_bytes(), zipfile.ZIP_DEFLATED, compresslevel=1)
+
+
+def copy_member(
+    source: zipfile.ZipFile, member: zipfile.ZipInfo, target: zipfile.ZipFile, name: str
+) -> None:
+    """Under another name, as executable and as deflated as it was."""
+    copy = zip_member(name, executable=bool(member.external_attr >> 16 & 0o100))
+    if member.compress_type != zipfile.ZIP_STORED:
+        target.writestr(copy, source.read(member), zipfile.ZIP_DEFLATED, compresslevel=1)
+        return
+    copy.file_size = member.file_size
+    with source.open(member) as content, target.open(copy, "w") as out:
+        shutil.copyfileobj(content, out, 1 << 20)

@@ -256,4 +256,5 @@ def test_settings_may_come_through_a_pipe(source):
     with os.fdopen(reader):
         os.write(writer, b"handler: image_classifier\nsource: net.pt")
         os.close(writer)
-        assert load_arguments(f"/dev/fd/{reader}", source).source.name == (source or "net.pt")
+        [loaded] = load_arguments(f"/dev/fd/{reader}", source).models
+        assert loaded.source.name == (source or "net.pt")

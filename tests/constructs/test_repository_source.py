@@ -21,7 +21,7 @@ def test_a_stack_that_skips_bundling_reads_nothing(monkeypatch):
     stack = Stack(offline_app(), "Stack")
     TorchFunction(stack, "Bare", source=PINNED, memory_size=256)
     keyed = TorchFunction(stack, "Keys", settings={"source": PINNED, "quantize": "int8"})
-    assert keyed.settings.keys.quantize == "int8"
+    assert keyed.models.models[0].settings.keys.quantize == "int8"
     Template.from_stack(stack).resource_count_is("AWS::Lambda::Function", 2)
 
 
@@ -34,5 +34,5 @@ def test_a_pipelines_smoke_test_gets_settings_that_are_no_file():
     stage = Stage(offline_app(), "Stage")
     function = TorchFunction(Stack(stage, "Stack"), "Keys", settings={"top_k": 2}, source=PINNED)
     _, _, settings, _, source = shlex.split(SmokeTest(function, stage).record_command())
-    loaded = load_arguments(settings, source.removeprefix("--source="))
+    [loaded] = load_arguments(settings, source.removeprefix("--source=")).models
     assert (loaded.written, loaded.address) == ({"top_k": 2}, PINNED)

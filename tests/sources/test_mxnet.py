@@ -187,7 +187,7 @@ class TestArchives:
         assert (photo.resize, photo.crop, photo.divide, photo.means) == ((8, 8), None, None, ())
         assert photo.interpolation == "opencv_bicubic"
         assert (spec.labels, spec.warnings) == (("n01 cat", "n02 dog"), ())
-        assert load_arguments(str(source), None).kind == "bundle"
+        assert [one.kind for one in load_arguments(str(source), None).models] == ["bundle"]
         assert "handler" not in draft_settings(source, None, tmp_path).text
 
     def test_the_users_keys_win_one_by_one(self, tmp_path):

@@ -12,6 +12,7 @@ from torchcdk.builder.job import (
     CheckJob,
     ClassInputsJob,
     Job,
+    JointCheckJob,
     KernelsJob,
     LayerJob,
     LibtorchJob,
@@ -30,6 +31,10 @@ def carry_out(job: Job, out: Path) -> Report:
         from torchcdk.builder.check import check_function
 
         return check_function(job)
+    if isinstance(job, JointCheckJob):
+        from torchcdk.builder.check.together import check_together
+
+        return check_together(job)
     if isinstance(job, ClassInputsJob):
         from torchcdk.builder.study import write_class_inputs
 

@@ -142,6 +142,23 @@ class CheckJob(Frozen):
     enforce: bool = True
 
 
+class LoneModel(Frozen):
+    """The function that one of the listed models was checked in."""
+
+    function_zips: tuple[Path, ...]
+    layer_zip: Path
+    probe: str | None
+
+
+class JointCheckJob(Frozen):
+    """Compare a function of listed models with those that hold one each."""
+
+    kind: Literal["joint check"] = "joint check"
+    function_zips: tuple[Path, ...]
+    layer_zip: Path
+    alone: dict[str, LoneModel]
+
+
 class CheckReport(Report):
     error: float | None = None
     """Of the reply field that comes nearest to its limit."""
@@ -151,7 +168,7 @@ class CheckReport(Report):
     """The function's memory, up to its answer to the smallest request."""
 
 
-Job = ClassInputsJob | LayerJob | FunctionJob | KernelsJob | LibtorchJob | CheckJob
+Job = ClassInputsJob | LayerJob | FunctionJob | KernelsJob | LibtorchJob | CheckJob | JointCheckJob
 
 
 class WorkOrder(Frozen):

@@ -3,12 +3,23 @@
 import tarfile
 import zipfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
-from torchcdk.bundling.results import Artifact, FunctionCode
+from torchcdk.bundling.options import BuildOptions
+from torchcdk.bundling.results import Artifact, FunctionCode, FunctionPackage
 from torchcdk.cache import keys
 from torchcdk.cache.code import library_sources
 from torchcdk.cache.store import cached
+
+Built = TypeVar("Built", bound=FunctionPackage)
+
+
+def with_image(package: Built, options: BuildOptions) -> Built:
+    if options.packaging != "image":
+        return package
+    return replace(package, image=image_context(package.function, package.layer))
 
 
 def image_context(function: FunctionCode, layer: Artifact) -> Artifact:

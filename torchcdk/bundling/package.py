@@ -14,7 +14,7 @@ from torchcdk.bundling.function import (
     read_assets,
     read_code,
 )
-from torchcdk.bundling.image import image_context
+from torchcdk.bundling.image import with_image
 from torchcdk.bundling.layer import build_layer
 from torchcdk.bundling.options import BuilderOptions, BuildOptions
 from torchcdk.bundling.precision_choice import build_at_best_precision
@@ -34,6 +34,10 @@ _UNSTARTED = "The handler has its own runtime loop and model path, so it was not
 def build_package(spec: Spec, options: BuildOptions | None = None) -> Package:
     """Builds whatever the cache lacks. With nothing changed, it needs no Docker or compiler."""
     options = options or BuildOptions()
+    return with_image(build_zips(spec, options), options)
+
+
+def build_zips(spec: Spec, options: BuildOptions) -> Package:
     tell(spec, Report(warnings=spec.warnings, doubts=spec.doubts))
     builder = Builder(options.builder)
     build = partial(build_at_best_precision, partial(_build, builder))
@@ -82,7 +86,6 @@ def _build(
         layer=layer,
         found=found,
         checked=checked,
-        image=image_context(function, layer) if image else None,
     )
 
 

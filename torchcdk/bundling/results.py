@@ -2,12 +2,14 @@
 
 import shutil
 import zipfile
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
 from torchcdk.builder.job import ARTIFACT, CheckReport, LayerReport
 from torchcdk.cache import keys
 from torchcdk.cache.store import cached
+from torchcdk.lineup import Lineup
 from torchcdk.spec import Spec
 
 
@@ -59,20 +61,52 @@ class FunctionCode:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Package:
-    spec: Spec
-    """As it was built: on the engine that was chosen, with what the model showed."""
+class FunctionPackage(ABC):
+    """All that is deployed for one function."""
+
     function: FunctionCode
     layer: Artifact
-    found: LayerReport
     checked: CheckReport
     image: Artifact | None = None
     """With image packaging, a Docker build context. Its Dockerfile takes a BASE_IMAGE argument."""
 
     @property
+    @abstractmethod
+    def models(self) -> "Lineup[Package]":
+        """Each as it was built and checked."""
+
+    @property
+    def engine(self) -> str:
+        return self.models.models[0].spec.engine
+
+    @property
     def fetched_bytes(self) -> int:
         """The zips, which Lambda downloads before each cold start."""
         return sum(part.stat().st_size for part in (*self.function.parts, self.layer.path))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Package(FunctionPackage):
+    """That of one model."""
+
+    spec: Spec
+    """As it was built: on the engine that was chosen, with what the model showed."""
+    found: LayerReport
+
+    @property
+    def models(self) -> "Lineup[Package]":
+        return Lineup((self,))
+
+
+@dataclass(frozen=True, kw_only=True)
+class JoinedPackage(FunctionPackage):
+    """That of listed models."""
+
+    alone: Lineup[Package]
+
+    @property
+    def models(self) -> Lineup[Package]:
+        return self.alone
 
 
 def unzipped_bytes(archive: Path) -> int:

@@ -1,7 +1,8 @@
 """A package's size against Lambda's limits."""
 
-from torchcdk.bundling.results import Artifact, FunctionCode, Package
+from torchcdk.bundling.results import Artifact, FunctionCode, FunctionPackage, Package
 from torchcdk.engines import ENGINES
+from torchcdk.lineup import Lineup
 from torchcdk.spec import Spec
 
 ZIP_LIMIT_BYTES = 262_144_000
@@ -9,7 +10,7 @@ ZIP_LIMIT_BYTES = 262_144_000
 IMAGE_LIMIT_BYTES = 10 << 30
 
 
-def size_table(package: Package) -> str:
+def size_table(package: FunctionPackage) -> str:
     table = _table(package.function, package.layer, _limit(image=package.image is not None))
     return (
         f"{table}\nLambda fetches {package.fetched_bytes / 1e6:.1f} MB, zipped, for a cold start."
@@ -21,6 +22,32 @@ def size_problem(spec: Spec, function: FunctionCode, layer: Artifact, *, image: 
     limit = _limit(image=image)
     if function.unzipped_bytes + layer.unzipped_bytes < limit:
         return None
+    model = spec.bundle or spec.remote_source or spec.source or f"of {spec.export}"
+    return (
+        f"The model {model} does not fit on Lambda.\n{_table(function, layer, limit)}\n"
+        + "\n".join(f"- {way}" for way in _ways(spec, image=image) or ["Use a smaller model."])
+    )
+
+
+def joined_size_problem(
+    models: Lineup[Package], function: FunctionCode, layer: Artifact, *, image: bool
+) -> str | None:
+    """The same for listed models, each of which fits alone."""
+    limit = _limit(image=image)
+    if function.unzipped_bytes + layer.unzipped_bytes < limit:
+        return None
+    sizes = models.map(lambda one: f"{one.layer.unzipped_bytes / 1e6:.0f} MB").named()
+    largest = max(models, key=lambda one: one.layer.unzipped_bytes)
+    ways = [*_ways(largest.spec, image=image), "Move a model to a function of its own."]
+    return (
+        "The models do not fit on Lambda together: "
+        + ", ".join(f"{name} takes {size}" for name, size in sizes.items())
+        + f".\n{_table(function, layer, limit)}\n"
+        + "\n".join(f"- {way}" for way in ways)
+    )
+
+
+def _ways(spec: Spec, *, image: bool) -> list[str]:
     ways = [
         f"`engine: {other.name}` leaves about {more} MB more for the model."
         for other in ENGINES.values()
@@ -35,11 +62,7 @@ def size_problem(spec: Spec, function: FunctionCode, layer: Artifact, *, image: 
         )
     if not image:
         ways.append('TorchFunction(package="image") deploys a container image of up to 10 GB.')
-    model = spec.bundle or spec.remote_source or spec.source or f"of {spec.export}"
-    return (
-        f"The model {model} does not fit on Lambda.\n{_table(function, layer, limit)}\n"
-        + "\n".join(f"- {way}" for way in ways or ["Use a smaller model."])
-    )
+    return ways
 
 
 def _limit(*, image: bool) -> int:

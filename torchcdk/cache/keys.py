@@ -179,6 +179,16 @@ def check(spec: Spec, function: str, layer: str) -> str:
     return hash_of("check", code, function, layer, spec.labels)
 
 
+def listed(part: str, alone: Mapping[str, str]) -> str:
+    """The assets or the layer of listed models, from the key of each one's own."""
+    code = meaning_of("codegen/plan.py", "zips.py")
+    return hash_of("listed", part, code, list(alone.items()))
+
+
+def joint_check(function: str, layer: str) -> str:
+    return hash_of("joint check", meaning_of("builder/check/together.py"), function, layer)
+
+
 def image(function: str, layer: str, dockerfile: bytes) -> str:
     return hash_of("image", function, layer, dockerfile.decode())
 

@@ -68,6 +68,7 @@ def invoke(parser: ArgumentParser) -> None:
         "standard input",
     )
     parser.add_argument("--function", metavar="NAME", help="call this deployed function")
+    parser.add_argument("--model", metavar="NAME", help="which of the settings' `models` answers")
     add_build_options(parser, package=True)
     add_path(parser, "--draw", metavar="FILE", help="write the photo with its boxes or its mask")
     parser.add_argument("--log", action="store_true", help="print the function's log on stderr")
@@ -104,6 +105,7 @@ def columns(parser: ArgumentParser) -> None:
 @command("measure the engines and precisions, and pick one")
 def tune(parser: ArgumentParser) -> None:
     add_settings(parser)
+    parser.add_argument("--model", metavar="NAME", help="which of the settings' `models`")
     add_build_options(parser, handler_dir=False)
 
 

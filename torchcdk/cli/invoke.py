@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from torchcdk.bundling import build_package
+from torchcdk.bundling import build_models
 from torchcdk.cli.destinations import write_file
-from torchcdk.cli.sources import build_options, spec_of
+from torchcdk.cli.sources import build_options, specs_of
 from torchcdk.errors import TorchCdkError
 from torchcdk.local import Answer, LocalFunction, start_package
 from torchcdk.local.chat import prefers_chat
@@ -21,6 +21,7 @@ from torchcdk.local.requests import (
     Lines,
     PlainText,
     first_input,
+    for_model,
     request_for,
     request_from_file,
 )
@@ -76,17 +77,25 @@ def _requests(arguments: list[str], field: str, encoding: Kind | None) -> list[b
 
 def _local(options: argparse.Namespace) -> tuple[list[bytes], Replies]:
     settings, *arguments = options.inputs
-    spec = spec_of(settings, options.source)
-    requests = _requests(arguments, *first_input(spec))
-    package = build_package(spec, build_options(options, any_size=True))
-    if prefers_chat(package):
+    specs = specs_of(settings, options.source)
+    if options.model is None and len(specs.models) > 1:
+        spec, requests = None, _for_any_model(arguments)
+        if not all(b'"model"' in one or b'"action"' in one for one in requests):
+            specs.pick(None, "--model")
+    else:
+        spec = specs.pick(options.model, "--model")
+        requests = _requests(arguments, *first_input(spec))
+    package = build_models(specs, build_options(options, any_size=True))
+    if spec and prefers_chat(package.models.pick(options.model, "--model")):
         requests = [one.as_chat() if isinstance(one, PlainText) else one for one in requests]
-    streams = package.spec.generates and not options.handler_dir
+    if spec and options.model:
+        requests = [for_model(one, options.model, is_table=spec.is_table) for one in requests]
+    text_field = spec.inputs[0].name if spec and spec.generates and not options.handler_dir else ""
 
     def replies() -> Replies:
         with start_package(package, bundling=options.bundling) as function:
             for request in requests:
-                if streams and _asks_for_one_text(request, spec.inputs[0].name):
+                if text_field and _asks_for_one_text(request, text_field):
                     answer = _showing_pieces(function, request)
                 else:
                     answer = function.invoke(request, timeout=_LONGEST_TIMEOUT_SECONDS)
@@ -111,14 +120,20 @@ def _showing_pieces(function: LocalFunction, request: bytes) -> Answer:
         return invoke_in_pieces(function, request, show, _LONGEST_TIMEOUT_SECONDS)
 
 
-def _deployed(options: argparse.Namespace) -> tuple[list[bytes], Replies]:
-    requests = [
+def _for_any_model(arguments: list[str]) -> list[bytes]:
+    return [
         request  # `data` stands in for any single input
-        for one in options.inputs
+        for one in arguments
         for request in _requests(
             [one], "data", "table" if one.lower().endswith((".csv", ".tsv")) else None
         )
     ]
+
+
+def _deployed(options: argparse.Namespace) -> tuple[list[bytes], Replies]:
+    requests = _for_any_model(options.inputs)
+    if options.model:
+        requests = [for_model(one, options.model, is_table=False) for one in requests]
     return requests, call_deployed(options.function, requests, options.log)
 
 

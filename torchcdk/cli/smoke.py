@@ -6,10 +6,10 @@ from itertools import islice
 
 from pydantic import ValidationError
 
-from torchcdk.bundling import build_package
+from torchcdk.bundling import build_models
 from torchcdk.cache.files import atomic_write
 from torchcdk.cli.invoke import call_deployed
-from torchcdk.cli.sources import build_options, spec_of
+from torchcdk.cli.sources import build_options, specs_of
 from torchcdk.errors import TorchCdkError
 from torchcdk.testing.smoke import Record, differences, record_replies
 
@@ -28,9 +28,9 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _record(options: argparse.Namespace) -> Record:
-    spec = spec_of(options.settings, options.source)
-    package = build_package(spec, build_options(options))
-    return record_replies(package.spec, package, options.bundling)
+    specs = specs_of(options.settings, options.source)
+    package = build_models(specs, build_options(options))
+    return record_replies(package, options.bundling)
 
 
 def _read(options: argparse.Namespace) -> Record:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from torchcdk.bundling import BuilderOptions, BuildOptions
 from torchcdk.errors import SettingsError
+from torchcdk.lineup import Lineup
 from torchcdk.model_files.bundle import is_bundle
 from torchcdk.progress import note
-from torchcdk.settings import Settings, load_settings
+from torchcdk.settings import FunctionSettings, load_function_settings
 from torchcdk.settings.hub_address import HubAddress
 from torchcdk.sources.lookups import pin
 from torchcdk.sources.opening import resolve
@@ -24,7 +25,7 @@ def pinned(source: str) -> str:
     return str(found)
 
 
-def load_arguments(settings: str, source: str | None) -> Settings:
+def load_arguments(settings: str, source: str | None) -> FunctionSettings:
     """`settings` is a file, a repository, a bundle, or the keys themselves as a JSON object."""
     source = source and pinned(source)
     if settings.startswith("{") and settings.endswith("}"):
@@ -32,13 +33,13 @@ def load_arguments(settings: str, source: str | None) -> Settings:
             keys = json.loads(settings)
         except ValueError as error:
             raise SettingsError(f"SETTINGS is not valid JSON: {error}.") from None
-        return load_settings(keys, source=source, pin=pin)
+        return load_function_settings(keys, source=source, pin=pin)
     path = Path(settings)  # a pipe can be read only once, so it is not looked into
     if not settings.startswith(("hf://", "s3://")) and (path.is_fifo() or not _holds_model(path)):
-        return load_settings(path, source=source, pin=pin)
+        return load_function_settings(path, source=source, pin=pin)
     if source:
         raise SettingsError(f"{settings} is the model already. Drop --source, or give settings.")
-    return load_settings({}, source=pinned(settings), pin=pin)
+    return load_function_settings({}, source=pinned(settings), pin=pin)
 
 
 def _holds_model(path: Path) -> bool:
@@ -46,8 +47,8 @@ def _holds_model(path: Path) -> bool:
     return is_bundle(path) or any(any(path.glob(name)) for name in configs)
 
 
-def spec_of(settings: str, source: str | None) -> Spec:
-    return resolve(load_arguments(settings, source))
+def specs_of(settings: str, source: str | None) -> Lineup[Spec]:
+    return load_arguments(settings, source).models.map(resolve)
 
 
 def build_options(options: argparse.Namespace, *, any_size: bool = False) -> BuildOptions:

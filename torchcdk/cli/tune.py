@@ -7,5 +7,7 @@ from torchcdk.tune import compare, print_report
 
 
 def run(options: argparse.Namespace) -> None:
-    settings = load_arguments(options.settings, options.source)
+    settings = load_arguments(options.settings, options.source).models.pick(
+        options.model, "--model"
+    )
     print_report(compare(settings, build_options(options)))

@@ -3,7 +3,7 @@
 import json
 
 from torchcdk.codegen.packed_tokenizer import pack_tokenizer
-from torchcdk.codegen.plan import LABELS, TABLE, TOKENIZER, plan_file
+from torchcdk.codegen.plan import LABELS, PLAN, TABLE, TOKENIZER, plan_file
 from torchcdk.codegen.table_file import table_file
 from torchcdk.settings.tokenizer import check_tokenizer
 from torchcdk.spec import Spec
@@ -12,7 +12,7 @@ from torchcdk.tasks import TASKS
 
 def generate_assets(spec: Spec) -> dict[str, bytes]:
     """Text is always UTF-8 with line feeds, so that every checkout gives the same bytes."""
-    assets = {"plan.json": plan_file(spec)}
+    assets = {PLAN: plan_file(spec)}
     if spec.labels:
         assets[LABELS] = (json.dumps(spec.labels, ensure_ascii=False, indent=0) + "\n").encode()
     if spec.is_table:

@@ -2,12 +2,15 @@
 
 import json
 import math
+from collections.abc import Mapping
+from pathlib import PurePosixPath
 from typing import Any
 
 from torchcdk.spec import Argument, Input, Operation, Output, Spec, TypeArgument
 from torchcdk.tasks import TASKS, as_tensors
 from torchcdk.tasks.options import request_options
 
+PLAN = "plan.json"
 LABELS = "labels.json"
 TABLE = "table.json"
 TOKENIZER = "tokenizer.bin"
@@ -21,7 +24,27 @@ _IMAGE_STEPS = {
 
 
 def plan_file(spec: Spec) -> bytes:
-    plan = _spelled({"version": _VERSION, "models": [_model(spec)]})
+    return _file([_model(spec)])
+
+
+def model_folder(name: str) -> str:
+    """Where a listed model's files lie, both among the assets and in the layer."""
+    return f"models/{name}"
+
+
+def joined_plan(alone: Mapping[str, bytes]) -> bytes:
+    """The plan of listed models, from that of each by its name."""
+    models = []
+    for name, plan in alone.items():
+        [model] = json.loads(plan)["models"]
+        folder = model_folder(name)
+        path = PurePosixPath("/opt", folder, PurePosixPath(model["model"]).relative_to("/opt"))
+        models.append({"name": name, "assets": folder, **model, "model": str(path)})
+    return _file(models)
+
+
+def _file(models: list[dict[str, object]]) -> bytes:
+    plan = _spelled({"version": _VERSION, "models": models})
     return (json.dumps(plan, ensure_ascii=False, allow_nan=False, indent=2) + "\n").encode()
 
 

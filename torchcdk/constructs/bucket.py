@@ -24,6 +24,7 @@ class BucketInference(Construct):
 
     Args:
         function: Made with `s3_client=True`.
+        model: Which of the function's `models` answers. Needed if it has several.
         bucket: The bucket to watch. Default: a new one.
         prefix: Answer only keys that start with this. Default: all.
         suffix: Answer only keys that end with this. Default: all.
@@ -51,6 +52,7 @@ class BucketInference(Construct):
         construct_id: str,
         *,
         function: TorchFunction,
+        model: str | None = None,
         bucket: s3.IBucket | None = None,
         prefix: str = "",
         suffix: str = "",
@@ -92,6 +94,7 @@ class BucketInference(Construct):
             source=source,
             results=results,
             keys=(keys,),
+            model=model,
         )
         add_route(function, route)
         notify(self, source, suffix, self.queue)

@@ -30,6 +30,7 @@ class BulkInference(Construct):
 
     Args:
         function: Made with `s3_client=True`.
+        model: Which of the function's `models` answers. Needed if it has several.
         bucket: Where the inputs lie. Default: a new bucket.
         prefix: Jobs may read only keys that start with this. Default: all.
         results_bucket: It may be `bucket`, if the two prefixes lie apart. Default: a new bucket.
@@ -50,6 +51,7 @@ class BulkInference(Construct):
         construct_id: str,
         *,
         function: TorchFunction,
+        model: str | None = None,
         bucket: s3.IBucket | None = None,
         prefix: str = "",
         results_bucket: s3.IBucket | None = None,
@@ -69,10 +71,13 @@ class BulkInference(Construct):
         results = Folder(self.results_bucket, results_prefix)
         work = results / WORK_FOLDER
         keys = (KeySpace(results, ".jsonl"), KeySpace(results, ".csv"), KeySpace(work))
-        add_route(function, ResultRoute(door=self, source=source, results=results, keys=keys))
+        add_route(
+            function, ResultRoute(door=self, source=source, results=results, keys=keys, model=model)
+        )
 
         workflow = BulkWorkflow(
             function_arn=function.target.function_arn,
+            model=model,
             source=source,
             results=results,
             max_concurrency=max_concurrency,

@@ -47,6 +47,7 @@ _RETRIES = [
 @dataclass(frozen=True, kw_only=True)
 class BulkWorkflow:
     function_arn: str
+    model: str | None
     source: Folder
     results: Folder
     max_concurrency: int
@@ -105,6 +106,7 @@ class BulkWorkflow:
             "errors": named(self.results / WORK_FOLDER, "errors/"),
             "rows_per_batch": self.rows_per_batch,
             "request.$": "$",  # which may hold `accept`
+            **({"model": self.model} if self.model else {}),
         }
         return {"Type": "Pass", "Parameters": {"job": job, "progress": {}}, "Next": then}
 

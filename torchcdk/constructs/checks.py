@@ -13,7 +13,7 @@ from torchcdk.constructs.options import FunctionOptions
 from torchcdk.constructs.rollout import Rollout
 from torchcdk.engines import ENGINES
 from torchcdk.errors import TorchCdkError
-from torchcdk.settings import Settings
+from torchcdk.settings.document import Document
 from torchcdk.target import TARGET
 
 _OWNED = ("runtime", "handler", "code")
@@ -77,7 +77,7 @@ class NoManagedInstances:
 
 
 def check_memory(
-    path: str, settings: Settings, engine: str, build: BuildOptions, memory_size: int
+    path: str, settings: Document, engine: str, build: BuildOptions, memory_size: int
 ) -> None:
     """Lambda's smallest /tmp holds what an engine unpacks, so only the memory needs a check."""
     least = ENGINES[engine].zip_memory_mb if engine in ENGINES and build.packs else 0

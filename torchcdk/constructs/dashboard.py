@@ -26,9 +26,9 @@ class InferenceDashboard(cloudwatch.Dashboard):
         function: TorchFunction,
         dashboard_name: str | None = None,
     ) -> None:
-        if not function.settings.keys.metrics:
+        if not any(model.settings.keys.metrics for model in function.models):
             raise TorchCdkError(
-                f"{function.settings.path} turns metrics off, so {construct_id} would be empty. "
+                f"{function.document.path} turns metrics off, so {construct_id} would be empty. "
                 "Remove `metrics: false`, or the dashboard."
             )
         super().__init__(scope, construct_id, dashboard_name=dashboard_name)

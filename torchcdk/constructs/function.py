@@ -26,15 +26,17 @@ from torchcdk.constructs.grants import grantee_for
 from torchcdk.constructs.model_layer import add_model_layer
 from torchcdk.constructs.options import AsyncInvokeOptions, FunctionOptions
 from torchcdk.constructs.rollout import Rollout
-from torchcdk.constructs.source import find_model
+from torchcdk.constructs.source import PinnedModel, describe_models, find_models
 from torchcdk.constructs.streaming import NoMisreadStreams
 from torchcdk.errors import BuildError, TorchCdkError
+from torchcdk.lineup import Lineup
 from torchcdk.settings import Settings
+from torchcdk.settings.document import Document
 from torchcdk.target import TARGET
 
 
 class TorchFunction(lambda_.Function):
-    """A native function that serves one model. It is built during synth, and cached.
+    """A native function that serves a model, or several. It is built during synth, and cached.
 
     Args:
         settings: The settings file, or its keys as a mapping. Like CDK's own paths, the file and a
@@ -55,9 +57,9 @@ class TorchFunction(lambda_.Function):
         options: Any other option of `aws_lambda.Function` but `runtime`, `handler` and `code`.
     """
 
-    settings: Settings
-    followed: str | None
-    """The `source` as it was written, if it is followed. The settings have its pinned address."""
+    document: Document
+    """The settings as they were given."""
+    models: Lineup[PinnedModel]
     handler_dir: Path | None
     key_hashes: list[str] | None = None
     """Those of its HTTP endpoints, which all share one list."""
@@ -103,14 +105,15 @@ class TorchFunction(lambda_.Function):
                 "the key on that log group, or leave `log_group` out."
             )
         memory_size = TARGET.core_mb if memory_size is None else memory_size
-        model = find_model(scope, path, settings, source)
-        if not model.pending:
-            check_memory(path, model.settings, model.settings.engine, build, memory_size)
-        build = replace(build, rebuild=_needs_rebuild(scope, model.settings))
-        assets = stage_assets(Stack.of(scope), model, build)
+        document, models = find_models(scope, path, settings, source)
+        for model in models:
+            if not model.pending:
+                check_memory(path, document, model.settings.engine, build, memory_size)
+        build = replace(build, rebuild=_needs_rebuild(scope, models))
+        assets = stage_assets(Stack.of(scope), models, build)
         if built := assets.package:
             # `engine: auto` has now chosen.
-            check_memory(path, model.settings, built.spec.engine, build, memory_size)
+            check_memory(path, document, built.engine, build, memory_size)
             check_peak(path, built.checked.peak_bytes, memory_size)
 
         companions: list[Construct] = []
@@ -149,13 +152,13 @@ class TorchFunction(lambda_.Function):
             self.node.add_validation(NoDeadDoors(self))
             self.node.add_validation(NoMisreadStreams(self))
 
-        self.settings = model.settings
-        self.followed = model.followed
+        self.document, self.models = document, models
         self.handler_dir = build.handler_dir
         self.s3_client = s3_client
-        self.model_layer = add_model_layer(self, assets, model.description) if is_zip else None
+        description = describe_models(models)
+        self.model_layer = add_model_layer(self, assets, description) if is_zip else None
         if not is_zip:
-            resource.add_metadata("torchcdk:model", model.description)
+            resource.add_metadata("torchcdk:model", description)
         self.live = None
         if rollout:
             self._roll_out(rollout, assets.code_key, options)
@@ -217,19 +220,20 @@ def _configure_alias(alias: lambda_.Alias, options: AsyncInvokeOptions) -> None:
             child.add_property_override("EventPattern.resources", [alias.function_arn])
 
 
-def _needs_rebuild(scope: Construct, settings: Settings) -> bool:
+def _needs_rebuild(scope: Construct, models: Lineup[PinnedModel]) -> bool:
     """Once for each model of an app, so that all its stages deploy the same one."""
     value = os.environ.get("TORCHCDK_REBUILD", "")
     if value.lower() in ("", "0", "false"):
         return False
     if value.lower() not in ("1", "true"):
         raise BuildError(f"TORCHCDK_REBUILD is {value!r}. Set it to 1, or to 0.")
-    built = (
-        other.settings
+    built = [
+        _model_of(model.settings)
         for other in scope.node.root.node.find_all()
         if isinstance(other, TorchFunction) and Stack.of(other).bundling_required
-    )
-    return _model_of(settings) not in map(_model_of, built)
+        for model in other.models
+    ]
+    return any(_model_of(model.settings) not in built for model in models)
 
 
 def _model_of(settings: Settings) -> tuple[object, ...]:

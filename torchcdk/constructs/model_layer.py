@@ -3,7 +3,7 @@
 from aws_cdk import Annotations, CfnWaitConditionHandle, Fn, RemovalPolicy, Stack
 from aws_cdk import aws_lambda as lambda_
 
-from torchcdk.bundling import Package
+from torchcdk.bundling import FunctionPackage
 from torchcdk.constructs.assets import Assets
 from torchcdk.engines import ENGINES
 
@@ -41,9 +41,9 @@ def _stop_hotswaps(function: lambda_.Function, model_key: str) -> None:
     function.add_environment("TORCHCDK_MODEL_BUILD", Fn.select(0, [model_key, marker.ref]))
 
 
-def _warn_of_another_engine(function: lambda_.Function, package: Package) -> None:
+def _warn_of_another_engine(function: lambda_.Function, package: FunctionPackage) -> None:
     """Synth cannot know which engine is deployed."""
-    own, size_mb = ENGINES[package.spec.engine], package.layer.unzipped_bytes / 1e6
+    own, size_mb = ENGINES[package.engine], package.layer.unzipped_bytes / 1e6
     for other in ENGINES.values():
         if other.room_mb < min(size_mb, own.room_mb):
             Annotations.of(function).add_warning_v2(

@@ -68,7 +68,8 @@ class ModelPipeline(Construct):
         smoke_tests = [SmokeTest(function, staging) for function in _functions(staging)]
         flags = [f"--context={key}={value}" for key, value in (context or {}).items()]
         functions = [*_functions(staging), *_functions(production)]
-        followed = sorted({function.followed for function in functions if function.followed})
+        models = [model for function in functions for model in function.models]
+        followed = sorted({model.followed for model in models if model.followed})
         refreshes = bool(refresh_schedule or refresh_on_change)
         if refreshes and not followed:
             raise TorchCdkError(
@@ -77,10 +78,10 @@ class ModelPipeline(Construct):
             )
         addresses = [
             address
-            for function in functions
+            for model in models
             for address in (
-                function.followed or function.settings.address,
-                function.settings.tokenizer_address,
+                model.followed or model.settings.address,
+                model.settings.tokenizer_address,
             )
         ]
 

@@ -27,6 +27,7 @@ class QueueInference(Construct):
 
     Args:
         function: Made with `s3_client=True`.
+        model: Which of the function's `models` answers. Default: the one that each message names.
         queue: A queue of your own, with its own redrive policy. Default: a new one.
         fifo: Make the new queue first in, first out. Default: False.
         max_attempts: Tries before a message of the new queue is a dead letter. Default: 5.
@@ -53,6 +54,7 @@ class QueueInference(Construct):
         construct_id: str,
         *,
         function: TorchFunction,
+        model: str | None = None,
         queue: sqs.IQueue | None = None,
         fifo: bool = False,
         max_attempts: int | None = None,
@@ -94,7 +96,12 @@ class QueueInference(Construct):
         add_route(
             function,
             ResultRoute(
-                door=self, queue=self.queue, attempts=max_attempts, results=results, keys=keys
+                door=self,
+                queue=self.queue,
+                attempts=max_attempts,
+                results=results,
+                keys=keys,
+                model=model,
             ),
         )
         consume(

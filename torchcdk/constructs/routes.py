@@ -27,6 +27,8 @@ class ResultRoute:
     queue: sqs.IQueue | None = None
     attempts: int | None = None
     """How many times a message is tried before it becomes a dead letter, where that is known."""
+    model: str | None = None
+    """Which of the function's listed models answers. A queue's messages may name it instead."""
 
     def to_json(self) -> dict[str, object]:
         fields = {
@@ -34,6 +36,7 @@ class ResultRoute:
             "attempts": self.attempts,
             "source": self.source and self.source.to_json(),
             "results": self.results.to_json(),
+            "model": self.model,
         }
         return {name: value for name, value in fields.items() if value is not None}
 
@@ -45,6 +48,8 @@ def add_route(function: TorchFunction, route: ResultRoute) -> None:
             f"{route.door.node.path} stores its answers in S3, but {function.node.path} has no "
             "S3 client. Make it with TorchFunction(..., s3_client=True)."
         )
+    if route.model is not None or route.source:
+        function.models.pick(route.model, f"{route.door.node.path}: `model`")
     table = cast(
         _RouteTable, function.node.try_find_child("Routes") or _RouteTable(function, "Routes")
     )

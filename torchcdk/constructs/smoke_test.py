@@ -14,7 +14,16 @@ from torchcdk.constructs.function import TorchFunction
 
 RECORDS = "smoke.out"
 _TAG = "torchcdk:smoke-test"
-_PATH_KEYS = ("source", "export", "model_file", "labels", "tokenizer", "signature", "examples")
+_PATH_KEYS = (
+    "models",
+    "source",
+    "export",
+    "model_file",
+    "labels",
+    "tokenizer",
+    "signature",
+    "examples",
+)
 
 
 class SmokeTest:
@@ -25,14 +34,18 @@ class SmokeTest:
         self._record = f"{RECORDS}/{self._name}.json"
 
     def record_command(self) -> str:
-        given, handler_dir = self._function.settings, self._function.handler_dir
-        keys = given.document.mapping
-        settings = _relative(given.path) if keys is None else _as_argument(keys)
+        given, handler_dir = self._function.document, self._function.handler_dir
+        file = given.path.absolute().parent.resolve() / given.path.name
+        settings = (
+            _relative(file) if given.mapping is None else json.dumps(_portable(given.mapping))
+        )
         command = ["torchcdk", "smoke", settings, f"--record={self._record}"]
-        # A followed source stays as it is written, so that a new model leaves the pipeline alone.
-        address = self._function.followed or given.address
-        if source := address or (given.source and _relative(given.source)):
-            command.append(f"--source={source}")
+        if not self._function.models.names:
+            [model] = self._function.models
+            # A followed source stays as it is written, so a new model leaves the pipeline alone.
+            address, path = model.followed or model.settings.address, model.settings.source
+            if source := address or (path and _relative(path)):
+                command.append(f"--source={source}")
         if handler_dir:
             command.append(f"--handler-dir={_relative(handler_dir)}")
         if self._function.s3_client:
@@ -70,17 +83,21 @@ class SmokeTest:
         )
 
 
-def _as_argument(keys: Mapping[str, object]) -> str:
+def _portable(keys: Mapping[str, object]) -> dict[str, object]:
     """A path that was made from `__file__` names a folder that CodeBuild does not have."""
 
     def portable(value: object) -> object:
         if isinstance(value, list):
             return [portable(one) for one in value]
+        if isinstance(value, dict):  # the `models`
+            return {
+                k: _portable(v) if isinstance(v, dict) else portable(v) for k, v in value.items()
+            }
         if isinstance(value, str) and Path(value).is_absolute():
             return _relative(Path(value).resolve())
         return value
 
-    return json.dumps({key: portable(v) if key in _PATH_KEYS else v for key, v in keys.items()})
+    return {key: portable(v) if key in _PATH_KEYS else v for key, v in keys.items()}
 
 
 def _relative(path: Path) -> str:

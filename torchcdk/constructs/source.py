@@ -9,7 +9,9 @@ from aws_cdk import Stack, Token
 from constructs import Construct
 
 from torchcdk.errors import TorchCdkError
-from torchcdk.settings import Settings, load_settings
+from torchcdk.lineup import Lineup
+from torchcdk.settings import Settings, load_function_settings
+from torchcdk.settings.document import Document
 from torchcdk.settings.written import FileOrKeys
 from torchcdk.sources.followed import is_followed
 from torchcdk.sources.lookups import context_key, pin
@@ -34,7 +36,7 @@ class PinnedModel:
 
     @property
     def description(self) -> str:
-        """For `cdk diff`. It holds no folder, so that two machines agree."""
+        """It holds no folder, so that two machines agree."""
         settings = self.settings
         if self.pending:
             origin = self.followed or "a lookup"
@@ -43,14 +45,19 @@ class PinnedModel:
             origin = settings.address or (file.name if file else "no file")
         name = file_name(origin)
         name = name.partition("@")[0] if settings.kind == "repository" else Path(name).stem
-        text = f"{settings.keys.name or name} from {origin}, engine: {settings.engine}"
-        half = (_DESCRIPTION_LETTERS - len("...")) // 2
-        return text if len(text) <= _DESCRIPTION_LETTERS else f"{text[:half]}...{text[-half:]}"
+        return f"{settings.keys.name or name} from {origin}, engine: {settings.engine}"
 
 
-def find_model(
+def describe_models(models: Lineup[PinnedModel]) -> str:
+    """For `cdk diff`."""
+    text = "; ".join(model.description for model in models)
+    half = (_DESCRIPTION_LETTERS - len("...")) // 2
+    return text if len(text) <= _DESCRIPTION_LETTERS else f"{text[:half]}...{text[-half:]}"
+
+
+def find_models(
     scope: Construct, path: str, settings: FileOrKeys | None, source: str | Path | None
-) -> PinnedModel:
+) -> tuple[Document, Lineup[PinnedModel]]:
     if not (settings or source):
         raise TorchCdkError(
             f'{path}: give settings=FILE, or a repository as source="hf://OWNER/NAME@COMMIT".'
@@ -59,21 +66,22 @@ def find_model(
     keys = json.dumps(dict(settings), default=str) if isinstance(settings, Mapping) else settings
     _refuse_token(path, "source", str(source))
     _refuse_token(path, "settings", str(keys))
-    followed: str | None = None
 
     def from_context(named: str) -> str:
-        nonlocal followed
         if _DUMMY in named:
             return _LOOKUP
         if not is_followed(named):
             return named
-        followed = named
         if address := scope.node.try_get_context(context_key(named)):
             return str(address)
         return pin(named) if Stack.of(scope).bundling_required else named
 
-    loaded = load_settings(settings, source=source, pin=from_context)
-    return PinnedModel(loaded, followed)
+    def pinned(model: Settings) -> PinnedModel:
+        named = str(source or model.keys.source)
+        return PinnedModel(model, named if is_followed(named) and _DUMMY not in named else None)
+
+    loaded = load_function_settings(settings, source=source, pin=from_context)
+    return loaded.document, loaded.models.map(pinned)
 
 
 def _refuse_token(path: str, name: str, text: str) -> None:

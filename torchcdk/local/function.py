@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from torchcdk.bundling.options import Bundling
-from torchcdk.bundling.results import Package
+from torchcdk.bundling.results import FunctionPackage
 from torchcdk.bundling.toolchain.routes import host_runs_functions
 from torchcdk.local.container import ContainerFunction
 from torchcdk.sandbox import Sandbox
@@ -27,7 +27,7 @@ def start_zips(
 
 
 def start_package(
-    package: Package, env: Mapping[str, str] | None = None, bundling: Bundling = "auto"
+    package: FunctionPackage, env: Mapping[str, str] | None = None, bundling: Bundling = "auto"
 ) -> LocalFunction:
     """It has Lambda's default memory size, or more if the model needs that."""
     megabytes = max(TARGET.core_mb, 2 * (package.checked.peak_bytes or 0) >> 20)

@@ -20,6 +20,7 @@ _FILE_NAME = re.compile(
     re.IGNORECASE,
 )
 _REQUEST_START = re.compile(r'\s*\{\s*["}]')
+_ROW_KEYS = ("data", "inputs", "body", "instances")
 _TEXT_SUFFIXES = (".json", ".jsonl", ".txt")
 _WANTED = {
     "text": "takes text. Give a text file that is saved as UTF-8, or the text itself.",
@@ -53,6 +54,32 @@ class PlainText(bytes):
     def as_chat(self) -> bytes:
         [text] = json.loads(self).values()
         return json.dumps({"messages": [{"role": "user", "content": text}]}).encode()
+
+
+def for_model(request: bytes, name: str, *, is_table: bool) -> bytes:
+    """The request, with the field that picks one of a function's listed models."""
+    text = request.lstrip()
+    if is_table and not _has_rows(text):  # a column may be named `model` too
+        text = b'{"data": %b}' % text
+    elif not text.startswith(b"{"):
+        return request
+    rest = text[1:].lstrip()
+    named = b'{"model": %b%b%b' % (json.dumps(name).encode(), b", " * (rest[:1] != b"}"), rest)
+    copy = type(request)(named)
+    if isinstance(request, Lines) and isinstance(copy, Lines):
+        copy.faults = request.faults
+    return copy
+
+
+def _has_rows(request: bytes) -> bool:
+    try:
+        given = json.loads(request)
+    except (ValueError, RecursionError):
+        return True  # and the function says what is wrong with it
+    return isinstance(given, dict) and (
+        bool({"csv", "action"} & given.keys())
+        or any(isinstance(given.get(key), list | dict) for key in _ROW_KEYS)
+    )
 
 
 def first_input(spec: Spec) -> tuple[str, Kind]:

@@ -5,10 +5,11 @@ import errno
 import re
 import socketserver
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from http.server import BaseHTTPRequestHandler
 from io import BufferedReader
 from itertools import chain
+from types import MappingProxyType
 from typing import Any
 
 import h11
@@ -44,8 +45,8 @@ class LocalServer(socketserver.ThreadingTCPServer):
     # On Windows this option would let two servers share a port.
     allow_reuse_address = sys.platform != "win32"
     answer: Callable[[bytes], Response]
-    page: Response | None = None
-    """What a browser gets at the root."""
+    pages: Mapping[str, Response] = MappingProxyType({})
+    """What a browser gets, by its path."""
 
     def __init__(self, port: int) -> None:
         try:
@@ -96,8 +97,8 @@ class _Connection(BaseHTTPRequestHandler):
         if self.command not in ("GET", "HEAD") and not self._is_local():
             self._send(_FOREIGN_HOST)
             return
-        if self.server.page and self._wants_page():
-            self._send(self.server.page)
+        if page := self._page():
+            self._send(page)
             return
         event = url_event(self.command, self.path, self.headers.items(), body)
         self._send(self.server.answer(event) if len(event) < REQUEST_BYTES else _TOO_LARGE)
@@ -106,9 +107,10 @@ class _Connection(BaseHTTPRequestHandler):
         """Under any other host name, the request has come through a tunnel or a rebound domain."""
         return all(_LOCAL_HOST.fullmatch(host.strip()) for host in self.headers.get_all("Host", []))
 
-    def _wants_page(self) -> bool:
-        is_root = self.command == "GET" and self.path.partition("?")[0] == "/"
-        return self._is_local() and is_root and "text/html" in self.headers.get("Accept", "")
+    def _page(self) -> Response | None:
+        is_browser = self.command == "GET" and "text/html" in self.headers.get("Accept", "")
+        page = self.server.pages.get(self.path.partition("?")[0])
+        return page if is_browser and self._is_local() else None
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _forward
 

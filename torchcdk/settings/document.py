@@ -1,5 +1,6 @@
 """A YAML file as plain data that remembers the line of every key."""
 
+import copy
 import difflib
 import io
 import json
@@ -79,6 +80,7 @@ class Document:
         self.mapping = None if mapping is None else _plain(mapping)
         self._lines: dict[Place, int] = {}
         self._written_as: dict[Place, Place] = {}
+        self._within: Place = ()
         self._yaml = YAML(typ="safe", pure=True)
         text = _settings_text(path) if mapping is None else _as_yaml(self.mapping)
         root = self._compose(text)
@@ -90,6 +92,12 @@ class Document:
         self._lines[()] = root.start_mark.line + 1
         with self.reporting():
             self.data: dict[str, Any] = self._value(root, ())
+
+    def part(self, place: Place) -> "Document":
+        """The keys at this place, as settings of their own. Mistakes name the whole place."""
+        part = copy.copy(self)
+        part.data, part._within, part._written_as = self._mapping(place) or {}, place, {}
+        return part
 
     def move(self, old: Place, new: Place) -> None:
         """Gives a value another key. Mistakes in it are still reported where it was written."""
@@ -121,7 +129,7 @@ class Document:
         """A line for each mistake, in the file's order."""
         lines = []
         for mistake in mistakes:
-            place = self._original(mistake.place)
+            place = self._within + self._original(mistake.place)
             written = next(place[:n] for n in range(len(place), -1, -1) if place[:n] in self._lines)
             key = f"{spell(place)}: " if place else ""
             lines.append((self._lines[written], f"{key}{mistake}"))

@@ -167,6 +167,9 @@ Returns = Annotated[
 class CommonKeys(Keys):
     """The settings of a torchcdk function. Paths are relative to this file."""
 
+    models: dict[str, Text | dict[str, Any]] | None = None
+    """Several models by name, each with its settings or their file. Only `engine` and `metrics`
+    may stand beside it."""
     source: Text | None = None
     """The model: TorchScript, `.pt2`, `.onnx` or weights with `model_file`. Or a Hugging Face
     repository, a model server's archive or an MXNet checkpoint, which fills in other keys too."""

@@ -58,6 +58,7 @@ _EXPECTED = {
     "string_too_short": "text that is not empty",
     "list_type": "a list",
     "model_type": "keys with values",
+    "dict_type": "keys with values",
     "too_short": "a list of at least {min_length}",
     "too_long": "a list of at most {max_length}",
     "greater_than_equal": "at least {ge}",

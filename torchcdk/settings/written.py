@@ -72,13 +72,26 @@ def load_settings(
         pin: Gives the address that a source stands for now, or else that source.
         in_layer: Whether `model` must lie under /opt, as it does in all that torchcdk packages.
     """
-    document = (
-        Document(Path.cwd() / "settings", given)
-        if isinstance(given, Mapping)
-        else Document(Path(given))
-    )
+    return read_settings(open_document(given), source, pin, in_layer=in_layer)
+
+
+def open_document(given: FileOrKeys) -> Document:
+    if isinstance(given, Mapping):
+        return Document(Path.cwd() / "settings", given)
+    return Document(Path(given))
+
+
+def read_settings(
+    document: Document,
+    source: Path | str | None,
+    pin: Callable[[str], str],
+    *,
+    in_layer: bool = True,
+) -> Settings:
     folder = document.path.absolute().parent
     with document.reporting():
+        if "models" in document.data:
+            raise Mistake(("models",), "The settings of one model are needed here, not a list.")
         modernize(document)
         keys = validate(document.data)
         if keys.source and keys.export:

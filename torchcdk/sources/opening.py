@@ -7,9 +7,10 @@ from typing import Any
 
 from torchcdk.cache import keys
 from torchcdk.cache.store import cached
+from torchcdk.lineup import Lineup
 from torchcdk.model_files.formats import ModelFormat
 from torchcdk.progress import note
-from torchcdk.settings import Settings, Spec, complete, load_settings
+from torchcdk.settings import Settings, Spec, complete, load_function_settings, load_settings
 from torchcdk.settings.document import Mistake
 from torchcdk.settings.naming import source_format
 from torchcdk.settings.source import Source
@@ -26,6 +27,11 @@ from torchcdk.tasks import HANDLERS
 def load_spec(given: FileOrKeys, *, source: Path | str | None = None) -> Spec:
     """A followed source is taken at its recorded address."""
     return resolve(load_settings(given, source=source, pin=pin))
+
+
+def load_specs(given: FileOrKeys, *, source: Path | str | None = None) -> Lineup[Spec]:
+    """The same for a function's settings, which may list `models`."""
+    return load_function_settings(given, source=source, pin=pin).models.map(resolve)
 
 
 def resolve(settings: Settings) -> Spec:

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from torchcdk.bundling import build_package
+from torchcdk.bundling import build_models
 from torchcdk.bundling.options import BuilderOptions, BuildOptions, Bundling, Packaging
 from torchcdk.local import LocalFunction, start_package
 from torchcdk.local.replies import failed_items
-from torchcdk.local.requests import Lines, first_input, request_for
+from torchcdk.local.requests import Lines, first_input, for_model, request_for
 from torchcdk.runtime_api import Answer, Payload
 from torchcdk.settings import Spec
-from torchcdk.sources.opening import load_spec
+from torchcdk.sources.opening import load_specs
 
 
 def local_function(
@@ -34,14 +34,22 @@ def local_function(
         handler_dir=Path(handler_dir).resolve() if handler_dir else None,
         s3_client=s3_client,
     )
-    built = build_package(load_spec(settings or {}, source=source), options)
+    built = build_models(load_specs(settings or {}, source=source), options)
     return start_package(built, env=dict(env or {}), bundling=bundling)
 
 
 def example_requests(settings: str | Path | Mapping[str, Any] | Spec) -> list[tuple[str, bytes]]:
     """Each of the settings' `examples`: its file's name, and the request that it makes."""
-    spec = settings if isinstance(settings, Spec) else load_spec(settings)
-    return [(file.name, request_for(file, *first_input(spec))) for file in spec.examples]
+    if isinstance(settings, Spec):
+        return [(one.name, request_for(one, *first_input(settings))) for one in settings.examples]
+    specs = load_specs(settings)
+    if not specs.names:
+        return example_requests(specs.models[0])
+    return [
+        (f"{model}: {name}", for_model(request, model, is_table=spec.is_table))
+        for model, spec in specs.named().items()
+        for name, request in example_requests(spec)
+    ]
 
 
 def errors_of(request: Payload, answer: Answer) -> list[str]:

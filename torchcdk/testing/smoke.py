@@ -11,10 +11,11 @@ from PIL import Image
 from pydantic import Field
 
 from torchcdk.bundling.options import Bundling
-from torchcdk.bundling.results import Package
+from torchcdk.bundling.results import FunctionPackage, Package
 from torchcdk.errors import TorchCdkError
 from torchcdk.local import start_package
-from torchcdk.spec import Frozen, Spec
+from torchcdk.local.requests import for_model
+from torchcdk.spec import Frozen
 from torchcdk.testing.function import errors_of, example_requests
 
 _TIMEOUT_SECONDS = 900
@@ -34,14 +35,13 @@ class Record(Frozen):
     cases: tuple[Exchange, ...] = Field(min_length=1)
 
 
-def record_replies(spec: Spec, package: Package, bundling: Bundling) -> Record:
-    """Asks the examples, or else the request that the build started the function with."""
-    requests = example_requests(spec)
-    if not requests and package.found.probe:
-        requests = [("a generated request", package.found.probe.encode())]
-    if not requests:
-        raise TorchCdkError(f"{spec.path} has nothing to ask the function. Add `examples` to it.")
-
+def record_replies(package: FunctionPackage, bundling: Bundling) -> Record:
+    """Asks each model its examples, or else the request that the build started it with."""
+    requests = [
+        (f"{model}: {name}", for_model(request, model, is_table=alone.spec.is_table))
+        for model, alone in package.models.named().items()
+        for name, request in _requests(alone)
+    ] or _requests(package.models.models[0])
     cases = []
     with start_package(package, bundling=bundling) as function:
         for name, request in requests:
@@ -49,7 +49,17 @@ def record_replies(spec: Spec, package: Package, bundling: Bundling) -> Record:
             if errors := errors_of(request, answer):
                 raise TorchCdkError(f"The function refuses {name}: {errors[0]}")
             cases.append(Exchange(name=name, request=request.decode(), reply=answer.json()))
-    return Record(tolerance=spec.model_tolerance, cases=tuple(cases))
+    tolerance = max(alone.spec.model_tolerance for alone in package.models)
+    return Record(tolerance=tolerance, cases=tuple(cases))
+
+
+def _requests(package: Package) -> list[tuple[str, bytes]]:
+    spec, probe = package.spec, package.found.probe
+    if requests := example_requests(spec):
+        return requests
+    if not probe:
+        raise TorchCdkError(f"{spec.path} has nothing to ask the function. Add `examples` to it.")
+    return [("a generated request", probe.encode())]
 
 
 def differences(expected: Any, got: Any, tolerance: float, place: str = "reply") -> Iterator[str]:

@@ -8,6 +8,8 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
+from torchcdk.bundling.results import FunctionPackage
+from torchcdk.local.chat import prefers_chat
 from torchcdk.local.url_event import Response
 from torchcdk.spec import Spec
 from torchcdk.tasks import TASKS
@@ -15,7 +17,19 @@ from torchcdk.tasks import TASKS
 _KINDS = {"image": "photo", "text": "text", "audio": "recording", "base64": "file", "list": "json"}
 
 
-def page(spec: Spec, *, needs_key: bool, chats: bool = False) -> Response:
+def pages(package: FunctionPackage, *, needs_key: bool) -> dict[str, Response]:
+    """By their paths. Each listed model has one, and the root shows the first."""
+    links = {name: f"/endpoints/{name}/" for name in package.models.names}
+    found = {
+        path: page(alone.spec, needs_key=needs_key, chats=prefers_chat(alone), links=links)
+        for path, alone in zip(links.values() or ["/"], package.models, strict=True)
+    }
+    return {"/": next(iter(found.values())), **found}
+
+
+def page(
+    spec: Spec, *, needs_key: bool, chats: bool = False, links: Mapping[str, str] | None = None
+) -> Response:
     """One document, whose policy lets it load nothing and call only its own address."""
     html, style, script = (
         Path(__file__).with_name(f"page.{kind}").read_text("utf-8")
@@ -36,6 +50,8 @@ def page(spec: Spec, *, needs_key: bool, chats: bool = False) -> Response:
         "streams": TASKS[spec.task].streams,
         "generates": spec.generates,
         "chats": chats,
+        "links": list((links or {}).items()),
+        "path": (links or {}).get(spec.name or "", "/"),
     }
     data = json.dumps(model).replace("<", "\\u003c")
     policy = (

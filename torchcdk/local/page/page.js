@@ -79,7 +79,7 @@ const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
 function curlFor(request) {
   const files = model.fields.filter(isFile);
-  const start = `curl ${location.origin}/` + (key ? ' -H "Authorization: Bearer $KEY"' : "");
+  const start = `curl ${location.origin}${model.path}` + (key ? ' -H "Authorization: Bearer $KEY"' : "");
   const isUsual = (field) => isFile(field) || request[field.name] === field.value;
   if (files.length === 1 && model.fields.every(isUsual)) {
     return `${start} --data-binary ${quoted(`@${files[0].control.files[0].name}`)}`;
@@ -197,7 +197,7 @@ async function post(request, onText) {
   if (model.streams) headers.Accept = "text/event-stream, application/json;q=0.9";
   if (key) headers.Authorization = `Bearer ${key.control.value}`;
   const start = performance.now();
-  const response = await fetch("/", { method: "POST", headers, body: JSON.stringify(request) }).catch(
+  const response = await fetch(model.path, { method: "POST", headers, body: JSON.stringify(request) }).catch(
     () => Promise.reject(new Error("The server does not answer. Is `torchcdk serve` still running?")),
   );
   const first = Math.round(performance.now() - start);
@@ -247,6 +247,12 @@ async function run() {
 document.title = `${model.name} · torchcdk`;
 document.querySelector("h1").textContent = model.name;
 byId("task").textContent = `${model.task.replace("_", " ")}, running on this machine`;
+for (const [name, path] of model.links) {
+  const link = Object.assign(document.createElement("a"), { textContent: name, href: path });
+  if (path === model.path) link.ariaCurrent = "page";
+  byId("models").append(link);
+}
+byId("models").hidden = !model.links.length;
 model.fields.forEach(addField);
 const key = model.needsKey ? addField({ name: "Bearer key", kind: "key" }) : null;
 

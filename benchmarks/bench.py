@@ -12,10 +12,10 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from benchmarks.race import Contender, lambda_cpu
-from torchcdk.bundling import build_package
+from torchcdk.bundling import build_models
 from torchcdk.bundling.options import BuilderOptions, BuildOptions
-from torchcdk.bundling.results import Artifact, FunctionCode, Package
-from torchcdk.sources.opening import load_spec
+from torchcdk.bundling.results import Artifact, FunctionCode, FunctionPackage
+from torchcdk.sources.opening import load_spec, load_specs
 
 ROOT = Path(__file__).resolve().parent.parent
 LABELS = ROOT / "model_build" / "resnet18" / "labels.txt"
@@ -95,10 +95,10 @@ def on_onnxruntime(quantize: str) -> str:
     return f"onnxruntime {quantize}".replace("none", "float")
 
 
-def package_of(settings: Path, handler: Path | None = None) -> Package:
+def package_of(settings: Path, handler: Path | None = None) -> FunctionPackage:
     builder = BuilderOptions(bundling="local")
     options = BuildOptions(builder=builder, handler_dir=handler, any_size=True)
-    return build_package(load_spec(settings), options)
+    return build_models(load_specs(settings), options)
 
 
 def rival(

@@ -12,7 +12,7 @@ from aws_cdk.assertions import Template
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from tests.support.workshop import ROOT
-from torchcdk.settings import load_settings
+from torchcdk.settings import load_function_settings
 from torchcdk.sources.opening import opens_at_once, resolve
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -37,10 +37,11 @@ def test_a_settings_example_loads(example, tmp_path):
     (tmp_path / "model.py").touch()
     (tmp_path / "export.py").touch()
     (tmp_path / "settings.yaml").write_text(example)
-    settings = load_settings(tmp_path / "settings.yaml")
-    assert settings.written
-    if opens_at_once(settings):
-        assert resolve(settings).outputs
+    (tmp_path / "churn").symlink_to(ROOT / "model_build/churn")
+    for settings in load_function_settings(tmp_path / "settings.yaml").models:
+        assert settings.written
+        if opens_at_once(settings):
+            assert resolve(settings).outputs
 
 
 class Snapshot:

@@ -185,11 +185,11 @@ Spec read_plan(const Linked& linked) {
 }
 
 Models read_models(Linked linked, StoreFactory store) {
-  struct Shared {
+  struct PlanAndParts {
     Linked linked;
     JsonDocument document;
   };
-  const auto shared = std::make_shared<const Shared>(std::move(linked), plan_document());
+  const auto shared = std::make_shared<const PlanAndParts>(std::move(linked), plan_document());
   const auto models = planned_models(shared->document);
   std::vector<std::string> names;
   names.reserve(models.size());

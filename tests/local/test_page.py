@@ -13,6 +13,7 @@ import soundfile
 from playwright.sync_api import expect
 from torch import nn
 
+from tests.several import listed
 from tests.support.skips import need
 from tests.support.speech import RATE, sound, wav
 from tests.tasks.photos import photo
@@ -211,3 +212,19 @@ def test_a_recording_is_chosen_or_spoken(open_page, whisper, whisper_folder, tmp
     expect(page.locator("#curl")).to_contain_text("@recording.wav")
     # What the microphone caught depends on timing, and the model may find no word in it.
     expect(page.locator(".written")).to_have_text(original.text(spoken) or "No words were heard.")
+
+
+def test_each_listed_model_has_its_page(open_page, workshop, tmp_path):
+    page = open_page(listed.build(listed.four_models(workshop), s3_client=True))
+    expect(page.get_by_role("link")).to_have_text(["embed", "rerank", "rows", "cars"])
+    page.get_by_label("data").fill(listed.TEXT)
+    page.get_by_role("button").click()
+    assert curl_agrees(page, tmp_path)
+    assert json.loads(page.locator("#reply").text_content()) == {"embedding": listed.embedding()}
+
+    page.get_by_role("link", name="rows").click()
+    expect(page.locator("h1")).to_have_text("rows")
+    page.get_by_label("data").fill("[[1, 2, 3]]")
+    page.get_by_role("button").click()
+    assert curl_agrees(page, tmp_path)
+    assert json.loads(page.locator("#reply").text_content()) == listed.output([1, 2, 3])

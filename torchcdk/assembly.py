@@ -13,6 +13,8 @@ class Assembly:
     subfolder: str = ""
     """Where transformers' own files lie."""
     takes_images: bool = False
+    has_halves: bool = False
+    """Whether it is a model for images and one for texts."""
     generates: bool = False
     """Whether the model writes token by token. It then has no `outputs`."""
     auto_class: str

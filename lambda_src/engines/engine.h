@@ -65,6 +65,9 @@ class Engine {
   [[nodiscard]] virtual std::string_view name() const = 0;
   [[nodiscard]] virtual std::string version() const = 0;
 
+  /// Loads whatever was left until a request needs it.
+  virtual void warm() {}
+
   virtual ModelOutputs forward(const Tensors& inputs) = 0;
 
   /// Null unless the layer holds a model that writes token by token, which has no `forward`.

@@ -75,7 +75,7 @@ struct Manifest {
   std::filesystem::path model;
   std::string name;
   std::string sha256;
-  std::string format = "torchscript";  ///< or "aotinductor", "onnx" or "generator"
+  std::string format = "torchscript";  ///< or "aotinductor", "onnx", "generator" or "halves"
   std::string quantize;                ///< empty in a layer that does not say
   bool rows_independent = false;
   std::vector<TensorInfo> inputs;

@@ -38,14 +38,16 @@ Handler& Models::open(std::string_view name, Context& context) {
 }
 
 void Models::open_all() {
-  for (const ListedModel& model : listed_) {
+  const auto warm = [this](std::string_view name) {
     try {
       Context context;
-      open(model.name, context);
+      open(name, context).engine().warm();
     } catch (const Error& error) {
       log_object(error.to_json(), LogLevel::error);
     }
-  }
+  };
+  if (only_ != nullptr) warm("");
+  for (const ListedModel& model : listed_) warm(model.name);
 }
 
 Error Models::none_named(std::string_view name, std::string_view how) const {

@@ -3,14 +3,24 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "core/context.h"
+#include "core/tensor.h"
 
 namespace torchcdk {
 
 /// Learns from each forward pass how much work the next may hold. Work is counted in input values.
 class Pace {
  public:
+  /// A token costs far more than a pixel, so a model that takes either has a pace for each.
+  void turn_to(DType input) {
+    if ((input == DType::i64) == counts_tokens_) return;
+    counts_tokens_ = !counts_tokens_;
+    std::swap(by_time_, other_by_time_);
+    std::swap(by_memory_, other_by_memory_);
+  }
+
   /// A lone row runs whatever its size. Nothing is known at first, so that row runs alone.
   [[nodiscard]] std::size_t affordable() const { return std::min(by_time_, by_memory_); }
 
@@ -33,6 +43,9 @@ class Pace {
 
   std::size_t by_time_ = 0;
   std::size_t by_memory_ = SIZE_MAX;
+  bool counts_tokens_ = false;
+  std::size_t other_by_time_ = 0;
+  std::size_t other_by_memory_ = SIZE_MAX;
 };
 
 }  // namespace torchcdk

@@ -23,6 +23,10 @@ bool is_cut_by_deadline(const Reply& reply) {
   return reason != nullptr && *reason == "timeout";
 }
 
+void turn_to(Pace& pace, const Tensors& inputs) {
+  if (!inputs.empty()) pace.turn_to(inputs.front().type());
+}
+
 }  // namespace
 
 Passes::Passes(Handler& handler, Context& context) : handler_(&handler), context_(&context) {
@@ -66,6 +70,7 @@ ModelOutputs Passes::run(const Tensors& inputs) {
     auto outputs = timed(context_->inference, [&] { return handler_->infer(inputs); });
     last_pass_ = context_->inference - before;
     last_work_ = work;
+    turn_to(handler_->pace(), inputs);
     handler_->pace().note(work, last_pass_);
     return outputs;
   } catch (...) {
@@ -92,6 +97,7 @@ Reply Passes::generate(const PreparedRequest& request) {
 }
 
 std::span<const Row> Passes::run_some(const Stacker& stacker, std::span<const Row> group) {
+  turn_to(handler_->pace(), *group.front().inputs);
   while (true) {
     const std::size_t most = std::min(group.size(), most_rows_in_pass);
     std::size_t count = 1;

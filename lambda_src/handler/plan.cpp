@@ -59,7 +59,7 @@ Input planned_input(const Setting& given, const std::string& model, const Linked
   if (const auto cast = given.given("cast")) input.cast = planned_type(*cast);
   if (const auto divide = given.given("divide")) input.divide = divide->real();
   std::size_t tokens = 0;
-  if (input.encoding == Encoding::text) {
+  if (input.encoding == Encoding::text || member(given.json(), "most_tokens")) {
     input.most_tokens = given["most_tokens"].integer(1);
     tokens = token_limit(model, input.most_tokens);
   }

@@ -49,7 +49,9 @@ struct Spec {
   std::vector<std::string> other_models;  ///< the function's, which a request must not name
 
   [[nodiscard]] bool reads_text() const {
-    return std::ranges::count(inputs, Encoding::text, &Input::encoding) > 0;
+    return std::ranges::any_of(inputs, [](const Input& input) {
+      return input.encoding == Encoding::text || input.most_tokens > 0;
+    });
   }
 };
 

@@ -43,7 +43,7 @@ struct Input {
   /// The height and width that an image is padded to with zeros, last of all.
   Shape pad;
   std::string prompt;           ///< put before a text
-  std::size_t most_tokens = 0;  ///< of a text, for a task that tokenizes it itself
+  std::size_t most_tokens = 0;  ///< of a text, also one in an image's place, that a task reads
 };
 
 }  // namespace torchcdk

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "inputs/request_fields.h"
 #include "outputs/presets.h"
 #include "tasks/photos.h"
 
@@ -25,6 +26,11 @@ Tensor channel_means(const Tensor& map) {
 
 TaskFunction image_embedder_task() {
   return [](const TaskService& service, const Request& request) {
+    if (RequestFields(request).has("text") && !photos::is_in(service, request)) {
+      throw bad_field("text",
+                      "The function embeds only images. For texts too, a model such as CLIP needs "
+                      "`handler: multimodal_embedder`.");
+    }
     const auto finish = [service](std::span<const ModelOutputs> rows) {
       const Output& field = service.outputs.front();
       Tensor states = photos::output(service, rows.front(), "states");

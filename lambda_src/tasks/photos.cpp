@@ -1,11 +1,20 @@
 #include "tasks/photos.h"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "inputs/read.h"
 #include "outputs/fields.h"
 
 namespace torchcdk::photos {
+
+bool is_in(const TaskService& service, const Request& request) {
+  const RequestFields fields(request);
+  const auto names = std::to_array<std::string_view>(
+      {service.inputs.front().name, "data", "body", "inputs", "b64"});
+  return std::ranges::any_of(names, [&](std::string_view name) { return fields.has(name); });
+}
 
 Photo read(const TaskService& service, const Request& request) {
   Input input = service.inputs.front();

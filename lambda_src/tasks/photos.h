@@ -15,6 +15,9 @@ struct Photo {
   Placement placement;
 };
 
+/// Whether the request has a field that `read` would take.
+bool is_in(const TaskService& service, const Request& request);
+
 /// The photo of the one input, however it was sent.
 Photo read(const TaskService& service, const Request& request);
 

@@ -107,7 +107,6 @@ BLIND = (
 )
 OWN_WORDS = {
     "text_reranker": 'rerank|cohere_|"ranks"',
-    "text_embedder": "v1/embeddings|openai_",
     "token_classifier": '"entities"',
     "question_answerer": '"answer"',
     "object_detector": '"detections"',

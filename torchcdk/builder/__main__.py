@@ -50,6 +50,10 @@ def carry_out(job: Job, out: Path) -> Report:
             from torchcdk.builder.study.generation import build_generator_layer
 
             report: Report = build_generator_layer(job, Path(folder), out)
+        elif isinstance(job, LayerJob) and job.spec.assembly and job.spec.assembly.has_halves:
+            from torchcdk.builder.study.repository.halves import build_halves_layer
+
+            report = build_halves_layer(job, Path(folder), out)
         elif isinstance(job, LayerJob) and job.spec.assembly:
             from torchcdk.builder.study.repository import build_repository_layer
 

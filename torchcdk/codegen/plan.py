@@ -91,6 +91,8 @@ def _input(given: Input, spec: Spec) -> dict[str, object]:
     fields["pad"] = given.pad or ()
     if given.encoding == "text":
         fields |= {"most_tokens": spec.most_tokens, "decoder": {"tokenizer": TOKENIZER}}
+    if TASKS[spec.task].text_field:
+        fields["most_tokens"] = spec.most_tokens
     if given.encoding == "audio":
         fields["decoder"] = {"sample_rate": given.sample_rate}
     if given.encoding == "image":

@@ -11,9 +11,10 @@ from pydantic_core import from_json
 
 from torchcdk.errors import SettingsError, TorchCdkError
 from torchcdk.spec import Encoding, Spec
+from torchcdk.tasks import TASKS
 from torchcdk.text_files import decode, read_bytes
 
-Kind = Encoding | Literal["table"]
+Kind = Encoding | Literal["table", "image or text"]
 
 _FILE_NAME = re.compile(
     r"\S*\.(jsonl?|txt|csv|npy|jpe?g|png|webp|gif|bmp|bin|wav|flac|mp3|og[ga]|opus|m4a|webm)",
@@ -83,6 +84,8 @@ def _has_rows(request: bytes) -> bool:
 
 
 def first_input(spec: Spec) -> tuple[str, Kind]:
+    if field := TASKS[spec.task].text_field:
+        return field, "image or text"
     return spec.inputs[0].name, "table" if spec.is_table else spec.inputs[0].encoding
 
 
@@ -94,6 +97,7 @@ def request_for(argument: str | Path, field: str = "data", encoding: Kind | None
     # Unlike Path.exists, this takes a sentence that is too long for a file's name.
     if isinstance(argument, Path) or os.path.exists(argument):  # noqa: PTH110
         return request_from_file(read_bytes(Path(argument)), Path(argument), field, encoding)
+    encoding = "text" if encoding == "image or text" else encoding
     text = os.fsencode(argument).decode(errors="replace")
     if _REQUEST_START.match(text):
         return text.encode()
@@ -128,8 +132,9 @@ def request_from_file(data: bytes, path: Path, field: str, encoding: Kind | None
             raise TorchCdkError(
                 f'{path} is not UTF-8 text, but "{field}" {_WANTED[encoding]}'
             ) from None
-        return _with_base64(field, data)
+        return _with_base64("data" if encoding == "image or text" else field, data)
 
+    encoding = "text" if encoding == "image or text" else encoding
     if suffix == ".jsonl":
         return _batch_of_lines(text, allows_nan=encoding == "table")
     if encoding == "table":

@@ -74,13 +74,7 @@ def take_text(
     transformer = _transformer_config(repository)
     files = [*repository.present(folder, "config.json"), *repository.weights(folder)]
     if not written.get("tokenizer"):
-        if not repository.present(folder, *_VOCABULARIES):
-            # transformers would make one that knows only its special tokens, and say nothing.
-            raise repository.refusal(
-                "has no tokenizer. Save it there with `tokenizer.save_pretrained`, or name its "
-                "tokenizer.json as `tokenizer`."
-            )
-        files += library_files(repository)
+        files += tokenizer_files(repository, ", or name its tokenizer.json as `tokenizer`")
     taken = Taken(
         assembly=Assembly(
             files=tuple(files),
@@ -109,6 +103,15 @@ def take_prompts(repository: Repository, written: Mapping[str, Any], taken: Take
     elif any(prompts.values()) and "prompt" not in written:
         taken.lines.append("It has no default prompt. A request's `prompt_name` picks one.")
     taken.keys["prompts"] = prompts
+
+
+def tokenizer_files(repository: Repository, other_way: str = "") -> list[str]:
+    if not repository.present(repository.subfolder, *_VOCABULARIES):
+        # transformers would make one that knows only its special tokens, and say nothing.
+        raise repository.refusal(
+            f"has no tokenizer. Save it there with `tokenizer.save_pretrained`{other_way}."
+        )
+    return library_files(repository)
 
 
 def library_files(repository: Repository) -> list[str]:

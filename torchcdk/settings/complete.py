@@ -68,7 +68,7 @@ def _fields(settings: Settings, source: Source) -> tuple[SettingsKeys, dict[str,
         outputs = (table_output(outputs, keys),)
         task_keys = {"keep": kept_columns(task_keys["keep"], outputs[0])}
     reads_text = any(one.encoding == "text" for one in inputs)
-    if handler.generation and reads_text and not source.assembly:
+    if (handler.text_field or (handler.generation and reads_text)) and not source.assembly:
         raise Mistake(
             ("handler",),
             f"`{keys.handler}` needs a Hugging Face repository as `source`, or the folder that "

@@ -74,7 +74,10 @@ def _idle_at_the_top(
     if "text" in encodings and "prompt" not in uses:
         for key in ("prompt", "prompts"):
             yield key, "the reply points into the text as it was sent"
-    if "text" not in encodings:
+    if task.text_field:
+        for key in ("prompt", "prompts"):
+            yield key, "the task takes no prompt. For labels, write `hypothesis_template`"
+    elif "text" not in encodings:
         for key in ("tokenizer", "max_length", "prompt", "prompts", "truncate", "truncation_side"):
             yield key, "no input has `type: text`"
     elif task.generation:

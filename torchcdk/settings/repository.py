@@ -21,6 +21,7 @@ from torchcdk.settings.document import Mistake
 from torchcdk.tasks import TASKS
 
 _MOST_LABELS_SHOWN = 10
+_FIRST_MODULES = ("Transformer", "CLIPModel")
 _OF_THE_ANSWER = (
     *("activation", "labels", "max_length", "pooling", "prompt", "prompts", "return"),
     *("tokenizer", "truncation_side", "unit_length"),
@@ -76,7 +77,7 @@ def _is_written(key: str, written: Mapping[str, Any]) -> bool:
 def _check_is_plain(repository: Repository) -> None:
     if any(not module.type.startswith("sentence_transformers.") for module in repository.modules):
         raise repository.refusal(OWN_CODE)
-    if repository.modules and (first := repository.modules[0].kind) != "Transformer":
+    if repository.modules and (first := repository.modules[0].kind) not in _FIRST_MODULES:
         raise repository.refusal(
             f"starts with a {first} module, and torchcdk takes only a Transformer there. Save the "
             "model in an `export` script."
@@ -132,7 +133,7 @@ def _summary(repository: Repository, taken: Taken, written: Mapping[str, Any]) -
         parts.append(
             f"labels: [{', '.join(taken.labels)}]" if few else f"{len(taken.labels)} labels"
         )
-    if not (written.get("tokenizer") or taken.assembly.takes_images):
+    if taken.assembly.has_halves or not (written.get("tokenizer") or taken.assembly.takes_images):
         parts.append("its tokenizer")
     return f"From {repository.shown}: {', '.join(parts) or 'the model'}."
 

@@ -251,6 +251,8 @@ if TYPE_CHECKING:
     SettingsKeys = CommonKeys
 else:
     _OWN_KEYS = dict.fromkeys(task.keys for task in TASKS.values() if task.keys is not Keys)
+    # One task's keys may extend another's, and a subclass must come before its base.
+    _BASES = sorted(_OWN_KEYS, key=lambda keys: -len(keys.__mro__))
     SettingsKeys = create_model(
-        "SettingsKeys", __base__=(*_OWN_KEYS, CommonKeys), __doc__=CommonKeys.__doc__
+        "SettingsKeys", __base__=(*_BASES, CommonKeys), __doc__=CommonKeys.__doc__
     )

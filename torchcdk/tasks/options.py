@@ -10,7 +10,7 @@ _CUTTING = ("truncate", "truncation", "truncation_direction")
 
 def request_options(spec: Spec) -> tuple[str, ...]:
     task = TASKS[spec.task]
-    if all(given.encoding != "text" for given in spec.inputs):
+    if not task.text_field and all(given.encoding != "text" for given in spec.inputs):
         return task.options
     # The embedder's own C++ still takes its one prompt by name; the three steps could not tell.
     is_fixed = bool(spec.assembly and spec.assembly.fixed_prompt and not task.cpp)

@@ -52,6 +52,8 @@ class Task:
     """The field that marks a reply for `draw`, in its drawing.py, to put on the photo."""
     page_fields: tuple[tuple[str, str], ...] = ()
     """The names and kinds of the controls on `serve`'s page, where the inputs do not show them."""
+    text_field: str | None = None
+    """The field in which a request may bring a text, in place of its image."""
     reads_rows: bool = False
     """Whether a request is a row of a table, which the inputs' `columns` describe."""
     reads_pairs: bool = False

@@ -16,6 +16,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "engines/halves.h"
 #include "engines/libtorch/allocator.h"
 #include "engines/libtorch/interop.h"
 #include "engines/libtorch/models.h"
@@ -184,6 +185,7 @@ class TorchEngine final : public Engine {
 }  // namespace
 
 std::unique_ptr<Engine> libtorch_engine(const Manifest& manifest, const EngineOptions& options) {
+  if (manifest.format == "halves") return halves_engine(manifest, options, libtorch_engine);
   if (manifest.format != "torchscript" && manifest.format != "aotinductor") {
     throw init_error("The layer holds a model of format \"" + manifest.format +
                      "\", which libtorch cannot run. Build both from the same settings.");

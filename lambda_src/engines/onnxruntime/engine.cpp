@@ -9,6 +9,7 @@
 #include "core/json.h"
 #include "core/log.h"
 #include "core/memory.h"
+#include "engines/halves.h"
 #include "engines/onnxruntime/generator.h"
 #include "engines/onnxruntime/graph.h"
 #include "engines/operator_costs.h"
@@ -113,8 +114,8 @@ class OnnxEngine final : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> onnxruntime_engine(const Manifest& manifest,
-                                           const EngineOptions& /*options*/) {
+std::unique_ptr<Engine> onnxruntime_engine(const Manifest& manifest, const EngineOptions& options) {
+  if (manifest.format == "halves") return halves_engine(manifest, options, onnxruntime_engine);
   if (manifest.format != "onnx" && manifest.format != "generator") {
     // With no layer at all, that is the fault to name.
     std::ignore = manifest.verified(manifest.model.filename());

@@ -8,6 +8,7 @@
 #include "core/json_text.h"
 #include "core/limits.h"
 #include "core/stoppable.h"
+#include "handler/known_options.h"
 #include "outputs/reply.h"
 
 namespace torchcdk::kserve {
@@ -215,7 +216,10 @@ Requests requests_of(const Spec& spec, Json body) {
   }
   if (is_matrix) first.name = "data";
   if (!spec.table && tensors.size() == 1 && spec.inputs.size() == 1) {
-    first.name = spec.inputs.front().name;
+    const Input& input = spec.inputs.front();
+    const bool is_text_in_its_place =
+        input.most_tokens > 0 && input.encoding != Encoding::text && is_option(spec, first.name);
+    if (!is_text_in_its_place) first.name = input.name;
   }
 
   Requests requests{.are_items = std::ranges::all_of(tensors, [&](const Given& given) {

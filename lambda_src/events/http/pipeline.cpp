@@ -19,14 +19,6 @@ std::optional<Json> parameters_of(const peer::Call& call) {
   return member(call.body, "parameters");
 }
 
-peer::Fields with_options(const peer::Call& call, std::initializer_list<std::string_view> options) {
-  auto parameters = peer::passed_on(call, options);
-  for (const auto name : options) {
-    if (const auto value = call.options().find(name)) parameters.push_back({name, *value});
-  }
-  return parameters;
-}
-
 std::string for_each_text(
     const peer::Call& call, bool always_a_list, const peer::Fields& parameters,
     const std::function<std::string(std::string_view, const Reply&)>& result) {
@@ -41,6 +33,19 @@ std::string for_each_text(
                    check_reply_size(out.size(), call.max_bytes);
                  });
   return always_a_list || inputs.is_array() ? '[' + out + ']' : out;
+}
+
+std::string zero_shot(const peer::Call& call) {
+  const std::initializer_list<std::string_view> options{
+      "candidate_labels", "labels", "hypothesis_template", "multi_label", "top_k"};
+  auto parameters = peer::passed_on(call, options);
+  for (const auto name : options) {
+    if (const auto value = call.options().find(name)) parameters.push_back({name, *value});
+  }
+  return for_each_text(call, /*always_a_list=*/false, parameters,
+                       [](auto /*input*/, const Reply& reply) {
+                         return tei::predictions(peer::value_of<Classes>(reply, "classes"));
+                       });
 }
 
 }  // namespace torchcdk::pipeline

@@ -20,12 +20,12 @@ void allow_only(const peer::Call& call, std::string_view name, std::string_view 
 /// pass over one.
 std::optional<Json> parameters_of(const peer::Call& call);
 
-/// As `peer::passed_on`, and with the task's `options`, which have the same names in this API.
-peer::Fields with_options(const peer::Call& call, std::initializer_list<std::string_view> options);
-
 /// One text gives one result, and a list of texts a list of results.
 std::string for_each_text(
     const peer::Call& call, bool always_a_list, const peer::Fields& parameters,
     const std::function<std::string(std::string_view text, const Reply&)>& result);
+
+/// Scores texts, or images in base64, against `candidate_labels`.
+std::string zero_shot(const peer::Call& call);
 
 }  // namespace torchcdk::pipeline

@@ -50,7 +50,7 @@ class Shipment:
 
 
 class Conversion(Frozen):
-    format: Literal["torchscript", "aotinductor", "onnx", "generator"]
+    format: Literal["torchscript", "aotinductor", "onnx", "generator", "halves"]
     line: str
     """For the report."""
     quantize: Precision = "none"

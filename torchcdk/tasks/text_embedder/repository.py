@@ -41,6 +41,10 @@ def take(repository: Repository, written: Mapping[str, Any]) -> Taken:
             "is a SetFit classifier, whose head is pickled Python. Save the whole model in an "
             "`export` script, or write `handler: text_embedder` for its embeddings alone."
         )
+    if repository.config.model_type == "siglip":
+        raise repository.refusal(
+            "is a whole SigLIP, whose texts must be padded. Write `handler: multimodal_embedder`."
+        )
     if len(repository.modules) < 2:
         return _take_bare(repository, written)
 

@@ -34,7 +34,9 @@ def build_repository_layer(job: LayerJob, tree: Path, out: Path) -> LayerReport:
             else:
                 model, learned = load_text_model(job.spec, job.model, out / TOKENIZER)
         spec = fitted(job.spec, learned)
-        report = _in_any_way(job.model_copy(update={"spec": spec}), model, Path(folder), tree, out)
+        report = build_in_any_way(
+            job.model_copy(update={"spec": spec}), model, Path(folder), tree, out
+        )
         doubts = model.doubts
         del model  # the library loads its own
         probes = Probes.model_validate_json((out / PROBES).read_bytes())
@@ -47,7 +49,7 @@ def build_repository_layer(job: LayerJob, tree: Path, out: Path) -> LayerReport:
     )
 
 
-def _in_any_way(
+def build_in_any_way(
     job: LayerJob, model: Pretrained, folder: Path, tree: Path, out: Path
 ) -> LayerReport:
     problems, refusal, most_tokens = [], None, 0

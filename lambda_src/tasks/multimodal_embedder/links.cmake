@@ -1,0 +1,1 @@
+target_link_libraries(torchcdk_multimodal_embedder PUBLIC torchcdk_image torchcdk_text)

@@ -33,7 +33,7 @@ class Column(Frozen):
     stddev: float = 1
     categories: tuple[Category, ...] = ()
     """None stands for a missing value."""
-    encode: Literal["one_hot", "index"] = "one_hot"
+    encode: Literal["one_hot", "index", "value"] = "one_hot"
     unknown: Literal["error", "ignore"] = "error"
     drop: Category = None
 

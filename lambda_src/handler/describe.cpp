@@ -35,13 +35,16 @@ std::string text_or_null(const std::string& text) {
   return text.empty() ? "null" : json_string(text);
 }
 
-std::string table_columns(const Spec& spec) {
-  if (!spec.table) return {};
-  std::string names;
-  for (const auto& name : std::span(spec.table->names()).first(spec.table->needed())) {
-    names += (names.empty() ? "" : ",") + json_string(name);
-  }
-  return R"(,"columns":[)" + names + "]";
+std::string table_names(const Handler& handler) {
+  const auto& table = handler.spec().table;
+  if (!table) return {};
+  const auto list = [](std::span<const std::string> names) {
+    return "[" + join(names, ",", [](const auto& name) { return json_string(name); }) + "]";
+  };
+  const bool has_labels =
+      handler.spec().outputs.front().form == Form::classes && !handler.labels().empty();
+  return R"(,"columns":)" + list(std::span(table->names()).first(table->needed())) +
+         (has_labels ? R"(,"labels":)" + list(handler.labels()) : "");
 }
 
 /// What the build's check must know of a hand-edited handler.
@@ -61,7 +64,7 @@ std::string describe(const Handler& handler) {
          json_string(handler.engine().version()) + R"(,"quantize":)" +
          text_or_null(manifest.quantize) + R"(,"inputs":)" +
          to_json(manifest.inputs.empty() ? declared_inputs(spec) : manifest.inputs) +
-         R"(,"outputs":)" + to_json(manifest.outputs) + table_columns(spec) + for_the_check(spec) +
+         R"(,"outputs":)" + to_json(manifest.outputs) + table_names(handler) + for_the_check(spec) +
          "}";
 }
 

@@ -92,13 +92,14 @@ def key(parser: ArgumentParser) -> None:
     """It has none."""
 
 
-@command("print a table's `input` from fitted scikit-learn preprocessing")
+@command("print a table's `input` from a fitted model, its preprocessing or its ONNX file")
 def columns(parser: ArgumentParser) -> None:
     add_path(
         parser,
         "file",
         metavar="FILE",
-        help="a ColumnTransformer or Pipeline, saved by joblib or pickle; loading it runs its code",
+        help="an ONNX file; or a model, ColumnTransformer or Pipeline that joblib or pickle saved, "
+        "whose code runs when it is loaded",
     )
 
 

@@ -32,8 +32,10 @@ def _column(column: Column) -> dict[str, Any]:
     gaps = {"fill": "NaN"} if column.passes_gaps else {}  # JSON has no such number
     if not column.categories:
         return scaling | {"fill": None if column.fill is None else float(column.fill)} | gaps
-    index = dict.fromkeys(column.categories, _NO_PLACE)
+    index: dict[Category, float] = dict.fromkeys(column.categories, _NO_PLACE)
     index |= {category: place for place, category in enumerate(column.encoded)}
+    if column.encode == "value":
+        index = {category: float(category or 0) for category in index}
     listed = {category: place for category, place in index.items() if category is not None}
     meanings = defaultdict(list)
     for category, place in listed.items():

@@ -17,12 +17,18 @@ def _without_separators(name: str) -> str:
     return "_".join(re.sub(_SEPARATORS, "", part) for part in parts)
 
 
+def _as_identifier(name: str) -> str:
+    """As skl2onnx names a column's input."""
+    return re.sub(r"[^\w+]|^(?=[0-9])", "_", name.strip().lower())
+
+
 def place_of(name: str, keys: Iterable[object], names: Iterable[str] = ()) -> int | None:
     """A key that is exactly one of the other `names` belongs to that one."""
     others = set(names) - {name}
     free = [(place, str(key)) for place, key in enumerate(keys) if str(key) not in others]
     folds = (str, _without_case, _without_separators)
-    return next((at for fold in folds for at, key in free if fold(key) == fold(name)), None)
+    pairs = [*((fold, fold(name)) for fold in folds), (_as_identifier, name.lower())]
+    return next((at for fold, wanted in pairs for at, key in free if fold(key) == wanted), None)
 
 
 def cells_of(row: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def encode(columns: Sequence[Column], row: Row) -> list[float]:
         if column.is_one_hot:
             values += [float(one in known) for one in column.encoded]
             continue
-        if column.categories:
+        if column.categories and column.encode == "index":
             number = next((n for n, one in enumerate(column.categories) if one in known), -1.0)
         else:
             number = float(known[0] or 0) if known else _number(column, text)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from torchcdk.model_files.labels import parse_labels
+from torchcdk.settings.column_files import with_column_files
 from torchcdk.settings.defaults import with_defaults
 from torchcdk.settings.document import Mistake, Place
 from torchcdk.settings.engine import engines_to_try
@@ -52,7 +53,7 @@ def complete(settings: Settings, source: Source, *, enforce: bool = True) -> Spe
 def _fields(settings: Settings, source: Source) -> tuple[SettingsKeys, dict[str, Any]]:
     """All the keys that apply, and those of the Spec's fields that no engine changes."""
     folder = settings.path.parent
-    merged = with_source(settings.written, source)
+    merged = with_column_files(with_source(settings.written, source), folder)
     signature_file = named_file(folder, merged.get("signature"), ("signature",))
     signature = read_signature(signature_file) if signature_file else []
     filled = with_defaults(merged, merged["handler"]) if merged.get("handler") else merged

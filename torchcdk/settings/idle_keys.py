@@ -30,6 +30,8 @@ def idle_keys(
     for place, given in placed_inputs(keys).items():
         for key in unfit_keys(given):
             yield Mistake((*place, key), f"This has no effect on `type: {given.type}`.")
+        if given.fill is not None and not TASKS[task].reads_rows:
+            yield Mistake((*place, "fill"), "This has no effect: it belongs to a table task.")
         if given.type == "image" and not source.assembly:
             for key, reason in _idle_for_an_image(given, settles=bool(TASKS[task].settle)):
                 if key in given.model_fields_set and getattr(given, key):

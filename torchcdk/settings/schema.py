@@ -51,12 +51,20 @@ class ColumnKeys(Keys):
     """Then divided by."""
     categories: Annotated[list[bool | int | float | str | None], Field(min_length=1)] | None = None
     """The values that the column may hold, in the model's order. `null` is a missing one."""
-    encode: Literal["one_hot", "index"] = "one_hot"
-    """A category as a 1 among zeros, or as its place in `categories`, counted from 0."""
+    encode: Literal["one_hot", "index", "value"] = "one_hot"
+    """A category as a 1 among zeros, as its place in `categories` from 0, or as the number that it
+    is."""
     unknown: Literal["error", "ignore"] = "error"
     """`ignore` gives any other value all zeros, or the index -1."""
     drop: bool | int | float | str | None = None
     """A category that has no place among the zeros, as with scikit-learn's `drop`."""
+
+
+Columns = Annotated[
+    Annotated[Text, Tag("one")]
+    | Annotated[list[Text | int | ColumnKeys], Field(min_length=1), Tag("list")],
+    _ONE_OR_LIST,
+]
 
 
 class InputKeys(Keys):
@@ -68,9 +76,12 @@ class InputKeys(Keys):
     shape: list[int | Text] | None = None
     """Each entry a size, -1 for any size, or the name of an integer field of the request. Needed
     but for images, text, audio and `columns`. `[]` is one number."""
-    columns: Annotated[list[Text | int | ColumnKeys], Field(min_length=1)] | None = None
+    columns: Columns | None = None
     """Names for the last axis, so that a row may be an object, or CSV with a header. For a table
-    task, an entry may have keys."""
+    task, an entry may have keys. Or a file of them: a CSV file's header, or one name on a line."""
+    fill: Annotated[float, AllowInfNan()] | None = None
+    """For a table task: the `fill` of each column of numbers that has none of its own. `.nan` goes
+    to categories with `encode: index` too."""
     cast: ElementType | None = None
     """The type that the values are converted to."""
     divide: float | None = None

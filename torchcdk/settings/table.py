@@ -23,7 +23,10 @@ def table_input(keys: InputKeys, place: Place) -> Input:
     for key in ("divide", "normalize"):
         if getattr(keys, key) is not None:
             raise Mistake((*place, key), "In a table, each column has its `mean` and `stddev`.")
-    columns = [_column(entry, (*place, "columns", n)) for n, entry in enumerate(keys.columns)]
+    if keys.fill in (math.inf, -math.inf):
+        raise Mistake((*place, "fill"), "Expected a finite number, or `.nan`.")
+    entries = (_with_fill(entry, keys.fill) for entry in keys.columns)
+    columns = [_column(entry, (*place, "columns", n)) for n, entry in enumerate(entries)]
     element = keys.cast or keys.type
     assert element
     for n, column in enumerate(columns if element not in ("half", "float", "double") else ()):
@@ -56,9 +59,15 @@ def _row_shape(shape: list[int | str] | None, width: int, place: Place) -> tuple
     return tuple(sizes)
 
 
-def _column(entry: ColumnKeys | str | int, place: Place) -> Column:
-    if not isinstance(entry, ColumnKeys):
-        return Column(name=str(entry))
+def _with_fill(entry: ColumnKeys | str | int, fill: float | None) -> ColumnKeys:
+    keys = entry if isinstance(entry, ColumnKeys) else ColumnKeys(name=entry)
+    if fill is None or "fill" in keys.model_fields_set:
+        return keys
+    suits = not keys.categories or (keys.encode != "one_hot" and math.isnan(fill))
+    return keys.model_copy(update={"fill": fill}) if suits else keys
+
+
+def _column(entry: ColumnKeys, place: Place) -> Column:
     column = Column(**entry.model_dump(exclude_none=True) | {"name": str(entry.name)})
     if column.stddev == 0:
         raise Mistake((*place, "stddev"), "Cannot divide by zero. For a constant column, write 1.")
@@ -85,6 +94,10 @@ def _column(entry: ColumnKeys | str | int, place: Place) -> Column:
 def _check_categories(column: Column, place: Place) -> None:
     if len(column.categories) > _MOST_CATEGORIES:
         raise Mistake((*place, "categories"), f"There may be at most {_MOST_CATEGORIES:,}.")
+    if column.encode == "value" and any(isinstance(one, str | None) for one in column.categories):
+        raise Mistake((*place, "encode"), "This needs `categories` that are all numbers.")
+    if column.encode == "value" and column.unknown == "ignore":
+        raise Mistake((*place, "unknown"), "To pass any number on, remove `categories`.")
     texts = [str(one) for one in column.categories if one is not None]
     for spellings in (column.categories, texts):
         for category, count in Counter(spellings).items():

@@ -12,9 +12,9 @@ from torchcdk.cache.files import folder_hash, sha256_of
 from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
 from torchcdk.model_files.bundle import files_in
+from torchcdk.model_files.estimator.graph import class_names
 from torchcdk.model_files.extraction import extract, stays_inside
 from torchcdk.model_files.formats import SERVED, WEIGHTS, ModelFormat, detect_format
-from torchcdk.model_files.onnx_model import class_names
 from torchcdk.model_files.origin import Origin
 from torchcdk.sources.onnx_file import external_data
 from torchcdk.sources.python_handlers import idle_steps

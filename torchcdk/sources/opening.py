@@ -17,6 +17,7 @@ from torchcdk.settings.source import Source
 from torchcdk.settings.tokenizer import check_tokenizer
 from torchcdk.settings.written import FileOrKeys
 from torchcdk.sources.bundle import open_bundle
+from torchcdk.sources.estimator import with_columns
 from torchcdk.sources.hub import open_repository
 from torchcdk.sources.lookups import pin
 from torchcdk.sources.remote import fetched
@@ -56,6 +57,8 @@ def open_source(settings: Settings, *, quietly: bool = False) -> Source:
             preset := _archive_preset(settings.written, source.path)
         ):
             source = replace(source, keys=source.keys | {"handler": preset})
+        else:
+            source = with_columns(source, settings.written)
     for line in () if quietly else source.lines:
         note(line)
     if settings.tokenizer_address:

@@ -14,9 +14,11 @@ from torchcdk.settings import Settings, complete, load_settings
 from torchcdk.settings.hub_address import HubAddress
 from torchcdk.settings.source import Source
 from torchcdk.sources.bundle import open_bundle
+from torchcdk.sources.estimator import Estimator
 from torchcdk.sources.opening import open_source
 from torchcdk.sources.refusals import refusal
 from torchcdk.sources.torchserve import read_archive
+from torchcdk.starter.estimator import estimator_lines
 from torchcdk.starter.inspection import ModelInput, declared_inputs, guessed_inputs
 from torchcdk.tasks import HANDLERS
 
@@ -159,6 +161,8 @@ def _keys(model: Path, found: ModelFormat, folder: Path) -> tuple[list[str], str
                 return _text(model, folder, archive.handler)
             return [f"handler: {archive.handler}"], "Its handler and labels are used."
 
+    if estimator := Estimator.of(model):
+        return estimator_lines(estimator)
     declared = declared_inputs(model, found)
     inputs = declared or guessed_inputs(model, found)
     if [given.name for given in inputs] == ["input_ids", "attention_mask"]:

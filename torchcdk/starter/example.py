@@ -38,6 +38,8 @@ def example_request(settings: str, folder: Path) -> Example:
     spec = load_spec(keys)
 
     request = dict(TASKS[spec.task].example)
+    for column in (column for given in spec.inputs for column in given.features):
+        request[column.name] = column.categories[0] if column.categories else 1
     for given in () if request else spec.inputs:
         shape = [_size(size, axis) for axis, size in enumerate(given.shape)]
         named = zip(given.shape, shape, strict=True)

@@ -10,19 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from torchcdk.model_files.formats import ModelFormat
-from torchcdk.model_files.onnx_model import load_onnx
+from torchcdk.model_files.onnx_model import ELEMENT_TYPES, load_onnx
 
-_ONNX_TYPES = {
-    1: "float",
-    2: "byte",
-    3: "char",
-    5: "short",
-    6: "int",
-    7: "long",
-    9: "bool",
-    10: "half",
-    11: "double",
-}
 _EXPORT_TYPES = {
     1: "byte",
     2: "char",
@@ -82,7 +71,7 @@ def _onnx_inputs(model: Path) -> list[ModelInput]:
         if value.name not in weights:
             tensor = value.type.tensor_type
             shape = tuple(size.dim_value if size.dim_value > 0 else -1 for size in tensor.shape.dim)
-            inputs.append(ModelInput(value.name, _ONNX_TYPES[tensor.elem_type], shape))
+            inputs.append(ModelInput(value.name, ELEMENT_TYPES[tensor.elem_type], shape))
     return inputs
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from torchcdk.errors import TorchCdkError
+from torchcdk.starter.model_columns import model_columns
 
 Entry = dict[str, Any]
 
@@ -15,9 +16,12 @@ class _Inexpressible(Exception):
 def columns_from_sklearn(fitted: Any) -> list[Entry]:
     """The value for `input.columns`, from a ColumnTransformer or a Pipeline that holds one.
 
-    It must have been fitted on a DataFrame. A model at the end of a Pipeline is passed over.
+    It must have been fitted on a DataFrame. A model at the end of a Pipeline is passed over, and
+    one on its own, also from XGBoost or LightGBM, gives the columns that it was fitted on.
     Raises TorchCdkError, naming the step, for one that `columns` cannot express.
     """
+    if own := model_columns(fitted):
+        return own
     if _kind(fitted) == "Pipeline" and not hasattr(fitted, "transform"):
         fitted = fitted[:-1] if len(fitted) > 1 else fitted[0]
     if not hasattr(fitted, "feature_names_in_"):

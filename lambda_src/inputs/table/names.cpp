@@ -77,21 +77,40 @@ Letters without_separators(std::string_view name) {
   return joined;
 }
 
+/// The signs of ASCII and Latin-1, and the blocks from punctuation to arrows.
+bool is_sign(char32_t c) {
+  if (c < 0x80) return !is_numeral(c) && (c < U'a' || c > U'z') && c != U'+';
+  if (c < 0xC0) return std::u32string_view(U"ª²³µ¹º¼½¾").find(c) == std::u32string_view::npos;
+  return c == U'×' || c == U'÷' || (c >= 0x2000 && c < 0x2070) || (c >= 0x20A0 && c < 0x2C00);
+}
+
+/// skl2onnx names the input for "Price ($)" "Price____", and that for "2nd" "_2nd".
+Letters as_identifier(std::string_view name) {
+  Letters letters = without_case(name);
+  if (is_csv_value(name)) return letters;
+  std::ranges::replace_if(letters, is_sign, U'_');
+  return !letters.empty() && is_numeral(letters.front()) ? U'_' + letters : letters;
+}
+
+struct Folds {
+  Letters (*name)(std::string_view);
+  Letters (*cell)(std::string_view);
+};
+
 /// Gives the columns that have no cell yet those that fold as they do. A cell that two columns
 /// could claim goes to neither.
-void match_folded(const CsvRecord& header, const std::vector<std::string>& names,
-                  Letters (*fold)(std::string_view), std::vector<std::size_t>& spare,
-                  NamePlaces& found) {
+void match_folded(const CsvRecord& header, const std::vector<std::string>& names, Folds fold,
+                  std::vector<std::size_t>& spare, NamePlaces& found) {
   if (spare.empty() || std::ranges::none_of(found, &std::vector<std::size_t>::empty)) return;
   std::unordered_map<Letters, std::optional<std::size_t>> absent;
   for (std::size_t name = 0; name < names.size(); ++name) {
     if (!found[name].empty()) continue;
-    const auto [entry, is_new] = absent.emplace(fold(names[name]), name);
+    const auto [entry, is_new] = absent.emplace(fold.name(names[name]), name);
     if (!is_new) entry->second.reset();
   }
   absent.erase(Letters());
   std::erase_if(spare, [&](std::size_t cell) {
-    const auto match = absent.find(fold(header.cell(cell)));
+    const auto match = absent.find(fold.cell(header.cell(cell)));
     if (match == absent.end() || !match->second) return false;
     found[*match->second].push_back(cell);
     return true;
@@ -187,8 +206,9 @@ NamePlaces find_names(const CsvRecord& header, const std::vector<std::string>& n
     if (match == exact.end()) match = exact.find(header.cell(cell));
     (match == exact.end() ? spare : found[match->second]).push_back(cell);
   }
-  match_folded(header, names, without_case, spare, found);
-  match_folded(header, names, without_separators, spare, found);
+  match_folded(header, names, {without_case, without_case}, spare, found);
+  match_folded(header, names, {without_separators, without_separators}, spare, found);
+  match_folded(header, names, {without_case, as_identifier}, spare, found);
   return found;
 }
 

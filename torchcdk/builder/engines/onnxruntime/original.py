@@ -11,6 +11,7 @@ import torch
 from onnxruntime.capi import onnxruntime_pybind11_state as statuses
 
 from torchcdk.builder.engines.onnxruntime import watching
+from torchcdk.builder.engines.onnxruntime.estimators import Mended, mend_estimator
 from torchcdk.builder.engines.onnxruntime.rewrites import rewrite
 from torchcdk.builder.engines.onnxruntime.session import (
     DTYPES,
@@ -30,7 +31,8 @@ from torchcdk.spec import Spec
 class OnnxFileRunner(OrtRunner):
     """A user's own graph. ONNX Runtime's known faults are rewritten in it, as in what ships."""
 
-    def __init__(self, path: Path, spec: Spec, scratch: Path) -> None:
+    def __init__(self, mended: Mended, spec: Spec, scratch: Path) -> None:
+        path, self.mended = mended.graph, mended
         # Its own errors say best what is wrong with a file. A missing kernel may yet be supplied.
         with suppress(statuses.NotImplemented):
             OrtRunner(path)
@@ -54,13 +56,23 @@ class OnnxFileRunner(OrtRunner):
         model = onnx.load(self.rewritten.graph)
         known = {value.name for value in (*model.graph.input, *model.graph.output)}
         model.graph.output.extend(onnx.ValueInfoProto(name=n) for n in names if n not in known)
+        opened = OrtRunner(model.SerializeToString())
+        types = (value.type for value in opened.session.get_outputs())
+        numbers = [
+            one for one, kind in zip(model.graph.output, types, strict=True) if kind in DTYPES
+        ]
+        if len(numbers) == len(model.graph.output):
+            return opened
+        kept = onnx.GraphProto(output=numbers)  # a text shows in the numbers that it leads to
+        model.graph.ClearField("output")
+        model.graph.MergeFrom(kept)
         return OrtRunner(model.SerializeToString())
 
     def bounded_outputs(self, inputs: Tensors) -> set[str]:
         return watching.bounded_outputs(self._graph)
 
     def doubts(self) -> list[Doubt]:
-        return training_doubts(self.rewritten.graph)
+        return [*training_doubts(self.rewritten.graph), *self.mended.doubts]
 
     def after_fork(self) -> None:
         # Closing the parent's session would wait for its threads.
@@ -69,12 +81,15 @@ class OnnxFileRunner(OrtRunner):
 
 
 def open_onnx(path: Path, spec: Spec, scratch: Path) -> OnnxFileRunner:
+    mended = mend_estimator(path, spec, scratch / "estimator.onnx")
     try:
-        runner = OnnxFileRunner(path, spec, scratch)
+        runner = OnnxFileRunner(mended, spec, scratch)
     except Exception as error:
-        reason = ort_cause(error).replace(str(path), path.name)
+        reason = ort_cause(error).replace(str(mended.graph), path.name)
         newer = re.search(r"IR version|[Oo]pset \d+ is under development|till opset", str(error))
         advice = " Export it with an older opset and IR version." if newer else ""
+        if mended.graph != path and "tensor(double)" in reason:
+            advice = " Export it with a sample of float32."
         raise BuildError(
             f"{path.name} cannot be loaded by ONNX Runtime {onnxruntime.__version__}: "
             f"{reason}.{advice}"

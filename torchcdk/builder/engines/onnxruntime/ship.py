@@ -31,7 +31,8 @@ def convert_for_onnxruntime(shipment: Shipment, original: Runner) -> Conversion:
     with _refusing(shipment, original):
         quantized = _save_quantized(shipment, rewritten.graph)
         precision = shipment.spec.quantize if quantized.graph else "none"
-        lines = list(quantized.lines)
+        mended = original.mended.lines if isinstance(original, OnnxFileRunner) else ()
+        lines = [*mended, *quantized.lines]
         is_tuned = not quantized.graph and save_tuned(
             shipment, rewritten.graph, original.rounding, lines
         )

@@ -2,7 +2,7 @@
 
 import onnx
 
-from torchcdk.builder.engines.onnxruntime.rewrites.scope import graphs, reads, subgraphs
+from torchcdk.builder.engines.onnxruntime.rewrites.scope import attribute, graphs, reads, subgraphs
 
 _BOUNDING = {"Sigmoid", "HardSigmoid", "Softmax", "Reciprocal", "Exp", "Erf", "Clip"}
 _LINEAR = {"Gemm", "MatMul", "Conv", "MatMulInteger", "QLinearMatMul", "QLinearConv", "Log"}
@@ -34,9 +34,18 @@ def bounded_outputs(graph: onnx.GraphProto) -> set[str]:
     bounded: set[str] = set()
     for node in graph.node:
         kinds = {node.op_type, *_inner_kinds(node)}
-        inherits = node.op_type not in _LINEAR and not bounded.isdisjoint(reads(node))
-        # scikit-learn's classifiers are single nodes, which give probabilities.
-        is_bounding = kinds & _BOUNDING or node.domain == "ai.onnx.ml"
+        is_linear = node.op_type in _LINEAR or node.op_type.endswith("Classifier")
+        inherits = not is_linear and not bounded.isdisjoint(reads(node))
+        is_bounding = kinds & _BOUNDING or _estimates_probabilities(node)
         if node.op_type not in _OF_SHAPES and (is_bounding or inherits):
             bounded.update(node.output)
     return bounded & {value.name for value in graph.output}
+
+
+def _estimates_probabilities(node: onnx.NodeProto) -> bool:
+    """A linear model, an SVM or boosted trees may give only their margins."""
+    if attribute(node, "post_transform", b"NONE") != b"NONE" or attribute(node, "prob_a"):
+        return True
+    if node.op_type == "TreeEnsembleClassifier":
+        return not attribute(node, "base_values")
+    return node.op_type in ("TreeEnsembleRegressor", "TreeEnsemble", "Normalizer")

@@ -27,7 +27,7 @@ from torchcdk.builder.engines.onnxruntime.rewrites import (
     saturation,
     sums,
 )
-from torchcdk.builder.engines.onnxruntime.rewrites.draft import Draft, Names, Rule
+from torchcdk.builder.engines.onnxruntime.rewrites.draft import Draft, Names, Rule, put_in_place
 from torchcdk.builder.engines.onnxruntime.rewrites.scope import Scope, drop_unread, subgraphs
 from torchcdk.builder.engines.onnxruntime.rewrites.types import with_types
 
@@ -84,7 +84,6 @@ class _Rewriter:
         graph, self.notes = model.graph, Notes()
         self.changed = bfloat16.widen(graph)
         if is_users:
-            self.changed |= outputs.unzip(graph)
             self.notes.left_out = outputs.leave_out_the_rest(graph)
             self.changed |= bool(self.notes.left_out)
         versions = {entry.domain or "ai.onnx": entry.version for entry in model.opset_import}
@@ -123,11 +122,7 @@ class _Rewriter:
         found = [self._replacement(node, scope, rules(node.op_type)) for node in graph.node]
         if not any(found):
             return False
-        pairs = zip(found, graph.node, strict=True)
-        kept = onnx.GraphProto(node=[node for new, old in pairs for node in new or [old]])
-        del graph.node[:]
-        graph.node.extend(kept.node)
-        drop_unread(graph)
+        put_in_place(graph, found)
         return True
 
     def _replacement(

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import NodeProto, helper
 
-from torchcdk.builder.engines.onnxruntime.rewrites.scope import Scope, graphs
+from torchcdk.builder.engines.onnxruntime.rewrites.scope import Scope, drop_unread, graphs
 
 Operand = str | float
 """A value's name, or a number in the type that the replaced node works in."""
@@ -100,3 +100,12 @@ class Draft:
             for names in (node.input, node.output):
                 names[:] = [kept.get(name, name) for name in names]
         return self._nodes
+
+
+def put_in_place(graph: onnx.GraphProto, replacements: Sequence[list[NodeProto]]) -> None:
+    """There is a list for each node, which is empty if the node stays."""
+    pairs = zip(replacements, graph.node, strict=True)
+    kept = onnx.GraphProto(node=[node for new, old in pairs for node in new or [old]])
+    del graph.node[:]
+    graph.node.extend(kept.node)
+    drop_unread(graph)

@@ -1,0 +1,1 @@
+"""An ONNX file from scikit-learn, XGBoost or LightGBM: its columns, and its classes."""

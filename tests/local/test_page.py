@@ -20,6 +20,8 @@ from tests.tasks.photos import photo
 from tests.tasks.test_image_segmenter import Segmenter
 from tests.tasks.test_object_detector import ANCHORS, yolo_file
 from tests.tasks.text_models import Classifier, Encoder, text_settings
+from tests.tasks.two_halves import Original as Halves
+from tests.tasks.two_halves import clip
 from tests.tasks.whispering import Original
 from tools.browser import CHROMIUM, chromium, served
 
@@ -228,3 +230,39 @@ def test_each_listed_model_has_its_page(open_page, workshop, tmp_path):
     page.get_by_role("button").click()
     assert curl_agrees(page, tmp_path)
     assert json.loads(page.locator("#reply").text_content()) == listed.output([1, 2, 3])
+
+
+def test_a_text_is_scored_against_typed_labels(visit, bench):
+    bench.write("nli.txt", "contradiction\nneutral\nentailment\n")
+    keys = {"labels": "nli.txt", "candidate_labels": "[good, bad]"}
+    page = visit(text_settings(bench, "zero_shot_classifier", **keys), Classifier())
+    expect(page.get_by_label(re.compile("^labels"))).to_have_value("good\nbad")
+    page.get_by_label(re.compile("^data")).fill("a good film")
+    page.get_by_label(re.compile("^labels")).fill(f"good\n\n{MARKUP}\nfilm\n")
+    page.get_by_label("multi_label").check()
+    page.get_by_role("button").click()
+    assert curl_agrees(page, bench.folder)
+    assert '"multi_label":true' in page.locator("#curl").text_content()
+    shown = page.locator("li span:first-child").all_text_contents()
+    assert sorted(shown) == sorted(["good", MARKUP, "film"])
+
+
+def test_a_photo_with_labels_and_then_a_text(open_page, workshop, tmp_path):
+    folder, file = clip(tmp_path / "clip", width=96), tmp_path / "a.png"
+    file.write_bytes(photo())
+    page = open_page(workshop.build("handler: multimodal_embedder", folder, s3_client=True))
+    page.get_by_label(re.compile("^image")).set_input_files(file)
+    expect(page.locator("#result h2")).to_have_text("embedding (96 values)")
+    assert curl_agrees(page, tmp_path)
+
+    page.get_by_label(re.compile("^labels")).fill("cat\nthe sea")
+    page.get_by_role("button").click()
+    right = Halves(folder).scores(photo(), ["cat", "the sea"])
+    expect(page.locator("li span:first-child")).to_have_text(list(right))
+    assert curl_agrees(page, tmp_path)
+
+    page.get_by_label(re.compile("^text")).fill("a cat")
+    page.get_by_role("button").click()
+    expect(page.locator("#curl")).to_contain_text('{"text":"a cat"}')
+    expect(page.locator("figure")).to_have_count(0)
+    assert curl_agrees(page, tmp_path)

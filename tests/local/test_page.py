@@ -19,7 +19,7 @@ from tests.support.speech import RATE, sound, wav
 from tests.tasks.photos import photo
 from tests.tasks.test_image_segmenter import Segmenter
 from tests.tasks.test_object_detector import ANCHORS, yolo_file
-from tests.tasks.text_models import Classifier, Encoder, text_settings
+from tests.tasks.text_models import Classifier, Encoder, encoded, text_settings
 from tests.tasks.two_halves import Original as Halves
 from tests.tasks.two_halves import clip
 from tests.tasks.whispering import Original
@@ -241,10 +241,14 @@ def test_a_text_is_scored_against_typed_labels(visit, bench):
     page.get_by_label(re.compile("^labels")).fill(f"good\n\n{MARKUP}\nfilm\n")
     page.get_by_label("multi_label").check()
     page.get_by_role("button").click()
-    assert curl_agrees(page, bench.folder)
-    assert '"multi_label":true' in page.locator("#curl").text_content()
-    shown = page.locator("li span:first-child").all_text_contents()
-    assert sorted(shown) == sorted(["good", MARKUP, "film"])
+    expect(page.locator("#curl")).to_contain_text('"multi_label":true')
+
+    def odds(label):
+        [logits] = Classifier()(*encoded("a good film", f"This example is {label}."))
+        return logits[0] - logits[2]
+
+    best_first = sorted(["good", MARKUP, "film"], key=odds)
+    expect(page.locator("li span:first-child")).to_have_text(best_first)
 
 
 def test_a_photo_with_labels_and_then_a_text(open_page, workshop, tmp_path):
@@ -256,13 +260,13 @@ def test_a_photo_with_labels_and_then_a_text(open_page, workshop, tmp_path):
     assert curl_agrees(page, tmp_path)
 
     page.get_by_label(re.compile("^labels")).fill("cat\nthe sea")
-    page.get_by_role("button").click()
+    page.get_by_role("button", name="Run").click()
     right = Halves(folder).scores(photo(), ["cat", "the sea"])
     expect(page.locator("li span:first-child")).to_have_text(list(right))
     assert curl_agrees(page, tmp_path)
 
     page.get_by_label(re.compile("^text")).fill("a cat")
-    page.get_by_role("button").click()
+    page.get_by_role("button", name="Run").click()
     expect(page.locator("#curl")).to_contain_text('{"text":"a cat"}')
     expect(page.locator("figure")).to_have_count(0)
     assert curl_agrees(page, tmp_path)

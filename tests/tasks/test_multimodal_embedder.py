@@ -47,7 +47,7 @@ def near(right, within=0.005):
 
 @pytest.fixture(scope="module")
 def built_clip(workshop, tmp_path_factory):
-    folder = clip(tmp_path_factory.mktemp("clip"), width=96)
+    folder = clip(tmp_path_factory.mktemp("halves") / "clip", width=96)
     package = workshop.build(HANDLER, folder, s3_client=True)
     assert package.spec.quantize == "int16"
     assert "Compared with transformers' zero-shot-image-classification pipeline" in told(package)

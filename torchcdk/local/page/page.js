@@ -78,7 +78,7 @@ async function valueOf({ name, kind, control, optional }) {
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
 function curlFor(request) {
-  const files = model.fields.filter(isFile);
+  const files = model.fields.filter((field) => isFile(field) && request[field.name] !== undefined);
   const start = `curl ${location.origin}${model.path}` + (key ? ' -H "Authorization: Bearer $KEY"' : "");
   const isUsual = (field) => isFile(field) || request[field.name] === field.value;
   if (files.length === 1 && model.fields.every(isUsual)) {

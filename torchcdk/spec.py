@@ -16,7 +16,7 @@ Encoding = Literal["list", "base64", "image", "text", "audio"]
 Interpolation = Literal["bilinear", "bicubic", "lanczos", "nearest", "opencv", "opencv_bicubic"]
 Side = Literal["right", "left"]
 Layout = Literal["nchw", "nhwc"]
-Form = Literal["flat", "nested", "item", "classes", "embedding", "prediction"]
+Form = Literal["flat", "nested", "item", "classes", "embedding", "prediction", "image"]
 Category = bool | int | float | str | None
 
 
@@ -98,6 +98,8 @@ class Input(Frozen):
     rounding: Literal["torchvision", "transformers"] = "torchvision"
     sample_rate: int = 0
     """Of audio, in Hz."""
+    default_json: str | None = None
+    """What a request that leaves it out gets. "null" leaves it to the model's own default."""
 
     def with_steps(self, **steps: Any) -> "Input":
         """This image input, prepared in another way."""
@@ -124,6 +126,16 @@ class Operation(Frozen):
     arguments: tuple[Argument, ...] = ()
 
 
+class Picture(Frozen):
+    """How an output's values become pixels."""
+
+    range: tuple[float, float] | None = (0, 1)
+    """The values of black and white. With None, they are each picture's least and greatest."""
+    order: Literal["rgb", "bgr"] = "rgb"
+    at_photo_size: bool = False
+    cutout: bool = False
+
+
 class Output(Frozen):
     """One field of the reply."""
 
@@ -138,6 +150,7 @@ class Output(Frozen):
     unit_length: bool = True
     activation: Activation | None = None
     """If the settings say. Otherwise the build tells it from the model."""
+    picture: Picture | None = None
 
 
 class Spec(Frozen):

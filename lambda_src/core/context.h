@@ -35,6 +35,8 @@ struct Context {
   bool model_failed = false;
   /// Whether the reply is for TorchServe's `/predictions/NAME`.
   bool for_torchserve = false;
+  /// Whether the reply's first picture is wanted as a JPEG file.
+  bool for_jpeg = false;
   /// Whether an item that ends as `timeout` is sent again, as by a queue or a bulk job.
   bool retries_late_items = false;
   LongTexts long_texts = LongTexts::marked;

@@ -52,7 +52,9 @@ class PassDeadline {
   ~PassDeadline() { current() = Time::max(); }
 
   [[nodiscard]] static bool is_running() { return current().load() != Time::max(); }
-  [[nodiscard]] static bool has_passed() { return Time::clock::now() > current().load(); }
+  [[nodiscard]] static bool has_passed(Time::duration margin = {}) {
+    return Time::clock::now() + margin > current().load();
+  }
 
  private:
   static std::atomic<Time>& current() {

@@ -4,7 +4,10 @@
 #include <string>
 #include <utility>
 
+#include "core/absent.h"
+#include "core/ascii.h"
 #include "core/error.h"
+#include "core/json_text.h"
 
 namespace torchcdk {
 namespace {
@@ -69,6 +72,32 @@ void check_sizes(const ArgumentFeed& feed, const Shape& shape) {
                                              : "at most " + std::to_string(*most)) +
                         " on axis " + std::to_string(axis) + ".");
   }
+}
+
+/// A float becomes the double with the same digits, so that the model gets the 0.7 that was sent.
+Tensor as_number(const ArgumentFeed& feed, const Tensor& tensor) {
+  Tensor number = tensor.to(feed.type.value_or(tensor.type()));
+  if (tensor.type() != DType::f32 || number.type() != DType::f64 || number.size() != 1)
+    return number;
+  std::string digits;
+  append_number(digits, tensor.values<float>().front());
+  double& value = number.values<double>().front();
+  value = parse_number<double>(digits).value_or(value);
+  return number;
+}
+
+/// torchcdk/reference/fit.py says why.
+Tensor in_a_size(const ArgumentFeed& feed, const Tensor& tensor) {
+  constexpr std::int64_t size_of_zero = std::int64_t{1} << 32U;
+  const std::int64_t value = tensor.to(DType::i64).reshaped({}).values<std::int64_t>().front();
+  const auto& [least, most] = feed.sizes.at(0);
+  if (value < least || value > most.value_or(value)) {
+    throw invalid_input("Field \"" + feed.name + "\": The model was exported for " +
+                        (value < least ? "at least " + std::to_string(least)
+                                       : "at most " + std::to_string(most.value_or(0))) +
+                        ".");
+  }
+  return {DType::i64, {size_of_zero + value, 0}};
 }
 
 bool has_types(const ModelFit& fit, const Tensors& inputs) {
@@ -144,6 +173,8 @@ Tensor padded(const Tensor& tokens, std::int64_t length, std::int64_t padding) {
 
 Tensor fitted(const ModelFit& fit, const ArgumentFeed& feed, const Tensors& inputs) {
   Tensor tensor = inputs.at(feed.input);
+  if (is_absent(tensor)) return tensor;
+  if (feed.number) return feed.as_size ? in_a_size(feed, tensor) : as_number(feed, tensor);
   if (feed.token_types) tensor = has_types(fit, inputs) ? inputs.back() : zeros_like(tensor);
   if (feed.length) tensor = padded(tensor, *feed.length, feed.padding);
   if (feed.positions) tensor = positions_in(tensor);

@@ -63,6 +63,8 @@ ArgumentFeed read_feed(Json entry) {
                     .length = integer_member(entry, "length"),
                     .padding = entry["padding"].get_int64()};
   if (const auto positions = member(entry, "positions")) feed.positions = positions->get_bool();
+  if (const auto number = member(entry, "number")) feed.number = number->get_bool();
+  if (const auto as_size = member(entry, "as_size")) feed.as_size = as_size->get_bool();
   if (const auto type = string_member(entry, "type")) feed.type = dtype_named(*type);
   for (const Json axis : entry["sizes"].get_array()) {
     feed.sizes.push_back({axis["least"].get_int64(), integer_member(axis, "most")});

@@ -26,6 +26,8 @@ struct ArgumentFeed {
   bool positions = false;    ///< 0, 1, 2 and so on along its last axis, after any padding
   bool inverted = false;     ///< of a mask that is zero where a token counts
   bool channels_last = false;
+  bool number = false;   ///< for an argument that is an int, a float or a bool
+  bool as_size = false;  ///< of an int that the model reads from a size. `sizes` bounds its value
   std::optional<DType> type;
   std::optional<std::int64_t> length;  ///< what the last axis is padded to
   std::int64_t padding = 0;

@@ -8,6 +8,7 @@
 #include "handler/describe.h"
 #include "handler/explain.h"
 #include "handler/known_options.h"
+#include "inputs/optional.h"
 #include "inputs/table/table_json.h"
 
 namespace torchcdk {
@@ -60,11 +61,9 @@ Action action_of(const Spec& spec, Json request) {
     return action == "describe" ? Action::describe : Action::predict;
   }
   const auto has = [&](std::string_view name) { return member(request, name).has_value(); };
-  const auto is_given = [&](const Input& input) {
-    return has(input.name) || (spec.inputs.size() == 1 && !input.columns.empty() &&
-                               std::ranges::all_of(input.columns, has));
-  };
-  if (std::ranges::any_of(spec.inputs, is_given)) return Action::predict;
+  const bool is_row = has_one_main_input(spec.inputs) && !spec.inputs[0].columns.empty() &&
+                      std::ranges::all_of(spec.inputs[0].columns, has);
+  if (is_row || has_input_field(spec.inputs, request)) return Action::predict;
   if (action == "describe") return Action::describe;
   return member(request, "instances") ? Action::batch : Action::predict;
 }

@@ -9,6 +9,7 @@
 #include "core/ascii.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "inputs/optional.h"
 #include "inputs/table/npy.h"
 #include "inputs/table/table_json.h"
 #include "inputs/table/utf8.h"
@@ -23,7 +24,7 @@ bool is_one_of(std::string_view type, std::initializer_list<std::string_view> ty
 /// With several inputs only JSON can tell them apart, so there is no sole encoding.
 std::optional<Encoding> sole_encoding(const Spec& spec) {
   if (spec.table) return Encoding::list;
-  if (spec.inputs.size() != 1) return std::nullopt;
+  if (!has_one_main_input(spec.inputs)) return std::nullopt;
   return spec.inputs.front().encoding;
 }
 

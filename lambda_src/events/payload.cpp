@@ -7,6 +7,7 @@
 #include "events/media_type.h"
 #include "events/table_batch.h"
 #include "handler/predict.h"
+#include "inputs/optional.h"
 #include "inputs/table/npy.h"
 #include "inputs/table/utf8.h"
 
@@ -48,7 +49,7 @@ Payload::Payload(const Spec& spec, std::string_view bytes, std::string_view cont
 
 void Payload::read_json(const Spec& spec, std::string_view text) {
   const Json root = document_.emplace(parse_request(spec, text)).root();
-  if (!spec.table && spec.inputs.size() == 1 &&
+  if (!spec.table && has_one_main_input(spec.inputs) &&
       (root.is_array() || root.is_string() ||
        (spec.inputs[0].shape.empty() && !root.is_object()))) {
     whole_ = Instance{root};

@@ -3,6 +3,7 @@
 #include "core/ascii.h"
 #include "core/environment.h"
 #include "core/json_text.h"
+#include "inputs/optional.h"
 
 namespace torchcdk {
 namespace {
@@ -21,12 +22,13 @@ std::vector<TensorInfo> declared_inputs(const Spec& spec) {
   return inputs;
 }
 
-std::string to_json(const std::vector<TensorInfo>& tensors) {
+std::string to_json(const std::vector<TensorInfo>& tensors, std::span<const Input> inputs = {}) {
   std::string entries;
   for (const auto& tensor : tensors) {
     if (!entries.empty()) entries += ',';
     entries += R"({"name":)" + json_string(tensor.name) + R"(,"type":)" + json_string(tensor.type) +
-               R"(,"shape":)" + to_string(tensor.shape) + "}";
+               R"(,"shape":)" + to_string(tensor.shape) + default_members(inputs, tensor.name) +
+               "}";
   }
   return "[" + entries + "]";
 }
@@ -63,7 +65,7 @@ std::string describe(const Handler& handler) {
          R"(,"engine":)" + json_string(handler.engine().name()) + R"(,"engine_version":)" +
          json_string(handler.engine().version()) + R"(,"quantize":)" +
          text_or_null(manifest.quantize) + R"(,"inputs":)" +
-         to_json(manifest.inputs.empty() ? declared_inputs(spec) : manifest.inputs) +
+         to_json(manifest.inputs.empty() ? declared_inputs(spec) : manifest.inputs, spec.inputs) +
          R"(,"outputs":)" + to_json(manifest.outputs) + table_names(handler) + for_the_check(spec) +
          "}";
 }

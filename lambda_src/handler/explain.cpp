@@ -10,6 +10,7 @@
 
 #include "handler/known_options.h"
 #include "handler/quadrature.h"
+#include "inputs/optional.h"
 #include "inputs/request_fields.h"
 #include "outputs/fields.h"
 
@@ -24,8 +25,7 @@ constexpr Milliseconds time_to_give_up{100};
 Request explained(const Spec& spec, const Request& request) {
   const auto* batch = std::get_if<Json>(&request);
   const auto items = batch == nullptr ? std::nullopt : member(*batch, "instances");
-  const auto is_given = [&](const Input& input) { return member(*batch, input.name).has_value(); };
-  if (!items || !items->is_array() || std::ranges::any_of(spec.inputs, is_given)) return request;
+  if (!items || !items->is_array() || has_input_field(spec.inputs, *batch)) return request;
   const simdjson::dom::array list(*items);
   if (list.size() != 1) throw invalid_input("An explanation takes one request, not a batch.");
   return Instance{*list.begin(), member(*batch, "columns"), *batch};
@@ -47,11 +47,19 @@ std::optional<std::int64_t> integer_field(const std::array<Request, 2>& request,
   return value;
 }
 
-/// A point on the straight path from the baseline. Inputs that are not floating stay as they are.
-Tensors scaled(const Tensors& inputs, double factor) {
+/// Whether this one of the `inputs` has a gradient. A plain number has none.
+bool is_explained(const ModelFit& fit, const Tensors& inputs, const Tensor& input) {
+  return is_floating(input.type()) &&
+         std::ranges::none_of(fit.feeds, [&](const ArgumentFeed& feed) {
+           return feed.number && std::cmp_equal(feed.input, &input - inputs.data());
+         });
+}
+
+/// A point on the straight path from the baseline. The other inputs stay as they are.
+Tensors scaled(const ModelFit& fit, const Tensors& inputs, double factor) {
   Tensors points;
   for (const Tensor& input : inputs) {
-    const double scale = is_floating(input.type()) ? factor : 1;
+    const double scale = is_explained(fit, inputs, input) ? factor : 1;
     const Tensor& point = points.emplace_back(input.type(), input.shape());
     visit_dtype(input.type(), [&]<class T>(T) {
       std::ranges::transform(input.values<T>(), point.values<T>().begin(), [&](T value) {
@@ -88,18 +96,20 @@ void check_pace(const Context& context, Milliseconds fastest, std::int64_t done,
 }
 
 /// The attributions of all floating inputs, one after another.
-std::vector<double> integrate(Engine& engine, const Tensors& inputs, std::string_view output,
+std::vector<double> integrate(Handler& handler, const Tensors& inputs, std::string_view output,
                               std::int64_t target, std::int64_t steps, const Context& context) {
+  const ModelFit& fit = handler.manifest().fit;
   std::vector<double> totals;
   Milliseconds fastest{};
   for (std::int64_t step = 0; step < steps; ++step) {
     check_pace(context, fastest, step, steps);
     const auto start = std::chrono::steady_clock::now();
     const auto [position, weight] = gauss_legendre(step, steps);
-    const Tensors gradients = engine.gradients(scaled(inputs, position), output, target);
+    const Tensors gradients =
+        handler.engine().gradients(scaled(fit, inputs, position), output, target);
     std::size_t offset = 0;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (!is_floating(inputs[i].type())) continue;
+      if (!is_explained(fit, inputs, inputs[i])) continue;
       totals.resize(std::max(totals.size(), offset + inputs[i].size()));
       visit_dtype(inputs[i].type(), [&]<class T>(T) {
         const T* slope = gradients[i].values<T>().data();
@@ -123,26 +133,28 @@ Tensor tensor_of(DType type, const std::vector<T>& values) {
 
 Reply attribute(Handler& handler, const std::array<Request, 2>& request, const Tensors& inputs,
                 const Context& context) {
+  const ModelFit& fit = handler.manifest().fit;
   Tensors floating;
-  std::ranges::copy_if(inputs, std::back_inserter(floating), is_floating, &Tensor::type);
+  std::ranges::copy_if(inputs, std::back_inserter(floating),
+                       [&](const Tensor& input) { return is_explained(fit, inputs, input); });
   if (floating.empty()) {
     throw invalid_input(
         "Explain needs a floating-point input, and this model takes only integers.");
   }
   const auto steps = integer_field(request, "steps", 1, most_steps).value_or(default_steps);
-  const ModelOutput end = scores_at(handler, scaled(inputs, 1));
+  const ModelOutput end = scores_at(handler, scaled(fit, inputs, 1));
   const auto scores = end.tensor.values<double>();
   const std::int64_t target = integer_field(request, "target", 0, std::ssize(scores) - 1)
                                   .value_or(std::ranges::max_element(scores) - scores.begin());
   const double end_score = scores[target];
-  const Tensor start = scores_at(handler, scaled(inputs, 0)).tensor;
+  const Tensor start = scores_at(handler, scaled(fit, inputs, 0)).tensor;
   if (start.shape() != end.tensor.shape()) {
     throw invalid_input(
         "Explain needs an output whose shape does not depend on the input's values.");
   }
   const double rise = end_score - start.values<double>()[target];
 
-  const auto totals = integrate(handler.engine(), inputs, end.name, target, steps, context);
+  const auto totals = integrate(handler, inputs, end.name, target, steps, context);
   const double delta = std::reduce(totals.begin(), totals.end()) - rise;
   const Shape shape = floating.size() == 1 ? floating.front().shape() : Shape{std::ssize(totals)};
   const DType type = floating.front().type() == DType::f64 ? DType::f64 : DType::f32;

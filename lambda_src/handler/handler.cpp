@@ -91,6 +91,7 @@ PreparedRequest Handler::prepare_request(const Request& request, const Context& 
   }
   TaskService service = task_service();
   service.for_torchserve = context.for_torchserve;
+  service.for_jpeg = context.for_jpeg;
   service.reply_bytes = context.reply_bytes;
 
   Cutting cutting = cutting_for(request, long_texts);

@@ -6,6 +6,7 @@
 
 #include "core/ascii.h"
 #include "core/json_text.h"
+#include "inputs/optional.h"
 
 namespace torchcdk {
 namespace {
@@ -70,7 +71,7 @@ bool takes_rows(const Spec& spec) {
 void refuse_others(const Spec& spec, Json request, const auto& known, OptionNames idle) {
   if (!request.is_object()) return;
   for (const auto [name, value] : simdjson::dom::object(request)) {
-    if (value.is_null()) continue;
+    if (value.is_null() || is_optional_input(spec.inputs, name)) continue;
     if (is_option(spec, name) && !lists(known, name)) refuse_unknown(name, known);
     if (name != "parameters" || is_callers_own(spec, name)) continue;
     if (!value.is_object()) {
@@ -87,6 +88,7 @@ void refuse_others(const Spec& spec, Json request, const auto& known, OptionName
 
 bool is_option(const Spec& spec, std::string_view name) {
   if (spec.table) return false;  // a row may have any column
+  if (is_optional_input(spec.inputs, name)) return true;
   const auto has_classes = [&] {
     return std::ranges::count(spec.outputs, Form::classes, &Output::form) > 0;
   };

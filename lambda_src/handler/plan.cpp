@@ -58,6 +58,7 @@ Input planned_input(const Setting& given, const std::string& model, const Linked
   };
   if (const auto cast = given.given("cast")) input.cast = planned_type(*cast);
   if (const auto divide = given.given("divide")) input.divide = divide->real();
+  if (const auto json = given.given("default")) input.default_json = json->text();
   std::size_t tokens = 0;
   if (input.encoding == Encoding::text || member(given.json(), "most_tokens")) {
     input.most_tokens = given["most_tokens"].integer(1);
@@ -90,7 +91,7 @@ Output planned_output(const Setting& given) {
   Output output{
       .name = given["name"].text(),
       .form = given["form"].choice<Form>(
-          {"flat", "nested", "item", "classes", "embedding", "prediction"}),
+          {"flat", "nested", "item", "classes", "embedding", "prediction", "image"}),
       .from = given["from"].text(),
       .operations = each_of(given["operations"], planned_operation),
       .top_k = static_cast<std::size_t>(given["top_k"].integer(1)),

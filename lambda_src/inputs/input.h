@@ -44,6 +44,8 @@ struct Input {
   Shape pad;
   std::string prompt;           ///< put before a text
   std::size_t most_tokens = 0;  ///< of a text, also one in an image's place, that a task reads
+  /// What a request that leaves it out gets. Such inputs come after all the others.
+  std::optional<std::string> default_json;
 };
 
 }  // namespace torchcdk

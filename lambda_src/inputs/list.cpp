@@ -173,17 +173,20 @@ class ListReader {
   }
 
   [[noreturn, gnu::noinline]] void refuse(Json value, const std::string* column) const {
-    const auto where = column == nullptr
-                           ? place(shape_.size())
-                           : "column \"" + *column + "\" of " + place(shape_.size() - 1);
+    std::string where;
+    if (column != nullptr) {
+      where = " at column \"" + *column + "\" of " + place(shape_.size() - 1);
+    } else if (!shape_.empty()) {
+      where = " at " + place(shape_.size());
+    }
     const auto got = kind_of(value) == "a number" ? "a number that does not fit" : kind_of(value);
-    throw invalid_input("Got " + std::string(got) + " at " + where + "; expected " +
+    throw invalid_input("Got " + std::string(got) + where + "; expected " +
                         expectation<T>(input_->type) + ".");
   }
 
   /// The first `depth` indices of the next value, such as "entry [2][0]".
   [[nodiscard]] std::string place(std::size_t depth) const {
-    if (depth == 0) return shape_.empty() ? "the top" : "the row";
+    if (depth == 0) return "the row";
     std::string indices;
     std::size_t rest = next_;
     for (std::size_t axis = shape_.size(); axis-- > 0;) {

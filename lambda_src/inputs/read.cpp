@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "core/absent.h"
 #include "core/base64.h"
 #include "core/error.h"
 #include "inputs/list.h"
+#include "inputs/optional.h"
 #include "inputs/scale.h"
 #include "inputs/shape.h"
 #include "inputs/table/names.h"
@@ -81,8 +83,9 @@ Tensors from_json(const Input& input, Json value, const std::optional<ColumnOrde
     return from_bytes(input, decode_base64(text), shapes);
   }
   const bool is_row = value.is_object() && !input.columns.empty();
-  const bool is_scalar = input.shape.empty() && !value.is_object() && !value.is_string();
-  if (!value.is_array() && !is_row && !is_scalar) throw field_error(input, "is not list type.");
+  if (!value.is_array() && !is_row && !input.shape.empty()) {
+    throw field_error(input, "is not list type.");
+  }
   const Tensor tensor = read_list(value, input, order);
   if (is_row || tensor.shape().size() > 1) {
     return {tensor.reshaped(shapes.fit_nested(input, tensor.shape()))};
@@ -159,16 +162,44 @@ Tensors read_input(const Input& input, const Request& request, bool only_input,
   return from_tensor(input, std::get<Tensor>(request), shapes);
 }
 
+/// It is read anew for each request, since a model may write to its inputs.
+Tensors from_default(const Input& input, std::string_view json, ShapeFitter& shapes) {
+  const JsonDocument document(json);
+  if (document.root().is_null()) return {absent_tensor()};
+  if (document.root().is_array()) return from_json(input, document.root(), std::nullopt, shapes);
+  const Tensor one = read_list(document.root(), input, std::nullopt);
+  const Tensor filled(input.type, shapes.settled(input));
+  visit_dtype(input.type,
+              [&]<class T>(T) { std::ranges::fill(filled.values<T>(), one.values<T>().front()); });
+  return {filled};
+}
+
+Tensors read_or_default(const Input& input, std::span<const Input> inputs, const Request& request,
+                        ShapeFitter& shapes) {
+  if (!input.default_json) return read_input(input, request, has_one_main_input(inputs), shapes);
+  if (const auto value = optional_value(input, inputs, request)) {
+    return from_json(input, *value, order_for(input, request, false), shapes);
+  }
+  // With no required input, a value that has no name must not be passed over.
+  const auto fields = fields_of(request, false);
+  const bool is_first = &input == inputs.data();
+  const bool has_alias = inputs.size() == 1 && fields && find_field(*fields, input, true) &&
+                         !fields->at_key(input.name).is_null();
+  if (has_alias || (is_first && !(fields && fields->is_object()))) {
+    return read_input(input, request, inputs.size() == 1, shapes);
+  }
+  return from_default(input, *input.default_json, shapes);
+}
+
 }  // namespace
 
 Tensors read_inputs(std::span<const Input> inputs, const Request& request) {
-  const bool only_input = inputs.size() == 1;
-  ShapeFitter shapes(fields_of(request, only_input));
+  ShapeFitter shapes(fields_of(request, has_one_main_input(inputs)));
   Tensors tensors;
   for (const auto& input : inputs) {
     try {
-      for (const auto& tensor : read_input(input, request, only_input, shapes)) {
-        tensors.push_back(pad_image(scale(tensor, input), input));
+      for (const auto& tensor : read_or_default(input, inputs, request, shapes)) {
+        tensors.push_back(is_absent(tensor) ? tensor : pad_image(scale(tensor, input), input));
       }
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::invalid_json) throw;

@@ -97,6 +97,12 @@ Shape ShapeFitter::fit_flat(const Input& input, std::size_t count) {
   return shape;
 }
 
+Shape ShapeFitter::settled(const Input& input) {
+  Shape shape;
+  for (const auto& dimension : input.shape) shape.push_back(known_size(dimension).value_or(1));
+  return shape;
+}
+
 /// An empty list cannot show the axes inside it: `[[]]` is [1, 0, 4] for the shape [1, -1, 4].
 Shape ShapeFitter::with_unshown_axes(const Input& input, const Shape& given) {
   if (given.empty() || given.back() != 0) return given;

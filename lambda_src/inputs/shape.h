@@ -27,6 +27,9 @@ class ShapeFitter {
   /// A size that the settings leave open may be 0, here and above.
   Shape fit_nested(const Input& input, const Shape& given);
 
+  /// The shape of an input whose sizes are all fixed, or settled by the inputs before it.
+  Shape settled(const Input& input);
+
  private:
   std::optional<std::int64_t> known_size(const Dimension& dimension);
   Shape with_unshown_axes(const Input& input, const Shape& given);

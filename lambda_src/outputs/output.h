@@ -18,6 +18,7 @@ enum class Form : std::uint8_t {
   classes,     ///< the activation, then the `top_k` best
   embedding,   ///< pooled over tokens, then of unit length
   prediction,  ///< the one element, or a flat list of several
+  image,       ///< a picture, which the task `image_maker` makes
   json,        ///< of a text that is JSON already
 };
 

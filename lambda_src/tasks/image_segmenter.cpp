@@ -13,28 +13,7 @@
 namespace torchcdk {
 namespace {
 
-/// The two positions of the scores between which a pixel of the photo lies, along one axis.
-struct Between {
-  std::int64_t before;
-  std::int64_t after;
-  float weight;  ///< of `after`
-};
-
-std::vector<Between> positions(std::int64_t photo, double first, double extent,
-                               std::int64_t count) {
-  std::vector<Between> found(photo);
-  for (std::int64_t pixel = 0; pixel < photo; ++pixel) {
-    keep_to_deadline(1);
-    const double share =
-        first + extent * (static_cast<double>(pixel) + 0.5) / static_cast<double>(photo);
-    const double at =
-        std::clamp(share * static_cast<double>(count) - 0.5, 0.0, static_cast<double>(count - 1));
-    const auto before = static_cast<std::int64_t>(at);
-    found[pixel] = {before, std::min(before + 1, count - 1),
-                    static_cast<float>(at - std::floor(at))};
-  }
-  return found;
-}
+using photos::Between;
 
 /// A model's scores, as [height, width, classes]. With one score, class 0 has a constant one.
 class ScoreMap {
@@ -127,22 +106,20 @@ ReplyRecords shares_of(const TaskService& service, const std::vector<std::int64_
 }
 
 Reply mask_of(const TaskService& service, const ScoreMap& map, const Placement& at) {
-  const auto along = [&](std::int64_t ImageSize::* side, std::int64_t offset) {
-    const auto input = static_cast<double>(at.input.*side);
-    return positions(at.photo.*side, static_cast<double>(offset) / input,
-                     static_cast<double>(at.resized.*side) / input, map.size().*side);
-  };
-  const auto rows = along(&ImageSize::height, at.top);
-  const auto columns = along(&ImageSize::width, at.left);
+  const photos::Grid grid = photos::grid_over(map.size(), at);
+  const bool is_wide = map.classes() > 256;
   std::vector<std::int64_t> counts(map.classes());
-  const auto fill = [&](std::int64_t y, std::span<std::uint16_t> row) {
-    keep_to_deadline(row.size());
-    for (std::size_t x = 0; x < row.size(); ++x) {
-      row[x] = map.best_between(rows[y], columns[x]);
-      ++counts[row[x]];
+  const auto fill = [&](std::int64_t y, std::span<std::uint8_t> row) {
+    auto out = row.begin();
+    for (const Between& column : grid.columns) {
+      const std::uint16_t best = map.best_between(grid.rows[y], column);
+      ++counts[best];
+      if (is_wide) *out++ = static_cast<std::uint8_t>(best >> 8U);
+      *out++ = static_cast<std::uint8_t>(best);
     }
   };
-  const std::string png = image::grey_png(at.photo, map.classes() > 256 ? 16 : 8, fill);
+  std::string png;
+  image::write_png({at.photo, 1, fill}, is_wide ? 16 : 8, [&](auto bytes) { png += bytes; });
   return {{"mask", encode_base64(png)}, {"classes", shares_of(service, counts)}};
 }
 

@@ -28,6 +28,7 @@ struct TaskService {
   bool for_torchserve = false;         ///< whether the request came by its `/predictions/NAME`
   const TextRules* text = nullptr;     ///< null if requests do not choose the prompt
   std::size_t reply_bytes = SIZE_MAX;  ///< the most that the reply may take once it is written
+  bool for_jpeg = false;               ///< whether its first picture is wanted as a JPEG file
 
   /// The prompt that the request gives or names, if it does. Throws `invalid_input`.
   [[nodiscard]] std::optional<std::string_view> prompt_for(const Request& request) const {

@@ -8,15 +8,17 @@ import subprocess
 from contextlib import ExitStack
 
 import httpx
+import numpy as np
 import pytest
 import soundfile
+from PIL import Image
 from playwright.sync_api import expect
 from torch import nn
 
 from tests.several import listed
 from tests.support.skips import need
 from tests.support.speech import RATE, sound, wav
-from tests.tasks.photos import photo
+from tests.tasks.photos import photo, upright
 from tests.tasks.test_image_segmenter import Segmenter
 from tests.tasks.test_object_detector import ANCHORS, yolo_file
 from tests.tasks.text_models import Classifier, Encoder, encoded, text_settings
@@ -270,3 +272,35 @@ def test_a_photo_with_labels_and_then_a_text(open_page, workshop, tmp_path):
     expect(page.locator("#curl")).to_contain_text('{"text":"a cat"}')
     expect(page.locator("figure")).to_have_count(0)
     assert curl_agrees(page, tmp_path)
+
+
+class Brightener(nn.Module):
+    def forward(self, x, gain: float = 1.0, negative: bool = True):
+        return (1 - x if negative else x) * gain
+
+
+def test_a_picture_is_shown_and_saved_with_optional_arguments(open_page, workshop):
+    text = """
+        input:
+          - {type: image, cast: float, divide: 255}
+          - {name: gain, type: float, shape: [], default: 1}
+          - {name: negative, type: bool, shape: [], default: true}
+        return: [{name: picture, form: image}]
+        engine: onnxruntime
+    """
+    page, file = open_page(workshop.build(text, Brightener())), photo()
+
+    def saved():
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Save").click()
+        return np.array(Image.open(download.value.path()))
+
+    expect(page.get_by_text("Optional. The default is 1.")).to_be_visible()
+    page.evaluate(DROP, base64.b64encode(file).decode())
+    expect(page.get_by_role("img", name="picture")).to_be_visible()
+    assert np.array_equal(saved(), 255 - np.array(upright(file)))
+    page.get_by_label("negative").uncheck()
+    page.get_by_label("gain").fill("2")
+    page.locator("form button").first.click()
+    expect(page.locator("#curl")).to_contain_text('"negative":false')
+    assert np.array_equal(saved(), (np.array(upright(file), int) * 2).clip(max=255))

@@ -70,7 +70,7 @@ def invoke(parser: ArgumentParser) -> None:
     parser.add_argument("--function", metavar="NAME", help="call this deployed function")
     parser.add_argument("--model", metavar="NAME", help="which of the settings' `models` answers")
     add_build_options(parser, package=True)
-    add_path(parser, "--draw", metavar="FILE", help="write the photo with its boxes or its mask")
+    add_path(parser, "--draw", metavar="FILE", help="write the reply's picture, boxes or mask")
     parser.add_argument("--log", action="store_true", help="print the function's log on stderr")
 
 

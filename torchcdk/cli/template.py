@@ -8,6 +8,7 @@ from torchcdk.cli.destinations import write_file
 from torchcdk.codegen import generate_assets, main_file
 from torchcdk.engines import ENGINES
 from torchcdk.errors import TorchCdkError
+from torchcdk.fitting.scalars import is_scalar
 from torchcdk.model_files.export_notes import ExportNotes
 from torchcdk.model_files.formats import ModelFormat, detect_format
 from torchcdk.progress import note
@@ -46,12 +47,14 @@ def _needs_packaging(spec: Spec) -> str | None:
     task = TASKS[spec.task]
     if spec.assembly:
         return "the model must be made from its repository"
-    if task.cpp and spec.inputs[0].encoding == "image":
+    if (task.cpp and spec.inputs[0].encoding == "image") or any(f.picture for f in spec.outputs):
         return f"`{spec.task}` must be fitted to the model"
     if not ENGINES[spec.engine].runs_torchscript:
         return f"the model must be converted for `engine: {spec.engine}`"
     if any(given.argument or given.layout == "nhwc" for given in spec.inputs):
         return "`argument` and `layout` must be fitted to the model"
+    if any(given.default_json or is_scalar(given, spec.inputs) for given in spec.inputs):
+        return "plain and optional arguments must be fitted to the model"
     if spec.model_file:
         return "the model must be converted from its weights and `model_file`"
     if spec.source and spec.source.is_file():

@@ -88,7 +88,7 @@ def _input(given: Input, spec: Spec) -> dict[str, object]:
         include={"name", "encoding", "type", "shape", "columns", "prompt"}
         | {"cast", "divide", "means", "stddevs"}
     )
-    fields["pad"] = given.pad or ()
+    fields |= {"pad": given.pad or (), "default": given.default_json}
     if given.encoding == "text":
         fields |= {"most_tokens": spec.most_tokens, "decoder": {"tokenizer": TOKENIZER}}
     if TASKS[spec.task].text_field:
@@ -102,7 +102,7 @@ def _input(given: Input, spec: Spec) -> dict[str, object]:
 
 
 def _output(output: Output) -> dict[str, object]:
-    fields = output.model_dump(exclude={"select", "operations"})
+    fields = output.model_dump(exclude={"select", "operations", "picture"})
     return fields | {"from": output.select, "operations": list(map(_operation, output.operations))}
 
 

@@ -1,4 +1,4 @@
-"""Draws a reply on the photo that was sent."""
+"""Saves a reply's picture, or draws the reply on the photo that was sent."""
 
 import base64
 import importlib
@@ -12,6 +12,8 @@ from PIL import Image, ImageOps
 from torchcdk.errors import TorchCdkError
 from torchcdk.tasks import TASKS
 
+_PNG_IN_BASE64 = "iVBORw0KGg"
+
 
 def check_target(target: Path) -> None:
     if Image.registered_extensions().get(target.suffix.lower()) not in ("PNG", "JPEG", "WEBP"):
@@ -24,11 +26,24 @@ def drawn(request: bytes, reply: bytes, target: Path) -> bytes:
     # The reply may be a deployed function's, whose settings are not at hand.
     fields = answer if isinstance(answer, dict) else {}
     task = next((name for name, task in TASKS.items() if task.drawn_field in fields), None)
+    png = next((one for one in fields.values() if str(one).startswith(_PNG_IN_BASE64)), None)
+    # A segmenter's mask is a PNG too, but of the indexes of its classes.
+    if png and not (task and "classes" in fields):
+        return _saved(Image.open(io.BytesIO(base64.b64decode(png))), target)
     if task is None:
-        raise TorchCdkError("--draw needs the reply of a detector or a segmenter to one photo.")
+        raise TorchCdkError(
+            "--draw needs a picture, or the reply of a detector or a segmenter to one photo."
+        )
     photo = _photo(json.loads(request))
     importlib.import_module(f"torchcdk.tasks.{task}.drawing").draw(photo, answer)
-    photo.save(file := io.BytesIO(), Image.registered_extensions()[target.suffix.lower()])
+    return _saved(photo, target)
+
+
+def _saved(image: Image.Image, target: Path) -> bytes:
+    form = Image.registered_extensions()[target.suffix.lower()]
+    if form == "JPEG" and image.mode == "RGBA":
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+    image.save(file := io.BytesIO(), form, quality=90)
     return file.getvalue()
 
 

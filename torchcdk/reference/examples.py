@@ -13,9 +13,11 @@ import numpy as np
 import torch
 
 from torchcdk.errors import BuildError
+from torchcdk.fitting.scalars import default_of
+from torchcdk.fitting.sizes import Sizes, shape_at
 from torchcdk.reference.column_names import cells_of, place_of
 from torchcdk.reference.samples import Sample, Value
-from torchcdk.reference.tensors import DTYPES, cause
+from torchcdk.reference.tensors import ABSENT, DTYPES, cause
 from torchcdk.spec import Input, Spec
 from torchcdk.text_files import decode
 
@@ -57,7 +59,8 @@ def labelled_examples(
 def _requests(spec: Spec, path: Path) -> Iterator[dict[str, Any]]:
     """Each as a single request for a prediction."""
     data, first = path.read_bytes(), spec.inputs[0]
-    lone = first.encoding if len(spec.inputs) == 1 else None
+    lone = first.encoding if _has_one_main_input(spec) else None
+    optional = [field.name for field in spec.inputs if field.default_json]
     if documents := _json_objects(data):
         for document in documents:
             if all(
@@ -68,6 +71,8 @@ def _requests(spec: Spec, path: Path) -> Iterator[dict[str, Any]]:
                 yield document
                 continue
             shared = {key: document[key] for key in ("columns",) if key in document}
+            shared["parameters"] = {name: _optional(name, document) for name in optional}
+            shared = {key: value for key, value in shared.items() if value}
             for item in document["instances"]:
                 is_request = isinstance(item, dict) and not (lone and "b64" in item)
                 yield shared | (item if is_request else {first.name: item})
@@ -93,19 +98,58 @@ def _json_objects(data: bytes) -> list[dict[str, Any]]:
     return []
 
 
+def _has_one_main_input(spec: Spec) -> bool:
+    return len(spec.inputs) == 1 or sum(not field.default_json for field in spec.inputs) == 1
+
+
+def _optional(name: str, request: dict[str, Any]) -> Any:
+    """None if the request leaves it out."""
+    parameters = request.get("parameters")
+    inside = parameters.get(name) if isinstance(parameters, dict) else None
+    return inside if request.get(name) is None else request[name]
+
+
 def values_of(spec: Spec, request: dict[str, Any]) -> list[Value]:
-    if len(spec.inputs) == 1:
-        field = spec.inputs[0]
+    required = [field for field in spec.inputs if not field.default_json]
+    values = _required_values(required, request)
+    sizes = {
+        size: found
+        for field, value in zip(required, values, strict=True)
+        if isinstance(value, torch.Tensor)
+        for size, found in zip(field.shape, value.shape, strict=True)
+        if isinstance(size, str)
+    }
+    for field in spec.inputs[len(required) :]:
+        if (value := _optional(field.name, request)) is None:
+            values.append(default_value(field, sizes))
+        else:
+            values.append(_value(field, value, sizes | request, alone=False))
+    return values
+
+
+def default_value(field: Input, sizes: Sizes) -> torch.Tensor:
+    default = default_of(field)
+    if default is None:
+        return ABSENT
+    tensor = torch.tensor(default, dtype=DTYPES[field.type])
+    if not tensor.dim():
+        return tensor.expand(shape_at(field, sizes)).contiguous()
+    return tensor if tensor.dim() > 1 else tensor.reshape([int(size) for size in field.shape])
+
+
+def _required_values(inputs: list[Input], request: dict[str, Any]) -> list[Value]:
+    if len(inputs) == 1:
+        field = inputs[0]
         is_row = 0 < len(field.columns) == len(cells_of(request, field.columns))
         if is_row and not isinstance(request.get(field.name), list | dict):
             return [_value(field, request, request, alone=True)]
         key = next((key for key in (field.name, "data", "body", "inputs") if key in request), None)
         if key is not None or field.columns:
             return [_value(field, request if key is None else request[key], request, alone=True)]
-    for field in spec.inputs:
+    for field in inputs:
         if field.name not in request:
             raise ValueError(f'it has no field "{field.name}"')
-    return [_value(field, request[field.name], request, alone=False) for field in spec.inputs]
+    return [_value(field, request[field.name], request, alone=False) for field in inputs]
 
 
 def _value(field: Input, value: Any, request: dict[str, Any], *, alone: bool) -> Value:

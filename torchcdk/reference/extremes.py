@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from torchcdk.fitting.scalars import is_scalar
 from torchcdk.fitting.sizes import Role, Sizes, implied_sizes, shape_at, variables
 from torchcdk.reference import audio
 from torchcdk.reference.generated import photo_file, resize, words
@@ -65,6 +66,8 @@ def _all(preprocessor: Preprocessor, base: Sample) -> Iterator[tuple[str, list[V
 
 
 def _values(preprocessor: Preprocessor, field: Input, value: Value, seed: int) -> dict[str, Value]:
+    if is_scalar(field, preprocessor.spec.inputs):
+        return {}  # arguments.py varies each by itself
     if isinstance(value, str):
         longest = min(preprocessor.most_tokens, LONGEST_TEXT)
         return {

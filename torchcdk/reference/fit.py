@@ -6,8 +6,12 @@ import torch
 from pydantic import Field
 
 from torchcdk.fitting.sizes import named_shape
-from torchcdk.reference.tensors import DTYPES, Tensors
+from torchcdk.reference.tensors import DTYPES, Tensors, as_number, is_absent
 from torchcdk.spec import Activation, ElementType, Frozen, Input
+
+SIZE_OF_ZERO = 1 << 32
+"""An exported program's int goes to the engines as the first size of an empty tensor, since they
+take only tensors. So much is added to it, since a size cannot be negative, nor vary from 0 or 1."""
 
 
 class Bounds(Frozen):
@@ -29,6 +33,10 @@ class Feed(Frozen):
     inverted: bool = False
     """Of a mask that is zero where a token counts."""
     channels_last: bool = False
+    number: bool = False
+    """For an argument that is an int, a float or a bool."""
+    as_size: bool = False
+    """Of an exported program's int. `sizes` then bounds its value."""
     type: ElementType | None = None
     length: int | None = None
     """What a text is padded to."""
@@ -47,6 +55,12 @@ class Feed(Frozen):
 
     def make(self, given: Tensors, *, has_types: bool = False) -> torch.Tensor:
         tensor = given[self.input]
+        if is_absent(tensor):
+            return tensor
+        if self.as_size:
+            return torch.empty(max(SIZE_OF_ZERO + int(tensor), 0), 0, dtype=torch.int64)
+        if self.number and self.type:
+            return torch.tensor(as_number(tensor), dtype=DTYPES[self.type])
         if self.token_types:
             tensor = given[-1] if has_types else torch.zeros_like(tensor)
         if self.length:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from torchcdk.fitting.scalars import default_of, is_scalar, usual_values
 from torchcdk.fitting.sizes import Sizes, shape_at
 from torchcdk.reference import audio
 from torchcdk.reference.photos import open_photo
@@ -50,9 +51,25 @@ def generate(spec: Spec, sizes: Sizes, spread: Spread, seed: int) -> list[Value]
             patches = torch.randint(256, (4 << seed % 4, 4 << seed % 4, 3), generator=generator)
             image = Image.fromarray(patches.byte().numpy()).resize((width, height))
             values.append(photo_file(image, "JPEG" if seed % 2 else "PNG"))
+        elif is_scalar(field, spec.inputs):
+            values.append(scalar(field, _usual(field, spread)))
         else:
             values.append(_numbers(field, shape, spread, generator))
     return values
+
+
+def scalar(field: Input, value: float) -> torch.Tensor:
+    """A float is a double, which keeps its few digits."""
+    dtype = DTYPES[field.type]
+    return torch.tensor(value, dtype=torch.float64 if dtype.is_floating_point else dtype)
+
+
+def _usual(field: Input, spread: Spread) -> float:
+    """A model is first tried at its default, since another value may be far more work."""
+    first, second, *_ = usual_values(field)
+    if default_of(field) is not None:
+        return first
+    return {Spread.UNIT: second, Spread.ONES: 1, Spread.ZEROS: 0}.get(spread, first)
 
 
 def resize(spec: Spec, sample: Sample, sizes: Sizes) -> list[Value]:

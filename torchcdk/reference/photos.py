@@ -1,12 +1,14 @@
 """A photo as Pillow prepares it, with the sizes that each library would give it."""
 
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from torchcdk.doubts import Doubt
 from torchcdk.spec import Input
 
 Size = tuple[int, int]
@@ -14,6 +16,7 @@ Size = tuple[int, int]
 
 _SIDEWAYS = (5, 6, 7, 8)
 _LETTERBOX_GREY = 114
+_VALUES_AT_ONCE = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,32 @@ def padded(field: Input, planes: torch.Tensor) -> torch.Tensor:
     if min(below, beside) < 0:
         raise ValueError(f"the image is larger than its `pad` of {list(field.pad)}")
     return torch.nn.functional.pad(planes, (0, beside, 0, below))
+
+
+def at_photo_size(maps: torch.Tensor, at: Placement) -> Iterator[torch.Tensor]:
+    """`[1, channels, height, width]` over the model's input, scaled bilinearly to the photo's
+    pixels. It gives some rows at a time, as `[channels, rows, width]`."""
+    ys, xs = (
+        (((torch.arange(photo) + 0.5).double() * resized / photo + start) / whole * 2 - 1).float()
+        for photo, resized, whole, start in zip(
+            at.photo, at.resized, at.input, at.corner, strict=True
+        )
+    )
+    for some in ys.split(max(_VALUES_AT_ONCE // len(xs) // maps.shape[1], 1)):
+        grid = torch.stack(torch.meshgrid(xs, some, indexing="xy"), -1)[None]
+        yield torch.nn.functional.grid_sample(maps, grid, "bilinear", "border", False)[0]
+
+
+def crop_doubts(given: Input) -> Iterator[Doubt]:
+    """For a reply that covers the whole photo."""
+    largest = given.resize if isinstance(given.resize, tuple) else given.fit_inside
+    if given.crop and (not largest or largest[0] > given.crop[0] or largest[1] > given.crop[1]):
+        yield Doubt(
+            "cropped_mask",
+            "The model does not see what `crop` cuts off a photo, so there the mask would only "
+            "repeat its edge. Under `input`, write `crop: null`, and give `resize` the "
+            "`[height, width]` that the model takes.",
+        )
 
 
 def place(photo: Size, field: Input) -> Placement:

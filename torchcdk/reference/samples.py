@@ -16,7 +16,7 @@ from torchcdk.reference import audio
 from torchcdk.reference.fit import ModelFit
 from torchcdk.reference.photos import Placement, open_photo, padded, pixels, place
 from torchcdk.reference.probes import Kind
-from torchcdk.reference.tensors import DTYPES, Outputs, cause
+from torchcdk.reference.tensors import ABSENT, DTYPES, Outputs, cause, is_absent
 from torchcdk.reference.tokens import Tokens
 from torchcdk.spec import Input, Spec
 from torchcdk.text_files import read_text
@@ -46,12 +46,22 @@ class Sample:
     encoding: Tokens | None = None
     """A text task's tokens."""
 
+    @property
+    def photo(self) -> tuple[Input, bytes]:
+        """The first image input, and its file."""
+        pairs = zip(self.inputs, self.values, strict=True)
+        field, file = next(pair for pair in pairs if pair[0].encoding == "image")
+        assert isinstance(file, bytes)
+        return field, file
+
     @cached_property
     def request(self) -> str:
         if self.written:
             return self.written
         fields: dict[str, object] = {}
         for field, value in zip(self.inputs, self.values, strict=True):
+            if is_absent(value):
+                continue
             fields |= {size: self.sizes[size] for size in field.shape if isinstance(size, str)}
             fields[field.name] = _encode(field, value)
         return json.dumps(fields, separators=(",", ":"))
@@ -88,6 +98,9 @@ class Preprocessor:
         given: list[torch.Tensor] = []
         sizes: Sizes = {}
         for field, value in zip(self.spec.inputs, values, strict=True):
+            if is_absent(value):
+                given.append(ABSENT)
+                continue
             decoded = self._decode(field, value)
             for name, size in zip(named_shape(field), decoded[0].shape, strict=True):
                 if isinstance(name, str):
@@ -97,9 +110,8 @@ class Preprocessor:
         return Sample(self.spec.inputs, tuple(values), tuple(given), tensors, sizes)
 
     def placement(self, sample: Sample) -> Placement:
-        """Of a request's one photo, as the model's outputs see it."""
-        [field], [file] = self.spec.inputs, sample.values
-        assert isinstance(file, bytes)
+        """Of a request's first photo, as the model's outputs see it."""
+        field, file = sample.photo
         drafted, whole = open_photo(file, field), open_photo(file)
         at = place((drafted.height, drafted.width), field)
         frame = field.pad if field.pad and field.spans_padding else at.input

@@ -24,7 +24,23 @@ DTYPES = {
 }
 TYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 
+ABSENT = torch.empty(0, 1, 0, 1, 0, 1, 0, 1, 0, dtype=torch.bool)
+"""What stands for an input that is left to the model's own default, as in core/absent.h."""
+
 _LONGEST_CAUSE = 600
+
+
+def is_absent(value: object) -> bool:
+    return isinstance(value, torch.Tensor) and value.shape == ABSENT.shape
+
+
+def as_number(tensor: torch.Tensor) -> bool | int | float:
+    """A float32 becomes the double with the same digits, so that the model gets the 0.7 sent."""
+    value = tensor.item()
+    shorter = (float(f"{value:.{digits}g}") for digits in range(1, 10))
+    if tensor.dtype is not torch.float32:
+        return value
+    return next((one for one in shorter if torch.tensor(one, dtype=tensor.dtype) == tensor), value)
 
 
 def flatten(value: object, path: tuple[str, ...] = ()) -> Iterator[tuple[str, torch.Tensor]]:
@@ -60,7 +76,10 @@ def type_name(dtype: torch.dtype) -> str:
 
 
 def describe(tensors: Tensors) -> str:
-    return ", ".join(f"{type_name(tensor.dtype)} {list(tensor.shape)}" for tensor in tensors)
+    return ", ".join(
+        "nothing" if is_absent(one) else f"{type_name(one.dtype)} {list(one.shape)}"
+        for one in tensors
+    )
 
 
 def cause(error: BaseException) -> str:

@@ -81,6 +81,10 @@ def _fields(settings: Settings, source: Source) -> tuple[SettingsKeys, dict[str,
             "Text needs the model's tokenizer. Add `tokenizer: tokenizer.json`.",
         )
     task = _task(keys.handler or "tensors", inputs, settings.written, source)
+    if any(output.picture for output in outputs):
+        task = "image_maker"
+    if any(output.picture and output.picture.at_photo_size for output in outputs):
+        inputs = tuple(one.model_copy(update={"spans_padding": True}) for one in inputs)
     settles = handler.settle or (source.assembly and source.assembly.takes_images)
     steps_of = settings.written if source.assembly else merged
 

@@ -1,8 +1,10 @@
 """Turns the `input` and `normalize` keys into Inputs, checking what the schema cannot."""
 
+import json
 from typing import Any
 
 from torchcdk.settings.document import Mistake, Place
+from torchcdk.settings.input_defaults import check_defaults
 from torchcdk.settings.schema import ColumnKeys, InputKeys, NormalizeKeys, SettingsKeys
 from torchcdk.settings.signature import Declared, check_signature
 from torchcdk.settings.table import table_input
@@ -61,12 +63,15 @@ def resolve_inputs(settings: SettingsKeys, signature: list[Declared]) -> tuple[I
     if task.reads_rows:
         if settings.normalize:
             raise Mistake(("normalize",), "In a table, each column has its `mean` and `stddev`.")
+        for place in (place for place, keys in given.items() if keys.default is not None):
+            raise Mistake((*place, "default"), "In a table, each column has its `fill`.")
         rows = {place: table_input(keys, place) for place, keys in given.items()}
         _check_names(rows)
         return tuple(rows.values())
     prompt = settings.prompt if "prompt" in task.uses else None
     inputs = {at: _input(keys, settings.normalize, prompt or "", at) for at, keys in given.items()}
     _check_names(inputs)
+    check_defaults(inputs)
     for (place, resolved), declared in zip(inputs.items(), signature, strict=False):
         check_signature(resolved, declared, place)
     return tuple(inputs.values())
@@ -116,6 +121,7 @@ def _input(keys: InputKeys, shared: NormalizeKeys | None, prompt: str, place: Pl
         **{key: _pair(getattr(keys, key)) for key in ("crop", "letterbox", "fit_inside", "pad")},
         "sample_rate": keys.sample_rate or 0,
         "argument": keys.argument,
+        "default_json": json.dumps(keys.default) if "default" in keys.model_fields_set else None,
         "prompt": prompt if encoding == "text" else "",
     }
     if normalize := keys.normalize or shared:

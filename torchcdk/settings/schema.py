@@ -27,6 +27,7 @@ Flag = Annotated[bool, Strict(False)]
 Text = Annotated[str, Field(min_length=1)]
 Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
 Pair = Annotated[list[Count], Field(min_length=2, max_length=2)]
+Ends = Annotated[list[float], Field(min_length=2, max_length=2)]
 Numbers = float | Annotated[list[float], Field(min_length=1)]
 
 _ONE_OR_LIST = Discriminator(lambda value: "list" if isinstance(value, list) else "one")
@@ -128,6 +129,9 @@ class InputKeys(Keys):
     argument: Text | None = None
     """The model's argument that this input goes to. If not given, inputs go by name where every
     name is an argument's, and else in their order."""
+    default: Any = None
+    """Makes an input of numbers optional, and is its value where a request has none: a list, or
+    one value that fills the shape. A written `null` leaves it to a scripted model's own default."""
     validate_: Flag = Field(True, alias="validate")
     """Accepted for torchlambda. The field is always checked."""
     validate_shape: Flag = True
@@ -155,8 +159,17 @@ class ResultKeys(OutputKeys):
     """`torch::` functions, applied left to right to the model's uncast output."""
     arguments: Any = None
     """Entry i belongs to operation i."""
-    form: Literal["classes", "embedding"] | None = None
-    """Reply as the tasks do: the `top_k` likeliest labels, or pooled and of unit length."""
+    form: Literal["classes", "embedding", "image"] | None = None
+    """Reply as the tasks do: the `top_k` likeliest labels, or pooled and of unit length. `image` is
+    a picture, as a PNG in base64."""
+    range: Ends | Literal["auto"] = Field([0, 1])
+    """For a picture: the values of black and of white. `auto` takes its own least and greatest."""
+    order: Literal["rgb", "bgr"] | None = None
+    """For a picture: the order of the output's channels. If not given, that of the image input."""
+    size: Literal["model", "photo"] = "model"
+    """For a picture: `photo` scales it to the size of the photo that was sent."""
+    cutout: Flag = False
+    """For a picture of one channel: reply with the photo that was sent, and this as its alpha."""
 
 
 class ReturnKeys(Keys):

@@ -18,6 +18,7 @@ from torchcdk.sources.estimator import Estimator
 from torchcdk.sources.opening import open_source
 from torchcdk.sources.refusals import refusal
 from torchcdk.sources.torchserve import read_archive
+from torchcdk.starter.arguments import plain_arguments
 from torchcdk.starter.estimator import estimator_lines
 from torchcdk.starter.inspection import ModelInput, declared_inputs, guessed_inputs
 from torchcdk.tasks import HANDLERS
@@ -64,7 +65,7 @@ def draft_settings(source: Path | str, model_file: Path | None, folder: Path) ->
     lines = [f"source: {_path(model, folder)}"]
     if model_file:
         lines.append(f"model_file: {_path(model_file, folder)}")
-    keys, advice = _keys(model, found, folder)
+    keys, advice = _keys(model, found, folder, model_file)
     text = "\n".join([*lines, *keys, *_ENGINE, ""])
     return FirstSettings(
         text, f"The model is {found.value}. {advice}", _packages(model, model_file)
@@ -153,7 +154,9 @@ def _check_file(flag: str, file: Path) -> None:
         raise TorchCdkError(f"{file} {cause}. Give {flag} the path of a file.")
 
 
-def _keys(model: Path, found: ModelFormat, folder: Path) -> tuple[list[str], str]:
+def _keys(
+    model: Path, found: ModelFormat, folder: Path, model_file: Path | None = None
+) -> tuple[list[str], str]:
     if found is ModelFormat.ARCHIVE:
         archive = read_archive(model)
         if archive.handler in HANDLERS and not archive.python_handler:
@@ -173,18 +176,22 @@ def _keys(model: Path, found: ModelFormat, folder: Path) -> tuple[list[str], str
             return [f"handler: {handler}"], "It is a YOLO export, with its own size and labels."
         advice = (
             "It seems to take photos: check that it is an ImageNet-style classifier. "
-            "If not, use `object_detector`, `image_segmenter` or `image_embedder`."
+            "If not, use `object_detector`, `image_segmenter` or `image_embedder`; "
+            "for a picture out, use `form: image` under `return`."
         )
         return _photos(inputs[0]), advice
+    plain = plain_arguments(model, found, model_file)
     if declared:
         advice = "The inputs are those that it declares."
         if len(declared) == 1 and len(declared[0].shape) == 2:
             advice += " For rows with named columns, use `table_classifier` or `table_regressor`."
-        return _tensors(declared), advice
+        return _tensors(declared + plain), advice
     if inputs:
-        return _tensors(inputs), "Check `input`: it is a guess from the first layer's weights."
+        return _tensors(
+            inputs + plain
+        ), "Check `input`: it is a guess from the first layer's weights."
     unknown = ModelInput("data", "float", (1, -1))
-    return _tensors([unknown]), "It does not show what it takes: fill in `input`."
+    return _tensors([unknown, *plain]), "It does not show what it takes: fill in `input`."
 
 
 def _takes_photos(given: ModelInput) -> bool:
@@ -218,12 +225,13 @@ def _tensors(inputs: list[ModelInput]) -> list[str]:
         "# A request has one field for each input: a list of numbers, flat or nested.",
         "input:",
     ]
-    for given in inputs:
+    for given in sorted(inputs, key=lambda given: given.default is not None):
         lines += [
             f"  - name: {json.dumps(given.name if len(inputs) > 1 else 'data')}",
             f"    type: {'float' if given.type == 'half' else given.type}",
             f"    shape: {list(given.shape)}",
             *(["    cast: half"] if given.type == "half" else []),
+            *([f"    default: {given.default}"] if given.default else []),
         ]
     return lines + _RETURN
 

@@ -40,7 +40,7 @@ def example_request(settings: str, folder: Path) -> Example:
     request = dict(TASKS[spec.task].example)
     for column in (column for given in spec.inputs for column in given.features):
         request[column.name] = column.categories[0] if column.categories else 1
-    for given in () if request else spec.inputs:
+    for given in () if request else (one for one in spec.inputs if not one.default_json):
         shape = [_size(size, axis) for axis, size in enumerate(given.shape)]
         named = zip(given.shape, shape, strict=True)
         request |= {name: size for name, size in named if isinstance(name, str)}

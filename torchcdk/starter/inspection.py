@@ -32,6 +32,8 @@ class ModelInput:
     type: str
     shape: tuple[int, ...]
     """-1 is a size that varies, or is not known."""
+    default: str | None = None
+    """As JSON."""
 
 
 def declared_inputs(model: Path, found: ModelFormat) -> list[ModelInput]:
@@ -76,11 +78,14 @@ def _onnx_inputs(model: Path) -> list[ModelInput]:
 
 
 def _exported_inputs(model: Path) -> list[ModelInput]:
-    program = json.loads(_members(model, r"(models/[^/]+|serialized_exported_program)\.json")[0])
+    program = json.loads(members(model, r"(models/[^/]+|serialized_exported_program)\.json")[0])
     module = program["graph_module"]
     inputs = []
     for entry in module["signature"]["input_specs"]:
-        if "user_input" in entry:
+        if number := entry.get("user_input", {}).get("arg", {}).get("as_sym_int"):
+            symbol = module["graph"]["sym_int_values"][number["as_name"]]["as_expr"]
+            inputs.append(ModelInput(number["as_name"], "int", (), str(symbol["hint"]["as_int"])))
+        elif "user_input" in entry:
             name = entry["user_input"]["arg"]["as_tensor"]["name"]
             tensor = module["graph"]["tensor_values"][name]
             shape = tuple(size.get("as_int", -1) for size in tensor["sizes"])
@@ -111,24 +116,24 @@ def _tensors(model: Path, found: ModelFormat) -> list[tuple[str, tuple[int, ...]
             is_kept = found is ModelFormat.TORCHSCRIPT
             return _STORAGE_TYPES.get(pid[1], "float") if is_kept else "float"
 
-    for member in _members(model, r"(data|constants)\.pkl"):
+    for member in members(model, r"(data|constants)\.pkl"):
         Reader(BytesIO(member)).load()
     return tensors
 
 
 def _starts_recurrent(model: Path) -> bool:
     """An LSTM or a GRU takes rows too, but as one sequence, and so would answer them wrongly."""
-    first = re.search(rb"weight(_ih_l0)?", b"".join(_members(model, r"data\.pkl")))
+    first = re.search(rb"weight(_ih_l0)?", b"".join(members(model, r"data\.pkl")))
     return bool(first and first[1])
 
 
 def _looks_up_tokens(model: Path, found: ModelFormat) -> bool:
     if found is ModelFormat.TORCHSCRIPT:
-        return any(b"torch.embedding(" in code for code in _members(model, r"code/.*\.py"))
-    return any(b"word_embeddings" in names for names in _members(model, r"data\.pkl"))
+        return any(b"torch.embedding(" in code for code in members(model, r"code/.*\.py"))
+    return any(b"word_embeddings" in names for names in members(model, r"data\.pkl"))
 
 
-def _members(model: Path, pattern: str) -> list[bytes]:
+def members(model: Path, pattern: str) -> list[bytes]:
     with zipfile.ZipFile(model) as archive:
         names = (name for name in archive.namelist() if re.fullmatch(f"([^/]*/)?{pattern}", name))
         return [archive.read(name) for name in names]

@@ -9,6 +9,11 @@ _CUTTING = ("truncate", "truncation", "truncation_direction")
 
 
 def request_options(spec: Spec) -> tuple[str, ...]:
+    """An optional input may stand wherever an option may."""
+    return *_of_the_task(spec), *(given.name for given in spec.inputs if given.default_json)
+
+
+def _of_the_task(spec: Spec) -> tuple[str, ...]:
     task = TASKS[spec.task]
     if not task.text_field and all(given.encoding != "text" for given in spec.inputs):
         return task.options

@@ -5,13 +5,16 @@
 #include <torch/csrc/jit/runtime/graph_executor.h>
 #include <torch/csrc/jit/serialization/import.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <ranges>
 #include <string>
 #include <vector>
 
+#include "core/absent.h"
 #include "core/error.h"
 #include "engines/libtorch/interop.h"
+#include "engines/libtorch/loops.h"
 #include "engines/manifest.h"
 
 // The two kinds of model that libtorch runs. They are compiled with engine.cpp, since every further
@@ -26,6 +29,7 @@ class ScriptedModel {
   ScriptedModel(const Manifest& manifest, bool optimize)
       : module_(load(manifest)), forward_(module_.get_method("forward")), optimize_(optimize) {
     for (const ArgumentFeed& feed : manifest.fit.feeds) positions_.push_back(feed.position);
+    if (std::ranges::any_of(manifest.fit.feeds, &ArgumentFeed::number)) watch_loops(forward_);
   }
 
   NamedTensors run(const std::vector<at::Tensor>& inputs) {
@@ -36,11 +40,9 @@ class ScriptedModel {
       while (i < positions_.size() && arguments.size() < positions_[i]) {
         arguments.push_back(parameters().at(arguments.size() + 1).default_value().value());
       }
-      if (takes_list(arguments.size())) {
-        arguments.emplace_back(input.unbind(0));
-      } else {
-        arguments.emplace_back(input);
-      }
+      const std::size_t place = arguments.size() + 1;
+      arguments.push_back(place < parameters().size() ? argument(parameters()[place], input)
+                                                      : input);
     }
     return flatten(forward_(std::move(arguments)));
   }
@@ -66,10 +68,24 @@ class ScriptedModel {
     return forward_.function().getSchema().arguments();
   }
 
-  /// Detectors, for one, take a batch as a list of images.
-  [[nodiscard]] bool takes_list(std::size_t input) const {
-    return input + 1 < parameters().size() &&
-           *parameters()[input + 1].type() == *c10::ListType::ofTensors();
+  static c10::IValue argument(const c10::Argument& parameter, const at::Tensor& input) {
+    if (input.numel() == 0 && input.sizes() == at::IntArrayRef(absent_shape())) {
+      return parameter.default_value().value_or(c10::IValue());
+    }
+    c10::TypePtr type = parameter.type();
+    if (const auto optional = type->cast<c10::OptionalType>()) type = optional->getElementType();
+    // Detectors, for one, take a batch as a list of images.
+    if (*type == *c10::ListType::ofTensors()) return input.unbind(0);
+    switch (type->kind()) {
+      case c10::TypeKind::IntType:
+        return input.item<std::int64_t>();
+      case c10::TypeKind::FloatType:
+        return input.item<double>();
+      case c10::TypeKind::BoolType:
+        return input.item<bool>();
+      default:
+        return input;
+    }
   }
 
   torch::jit::Module module_;

@@ -13,9 +13,9 @@ namespace {
 
 std::string media_type_of(ReplyFormat format) {
   // In the order of the enum.
-  constexpr std::array types{"application/json", "application/jsonlines",
-                             "text/csv",         "application/x-npy",
-                             "image/png",        "text/event-stream"};
+  constexpr std::array types{
+      "application/json", "application/jsonlines", "text/csv", "application/x-npy", "image/png",
+      "image/jpeg",       "text/event-stream"};
   return types.at(static_cast<std::size_t>(format));
 }
 

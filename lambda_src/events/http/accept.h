@@ -7,7 +7,7 @@
 
 namespace torchcdk {
 
-enum class ReplyFormat : std::uint8_t { json, json_lines, csv, npy, png, events };
+enum class ReplyFormat : std::uint8_t { json, json_lines, csv, npy, png, jpeg, events };
 
 struct ReplyType {
   ReplyFormat format;

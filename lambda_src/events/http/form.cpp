@@ -9,6 +9,7 @@
 #include "core/json_text.h"
 #include "events/media_type.h"
 #include "handler/known_options.h"
+#include "inputs/optional.h"
 
 namespace torchcdk {
 namespace {
@@ -20,8 +21,8 @@ constexpr std::size_t most_parts = 1000;
 }
 
 std::array<std::string_view, 3> field_names(const Spec& spec) {
-  return {spec.inputs.size() == 1 ? std::string_view(spec.inputs.front().name) : "data", "data",
-          "body"};
+  return {has_one_main_input(spec.inputs) ? std::string_view(spec.inputs.front().name) : "data",
+          "data", "body"};
 }
 
 /// Only the model's field is read from a form.

@@ -100,12 +100,15 @@ class Exchange {
   HttpReply prediction(Endpoint endpoint, const Request& request) {
     context_.for_torchserve = endpoint == Endpoint::predictions;
     const auto as_png = routes_of(handler_).png;
-    const auto type = as_png != nullptr ? negotiate(accept_, {json, png, json_lines})
+    const auto as_jpeg = routes_of(handler_).jpeg;
+    const auto type = as_jpeg != nullptr  ? negotiate(accept_, {json, png, jpeg, json_lines})
+                      : as_png != nullptr ? negotiate(accept_, {json, png, json_lines})
                       : routes_of(handler_).streams
                           ? negotiate(accept_, {json, csv, npy, json_lines, events})
                           : negotiate(accept_, {json, csv, npy, json_lines});
     if (type.format == events) return in_pieces(request);
     if (type.format == png) context_.for_torchserve = false;
+    context_.for_jpeg = type.format == jpeg;
     const auto& outputs = handler_.spec().outputs;
     const bool is_label_map = endpoint == Endpoint::predictions && outputs.size() == 1 &&
                               outputs.front().form == Form::classes;
@@ -118,8 +121,9 @@ class Exchange {
       return {.content_type = "text/csv; charset=utf-8",
               .body = to_csv(as_one_field(std::move(reply)), limit_)};
     }
-    if (type.format == png) {
-      return {.content_type = type.media_type, .body = as_png(reply), .binary = true};
+    if (type.format == png || type.format == jpeg) {
+      const auto as_file = type.format == png ? as_png : as_jpeg;
+      return {.content_type = type.media_type, .body = as_file(reply), .binary = true};
     }
     if (type.format == npy) {
       return {.content_type = type.media_type,

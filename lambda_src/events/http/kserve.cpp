@@ -11,13 +11,15 @@
 #include "events/http/torchserve.h"
 #include "handler/explain.h"
 #include "handler/known_options.h"
+#include "inputs/optional.h"
 
 namespace torchcdk::kserve {
 namespace {
 
-std::string described(std::string_view name, std::string_view datatype, const Shape& shape) {
+std::string described(std::string_view name, std::string_view datatype, const Shape& shape,
+                      const std::string& more = {}) {
   return R"({"name":)" + json_string(name) + R"(,"datatype":)" + json_string(datatype) +
-         R"(,"shape":)" + to_string(shape) + "},";
+         R"(,"shape":)" + to_string(shape) + more + "},";
 }
 
 std::string as_list(std::string entries) {
@@ -41,7 +43,8 @@ std::string described_inputs(const Spec& spec) {
       shape.push_back(size == nullptr ? -1 : *size);
     }
     entries += input.encoding == Encoding::list
-                   ? described(input.name, datatype_of(input.type), shape)
+                   ? described(input.name, datatype_of(input.type), shape,
+                               default_members(spec.inputs, input.name))
                    : described(input.name, "BYTES", {-1});
   }
   return as_list(entries);
@@ -58,6 +61,8 @@ std::string described_outputs(const Handler& handler) {
       entries += described(output.name + ".index", "INT64", {-1, -1}) +
                  described(output.name + ".label", "BYTES", {-1, -1}) +
                  described(output.name + ".probability", "FP32", {-1, -1});
+    } else if (output.form == Form::image) {
+      entries += described(output.name, "BYTES", {-1});
     } else if (output.form == Form::embedding) {
       entries += described(output.name, "FP32", {-1, -1});
     } else if (!handler.has_task() && output.operations.empty() && source != known.end()) {

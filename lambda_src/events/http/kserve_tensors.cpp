@@ -9,6 +9,7 @@
 #include "core/limits.h"
 #include "core/stoppable.h"
 #include "handler/known_options.h"
+#include "inputs/optional.h"
 #include "outputs/reply.h"
 
 namespace torchcdk::kserve {
@@ -94,11 +95,18 @@ bool holds_whole_rows(const Table& table, const Given& given) {
   return is_wide || std::ranges::count(table.names(), given.name) == 0;
 }
 
+/// Whether it is the one value of a scalar input, which then holds for each item.
+bool is_for_all_items(const Spec& spec, const Given& given) {
+  const Input* input = input_for(spec, given);
+  return input != nullptr && input->shape.empty() && given.values.size() == 1;
+}
+
 /// Whether the tensor's first axis counts requests.
 bool holds_items(const Spec& spec, const Given& given) {
   const Input* input = input_for(spec, given);
   if (given.shape.empty() || given.values.empty()) return false;
   if (input == nullptr || input->encoding != Encoding::list) return true;
+  if (input->shape.empty()) return given.shape.front() > 1;
   return given.shape.front() > 1 && given.shape.size() == input->shape.size() &&
          input->shape.front() == Dimension(1);
 }
@@ -215,28 +223,36 @@ Requests requests_of(const Spec& spec, Json body) {
     first.shape.insert(spec.table->needed() > 1 ? first.shape.begin() : first.shape.end(), 1);
   }
   if (is_matrix) first.name = "data";
-  if (!spec.table && tensors.size() == 1 && spec.inputs.size() == 1) {
+  const auto is_main = [&](const Given& one) { return !is_optional_input(spec.inputs, one.name); };
+  if (!spec.table && has_one_main_input(spec.inputs) &&
+      std::ranges::count_if(tensors, is_main) == 1) {
+    Given& main = *std::ranges::find_if(tensors, is_main);
     const Input& input = spec.inputs.front();
     const bool is_text_in_its_place =
-        input.most_tokens > 0 && input.encoding != Encoding::text && is_option(spec, first.name);
-    if (!is_text_in_its_place) first.name = input.name;
+        input.most_tokens > 0 && input.encoding != Encoding::text && is_option(spec, main.name);
+    if (!is_text_in_its_place) main.name = input.name;
   }
+  const auto is_own = [&](const Given& given) { return !is_for_all_items(spec, given); };
+  std::ranges::stable_partition(tensors, is_own);
 
-  Requests requests{.are_items = std::ranges::all_of(tensors, [&](const Given& given) {
-                      return holds_items(spec, given) && given.shape[0] == first.shape.at(0);
-                    })};
+  Requests requests{.are_items =
+                        is_own(first) && std::ranges::all_of(tensors, [&](const Given& given) {
+                          return !is_own(given) ||
+                                 (holds_items(spec, given) && given.shape[0] == first.shape.at(0));
+                        })};
   const auto count = static_cast<std::size_t>(requests.are_items ? first.shape.front() : 1);
   for (std::size_t item = 0; item < count; ++item) {
     std::string& text = requests.texts.emplace_back();
     for (const Given& given : tensors) {
-      const std::size_t each = given.values.size() / count;
+      const bool is_split = requests.are_items && is_own(given);
+      const std::size_t each = given.values.size() / (is_split ? count : 1);
       keep_to_deadline(given.name.size() + each * sizeof(Json));
       const Input* input = input_for(spec, given);
-      auto shape = std::span(given.shape).subspan(requests.are_items ? 1 : 0);
+      auto shape = std::span(given.shape).subspan(is_split ? 1 : 0);
       const bool is_list = is_matrix || (input != nullptr && input->encoding == Encoding::list);
       if (each == 1 && !is_list) shape = {};
       text += (text.empty() ? "{" : ",") + json_string(given.name) + ":";
-      append_nested(text, std::span(given.values).subspan(item * each, each), shape);
+      append_nested(text, std::span(given.values).subspan(is_split ? item * each : 0, each), shape);
     }
     text += '}';
   }

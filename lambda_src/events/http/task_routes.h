@@ -42,6 +42,8 @@ struct TaskRoutes {
   std::optional<ReplyField> (*for_torchserve)(const Reply&) = nullptr;
   /// The reply as a PNG file. It is offered in place of CSV and NPY.
   std::string (*png)(const Reply&) = nullptr;
+  /// The same as a JPEG file, of a reply that was made `for_jpeg`.
+  std::string (*jpeg)(const Reply&) = nullptr;
   /// Whether the reply's `text` is offered in pieces, as server-sent events.
   bool streams = false;
   std::string_view task;  ///< `all_task_routes` fills it in

@@ -7,16 +7,17 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/stoppable.h"
 
 namespace torchcdk::image {
 namespace {
 
 [[noreturn]] void fail_to_write(png_structp /*png*/, png_const_charp message) {
-  throw model_error(std::string("The mask cannot be written: ") + message);
+  throw model_error(std::string("The PNG file cannot be written: ") + message);
 }
 
-void append_bytes(png_structp png, png_bytep bytes, std::size_t count) {
-  static_cast<std::string*>(png_get_io_ptr(png))->append(reinterpret_cast<char*>(bytes), count);
+void pass_bytes_on(png_structp png, png_bytep bytes, std::size_t count) {
+  (*static_cast<ByteSink*>(png_get_io_ptr(png)))({reinterpret_cast<char*>(bytes), count});
 }
 
 struct PngWriter {
@@ -31,31 +32,32 @@ struct PngWriter {
 
 }  // namespace
 
-std::string grey_png(ImageSize size, int bits,
-                     const std::function<void(std::int64_t, std::span<std::uint16_t>)>& fill) {
+void write_png(const PixelRows& picture, int bits, const ByteSink& sink) {
   const PngWriter writer;
   const auto& [png, info] = writer;
   if (info == nullptr) throw std::bad_alloc();
-  std::string file;
-  png_set_write_fn(png, &file, append_bytes, [](png_structp) {});
+  const auto& [size, channels, fill] = picture;
+  const int colours = channels == 1   ? PNG_COLOR_TYPE_GRAY
+                      : channels == 3 ? PNG_COLOR_TYPE_RGB
+                                      : PNG_COLOR_TYPE_RGB_ALPHA;
+  ByteSink own = sink;
+  png_set_write_fn(png, &own, pass_bytes_on, [](png_structp) {});
   png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-  png_set_IHDR(png, info, size.width, size.height, bits, PNG_COLOR_TYPE_GRAY, PNG_INTERLACE_NONE,
+  png_set_IHDR(png, info, size.width, size.height, bits, colours, PNG_INTERLACE_NONE,
                PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-  // A mask's row is mostly the one above it, which leaves runs of zeros.
-  png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_UP);
+  // A mask's row is mostly the one above it, which leaves runs of zeros. A photo is written in a
+  // sixth of the time that libpng's defaults take, and is 7% larger.
+  png_set_filter(png, PNG_FILTER_TYPE_BASE, channels == 1 ? PNG_FILTER_UP : PNG_FILTER_PAETH);
   png_set_compression_strategy(png, Z_RLE);
   png_write_info(png, info);
-  png_set_swap(png);
 
-  std::vector<std::uint16_t> levels(size.width);
-  std::vector<png_byte> narrow;
+  std::vector<std::uint8_t> row(png_get_rowbytes(png, info));
   for (std::int64_t y = 0; y < size.height; ++y) {
-    fill(y, levels);
-    if (bits == 8) narrow.assign(levels.begin(), levels.end());
-    png_write_row(png, bits == 8 ? narrow.data() : reinterpret_cast<png_bytep>(levels.data()));
+    keep_to_deadline(row.size());
+    fill(y, row);
+    png_write_row(png, row.data());
   }
   png_write_end(png, nullptr);
-  return file;
 }
 
 }  // namespace torchcdk::image

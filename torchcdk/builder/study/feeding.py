@@ -4,12 +4,18 @@ import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from torchcdk.builder.study.plain_arguments import (
+    check_can_be_fed,
+    fitted_to_argument,
+    ignored_input,
+)
 from torchcdk.builder.study.runners.isolation import Isolated, TooCostly
 from torchcdk.builder.study.runners.runner import Parameter, Runner
 from torchcdk.builder.study.trials import find_trials, size_guesses
 from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
-from torchcdk.fitting.arguments import Assignment, bind, request_parts
+from torchcdk.fitting.arguments import Assignment, request_parts
+from torchcdk.fitting.scalars import bind_any
 from torchcdk.reference.base import Reference
 from torchcdk.reference.extremes import LONGEST_TEXT
 from torchcdk.reference.fit import Bounds, Feed, ModelFit
@@ -25,34 +31,19 @@ _MOST_HINTS = 16
 
 def first_fit(spec: Spec, model: Runner) -> tuple[ModelFit, list[Doubt]]:
     """What the model's declarations settle. Raises Misfit."""
-    # An optional argument that is no tensor keeps its default, and does not hold a place.
-    places = [
-        place
-        for place, parameter in enumerate(model.parameters)
-        if not (parameter.optional and parameter.other_type)
-    ]
-    formals = [model.parameters[place] for place in places]
-    for formal in formals:
+    for formal in model.parameters:
         if not formal.optional:
-            _check_is_tensor(formal)
-    binding = bind(spec.inputs, formals)
+            check_can_be_fed(formal)
+    binding = bind_any(spec.inputs, model.parameters)
 
-    feeds = []
+    feeds, doubts = [], binding.doubts
     for assignment in binding.assignments:
-        _check_is_tensor(formal := formals[assignment.position])
-        assignment = assignment._replace(position=places[assignment.position])
-        feed = _plain_feed(spec, assignment)
-        feeds.append(_fitted(feed, spec.inputs[assignment.input], formal))
+        field, formal = spec.inputs[assignment.input], model.parameters[assignment.position]
+        feed = _fitted(_plain_feed(spec, assignment), field, formal)
+        feeds.append(fitted_to_argument(feed, field, formal, spec))
+        doubts += ignored_input(field, formal, spec)
     model.positions = [feed.position for feed in feeds]
-    return ModelFit(input_count=len(request_parts(spec.inputs)), feeds=tuple(feeds)), binding.doubts
-
-
-def _check_is_tensor(parameter: Parameter) -> None:
-    if parameter.other_type:
-        raise Misfit(
-            f"The model's input {parameter.name} is {parameter.other_type}, but a function "
-            "passes only tensors. Save a wrapper whose forward takes just those."
-        )
+    return ModelFit(input_count=len(request_parts(spec.inputs)), feeds=tuple(feeds)), doubts
 
 
 def _plain_feed(spec: Spec, assignment: Assignment) -> Feed:
@@ -203,6 +194,8 @@ def feeding_lines(spec: Spec, fit: ModelFit, model: Runner) -> tuple[list[str], 
             given = f'"{feed.name}"' if part == "value" else f"the text's {part}"
             assignments.append(f"{model.parameters[feed.position].name} gets {given}")
         lines.append(f"Of the model's arguments, {', '.join(assignments)}.")
+    for feed in (feed for feed in fit.feeds if feed.as_size and feed.sizes[0].least > 0):
+        lines.append(f'The program takes "{feed.name}" only from {feed.sizes[0].least} up.')
     if any(feed.channels_last for feed in fit.feeds):
         lines.append("The model takes images with their channels last.")
     if length := next((feed.length for feed in fit.feeds if feed.length), None):

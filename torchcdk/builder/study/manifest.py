@@ -24,7 +24,9 @@ def write_manifest(
     conversion: Conversion,
     more: dict[str, object],
 ) -> None:
-    is_new = conversion.quantize != "none" or any(feed.positions for feed in shipment.fit.feeds)
+    is_new = conversion.quantize != "none" or any(
+        feed.positions or feed.number for feed in shipment.fit.feeds
+    )
     found = {
         "inputs": _inputs(shipment),
         "outputs": _outputs(shipment, conversion),

@@ -1,5 +1,6 @@
 """All that is learned by running the original model. None of it depends on the reply's fields."""
 
+import math
 import pkgutil
 import time
 from contextlib import suppress
@@ -16,14 +17,17 @@ from torchcdk.builder.study.text_arguments import settle_masks, text_doubts, wit
 from torchcdk.builder.study.trials import find_trials, generated_samples
 from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
+from torchcdk.reference.arguments import other_arguments
 from torchcdk.reference.base import Reference
 from torchcdk.reference.extremes import extremes
 from torchcdk.reference.fit import ModelFit
 from torchcdk.reference.samples import Sample, Trial
+from torchcdk.reference.tensors import Outputs
 from torchcdk.spec import Spec
 from torchcdk.tasks import TASKS
 
 _LEAST_PATIENCE_SECONDS = 10
+_MOST_VALUES = 1 << 20
 
 
 @dataclass(kw_only=True)
@@ -110,6 +114,10 @@ def _first_trials(reference: Reference, model: Runner, isolated: Isolated) -> li
         raise
 
 
+def _size(outputs: Outputs) -> int:
+    return sum(tensor.numel() for tensor in outputs.values())
+
+
 def _try_others(study: Study, isolated: Isolated, patience: float) -> None:
     spec, base = study.reference.spec, study.trials[0].sample
     made = list(generated_samples(study.reference, base.sizes)) if spec.examples else []
@@ -120,8 +128,11 @@ def _try_others(study: Study, isolated: Isolated, patience: float) -> None:
         row for trial in study.trials for row in trial.sample.rest if id(row.tensors) not in ran
     ]
     samples += [row for sample in made for row in (sample, *sample.rest)]
+    # A plain argument may set the size of the answer, as a factor to enlarge a photo by does.
+    most = max(_MOST_VALUES, 4 * _size(study.trials[0].outputs))
+    varied = [(sample, most) for sample in other_arguments(study.reference, base)]
     skipped: list[str] = []
-    for sample in samples:
+    for sample, largest in [*((sample, math.inf) for sample in samples), *varied]:
         try:
             answer = isolated(sample.tensors, patience / (len(skipped) + 1) ** 2)
         except TooCostly:
@@ -129,6 +140,9 @@ def _try_others(study: Study, isolated: Isolated, patience: float) -> None:
             continue
         if isinstance(answer, str):
             study.refused.append((sample, answer))
+            continue
+        if _size(answer) > largest:
+            skipped.append(sample.label)
             continue
         # Beside examples, made-up values bind only where nothing says that they may be far off.
         is_loose = (

@@ -8,11 +8,12 @@ from contextlib import suppress
 from torchcdk.builder.study.runners.runner import Runner
 from torchcdk.errors import BuildError, Misfit
 from torchcdk.fitting.sizes import Sizes, guesses, named_shape, neighbours, variables
+from torchcdk.reference.arguments import leaving_out
 from torchcdk.reference.base import Reference
 from torchcdk.reference.generated import Spread, generate, resize
 from torchcdk.reference.samples import Preprocessor, Sample, Trial
-from torchcdk.reference.tensors import DTYPES, cause, describe, type_name
-from torchcdk.spec import Spec
+from torchcdk.reference.tensors import DTYPES, cause, describe, is_absent, type_name
+from torchcdk.spec import Input, Spec
 
 _FEWEST_TRIALS = 4
 _SIZES_PER_VARIABLE = 2
@@ -31,6 +32,7 @@ def find_trials(reference: Reference, model: Runner) -> list[Trial]:
     if not trials:
         raise BuildError("The `examples` hold no request.")
 
+    trials[:0] = _with_all_inputs(reference, model, trials[0].sample)
     base = trials[0].sample
     for steps in neighbours(spec.inputs, base.sizes):
         samples = (
@@ -42,7 +44,44 @@ def find_trials(reference: Reference, model: Runner) -> list[Trial]:
         new = (one for one in samples if all(one.sizes != old.sample.sizes for old in trials))
         for trial in itertools.islice(taken(model, new), _SIZES_PER_VARIABLE):
             trials.append(trial)
+    if optional := [field for field in spec.inputs if field.default_json]:
+        trials.append(_with_defaults(reference, model, trials, optional))
     return trials
+
+
+def _with_all_inputs(reference: Reference, model: Runner, example: Sample) -> list[Trial]:
+    """The example with made-up values for what it leaves to the model, if it leaves anything."""
+    if not any(map(is_absent, example.values)):
+        return []
+    spec = reference.spec
+    samples = (
+        reference.sample(
+            [
+                new if is_absent(old) else old
+                for old, new in zip(example.values, generate(spec, sizes, spread, 0), strict=True)
+            ]
+        )
+        for sizes in guesses(spec.inputs, model.size_hints(), example.sizes)
+        for spread in (Spread.UNIT, Spread.ONES)
+    )
+    if trial := next(taken(model, samples), None):
+        return [trial]
+    raise Misfit(
+        f"The model takes no made-up value for the inputs that {example.label} leaves out. List "
+        "first an example that has them all."
+    )
+
+
+def _with_defaults(
+    reference: Reference, model: Runner, trials: list[Trial], optional: list[Input]
+) -> Trial:
+    """A default that is a list may suit only some sizes of the other inputs."""
+    whole = (one.sample for one in trials if not any(map(is_absent, one.sample.values)))
+    samples = [leaving_out(reference, sample, optional) for sample in whole]
+    try:
+        return next(taken(model, samples), None) or _must_run(model, samples[0])
+    except Misfit as misfit:
+        raise Misfit(f"The model refuses {samples[0].label}. Check `default`. {misfit}") from None
 
 
 def generated_samples(reference: Reference, sizes: Sizes) -> Iterator[Sample]:

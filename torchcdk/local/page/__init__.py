@@ -11,7 +11,7 @@ from string import Template
 from torchcdk.bundling.results import FunctionPackage
 from torchcdk.local.chat import prefers_chat
 from torchcdk.local.url_event import Response
-from torchcdk.spec import Spec
+from torchcdk.spec import Input, Spec
 from torchcdk.tasks import TASKS
 
 _KINDS = {"image": "photo", "text": "text", "audio": "recording", "base64": "file", "list": "json"}
@@ -74,6 +74,19 @@ def _hash(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
+def _argument(given: Input) -> Mapping[str, object]:
+    """A plain or an optional one."""
+    kind = "json" if given.shape else "switch" if given.type == "bool" else "number"
+    field: dict[str, object] = {"name": given.name, "kind": kind, "shape": given.shape}
+    if not given.default_json:
+        return field
+    if kind == "switch" and given.default_json != "null":
+        return field | {"value": json.loads(given.default_json)}
+    default = "the model's own" if given.default_json == "null" else given.default_json[:60]
+    kind = "json" if kind == "switch" else kind
+    return field | {"kind": kind, "optional": True, "hint": f"Optional. The default is {default}."}
+
+
 def _fields(spec: Spec) -> Iterator[Mapping[str, object]]:
     if own := TASKS[spec.task].page_fields:
         yield from ({"name": name, "kind": kind} for name, kind in own)
@@ -84,6 +97,9 @@ def _fields(spec: Spec) -> Iterator[Mapping[str, object]]:
             yield {"name": name, "kind": "cell", "hint": some + "…" * (len(column.categories) > 8)}
         return
     for given in spec.inputs:
+        if given.default_json or given.shape == ():
+            yield _argument(given)
+            continue
         if given.columns and len(spec.inputs) == 1:
             yield from ({"name": column, "kind": "number"} for column in given.columns)
             continue
@@ -93,7 +109,8 @@ def _fields(spec: Spec) -> Iterator[Mapping[str, object]]:
             "shape": given.shape,
             "rate": given.sample_rate,
         }
-    sizes = (size for given in spec.inputs for size in given.shape if isinstance(size, str))
+    required = (given for given in spec.inputs if not given.default_json)
+    sizes = (size for given in required for size in given.shape if isinstance(size, str))
     yield from ({"name": size, "kind": "number"} for size in dict.fromkeys(sizes))
     for option in TASKS[spec.task].options:
         if isinstance(value := spec.task_keys.get(option), int | float):

@@ -26,7 +26,9 @@ const HINTS = {
 
 function addField(field) {
   let hint = field.hint ?? HINTS[field.kind] ?? "";
-  if (field.kind === "json") hint = `A JSON list, of the shape [${field.shape.join(", ")}].`;
+  if (field.kind === "json" && field.shape.length) {
+    hint = `A JSON list, of the shape [${field.shape.join(", ")}]. ${hint}`.trim();
+  }
   if (isFile(field)) {
     const accept = { photo: "image/*", recording: "audio/*" }[field.kind] ?? "";
     field.control = element("input", { type: "file", accept, required: true });
@@ -34,12 +36,12 @@ function addField(field) {
   } else if (field.kind === "number") {
     const value = field.value ?? "";
     field.control = element("input", { type: "number", step: "any", value, required: !field.optional });
-  } else if (field.kind === "flag") {
-    field.control = element("input", { type: "checkbox", checked: true });
+  } else if (field.kind === "flag" || field.kind === "switch") {
+    field.control = element("input", { type: "checkbox", checked: field.value ?? field.kind === "flag" });
   } else if (field.kind === "cell" || field.kind === "key") {
     field.control = element("input", { type: field.kind === "key" ? "password" : "text" });
   } else {
-    field.control = element("textarea", { rows: 4, required: true });
+    field.control = element("textarea", { rows: 4, required: !field.optional });
   }
   byId("fields").append(element("label", {}, field.name, element("small", {}, hint), field.control));
   return field;
@@ -61,6 +63,7 @@ function base64Of(file) {
 
 async function valueOf({ name, kind, control, optional }) {
   if (kind === "flag") return control.checked || undefined;
+  if (kind === "switch") return control.checked;
   if (optional && !control.value) return undefined;
   if (control.files) return base64Of(control.files[0]);
   if (kind === "number") return control.valueAsNumber;

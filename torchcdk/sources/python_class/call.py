@@ -10,8 +10,9 @@ from typing import Any
 
 import torch
 
-from torchcdk.fitting.arguments import Assignment, bind, request_parts
-from torchcdk.reference.tensors import Tensors
+from torchcdk.fitting.arguments import Assignment, request_parts
+from torchcdk.fitting.scalars import bind_any, number_of
+from torchcdk.reference.tensors import Tensors, as_number, is_absent
 from torchcdk.spec import Input
 
 
@@ -23,6 +24,18 @@ class ForwardArgument:
     is_keyword: bool = False
     takes_list: bool = False
     """As a detector does. It gets the first axis unbound."""
+    other_type: str | None = None
+    """Its type, if it is declared as a plain number."""
+
+    def value_of(self, tensor: torch.Tensor, *, numbers: bool) -> object:
+        if is_absent(tensor):
+            return self.default if self.optional else None
+        is_number = self.other_type or isinstance(self.default, int | float)
+        if is_number and not tensor.dim():
+            if not numbers:
+                return tensor.long() if tensor.dtype is torch.int32 else tensor
+            return float(as_number(tensor)) if self.other_type == "float" else as_number(tensor)
+        return list(tensor.unbind()) if self.takes_list else tensor
 
 
 @dataclass(frozen=True)
@@ -30,15 +43,17 @@ class Call:
     arguments: Sequence[ForwardArgument]
     positions: Sequence[int]
     """Of the arguments that get a tensor."""
+    numbers: bool = True
+    """Whether a plain argument gets a number. A trace would keep that, and so is given tensors."""
 
     def __call__(self, model: Any, tensors: Tensors, *, keywords: bool = True) -> object:
         """Without `keywords` all goes by position, as it does in a function."""
         given = dict(zip(self.positions, tensors, strict=True))
         ordered, named = [], {}
         for position, argument in enumerate(self.arguments[: max(given, default=-1) + 1]):
-            value: object = given.get(position, argument.default)
-            if position in given and argument.takes_list:
-                value = list(given[position].unbind())
+            value = argument.default
+            if position in given:
+                value = argument.value_of(given[position], numbers=self.numbers)
             if not (keywords and argument.is_keyword):
                 ordered.append(value)
             elif position in given:
@@ -58,7 +73,7 @@ class Call:
 def bind_class(model: torch.nn.Module, inputs: Sequence[Input]) -> tuple[Call, list[Assignment]]:
     """Raises Misfit."""
     arguments = _arguments(model, inputs)
-    assignments = bind(inputs, arguments).assignments
+    assignments = bind_any(inputs, arguments).assignments
     return Call(arguments, [assignment.position for assignment in assignments]), assignments
 
 
@@ -113,12 +128,14 @@ def _is_variadic(parameter: Parameter) -> bool:
 
 
 def _declared(parameter: Parameter) -> ForwardArgument:
+    declared = parameter.annotation
     return ForwardArgument(
         parameter.name,
         optional=parameter.default is not Parameter.empty,
         default=parameter.default,
         is_keyword=parameter.kind is Parameter.KEYWORD_ONLY,
-        takes_list=bool(re.fullmatch(r"(typing\.)?[Ll]ist\[.*Tensor\]", str(parameter.annotation))),
+        takes_list=bool(re.fullmatch(r"(typing\.)?[Ll]ist\[.*Tensor\]", str(declared))),
+        other_type=number_of(declared.__name__ if isinstance(declared, type) else str(declared)),
     )
 
 

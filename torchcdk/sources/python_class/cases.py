@@ -7,9 +7,10 @@ from typing import NamedTuple
 import torch
 
 from torchcdk.fitting.arguments import Assignment, Part
+from torchcdk.fitting.scalars import is_scalar, usual_values
 from torchcdk.fitting.sizes import Sizes, guesses, neighbours, shape_at
 from torchcdk.reference.saving import outputs_of
-from torchcdk.reference.tensors import DTYPES, Tensors
+from torchcdk.reference.tensors import ABSENT, DTYPES, Tensors
 from torchcdk.spec import Input, Layout
 
 
@@ -27,7 +28,9 @@ def find_cases(
     failures: list[Exception] = []
 
     def run(sizes: Sizes, layout: Layout, shift: float = 0) -> AnsweredInputs | None:
-        tensors = draw(inputs, assignments, sizes, layout, shift)
+        return answer(draw(inputs, assignments, sizes, layout, shift), sizes, layout)
+
+    def answer(tensors: Tensors, sizes: Sizes, layout: Layout) -> AnsweredInputs | None:
         try:
             return AnsweredInputs(tensors, outputs_of(model, tensors), sizes, layout)
         except Exception as error:
@@ -47,7 +50,19 @@ def find_cases(
     cases = [case for shift in (0, -3, 3) if (case := run(base, layout, shift))]
     for steps in neighbours(inputs, base):
         cases += itertools.islice(filter(None, (run(sizes, layout) for sizes in steps)), 2)
+    for place, assignment in enumerate(assignments):
+        for other in _other_values(inputs[assignment.input], inputs):
+            tensors = list(draw(inputs, assignments, base, layout))
+            tensors[place] = other
+            cases += filter(None, [answer(tensors, base, layout)])
     return cases, None
+
+
+def _other_values(field: Input, inputs: Sequence[Input]) -> Tensors:
+    """Only small ones, since nothing stops the class here. The check tries more."""
+    values = usual_values(field)[1:5] if is_scalar(field, inputs) else []
+    tensors = [torch.tensor(value).to(_dtype(field)) for value in values]
+    return tensors + [ABSENT] * (field.default_json == "null")
 
 
 def draw(
@@ -58,7 +73,9 @@ def draw(
     shift: float = 0,
 ) -> Tensors:
     return [
-        _draw(inputs[assignment.input], assignment.part, sizes, layout, shift)
+        torch.tensor(usual_values(field)[0], dtype=_dtype(field))
+        if is_scalar(field := inputs[assignment.input], inputs)
+        else _draw(field, assignment.part, sizes, layout, shift)
         for assignment in assignments
     ]
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from torch.jit._trace import TracerWarning
 from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError, Misfit
 from torchcdk.fitting.arguments import Assignment, skipped_arguments
+from torchcdk.fitting.scalars import is_scalar
 from torchcdk.model_files.origin import Origin
 from torchcdk.reference.saving import outputs_of, prove, save_export, save_script, save_trace
 from torchcdk.reference.tensors import cause
@@ -34,15 +36,18 @@ def save_without_python(job: EagerJob, work: ClassExport, model: torch.nn.Module
         cases, failure = find_cases(spec.inputs, assignments, call.as_module(model))
 
     ways: dict[str, Callable[[], Any]] = {"scripted": lambda: _script(model, call, path)}
-    if cases:
-        ways["traced"] = lambda: save_trace(call.as_module(model), cases[0].inputs, path)
-        ways["exported"] = lambda: _export(call.as_module(model), cases, path)
+    on_tensors = replace(call, numbers=False)
+    has_scalars = any(is_scalar(given, spec.inputs) for given in spec.inputs)
+    # Only a script can do without an argument that it was made with.
+    if cases and all(given.default_json != "null" for given in spec.inputs):
+        ways["traced"] = lambda: save_trace(on_tensors.as_module(model), cases[0].inputs, path)
+        ways["exported"] = lambda: _export(on_tensors.as_module(model), cases, path)
         if spec.engine == "onnxruntime" and _has_attention(model):
             # It converts to ONNX neither as a script nor on its fast path.
             if hasattr(torch.backends, "mha"):
                 torch.backends.mha.set_fastpath_enabled(False)
             del ways["scripted"]
-        elif work.compiled and not (spec.explain or spec.grad):
+        elif work.compiled and not (spec.explain or spec.grad or has_scalars):
             ways = {"exported": ways["exported"]} | ways
 
     name, problems = type(model).__name__, []
@@ -59,13 +64,18 @@ def save_without_python(job: EagerJob, work: ClassExport, model: torch.nn.Module
         if way != "scripted":
             doubts += skipped_arguments(spec.inputs, call.arguments, call.positions)
         if warned := {(one.filename, one.lineno) for one in told if one.category is TracerWarning}:
-            module = call.as_module(model)
+            module = on_tensors.as_module(model)
             doubts += fixed_values(module, cases[0].inputs, warned)
             doubts += _fixed_sizes(spec, assignments, module, saved, cases[0], warned)
         line = f"{name} was {way} by torch {torch.__version__}, {checked}."
         return Origin(lines=(line,), doubts=tuple(doubts), python_class=name)
     if failure:
         problems.append(f"\n    traced: it does not take the settings' `input`: {cause(failure)}")
+    if has_scalars:
+        problems.append(
+            "\nOnly a script follows a plain argument into a loop or a branch, and it needs the "
+            "argument's type, such as `horizon: int`."
+        )
     raise BuildError(
         f"{name} in {job.model_file.name} cannot be made to run without Python.{''.join(problems)}"
         "\nMend one of these, or save the model yourself in an `export` script."

@@ -14,7 +14,7 @@ from torchcdk.reference.tensors import Tensors, copies
 from torchcdk.sources.python_class.size_reads import Place
 
 _READS = {
-    *("__bool__", "__float__", "__int__", "allclose", "equal", "is_nonzero"),
+    *("__bool__", "__float__", "__index__", "__int__", "allclose", "equal", "is_nonzero"),
     *("item", "numpy", "tolist"),
 }
 

@@ -3,20 +3,16 @@ from collections.abc import Callable, Sequence
 
 import torch
 from PIL import Image
-from torch.nn import functional
 
-from torchcdk.doubts import Doubt
 from torchcdk.errors import Misfit
 from torchcdk.reference.activation import are_probabilities
 from torchcdk.reference.base import Findings, NoReply, Reference
 from torchcdk.reference.generated import photo_file
-from torchcdk.reference.photos import Placement
+from torchcdk.reference.photos import Placement, at_photo_size, crop_doubts
 from torchcdk.reference.probes import Expected
 from torchcdk.reference.samples import Sample, Trial
 from torchcdk.reference.tensors import Outputs, describe
-from torchcdk.spec import Input
 
-_SCORES_AT_ONCE = 1 << 24
 _YOLO_PROTOTYPES = 32
 
 
@@ -49,13 +45,7 @@ class SegmenterReference(Reference):
         activation = "none" if self._as_given else "softmax"
         findings = Findings(notes={"scores": self._name, "activation": activation})
         findings.lines.append(f'The mask has {count} classes, from the output "{self._name}".')
-        if _may_cut(self.spec.inputs[0]):
-            message = (
-                "The model does not see what `crop` cuts off a photo, so there the mask would only "
-                "repeat its edge. Under `input`, write `crop: null`, and give `resize` the "
-                "`[height, width]` that the model takes."
-            )
-            findings.doubts.append(Doubt("cropped_mask", message))
+        findings.doubts += crop_doubts(self.spec.inputs[0])
         return findings
 
     def reply(self, sample: Sample, rows: Sequence[Outputs]) -> list[Expected]:
@@ -74,13 +64,6 @@ class SegmenterReference(Reference):
         return [self._name]
 
 
-def _may_cut(given: Input) -> bool:
-    largest = given.resize if isinstance(given.resize, tuple) else given.fit_inside
-    if not given.crop or not largest:
-        return bool(given.crop)
-    return largest[0] > given.crop[0] or largest[1] > given.crop[1]
-
-
 def _masks_objects(maps: torch.Tensor, outputs: Outputs) -> bool:
     """As Mask R-CNN, YOLO and Mask2Former do, whose classes are in another output."""
     rows, count = maps.shape[:2]
@@ -92,16 +75,9 @@ def _masks_objects(maps: torch.Tensor, outputs: Outputs) -> bool:
 
 def _best_classes(scores: torch.Tensor, at: Placement) -> tuple[torch.Tensor, torch.Tensor]:
     """For each pixel of the photo, with its lead over the next class."""
-    ys, xs = (
-        (((torch.arange(photo) + 0.5).double() * resized / photo + start) / whole * 2 - 1).float()
-        for photo, resized, whole, start in zip(
-            at.photo, at.resized, at.input, at.corner, strict=True
-        )
-    )
     classes, margins = [], []
-    for some in ys.split(max(_SCORES_AT_ONCE // len(xs) // scores.shape[1], 1)):
-        grid = torch.stack(torch.meshgrid(xs, some, indexing="xy"), -1)[None]
-        top = functional.grid_sample(scores, grid, "bilinear", "border", False)[0].topk(2, 0)
+    for rows in at_photo_size(scores, at):
+        top = rows.topk(2, 0)
         classes.append(top.indices[0])
         margins.append(top.values[0] - top.values[1])
     return torch.cat(classes), torch.cat(margins)

@@ -31,7 +31,7 @@ class TensorsReference(Reference):
         self._label_count = len(labels)
         self._found = Findings()
         for field in self.spec.outputs:
-            usable = _usable(field, trials)
+            usable = usable_outputs(field, trials)
             name = selected_name(field, usable[0][0].outputs) or ""
             if field.form == "classes":
                 self._study_scores(field, usable, partial(is_bounded, name))
@@ -42,20 +42,22 @@ class TensorsReference(Reference):
         return self._found
 
     def reply(self, sample: Sample, rows: Sequence[Outputs]) -> list[Expected]:
-        [outputs], fields = rows, []
-        for field in self.spec.outputs:
-            tensor = _selected(field, outputs)
-            if field.form == "classes":
-                measure, value = "CLASSES", self._classes(field, tensor)
-            elif field.form == "embedding":
-                measure, value = "EMBEDDING", self._embedding(field, tensor, sample)
-            else:
-                tensor = _converted(field, tensor)
-                measure = "NUMBERS" if tensor.is_floating_point() else "EXACT"
-                value = as_json(tensor.reshape(_shape(field, tensor)))
-            fields.append(Expected(name=field.name, measure=f"{_MEASURES}:{measure}", value=value))
+        [outputs] = rows
+        fields = [self.field_of(field, sample, outputs) for field in self.spec.outputs]
         is_marked = not hides_cuts(self.spec) and self.is_cut(sample)
         return [*fields, TRUNCATED] if is_marked else fields
+
+    def field_of(self, field: Output, sample: Sample, outputs: Outputs) -> Expected:
+        tensor = selected(field, outputs)
+        if field.form == "classes":
+            measure, value = "CLASSES", self._classes(field, tensor)
+        elif field.form == "embedding":
+            measure, value = "EMBEDDING", self._embedding(field, tensor, sample)
+        else:
+            tensor = _converted(field, tensor)
+            measure = "NUMBERS" if tensor.is_floating_point() else "EXACT"
+            value = as_json(tensor.reshape(_shape(field, tensor)))
+        return Expected(name=field.name, measure=f"{_MEASURES}:{measure}", value=value)
 
     def sample(self, values: Sequence[Value]) -> Sample:
         sample = super().sample(values)
@@ -160,12 +162,12 @@ class TensorsReference(Reference):
         return as_json(states.squeeze(0))
 
 
-def _usable(field: Output, trials: Sequence[Trial]) -> list[tuple[Trial, torch.Tensor]]:
+def usable_outputs(field: Output, trials: Sequence[Trial]) -> list[tuple[Trial, torch.Tensor]]:
     """A field need only work in one trial: at other sizes its failure is the request's."""
     usable, problems = [], []
     for trial in trials:
         try:
-            usable.append((trial, _selected(field, trial.outputs)))
+            usable.append((trial, selected(field, trial.outputs)))
         except NoReply as problem:
             problems.append(problem)
     if all(trial.sample.kind == "extreme" for trial, _ in usable):
@@ -173,7 +175,7 @@ def _usable(field: Output, trials: Sequence[Trial]) -> list[tuple[Trial, torch.T
     return usable
 
 
-def _selected(field: Output, outputs: Outputs) -> torch.Tensor:
+def selected(field: Output, outputs: Outputs) -> torch.Tensor:
     """The field's output after its operations, if that suits its form."""
     if not outputs:
         raise NoReply("the model returns no tensor")

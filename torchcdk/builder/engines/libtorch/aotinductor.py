@@ -15,6 +15,7 @@ from torchcdk.builder.engines.libtorch.aoti_compile import compile_program
 from torchcdk.builder.study.rows import keeps_rows_apart, stacks_rightly
 from torchcdk.builder.study.runners.exported import ProgramRunner, load_program
 from torchcdk.builder.study.runners.load_errors import gpu_only, load_error
+from torchcdk.builder.study.runners.program_numbers import on_tensors
 from torchcdk.builder.study.runners.runner import Parameter, Runner
 from torchcdk.builder.study.shipment import Conversion, Shipment
 from torchcdk.builder.toolchain import binutil
@@ -96,7 +97,7 @@ def convert_program(shipment: Shipment, original: ProgramRunner) -> Conversion:
     package = shipment.scratch / "compiled.pt2"
     can_run = torch.cpu._is_avx2_supported()
     try:
-        compile_program(load_program(shipment.source), package)
+        compile_program(on_tensors(load_program(shipment.source)), package)
         _unpack(package, shipment.target)
         shipped = PackageRunner(shipment.target) if can_run else original
     except Exception as error:

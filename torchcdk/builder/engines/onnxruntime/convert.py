@@ -15,6 +15,7 @@ import torch
 
 from torchcdk.builder.engines.onnxruntime import corrections
 from torchcdk.builder.study.runners.torchscript import ScriptRunner
+from torchcdk.fitting.scalars import number_of
 from torchcdk.reference.tensors import Tensors, cause, copies, flatten, root_of
 
 OPSET = 20
@@ -33,11 +34,32 @@ class _Flat(torch.nn.Module):
 
     def __init__(self, runner: ScriptRunner) -> None:
         super().__init__()
-        self.inner = runner.module
-        self._arguments = runner.arguments
+        reading = _reading_numbers(runner)
+        self.inner = reading or runner.module
+        self._arguments = list if reading else runner.arguments
 
     def forward(self, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
         return tuple(tensor for _, tensor in flatten(self.inner(*self._arguments(inputs))))
+
+
+def _reading_numbers(runner: ScriptRunner) -> torch.nn.Module | None:
+    """A script that makes the model's plain arguments from tensors. A trace would fix them."""
+    formals = runner.module.forward.schema.arguments[1:]
+    given = [formals[position] for position in runner.positions or ()]
+    if not any(number_of(str(formal.type)) for formal in given):
+        return None
+    casts = [
+        "torch.unbind" if str(one.type) == "List[Tensor]" else number_of(str(one.type)) or ""
+        for one in given
+    ]
+    names = [f"input_{n}" for n in range(len(given))]
+    passed = (
+        f"{one.name}={cast}({name})" for one, cast, name in zip(given, casts, names, strict=True)
+    )
+    module = torch.jit.script(torch.nn.ModuleDict({"model": runner.module}))
+    call = f"self.model({', '.join(passed)})"
+    module.define(f"def forward(self, {', '.join(names)}):\n  return {call}\n")
+    return module
 
 
 def from_torchscript(

@@ -12,6 +12,7 @@ from onnxruntime.capi import onnxruntime_pybind11_state as statuses
 
 from torchcdk.builder.engines.onnxruntime import watching
 from torchcdk.builder.engines.onnxruntime.estimators import Mended, mend_estimator
+from torchcdk.builder.engines.onnxruntime.initializers import with_inputs_freed
 from torchcdk.builder.engines.onnxruntime.rewrites import rewrite
 from torchcdk.builder.engines.onnxruntime.session import (
     DTYPES,
@@ -36,6 +37,7 @@ class OnnxFileRunner(OrtRunner):
         # Its own errors say best what is wrong with a file. A missing kernel may yet be supplied.
         with suppress(statuses.NotImplemented):
             OrtRunner(path)
+        path = with_inputs_freed(path, spec.inputs, scratch / "freed.onnx")
         self.rewritten = rewrite(
             path, scratch / "original.onnx", finite_inputs=spec.has_finite_inputs, is_users=True
         )

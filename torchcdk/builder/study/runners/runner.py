@@ -27,7 +27,10 @@ class Parameter:
     other_type: str | None = None
     """Its type, if it takes no tensor."""
     bounds: tuple[tuple[int, int | None], ...] = ()
-    """The least and the greatest size on each axis, if the model says."""
+    """The least and the greatest size on each axis, if the model says. Of an int, its value."""
+    takes_none: bool = False
+    is_read: bool = True
+    """False if the model is seen to ignore it."""
 
 
 class Step(NamedTuple):

@@ -15,7 +15,8 @@ from torchcdk.builder.study.runners.runner import Parameter, Step
 from torchcdk.builder.study.runners.training_mode import training_doubts
 from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
-from torchcdk.reference.tensors import Tensors
+from torchcdk.fitting.scalars import number_of
+from torchcdk.reference.tensors import Tensors, is_absent
 from torchcdk.spec import Spec
 
 _TENSOR: Any = torch.TensorType.get()
@@ -29,15 +30,17 @@ class ScriptRunner(ModuleRunner):
             raise BuildError(f"{path.name} has no forward method, which is what a function calls.")
         self._graph = str(self.module.inlined_graph)
         self._formals = self.module.forward.schema.arguments[1:]
-        self.parameters = list(map(_parameter, self._formals))
+        self.parameters = list(map(_parameter, self._formals, _are_read(self.module)))
 
     def arguments(self, inputs: Tensors) -> list[object]:
         """A parameter that is a list, as a detector's is, gets the first axis unbound."""
         given = dict(zip(self.positions or range(len(inputs)), inputs, strict=True))
         arguments: list[object] = []
         for place, formal in enumerate(self._formals[: max(given) + 1]):
-            if place not in given:
+            if place not in given or is_absent(given[place]):
                 arguments.append(formal.default_value)
+            elif number_of(str(formal.type)):
+                arguments.append(given[place].item())
             elif str(formal.type) == "List[Tensor]":
                 arguments.append(list(given[place].unbind()))
             else:
@@ -75,13 +78,21 @@ def open_script(path: Path, _spec: Spec, _scratch: Path) -> ScriptRunner:
     return ScriptRunner(path)
 
 
-def _parameter(formal: Any) -> Parameter:
+def _are_read(module: Any) -> list[bool]:
+    graph = module.inlined_graph
+    torch._C._jit_pass_dce(graph)
+    return [bool(value.uses()) for value in graph.inputs()][1:]
+
+
+def _parameter(formal: Any, is_read: bool) -> Parameter:
     declared = str(formal.type)
     takes_tensor = declared == "List[Tensor]" or _TENSOR.isSubtypeOf(formal.type)
     return Parameter(
         formal.name,
         optional=formal.has_default_value(),
         other_type=None if takes_tensor else declared,
+        takes_none=declared.startswith("Optional"),
+        is_read=is_read,
     )
 
 

@@ -1,0 +1,1 @@
+target_link_libraries(torchcdk_image_maker PUBLIC torchcdk_image)

@@ -12,7 +12,7 @@ import skl2onnx
 import torch
 import xgboost
 from onnxmltools.convert.common.data_types import FloatTensorType
-from skl2onnx.common.data_types import StringTensorType
+from skl2onnx.common import data_types
 from sklearn import ensemble, linear_model, svm
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
@@ -161,6 +161,13 @@ def test_a_tensor_with_nan_does_not_pass_through_a_forest(tmp_path):
         runner([torch.tensor([[1, torch.nan, 1, 1]])])
 
 
+def test_nor_does_a_row_where_the_file_hides_its_width(tmp_path):
+    kinds = [("X", data_types.FloatTensorType([None, None]))]
+    export(sklearn(estimators.forest(), estimators.YES, initial_types=kinds), tmp_path)
+    with pytest.raises(Exception, match="these trees cannot take NaN"):
+        outputs_for(written(tmp_path, TABLE + GAPS), pd.DataFrame([[1, None, 1, 1]], columns=NAMES))
+
+
 def test_xgboosts_targets_get_their_own_trees_and_a_doubt(tmp_path):
     fitted = export(boosted(estimators.xgb(xgboost.XGBRegressor), estimators.AMOUNTS), tmp_path)
     [given], runner = outputs_for(drafted(tmp_path), fitted.table)
@@ -178,7 +185,7 @@ def test_categories_that_the_converter_lost_are_a_doubt(tmp_path):
 def of_texts():
     texts = np.array(["a fine film", "a dull film"])
     model = make_pipeline(TfidfVectorizer(), linear_model.LogisticRegression()).fit(texts, [1, 0])
-    kinds = [("text", StringTensorType([None, 1]))]
+    kinds = [("text", data_types.StringTensorType([None, 1]))]
     return Fitted(model, skl2onnx.to_onnx(model, initial_types=kinds).SerializeToString(), texts)
 
 
@@ -235,7 +242,7 @@ def test_lightgbm_gives_its_columns_with_pandas_categories(tmp_path, capsys):
     ("name", "content"),
     [
         ("names.txt", "\ufeffage\r\n\r\n spend, net \r\n"),
-        ("train.csv", 'age,"spend, net"\n1,2\n'),
+        ("train.csv", 'age,"spend, net",\n1,2,\n'),
         ("train.CSV", "sep=;\nage;spend, net\n"),
     ],
 )

@@ -24,6 +24,8 @@ def _listed(keys: dict[str, Any], folder: Path, place: Place) -> dict[str, Any]:
     lines = [line for line in read_text(file).split("\n") if line.strip()]
     is_table = file.suffix.lower() in (".csv", ".tsv") or len(lines) == 1
     names = [name.strip() for name in (_header(lines) if is_table and lines else lines)]
+    while names and not names[-1]:  # a spreadsheet's empty columns
+        names.pop()
     if not names:
         raise Mistake(place, f"{file} holds no names.")
     if "" in names:

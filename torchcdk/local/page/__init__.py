@@ -93,7 +93,7 @@ def _fields(spec: Spec) -> Iterator[Mapping[str, object]]:
         return
     if spec.is_table:
         for name, column in {c.name: c for given in spec.inputs for c in given.features}.items():
-            some = ", ".join(str(one) for one in column.categories[:8] if one is not None)
+            some = ", ".join(str(one) for one in column.categories[:8] if one not in (None, ""))
             yield {"name": name, "kind": "cell", "hint": some + "…" * (len(column.categories) > 8)}
         return
     for given in spec.inputs:

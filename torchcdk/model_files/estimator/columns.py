@@ -135,7 +135,7 @@ class _Walk:
                 _lose_gaps(strands, _NO_BRANCH)
             for place in _codes(node) if is_exact else ():
                 strands[place].column.is_code = True
-        elif node.op_type != "TreeEnsemble":
+        elif node.op_type not in ("TreeEnsemble", "IsNaN"):
             _lose_gaps([one for one in strands if one.column.type != "text"], _NO_STEP)
 
 

@@ -31,7 +31,7 @@ def fit(mender: Mender) -> None:
         # Converters' examples declare one row, though these operators take any number.
         if value.name in own and (rows := value.type.tensor_type.shape.dim[0]).dim_value == 1:
             rows.dim_param = "rows"
-    if not mender.spec.is_table:
+    if not (mender.spec.is_table and own):
         mender.replace(_refuse_gaps, *TREES)
         return
     if len(own) > len(mender.spec.inputs):
@@ -44,7 +44,7 @@ def fit(mender: Mender) -> None:
 
 
 def _refuse_gaps(mender: Mender, node: NodeProto, draft: Draft) -> Results:
-    """A table's settings show whether NaN may come, but a tensor's do not."""
+    """Where the columns are not known, the settings do not show whether NaN may reach these."""
     if not forgets_gaps(mender.model, node):
         return None
     values = draft.cast(node.input[0], TensorProto.FLOAT)
@@ -68,8 +68,6 @@ def _without_unread(
 
 def _pairs(mender: Mender, own: dict[str, list[FileColumn]]) -> Iterator[tuple[str, list[_Pair]]]:
     spec, names = mender.spec, list(own)
-    if not own:
-        return
     try:
         binding = bind(spec.inputs, [Parameter(name) for name in names])
     except Misfit as misfit:

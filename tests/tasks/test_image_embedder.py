@@ -33,5 +33,6 @@ class Pooled(nn.Module):
 def test_the_pooled_output_or_else_the_settings_pooling(bench, model, keys, pool):
     file = photo(20, 20)
     vector = pool(torch.tensor(np.array(upright(file))).reshape(-1, 3) / 255)
-    reply = bench.checked(TEXT + keys, model).ask(request(file))
+    reply, to_text = bench.checked(TEXT + keys, model).ask(request(file, text="a"), {"text": "a"})
+    assert "`handler: multimodal_embedder`" in to_text["errorMessage"]
     assert reply == {"embedding": pytest.approx((vector / vector.norm()).tolist(), abs=1e-6)}

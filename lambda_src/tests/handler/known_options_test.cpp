@@ -24,6 +24,7 @@ TEST_CASE("an option is refused unless the function lists it") {
   }
   CHECK(
       refusal_of(fakes::echo_spec(), R"({"parameters":{"shade":1,"x":null}})", {"shade"}).empty());
+  CHECK(refusal_of(text_input_spec(), R"({"candidate_labels":["a"]})").ends_with("_embedder`."));
   CHECK(refusal_of(text_input_spec(), R"({"dimensions":2})").starts_with("InvalidInput"));
   CHECK(refusal_of(text_input_spec(), R"({"prompt":"a"})", {"prompt"}).starts_with("InvalidInput"));
 }

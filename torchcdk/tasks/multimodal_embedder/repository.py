@@ -10,7 +10,7 @@ from torchcdk.model_files.text_repository import library_config, tokenizer_files
 
 OFFER = "embeds both texts and photos, and scores a photo against a request's `labels`"
 
-_FAMILIES = ("clip", "siglip", "chinese_clip", "altclip", "metaclip_2")
+_FAMILIES = ("clip", "siglip", "chinese_clip", "altclip")
 _NOT_FOR_IT = {
     "activation": "scores labels as it was trained to",
     "pooling": "pools for itself",

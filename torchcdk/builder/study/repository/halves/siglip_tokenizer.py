@@ -10,7 +10,8 @@ from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, pr
 from torchcdk.errors import BuildError
 from torchcdk.reference.generated import TEXTS
 
-_ODD_TEXTS = ("", "?!", "  (Crème) BRÛLÉE - £12.50 in 東京,\tisn't it <b>½</b>? 🙂\n")
+_SPACES_TO_PYTHON = "\x1c\x1d\x1e\x1f"
+_ODD_TEXTS = ("", "?!", "a\x1cb", "  (Crème) BRÛLÉE - £12.50 in 東京,\tisn't it <b>½</b>? 🙂\n")
 
 
 def save_siglip_tokenizer(tokenizer: Any, file: Path) -> None:
@@ -27,6 +28,7 @@ def save_siglip_tokenizer(tokenizer: Any, file: Path) -> None:
         [
             *([normalizers.Lowercase()] if tokenizer.do_lower_case else []),
             *(normalizers.Replace(mark, "") for mark in string.punctuation),
+            *(normalizers.Replace(mark, " ") for mark in _SPACES_TO_PYTHON),
             normalizers.Replace(Regex(r"\s+"), " "),
             *([normalizers.Precompiled(table)] if table else []),
             normalizers.Replace(Regex(" {2,}"), " "),

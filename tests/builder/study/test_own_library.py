@@ -14,6 +14,7 @@ from torchcdk.sources.opening import load_spec
 
 CLASSIFIER = "BertForSequenceClassification"
 DECODER = {"num_key_value_heads": 1, "head_dim": 8}
+T5 = {"eos_token_id": 3, "decoder_start_token_id": 0, "num_decoder_layers": 1, "d_ff": 16}
 WINDOWS = {"attention_window": 8, "max_position_embeddings": 50}
 TEMPLATE = "{% for one in messages %}{{ one.role }}: {{ one.content }}. {% endfor %}"
 
@@ -53,6 +54,7 @@ def doubt(spec):
         ("LongformerModel", WINDOWS, {}, "SentenceTransformer"),
         ("LongformerForSequenceClassification", WINDOWS, {}, "transformers'"),
         ("BertForQuestionAnswering", {}, {}, "transformers' BertForQuestionAnswering"),
+        ("T5ForSequenceClassification", T5, {"max_length": 48}, "transformers'"),
     ],
 )
 def test_an_architecture_is_read_as_its_library_does(tmp_path, architecture, config, keys, library):

@@ -35,7 +35,9 @@ def test_a_settings_example_loads(example, tmp_path):
     tokenizer.save(str(tmp_path / "tokenizer.json"))
     (tmp_path / "labels.txt").write_text("cat\ndog\n")
     (tmp_path / "model.py").touch()
-    (tmp_path / "export.py").touch()
+    for name in ("export.py", "requirements.txt", "ticket.json", "payment.json", "readings.json"):
+        (tmp_path / name).touch()
+    (tmp_path / "hooks.py").write_text("def preprocess(request): ...")
     (tmp_path / "settings.yaml").write_text(example)
     (tmp_path / "churn").symlink_to(ROOT / "model_build/churn")
     for settings in load_function_settings(tmp_path / "settings.yaml").models:
@@ -64,7 +66,7 @@ def test_a_python_example_runs(example, tmp_path, monkeypatch):
     if "stack" in names:
         assert Template.from_stack(names["stack"]).find_resources("AWS::Lambda::Function")
     else:
-        assert tests or (tmp_path / "model.pt").exists()
+        assert tests or "preprocess" in names or (tmp_path / "model.pt").exists()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -166,8 +166,12 @@ class FunctionProcess:
 
     @property
     def peak_memory_bytes(self) -> int:
-        """The process's own, without the files that it has written to /tmp."""
+        """With that of its hooks' Python, and without the files that it has written to /tmp."""
         status = Path(f"/proc/{self.pid}/status").read_text()
+        for file in Path("/proc").glob("[0-9]*/status"):
+            with suppress(OSError):  # a process may end at any time
+                other = file.read_text(errors="replace")
+                status += other * (f"\nPPid:\t{self.pid}\n" in other)
         return 1024 * sum(map(int, re.findall(r"VmHWM:\s*(\d+)", status)))
 
     def wait_until_ready(self, timeout: float = 120.0) -> None:

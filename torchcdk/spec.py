@@ -19,6 +19,9 @@ Layout = Literal["nchw", "nhwc"]
 Form = Literal["flat", "nested", "item", "classes", "embedding", "prediction", "image"]
 Category = bool | int | float | str | None
 
+HOOK_ASSETS = "hooks"
+"""The folder of a model's assets that holds the user's own Python."""
+
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="constants")
@@ -153,6 +156,24 @@ class Output(Frozen):
     picture: Picture | None = None
 
 
+class Hooks(Frozen):
+    """The user's own Python before and after the model."""
+
+    file: Path
+    preprocess: bool
+    postprocess: bool
+    """Whether the file has each."""
+    requirements: tuple[Path, ...] = ()
+    files: tuple[Path, ...] = ()
+    """What the settings list to be shipped beside it."""
+    examples: tuple[Path, ...] = ()
+    """As the settings list them. The model is built with those that `preprocess` makes of them."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for name in ("preprocess", "postprocess") if getattr(self, name))
+
+
 class Spec(Frozen):
     """Paths are absolute, and stay out of cache keys: the files' contents go in."""
 
@@ -208,6 +229,7 @@ class Spec(Frozen):
     truncation_side: Side = "right"
     truncate: bool = False
     prompts: dict[str, str] = {}
+    hooks: Hooks | None = None
     accept: tuple[DoubtName, ...] = ()
     warnings: tuple[str, ...] = ()
     """Of the keys that have no effect."""
@@ -218,6 +240,17 @@ class Spec(Frozen):
     def most_tokens(self) -> int:
         """The model itself may take fewer."""
         return self.max_length or 512
+
+    @property
+    def bare_field(self) -> str:
+        """Where a hook finds a value that was sent with no object around it."""
+        is_plain = all(given.default_json for given in self.inputs[1:])
+        return self.inputs[0].name if is_plain else "data"
+
+    @property
+    def preprocesses(self) -> bool:
+        """Whether a request's fields are the user's own, and not the task's."""
+        return bool(self.hooks and self.hooks.preprocess)
 
     @property
     def generates(self) -> bool:

@@ -32,6 +32,7 @@ Presentation presentation_of(ErrorKind kind) {
     case ErrorKind::long_reply:
       return {"TooLarge", 413};
     case ErrorKind::timeout:
+    case ErrorKind::stuck:
       return {"Timeout", 504};
     case ErrorKind::storage_error:
       return {"StorageError", 502};

@@ -23,6 +23,7 @@ enum class ErrorKind : std::uint8_t {
   wrong_task,
   empty_batch,
   long_reply,
+  stuck,  ///< a timeout that another try would meet too
 };
 
 /// The one error type. Its message reaches the caller, so it never quotes a payload.

@@ -5,11 +5,15 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstdint>
 #include <cstdlib>
 #include <memory>
+#include <mutex>
 #include <new>
+#include <string>
 #include <utility>
 
 #include "core/descriptor.h"
@@ -28,6 +32,8 @@ struct MemoryAccount {
   std::atomic<std::size_t> ceiling;  ///< zero while nothing is guarded
   std::atomic<std::size_t> since_last_look;
   std::atomic<std::size_t> refusals;
+  std::mutex others_mutex;
+  CountedProcess* others;
 };
 
 MemoryAccount& memory_account() {
@@ -35,13 +41,18 @@ MemoryAccount& memory_account() {
   return account;
 }
 
-std::size_t resident_bytes() {
-  static const Descriptor file(open("/proc/self/statm", O_RDONLY | O_CLOEXEC));
+/// `file` is a process's `statm`.
+std::size_t resident_bytes_in(const Descriptor& file) {
   std::array<char, 128> text{};
   if (pread(file.get(), text.data(), text.size() - 1, 0) <= 0) return 0;
   char* second = nullptr;
   static_cast<void>(std::strtoull(text.data(), &second, 10));
   return std::strtoull(second, nullptr, 10) * page_bytes;
+}
+
+std::size_t resident_bytes() {
+  static const Descriptor file(open("/proc/self/statm", O_RDONLY | O_CLOEXEC));
+  return resident_bytes_in(file) + CountedProcess::all_bytes();
 }
 
 /// Only advice: a kernel that has no huge pages ignores it.
@@ -58,6 +69,36 @@ MemoryGuard::MemoryGuard() {
 }
 
 MemoryGuard::~MemoryGuard() { memory_account().ceiling = 0; }
+
+CountedProcess::CountedProcess(int process)
+    : figures_(
+          open(("/proc/" + std::to_string(process) + "/statm").c_str(), O_RDONLY | O_CLOEXEC)) {
+  const std::scoped_lock lock(memory_account().others_mutex);
+  next_ = std::exchange(memory_account().others, this);
+}
+
+CountedProcess::~CountedProcess() {
+  const std::scoped_lock lock(memory_account().others_mutex);
+  CountedProcess** link = &memory_account().others;
+  while (*link != this) link = &(*link)->next_;
+  *link = next_;
+}
+
+std::size_t CountedProcess::resident_bytes() const { return resident_bytes_in(figures_); }
+
+std::size_t CountedProcess::all_bytes() {
+  const std::scoped_lock lock(memory_account().others_mutex);
+  std::size_t bytes = 0;
+  for (const auto* one = memory_account().others; one != nullptr; one = one->next_) {
+    bytes += one->resident_bytes();
+  }
+  return bytes;
+}
+
+std::size_t room_left() {
+  const std::size_t ceiling = memory_account().ceiling;
+  return ceiling == 0 ? SIZE_MAX : ceiling - std::min(ceiling, resident_bytes());
+}
 
 bool has_room(std::size_t bytes) noexcept {
   auto& account = memory_account();

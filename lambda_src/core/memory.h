@@ -4,6 +4,8 @@
 
 #include <cstddef>
 
+#include "core/descriptor.h"
+
 namespace torchcdk {
 
 /// While one lives, `has_room` holds the process under the function's memory size. Lambda would
@@ -15,6 +17,26 @@ class MemoryGuard {
   MemoryGuard& operator=(const MemoryGuard&) = delete;
   ~MemoryGuard();
 };
+
+/// While one lives, another process's memory counts as this one's, as it does for Lambda.
+class CountedProcess {
+ public:
+  explicit CountedProcess(int process);
+  CountedProcess(const CountedProcess&) = delete;
+  CountedProcess& operator=(const CountedProcess&) = delete;
+  ~CountedProcess();
+
+  [[nodiscard]] std::size_t resident_bytes() const;
+  /// Of all of them.
+  static std::size_t all_bytes();
+
+ private:
+  Descriptor figures_;
+  CountedProcess* next_ = nullptr;
+};
+
+/// What is left of the function's memory, or SIZE_MAX while nothing is guarded.
+std::size_t room_left();
 
 /// Whether the process may take `bytes` more. Any thread may ask, and small sums cost nothing.
 bool has_room(std::size_t bytes) noexcept;

@@ -26,6 +26,11 @@ void BatchText::add(const Outcome& outcome, std::string_view members) {
     if (late.kind() != ErrorKind::timeout) throw;
     return add(late, members);
   }
+  if (const auto* reply = std::get_if<Reply>(&outcome);
+      reply != nullptr && !reply->empty() && reply->front().is_whole) {
+    return add(members.empty() ? object
+                               : '{' + std::string(members) + R"("result":)" + object + '}');
+  }
   text_.append("{").append(members);
   add(std::string_view(object).substr(1));
   if (error == nullptr) return;

@@ -54,7 +54,10 @@ Action action_of(const Spec& spec, Json request) {
     if (spec.table) return std::ranges::count(spec.table->names(), name) > 0;
     return std::ranges::find(spec.inputs, name, &Input::name) != spec.inputs.end();
   };
-  const auto action = is_input("action") ? std::nullopt : string_member(request, "action");
+  auto action = is_input("action") ? std::nullopt : string_member(request, "action");
+  // A request for `preprocess` may have any field of its own.
+  const bool is_own = spec.hooks.has_preprocess;
+  if (is_own && action == "describe" && !is_only_wrapper(request, "action")) action.reset();
   if (action == "explain") return Action::explain;
   if (spec.table) {
     if (table_in(*spec.table, request)) return Action::batch;
@@ -65,7 +68,8 @@ Action action_of(const Spec& spec, Json request) {
                       std::ranges::all_of(spec.inputs[0].columns, has);
   if (is_row || has_input_field(spec.inputs, request)) return Action::predict;
   if (action == "describe") return Action::describe;
-  return member(request, "instances") ? Action::batch : Action::predict;
+  const auto items = member(request, "instances");
+  return items && (items->is_array() || !is_own) ? Action::batch : Action::predict;
 }
 
 std::string answer_direct(Handler& handler, Json request, Context& context, std::size_t max_bytes,

@@ -11,7 +11,7 @@
 #include "core/json.h"
 #include "inputs/optional.h"
 #include "inputs/table/npy.h"
-#include "inputs/table/table_json.h"
+#include "inputs/table/table_csv.h"
 #include "inputs/table/utf8.h"
 
 namespace torchcdk {
@@ -84,6 +84,19 @@ PayloadFormat sniff(const Spec& spec, std::string_view bytes) {
   return PayloadFormat::csv;
 }
 
+/// What `preprocess` takes has nothing to do with the model's inputs.
+PayloadFormat format_for_hook(const Spec& spec, std::string_view bytes, std::string_view type) {
+  if (is_npy(bytes)) return PayloadFormat::npy;
+  const auto text = trimmed(without_utf8_mark(bytes));
+  const bool is_text =
+      type.starts_with("text/") || (text.find('\0') == std::string_view::npos &&
+                                    simdutf::validate_utf8(text.data(), text.size()));
+  if (!is_text || type.starts_with("image/") || is_audio_type(type)) return PayloadFormat::binary;
+  const bool is_prose = type == "text/plain" && spec.reads_text();
+  const bool opens_json = opens_object(text) || (!spec.reads_text() && text.starts_with('['));
+  return opens_json && !is_prose ? json_or_lines(spec, text) : PayloadFormat::text;
+}
+
 PayloadFormat named_format(const Spec& spec, std::string_view bytes, std::string_view type) {
   if (is_one_of(type, {"application/json", "text/json"}) ||
       (type.starts_with("application/") && type.ends_with("+json"))) {
@@ -96,6 +109,7 @@ PayloadFormat named_format(const Spec& spec, std::string_view bytes, std::string
     return PayloadFormat::csv;
   }
   if (is_one_of(type, {"application/x-npy", "application/npy"})) return PayloadFormat::npy;
+  if (spec.hooks.has_preprocess && !spec.table) return format_for_hook(spec, bytes, type);
 
   const auto encoding = sole_encoding(spec);
   if ((type.starts_with("image/") || type == "application/x-image") &&
@@ -157,8 +171,10 @@ PayloadFormat payload_format(const Spec& spec, std::string_view bytes,
   const auto encoding = sole_encoding(spec);
   const bool numbers = encoding == Encoding::list || encoding == Encoding::base64;
   if (format == PayloadFormat::npy && (!numbers || spec.table)) refuse_media_type(spec);
-  if (format == PayloadFormat::csv && !numbers && encoding != Encoding::text)
+  if (format == PayloadFormat::csv && !numbers && encoding != Encoding::text &&
+      !(spec.hooks.has_preprocess && opens_with_header(bytes))) {
     refuse_media_type(spec);
+  }
   return format;
 }
 

@@ -27,17 +27,13 @@ Payload::Payload(const Spec& spec, std::string_view bytes, std::string_view cont
       read_lines(spec, as_utf8(bytes, "", converted_));
       break;
     case PayloadFormat::csv:
-      if (spec.table) {
-        table_ = rows_of_csv(*spec.table, text());
-      } else {
-        read_table(spec.inputs.front(), text());
-      }
+      read_table(spec, text());
       break;
     case PayloadFormat::npy:
       whole_ = read_npy(bytes, spec.inputs.front().type);
       break;
     case PayloadFormat::text:
-      whole_ = RawBytes{text()};
+      whole_ = RawBytes{text(), true};
       break;
     case PayloadFormat::binary:
       whole_ = RawBytes{bytes};
@@ -72,7 +68,12 @@ TableRows Payload::take_rows(const Table& table) {
   return table_ ? std::move(*table_) : rows_of_json(table, document_.value().root());
 }
 
-void Payload::read_table(const Input& input, std::string_view bytes) {
+void Payload::read_table(const Spec& spec, std::string_view bytes) {
+  if (const Table* table = table_for_csv(spec, bytes)) {
+    table_ = rows_of_csv(*table, bytes);
+    return;
+  }
+  const Input& input = spec.inputs.front();
   if (input.encoding != Encoding::text) {
     whole_ = read_csv(bytes, input);
     return;
@@ -82,9 +83,13 @@ void Payload::read_table(const Input& input, std::string_view bytes) {
   has_records_ = true;
 }
 
-std::size_t Payload::size() const { return has_records_ ? lines_.size() + rows_.size() : 1; }
+std::size_t Payload::size() const {
+  if (table_) return table_->size();
+  return has_records_ ? lines_.size() + rows_.size() : 1;
+}
 
 HeldRequest Payload::record(std::size_t index) const {
+  if (table_) return sent_request(table_->at(index));
   if (!rows_.empty()) return rows_.at(index).request();
   return HeldRequest(JsonDocument(lines_.at(index)));
 }

@@ -39,7 +39,7 @@ class Payload {
  private:
   void read_json(const Spec& spec, std::string_view text);
   void read_lines(const Spec& spec, std::string_view text);
-  void read_table(const Input& input, std::string_view bytes);
+  void read_table(const Spec& spec, std::string_view bytes);
 
   Action action_ = Action::predict;
   bool has_records_ = false;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -29,9 +30,22 @@ TableRows rows_of_csv(const Table& table, std::string_view text);
 /// A line that is not JSON becomes a row with that error.
 TableRow row_of_line(const Table& table, std::string_view line);
 
-/// As `predict_batch` does. The outcomes hold nothing of what is kept.
+/// As `predict_batch` does. Only if there are hooks does a reply hold what is kept.
 void predict_rows(Handler& handler, std::span<const TableRow> rows, const OutcomeSink& sink,
                   Context& context);
+
+using CsvLineSink = std::function<void(const std::string& line, const Outcome& outcome)>;
+
+/// The same, with each outcome's line of CSV. `header` is set before the first.
+void predict_csv(Handler& handler, std::span<const TableRow> rows, std::string& header,
+                 const CsvLineSink& sink, Context& context);
+
+/// A row of named columns, for the `preprocess` of another task than a table's. Throws its error.
+HeldRequest sent_request(const TableRow& row);
+
+/// The table by which a CSV file that begins with `head` is read as rows of named columns, if it
+/// is.
+const Table* table_for_csv(const Spec& spec, std::string_view head);
 
 /// The reply, at most `max_bytes` long. Throws only Error.
 std::string answer_rows(Handler& handler, std::span<const TableRow> rows, TableForm form,

@@ -49,6 +49,11 @@ std::string table_names(const Handler& handler) {
          (has_labels ? R"(,"labels":)" + list(handler.labels()) : "");
 }
 
+std::string hook_names(const Spec& spec) {
+  if (spec.hooks.file.empty()) return {};
+  return R"(,"hooks":[)" + join(spec.hooks.names(), ",", json_string) + "]";
+}
+
 /// What the build's check must know of a hand-edited handler.
 std::string for_the_check(const Spec& spec) {
   if (!switched_on("TORCHCDK_CHECK", false)) return {};
@@ -66,8 +71,8 @@ std::string describe(const Handler& handler) {
          json_string(handler.engine().version()) + R"(,"quantize":)" +
          text_or_null(manifest.quantize) + R"(,"inputs":)" +
          to_json(manifest.inputs.empty() ? declared_inputs(spec) : manifest.inputs, spec.inputs) +
-         R"(,"outputs":)" + to_json(manifest.outputs) + table_names(handler) + for_the_check(spec) +
-         "}";
+         R"(,"outputs":)" + to_json(manifest.outputs) + table_names(handler) + hook_names(spec) +
+         for_the_check(spec) + "}";
 }
 
 std::string describe(Models& models, Context& context) {

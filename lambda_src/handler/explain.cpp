@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "handler/hooks/hooks.h"
 #include "handler/known_options.h"
 #include "handler/quadrature.h"
 #include "inputs/optional.h"
@@ -174,10 +175,15 @@ Reply explain(Handler& handler, const Request& request, Context& context) try {
     throw invalid_input("Explain is off. Add `explain: true` to the settings.");
   const Request item = explained(handler.spec(), request);
   const Tensors inputs = timed(context.preprocess, [&] {
-    check_options(handler.spec(), request);
-    check_options(handler.spec(), item);
-    Cutting cutting = handler.cutting_for(item, LongTexts::refused);
-    Tensors read = handler.preprocess(item);
+    if (std::holds_alternative<Instance>(item)) check_options(handler.spec(), request);
+    HeldRequest held(item);
+    if (Hooks* hooks = handler.hooks()) {
+      const SentRequest sent = hooks->sent(held);
+      held = hooks->preprocess(std::move(held), sent, {StoppableWork::end()});
+    }
+    check_options(handler.spec(), held.request);
+    Cutting cutting = handler.cutting_for(held.request, LongTexts::refused);
+    Tensors read = handler.preprocess(held.request);
     context.cut_texts += cutting.count();
     return read;
   });

@@ -8,14 +8,13 @@
 #include "core/environment.h"
 #include "engines/fitted.h"
 #include "engines/threads.h"
+#include "handler/hooks/hooks.h"
 #include "handler/known_options.h"
 #include "tasks/tables.h"
 #include "tasks/tensors.h"
 
 namespace torchcdk {
 namespace {
-
-constexpr std::string_view cut_mark = "truncated";
 
 std::vector<std::string> read_labels(std::string_view asset) {
   const JsonDocument document(read_file(asset_path(asset)));
@@ -46,18 +45,11 @@ void follow(const ModelFit::Scores& scores, Output& output) {
   if (scores.activation == "softmax") output.activation = ScoreActivation::softmax;
 }
 
-/// A hand-edited handler may have said so itself.
-Reply marked_as_cut(Reply reply) {
-  if (std::ranges::count(reply, cut_mark, &ReplyField::name) == 0) {
-    reply.push_back(flag_field(std::string(cut_mark), true));
-  }
-  return reply;
-}
-
 }  // namespace
 
 Handler::Handler(Spec spec, TaskFunction task)
     : spec_(std::move(spec)),
+      hooks_(spec_.hooks.file.empty() ? nullptr : std::make_shared<Hooks>(spec_)),
       manifest_(manifest_for(spec_)),
       labels_(spec_.labels.empty() ? manifest_.labels : read_labels(spec_.labels)),
       engine_(fitted_engine(spec_.engine(manifest_, spec_.options), manifest_.fit)),
@@ -70,6 +62,7 @@ Handler::Handler(Spec spec, TaskFunction task)
     const auto found = manifest_.fit.scores.find(output.name);
     if (found != manifest_.fit.scores.end()) follow(found->second, output);
   }
+  if (hooks_) hooks_->wait_until_ready();
 }
 
 Tensors Handler::preprocess(const Request& request) {
@@ -106,7 +99,7 @@ PreparedRequest Handler::prepare_request(const Request& request, const Context& 
 }
 
 std::optional<Stretches> Handler::stretches(std::span<const TableRow> rows) const {
-  const bool is_edited = has_task() || typeid(*this) != typeid(Handler);
+  const bool is_edited = has_task() || hooks_ || typeid(*this) != typeid(Handler);
   return is_edited ? std::nullopt : tables::stretches(task_service(), rows);
 }
 

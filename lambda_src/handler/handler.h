@@ -16,6 +16,8 @@
 
 namespace torchcdk {
 
+class Hooks;
+
 /// Loads the model once and takes a request through three steps, each of which can be overridden.
 class Handler {
  public:
@@ -48,12 +50,15 @@ class Handler {
   [[nodiscard]] Engine& engine() const { return *engine_; }
   [[nodiscard]] int threads() const { return threads_; }
   [[nodiscard]] Pace& pace() { return pace_; }
+  /// Null if the settings have none.
+  [[nodiscard]] Hooks* hooks() const { return hooks_.get(); }
 
  private:
   [[nodiscard]] TaskService task_service() const;
   PreparedRequest prepare_steps(const Request& request);
 
   Spec spec_;
+  std::shared_ptr<Hooks> hooks_;  ///< before the model, so that the two load together
   Manifest manifest_;
   std::vector<std::string> labels_;
   std::unique_ptr<Engine> engine_;

@@ -91,7 +91,10 @@ Reply Passes::generate(const PreparedRequest& request) {
   const PassDeadline deadline(end_of_step());
   // What earlier items left too little time for may well be whole at its next try.
   const bool may_do_better = context_->retries_late_items && context_->inference > Milliseconds{};
-  Reply reply = timed(context_->inference, [&] { return request.generate(*generator, *context_); });
+  Context shown = *context_;
+  // No piece of a text may leave before `postprocess` has seen the whole.
+  if (handler_->spec().hooks.has_postprocess) shown.on_piece = nullptr;
+  Reply reply = timed(context_->inference, [&] { return request.generate(*generator, shown); });
   if (may_do_better && is_cut_by_deadline(reply)) throw out_of_time();
   return reply;
 }

@@ -124,6 +124,14 @@ void add_task(Spec& spec, const Setting& task, const Linked& linked) {
   spec.parameters = each_of(*parameters, &Setting::text);
 }
 
+/// The check's generated requests are the task's own, so they go round the hooks.
+HookFile planned_hooks(const Setting& model) {
+  if (!member(model.json(), "hooks") || switched_on("TORCHCDK_CHECK", false)) return {};
+  const Setting given = model["hooks"];
+  return {asset_path(given["file"].text()), given["preprocess"].flag(),
+          given["postprocess"].flag()};
+}
+
 Spec planned_model(const Setting& given, const Linked& linked) {
   const Setting engine = given["engine"];
   Spec spec{
@@ -143,7 +151,11 @@ Spec planned_model(const Setting& given, const Linked& linked) {
   if (spec.inputs.empty()) given["inputs"].refuse("is empty");
   if (spec.outputs.empty()) given["outputs"].refuse("is empty");
   if (const auto labels = given.given("labels")) spec.labels = labels->text();
-  if (const auto table = given.given("table")) spec.table = load_table(asset_path(table->text()));
+  spec.hooks = planned_hooks(given);
+  if (const auto table = given.given("table")) {
+    const RowHooks hooks{!spec.hooks.file.empty(), spec.hooks.has_preprocess};
+    spec.table = load_table(asset_path(table->text()), hooks);
+  }
   add_task(spec, given["task"], linked);
   return spec;
 }

@@ -13,6 +13,7 @@
 #include "core/limits.h"
 #include "core/memory.h"
 #include "core/stoppable.h"
+#include "handler/hooks/hooks.h"
 #include "handler/passes.h"
 
 namespace torchcdk {
@@ -35,6 +36,7 @@ struct Item {
   Milliseconds quickest_pass = Milliseconds::max();
   std::optional<Outcome> outcome;
   std::optional<HeldRequest> unread;  ///< if its neighbours may have left it no room
+  SentRequest sent;                   ///< if there are hooks
 };
 
 /// Takes requests a window at a time: reads them, runs their rows, and makes their replies.
@@ -48,7 +50,9 @@ class Scheduler {
         sink_(&sink),
         count_(count),
         end_(count),
-        passes_(handler, context) {}
+        passes_(handler, context),
+        hooks_(handler.hooks()),
+        whole_time_(context.time_left()) {}
 
   void expect_several() { passes_.expect(count_ - answered_, rows_); }
 
@@ -145,7 +149,7 @@ class Scheduler {
     Item& item = items_.emplace_back();
     const std::size_t refusals = memory_refusals();
     try {
-      item.unread = (*source_)(index);
+      item.unread = preprocessed(item, (*source_)(index));
       const auto end = passes_.end_of_step();
       lock.unlock();
       prepare(item, end);
@@ -157,6 +161,17 @@ class Scheduler {
     lock.lock();
     count_work(item);
     return true;
+  }
+
+  [[nodiscard]] HookPatience patience() const {
+    const bool others_wait = count_ > 1 || context_->retries_late_items;
+    return {passes_.end_of_step(), others_wait ? std::optional(whole_time_) : std::nullopt};
+  }
+
+  HeldRequest preprocessed(Item& item, HeldRequest request) {
+    if (hooks_ == nullptr) return request;
+    item.sent = hooks_->sent(request);
+    return hooks_->preprocess(std::move(request), item.sent, patience());
   }
 
   void prepare(Item& item, StoppableWork::Time end) {
@@ -252,11 +267,15 @@ class Scheduler {
       const StageTimer timer(context_->postprocess);
       const StoppableWork step(passes_.end_of_step());
       if (!item.outcome) item.outcome = item.prepared.finish(item.outputs);
+      if (auto* reply = std::get_if<Reply>(&*item.outcome); reply != nullptr && hooks_ != nullptr) {
+        *reply = hooks_->postprocess(std::move(*reply), item.sent, patience());
+      }
     } catch (...) {
       item.outcome = current_error();
     }
     item.outputs.clear();
     item.prepared = {};
+    item.sent = {};
   }
 
   Handler* handler_;
@@ -266,6 +285,8 @@ class Scheduler {
   std::size_t count_;
   std::size_t end_;  ///< no window reads past it
   Passes passes_;
+  Hooks* hooks_;
+  Milliseconds whole_time_;
   std::mutex mutex_;
   std::size_t first_ = 0;  ///< the window's first item
   std::size_t answered_ = 0;

@@ -28,6 +28,7 @@ struct HeldRequest {
   Request request;
   std::optional<JsonDocument> document;
   std::vector<TypedField> fields;
+  const TableRow* row = nullptr;  ///< what a table's request was read from
 };
 
 /// Gives request `index`. It is called in order, at most once for each, and may throw Error.

@@ -28,6 +28,20 @@ struct PlannedTask {
   }
 };
 
+/// The user's Python, and which of the two functions it has.
+struct HookFile {
+  std::string file;  ///< its path; empty if there are no hooks
+  bool has_preprocess = false;
+  bool has_postprocess = false;
+
+  [[nodiscard]] std::vector<std::string_view> names() const {
+    std::vector<std::string_view> found;
+    if (has_preprocess) found.emplace_back("preprocess");
+    if (has_postprocess) found.emplace_back("postprocess");
+    return found;
+  }
+};
+
 /// One model's settings, as `read_plan` gives them or a main.cpp declares them.
 struct Spec {
   std::string model = "/opt/model.ptc";
@@ -47,6 +61,7 @@ struct Spec {
   TaskFunction task;                      ///< takes the place of `preprocess` and `postprocess`
   std::string task_name;                  ///< the settings' `handler`, if a plan gave it
   std::vector<std::string> other_models;  ///< the function's, which a request must not name
+  HookFile hooks;
 
   [[nodiscard]] bool reads_text() const {
     return std::ranges::any_of(inputs, [](const Input& input) {

@@ -14,6 +14,7 @@ namespace torchcdk {
 /// A single input's value with no JSON around it: an image file, text or raw tensor bytes.
 struct RawBytes {
   std::string_view bytes;
+  bool is_text = false;
 };
 
 /// One item of a batch, which may be a request or, with one input, the bare value.

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <string>
 
+#include "core/ascii.h"
 #include "core/error.h"
+#include "core/json_text.h"
 
 namespace torchcdk {
 namespace {
@@ -13,7 +15,26 @@ Request batch_around(const Request& request) {
   return instance != nullptr && instance->batch ? Request(*instance->batch) : RawBytes{};
 }
 
+struct JsonOfValue {
+  std::string operator()(Json value) const { return simdjson::minify(value); }
+  std::string operator()(std::string_view text) const { return json_string(text); }
+  std::string operator()(bool flag) const { return flag ? "true" : "false"; }
+  std::string operator()(std::size_t count) const { return std::to_string(count); }
+  std::string operator()(TextList texts) const { return '[' + join(texts, ",", json_string) + ']'; }
+};
+
+std::string members_of(std::span<const TypedField> fields) {
+  return join(fields, ",", [](const TypedField& field) {
+    return json_string(field.name) + ':' + std::visit(JsonOfValue{}, field.value);
+  });
+}
+
 }  // namespace
+
+std::string json_of(const TypedRequest& request) {
+  return '{' + members_of(request.fields) + R"(,"parameters":{)" + members_of(request.parameters) +
+         "}}";
+}
 
 Error wrong_kind(Json value, std::string_view name, std::string_view expected) {
   return bad_field(

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "core/error.h"
@@ -14,6 +15,9 @@ namespace torchcdk {
 /// An `invalid_input` that names the field.
 Error bad_field(std::string_view name, std::string_view fault);
 Error wrong_kind(Json value, std::string_view name, std::string_view expected);
+
+/// The JSON request that asks the same.
+std::string json_of(const TypedRequest& request);
 
 /// The optional fields of one request. Each getter throws `invalid_input` for the wrong kind.
 class RequestFields {

@@ -1,7 +1,9 @@
 #include "outputs/csv.h"
 
+#include <algorithm>
 #include <string_view>
 
+#include "core/ascii.h"
 #include "core/json_text.h"
 #include "outputs/reply.h"
 
@@ -27,11 +29,14 @@ std::string header_of(const Reply& record) {
   for (const auto& field : record) {
     const auto* tensor = std::get_if<Tensor>(&field.value);
     if (tensor == nullptr || field.form == Form::item) {
-      out += field.name + ',';
+      append_csv_cell(out, field.name);
+      out += ',';
       continue;
     }
-    for (std::size_t i = 0; i < tensor->size(); ++i)
-      out += field.name + '_' + std::to_string(i) + ',';
+    for (std::size_t i = 0; i < tensor->size(); ++i) {
+      append_csv_cell(out, field.name + '_' + std::to_string(i));
+      out += ',';
+    }
   }
   if (!out.empty()) out.back() = '\n';
   return out;
@@ -85,6 +90,15 @@ void append_csv_text(std::string& out, std::string_view text) {
   out += is_formula(text) ? "\"'" : "\"";
   for (const char c : text) out.append(c == '"' ? 2 : 1, c);
   out += '"';
+}
+
+void append_csv_cell(std::string& out, std::string_view text) {
+  const auto splits = [](unsigned char c) { return c < ' ' || c == ',' || c == ';' || c == '"'; };
+  if (std::ranges::none_of(text, splits) && trimmed(text) == text && !is_formula(text)) {
+    out += text;
+  } else {
+    append_csv_text(out, text);
+  }
 }
 
 std::string to_csv(const ReplyField& field, std::size_t max_bytes) {

@@ -63,6 +63,10 @@ std::string npy_of(const RecordTable& table, std::size_t max_bytes) {
   std::vector<std::size_t> longest(first.size(), 1);
   std::string columns;
   for (std::size_t i = 0; i < first.size(); ++i) {
+    const auto is_odd = [](char c) { return c < ' ' || c == '\'' || c == '\\'; };
+    if (std::ranges::any_of(first[i].name, is_odd)) {
+      throw model_error("A name in the reply has a letter that NPY's header cannot hold.");
+    }
     columns += (i == 0 ? "('" : ", ('") + first[i].name + "', ";
     if (const auto* tensor = std::get_if<Tensor>(&first[i].value)) {
       const bool is_item = first[i].form == Form::item;

@@ -20,7 +20,12 @@ class ReplyWriter {
   explicit ReplyWriter(std::size_t max_bytes) : max_bytes_(max_bytes) { out_.reserve(256); }
 
   std::string write(const Reply& reply) {
-    write_object(reply);
+    if (reply.size() == 1 && reply.front().is_whole) {
+      write_value(reply.front());
+      check_reply_size(out_.size(), max_bytes_);
+    } else {
+      write_object(reply);
+    }
     return std::move(out_);
   }
 
@@ -40,20 +45,24 @@ class ReplyWriter {
     list("{}", fields.size(), [&](std::size_t index) {
       const auto& field = fields[index];
       out_ += json_string(field.name) + ":";
-      if (const auto* classes = std::get_if<Classes>(&field.value)) {
-        write(*classes);
-      } else if (const auto* rows = std::get_if<ClassRows>(&field.value)) {
-        list("[]", rows->size(), [&](std::size_t row) { write((*rows)[row]); });
-      } else if (const Reply* object = object_in(field)) {
-        write_object(*object);
-      } else if (const auto* records = std::get_if<ReplyRecords>(&field.value)) {
-        list("[]", records->size(), [&](std::size_t i) { write_object((*records)[i]); });
-      } else if (const auto* text = std::get_if<std::string>(&field.value)) {
-        out_ += field.form == Form::json ? *text : json_string(*text);
-      } else {
-        write(std::get<Tensor>(field.value), field.form);
-      }
+      write_value(field);
     });
+  }
+
+  void write_value(const ReplyField& field) {
+    if (const auto* classes = std::get_if<Classes>(&field.value)) {
+      write(*classes);
+    } else if (const auto* rows = std::get_if<ClassRows>(&field.value)) {
+      list("[]", rows->size(), [&](std::size_t row) { write((*rows)[row]); });
+    } else if (const Reply* object = object_in(field)) {
+      write_object(*object);
+    } else if (const auto* records = std::get_if<ReplyRecords>(&field.value)) {
+      list("[]", records->size(), [&](std::size_t i) { write_object((*records)[i]); });
+    } else if (const auto* text = std::get_if<std::string>(&field.value)) {
+      out_ += field.form == Form::json ? *text : json_string(*text);
+    } else {
+      write(std::get<Tensor>(field.value), field.form);
+    }
   }
 
   /// As their records would be written, at a tenth of the cost.
@@ -130,6 +139,13 @@ ReplyField flag_field(std::string name, bool flag) {
 
 ReplyField object_field(std::string name, Reply fields) {
   return {std::move(name), ReplyRecords{std::move(fields)}, Form::item};
+}
+
+Reply marked_as_cut(Reply reply) {
+  if (std::ranges::count(reply, cut_mark, &ReplyField::name) == 0) {
+    reply.push_back(flag_field(std::string(cut_mark), true));
+  }
+  return reply;
 }
 
 ReplyField as_one_field(Reply reply) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -35,7 +36,12 @@ struct ReplyField {
   std::string name;
   std::variant<Tensor, Classes, std::string, ClassRows, ReplyRecords> value;
   Form form = Form::flat;  ///< how a Tensor is written: flat, nested or item
+  bool is_whole = false;   ///< whether JSON has only this value, with no object around it
 };
+
+inline constexpr std::string_view cut_mark = "truncated";
+/// Adds the field that says that a text was cut, unless the reply has one of that name.
+Reply marked_as_cut(Reply reply);
 
 /// A field of one number.
 ReplyField number_field(std::string name, std::int64_t number);

@@ -1,6 +1,7 @@
 #include "outputs/table_text.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/ascii.h"
 #include "core/json_text.h"
@@ -9,19 +10,9 @@
 namespace torchcdk {
 namespace {
 
-/// In quotes only where it must be, so that a line reads as its request did.
-void append_cell(std::string& out, std::string_view text) {
-  const auto splits = [](unsigned char c) { return c < ' ' || c == ',' || c == ';' || c == '"'; };
-  if (std::ranges::none_of(text, splits) && trimmed(text) == text && !is_formula(text)) {
-    out += text;
-  } else {
-    append_csv_text(out, text);
-  }
-}
-
 void append_answer(std::string& out, const ReplyField& field) {
   if (const auto* classes = std::get_if<Classes>(&field.value)) {
-    append_cell(out, classes->at(0).label);
+    append_csv_cell(out, classes->at(0).label);
     out += ',';
     append_number(out, classes->at(0).probability);
     out += ',';
@@ -31,6 +22,39 @@ void append_answer(std::string& out, const ReplyField& field) {
   for (std::size_t i = 0; i < tensor.size(); ++i) {
     append_element(out, tensor, i);
     out += ',';
+  }
+}
+
+/// A reply's cells by their columns. Classes are the best one's label and probability.
+Reply cells_of(const Reply& reply) {
+  Reply cells;
+  for (const ReplyField& field : reply) {
+    const auto* classes = std::get_if<Classes>(&field.value);
+    if (classes == nullptr) {
+      cells.push_back(field);
+    } else if (!classes->empty()) {
+      const auto add = [&](ReplyField cell) {
+        const bool is_taken = std::ranges::count(reply, cell.name, &ReplyField::name) > 0;
+        if (is_taken) cell.name = field.name + '_' + cell.name;
+        cells.push_back(std::move(cell));
+      };
+      add({"label", classes->front().label});
+      add(number_field("probability", classes->front().probability));
+    }
+  }
+  return cells;
+}
+
+/// A text is itself, null is nothing, and any other value is its JSON.
+void append_field(std::string& out, ReplyField field) {
+  const auto* text = std::get_if<std::string>(&field.value);
+  if (text != nullptr && field.form != Form::json) return append_csv_cell(out, *text);
+  field.is_whole = true;
+  const std::string json = to_json({field}, SIZE_MAX);
+  if (parse_number<double>(json)) {
+    out += json;
+  } else if (json != "null") {
+    append_csv_cell(out, json);
   }
 }
 
@@ -57,11 +81,26 @@ std::string kept_members(const Table& table, const TableRow& row) {
   return members;
 }
 
-TableCsv::TableCsv(const Table& table, const Output& output, const Manifest& manifest) {
-  for (const std::size_t name : table.kept()) {
-    append_cell(header_, table.names()[name]);
-    header_ += ',';
+void TableCsv::add_column(std::string_view name) {
+  append_csv_cell(header_, name);
+  header_ += ',';
+}
+
+TableCsv::TableCsv(const Table& table, std::span<const Outcome> outcomes) {
+  std::set<std::string> seen;
+  for (const std::size_t name : table.kept()) add_column(*seen.insert(table.names()[name]).first);
+  for (const Outcome& outcome : outcomes) {
+    const auto* reply = std::get_if<Reply>(&outcome);
+    for (const ReplyField& cell : reply != nullptr ? cells_of(*reply) : Reply{}) {
+      if (seen.insert(cell.name).second) add_column(fields_.emplace_back(cell.name));
+    }
   }
+  answer_cells_ = fields_.size();
+  header_ += "error\n";
+}
+
+TableCsv::TableCsv(const Table& table, const Output& output, const Manifest& manifest) {
+  for (const std::size_t name : table.kept()) add_column(table.names()[name]);
   const auto count = manifest.fit.findings.find("predictions");
   if (output.form == Form::classes) {
     answer_cells_ = 2;
@@ -80,13 +119,20 @@ TableCsv::TableCsv(const Table& table, const Output& output, const Manifest& man
 std::string TableCsv::line(const TableRow& row, const Outcome& outcome) const {
   std::string out;
   for (const auto& [text, is_json] : row.kept) {
-    if (!is_json || text != "null") append_cell(out, text);
+    if (!is_json || text != "null") append_csv_cell(out, text);
     out += ',';
   }
   if (const auto* error = std::get_if<Error>(&outcome)) {
     out.append(answer_cells_, ',');
-    append_cell(
+    append_csv_cell(
         out, (row.number == 0 ? "" : "Row " + std::to_string(row.number) + ": ") + error->what());
+  } else if (answer_cells_ == fields_.size()) {
+    const Reply cells = cells_of(std::get<Reply>(outcome));
+    for (const std::string& name : fields_) {
+      const auto cell = std::ranges::find(cells, name, &ReplyField::name);
+      if (cell != cells.end()) append_field(out, *cell);
+      out += ',';
+    }
   } else {
     append_answer(out, std::get<Reply>(outcome).at(0));
   }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "engines/manifest.h"
 #include "inputs/table/table.h"
@@ -20,12 +22,17 @@ std::string kept_members(const Table& table, const TableRow& row);
 class TableCsv {
  public:
   TableCsv(const Table& table, const Output& output, const Manifest& manifest);
+  /// After `postprocess`: in place of the answer, a column for each field of any of the outcomes.
+  TableCsv(const Table& table, std::span<const Outcome> outcomes);
 
   [[nodiscard]] const std::string& header() const { return header_; }
   [[nodiscard]] std::string line(const TableRow& row, const Outcome& outcome) const;
 
  private:
+  void add_column(std::string_view name);
+
   std::string header_;
+  std::vector<std::string> fields_;
   std::size_t answer_cells_ = 1;
 };
 

@@ -13,7 +13,10 @@ std::string question_answering(const peer::Call& call) {
   const Json inputs = peer::required(call.body, "inputs");
   const peer::Fields fields{{"question", peer::text(inputs, "question")},
                             {"context", peer::text(inputs, "context")}};
-  return to_json(peer::ask(call, fields, parameters), call.max_bytes);
+  const Reply reply = peer::ask(call, fields, parameters);
+  peer::value_of<std::string>(reply, "answer");
+  for (const auto* name : {"score", "start", "end"}) peer::value_of<Tensor>(reply, name);
+  return to_json(reply, call.max_bytes);
 }
 
 }  // namespace

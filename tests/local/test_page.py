@@ -15,6 +15,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from torch import nn
 
+from tests.hooks.models import SCORES
 from tests.several import listed
 from tests.support.skips import need
 from tests.support.speech import RATE, sound, wav
@@ -304,3 +305,15 @@ def test_a_picture_is_shown_and_saved_with_optional_arguments(open_page, worksho
     page.locator("form button").first.click()
     expect(page.locator("#curl")).to_contain_text('"negative":false')
     assert np.array_equal(saved(), (np.array(upright(file), int) * 2).clip(max=255))
+
+
+def test_with_preprocess_the_form_is_the_first_example(open_page, workshop, tmp_path):
+    hooks = "def preprocess(request): return {'data': request['own']}\n"
+    hooks += "def postprocess(reply, request): return reply['output'][0]\n"
+    keys = "engine: onnxruntime\ninput: {type: float, shape: [1, 3]}\nreturn: {output: {}}\n"
+    files = {"hooks.py": hooks, "own.json": '{"own": [7, 2, 3]}'}
+    page = open_page(workshop.build(f"{keys}hooks: hooks.py\nexamples: own.json", SCORES, files))
+    expect(page.get_by_label("request")).to_have_value(files["own.json"])
+    page.get_by_label("request").press("Control+Enter")
+    expect(page.locator("#result pre")).to_have_text("7")
+    assert curl_agrees(page, tmp_path)

@@ -11,6 +11,7 @@ from torchcdk.builder.job import (
     ARTIFACT,
     CheckJob,
     ClassInputsJob,
+    HooksJob,
     Job,
     JointCheckJob,
     KernelsJob,
@@ -35,6 +36,10 @@ def carry_out(job: Job, out: Path) -> Report:
         from torchcdk.builder.check.together import check_together
 
         return check_together(job)
+    if isinstance(job, HooksJob):
+        from torchcdk.builder.hooks import carry_out_for_hooks
+
+        return carry_out_for_hooks(job, out)
     if isinstance(job, ClassInputsJob):
         from torchcdk.builder.study import write_class_inputs
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from torchcdk.doubts import Doubt
 from torchcdk.precision import Precision
-from torchcdk.spec import Frozen, Input, Output, Spec
+from torchcdk.spec import HOOK_ASSETS, Frozen, Input, Output, Spec
 
 SOURCE_SUFFIXES = frozenset({".c", ".cc", ".cpp", ".cxx", ".c++", ".C"})
 CODE_SUFFIXES = SOURCE_SUFFIXES | {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tpp"}
@@ -18,8 +18,10 @@ CONVERSION = "conversion"
 REPORT = "report.json"
 PROBES = "probes.json"
 KERNELS = "libtorchcdk_operators.so"
+PREPROCESSED = "preprocessed.json"
 TOKENIZER = "tokenizer.json"
 """What jobs leave in their order's folder `out`."""
+HOOKS_FOLDER = f"assets/{HOOK_ASSETS}"
 
 
 class Report(Frozen):
@@ -157,6 +159,8 @@ class JointCheckJob(Frozen):
     function_zips: tuple[Path, ...]
     layer_zip: Path
     alone: dict[str, LoneModel]
+    hooked_probes: dict[str, str | None] | None = None
+    """If any model has hooks: a request for each, with which they are all weighed."""
 
 
 class CheckReport(Report):
@@ -168,7 +172,75 @@ class CheckReport(Report):
     """The function's memory, up to its answer to the smallest request."""
 
 
-Job = ClassInputsJob | LayerJob | FunctionJob | KernelsJob | LibtorchJob | CheckJob | JointCheckJob
+class PythonJob(Frozen):
+    """Make the part with the hooks' Python, once for all the functions that have hooks."""
+
+    kind: Literal["python"] = "python"
+
+
+class WheelsJob(Frozen):
+    """Make the part with the hooks' packages."""
+
+    kind: Literal["wheels"] = "wheels"
+    wheels: tuple[Path, ...]
+    needs_sqlite: bool
+    """Whether the hooks' own code imports it."""
+
+
+class HookExample(Frozen):
+    file: str
+    label: str
+    request: str
+
+
+class HookSetup(Frozen):
+    file: str
+    names: tuple[str, ...]
+    options: tuple[str, ...]
+    """Those of a request that the task reads."""
+    examples: tuple[HookExample, ...]
+
+
+class HookFilesJob(Frozen):
+    """Make the part with the user's own files, load them, and preprocess the examples."""
+
+    kind: Literal["hook files"] = "hook files"
+    folder: Path
+    runtime_zips: tuple[Path, ...]
+    setup: HookSetup
+    imports: dict[str, str]
+    """More modules that must be there, each with the place that imports it."""
+
+
+class HookCheckJob(Frozen):
+    """Compare a finished function's replies with those of direct calls of its hooks."""
+
+    kind: Literal["hook check"] = "hook check"
+    function_zips: tuple[Path, ...]
+    layer_zip: Path
+    setup: HookSetup
+    kept: tuple[str, ...] = ()
+    """A table's columns that go into the reply."""
+
+
+class HookReport(Report):
+    missed: tuple[str, ...] = ()
+    listed: tuple[str, ...] = ()
+    """In the hooks' folder: the files that they did not find, and the folders that they read."""
+    peak_bytes: int | None = None
+
+
+HooksJob = PythonJob | WheelsJob | HookFilesJob | HookCheckJob
+Job = (
+    ClassInputsJob
+    | LayerJob
+    | FunctionJob
+    | KernelsJob
+    | LibtorchJob
+    | CheckJob
+    | JointCheckJob
+    | HooksJob
+)
 
 
 class WorkOrder(Frozen):

@@ -36,7 +36,8 @@ def build_layer(
                 "custom_handler": custom_handler,
             }
             if Origin.of(file).python_class and not custom_handler:
-                answers = _class_answers(builder, model, job, conversion_key, rebuild)
+                key = keys.class_answers(spec, conversion_key)
+                answers = _class_answers(builder, model, job, key, rebuild)
                 job["class_answers"] = inside(answers)
             job |= {"kind": "layer", "name": model.name}
             if spec.needs_kernels:
@@ -45,19 +46,19 @@ def build_layer(
 
     entry = cached(keys.layer(spec, conversion_key, model.name), fill, refresh=rebuild)
     report, path = LayerReport.kept_in(entry), entry / ARTIFACT
-    measured = path if spec.spares_layers else None
+    measured = path if spec.spares_layers or spec.preprocesses else None
     key = keys.layer_asset(entry.name, measured, has_tuned_file=report.has_tuned_file)
     return Artifact(path, key, unzipped_bytes(path)), report
 
 
 def _class_answers(
-    builder: Builder, model: CachedModel, job: dict[str, Any], conversion_key: str, rebuild: bool
+    builder: Builder, model: CachedModel, job: dict[str, Any], key: str, rebuild: bool
 ) -> Path:
     def fill(entry: Path) -> None:
         builder.order("Choosing requests to try", {**job, "kind": "class inputs"}, entry, Report)
         model.run_class(entry / "inputs.pt", entry / "outputs.pt")
 
-    return cached(keys.class_answers(conversion_key), fill, refresh=rebuild)
+    return cached(key, fill, refresh=rebuild)
 
 
 def _order_layer(

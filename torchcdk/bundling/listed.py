@@ -6,6 +6,7 @@ from pathlib import Path
 
 from torchcdk.builder.job import ARTIFACT, CheckReport
 from torchcdk.bundling.function import compile_program
+from torchcdk.bundling.hooks import hooked_probe, sharing_requirements, with_runtime
 from torchcdk.bundling.image import with_image
 from torchcdk.bundling.options import BuildOptions
 from torchcdk.bundling.package import build_package, build_zips, tell
@@ -41,7 +42,7 @@ def build_models(specs: Lineup[Spec], options: BuildOptions | None = None) -> Fu
         return build_package(specs.models[0], options)
     _refuse_misfits(specs, options)
     builder = Builder(options.builder)
-    models = _on_one_engine(specs, replace(options, s3_client=False))
+    models = _on_one_engine(sharing_requirements(specs), replace(options, s3_client=False))
     function, layer = _joined_function(builder, models, options), _joined_layer(models)
     too_large = joined_size_problem(models, function, layer, image=options.packaging == "image")
     if too_large and not options.any_size:
@@ -116,7 +117,8 @@ def _joined_function(
 
     key = keys.listed("assets", models.map(lambda package: package.function.key).named())
     parts = (*program.parts, cached(key, fill) / ARTIFACT)
-    return replace(program, parts=parts, key=keys.function(program.key, key))
+    function = replace(program, parts=parts, key=keys.function(program.key, key))
+    return with_runtime(builder, function, specs)
 
 
 def _add_assets(function: FunctionCode, folder: str, joined: zipfile.ZipFile) -> bytes:
@@ -168,6 +170,8 @@ def _check_together(
             for name, package in models.named().items()
         }
         job = {"kind": "joint check", **zips(function, layer), "alone": alone}
+        if any(package.spec.hooks for package in models):
+            job["hooked_probes"] = models.map(hooked_probe).named()
         builder.order("Checking the models together", job, entry, CheckReport)
 
     return CheckReport.kept_in(

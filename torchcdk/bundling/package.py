@@ -14,6 +14,7 @@ from torchcdk.bundling.function import (
     read_assets,
     read_code,
 )
+from torchcdk.bundling.hooks import build_with_hooks
 from torchcdk.bundling.image import with_image
 from torchcdk.bundling.layer import build_layer
 from torchcdk.bundling.options import BuilderOptions, BuildOptions
@@ -42,8 +43,8 @@ def build_zips(spec: Spec, options: BuildOptions) -> Package:
     builder = Builder(options.builder)
     build = partial(build_at_best_precision, partial(_build, builder))
     if spec.engine_reason:
-        return build_on_best_engine(build, builder, spec, options)
-    return build(spec, options)
+        build = partial(build_on_best_engine, build, builder)
+    return build_with_hooks(partial(build, options=options), builder, spec, options)
 
 
 def _build(

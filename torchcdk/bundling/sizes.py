@@ -60,6 +60,8 @@ def _ways(spec: Spec, *, image: bool) -> list[str]:
             "On onnxruntime, `quantize: int16` makes the weights about half the size, and "
             "`quantize: int8` a quarter, if the check or your own `tolerance` allows their error."
         )
+    if spec.hooks and spec.hooks.requirements:
+        ways.append("The packages of the hooks' `requirements` count too. List fewer.")
     if not image:
         ways.append('TorchFunction(package="image") deploys a container image of up to 10 GB.')
     return ways

@@ -13,7 +13,9 @@ from torchcdk.cache.files import Tree, content_hash, folder_hash, hash_of, sha25
 from torchcdk.spec import Spec
 from torchcdk.tasks import TASKS
 
-_PATHS = {"path", "source", "remote_source", "export", "model_file", "examples", "tokenizer"}
+_PATHS = {
+    *("path", "source", "remote_source", "export", "model_file", "examples", "tokenizer", "hooks")
+}
 _REMARKS = {"warnings", "doubts", "engine_reason", "bundle"}
 _OF_THE_FUNCTION = {"name", "labels", "metrics", "accept"}
 _OF_THE_REPLY = {"outputs", "tolerance", "enforce"}
@@ -81,13 +83,18 @@ def made(fingerprint: str, *origins: object) -> str:
 # The layer
 
 
+def _examples(files: Sequence[Path]) -> list[tuple[str, str]]:
+    return [(file.name, content_hash(file)) for file in files]
+
+
 def conversion(spec: Spec, model: str, *, custom_handler: bool) -> str:
+    """It outlives an edit of `preprocess`. The layer then tries it on what that makes now."""
     return hash_of(
         "conversion",
         toolchain(),
         meaning_of("builder/study/", "builder/engines/", f"tasks/{spec.task}/"),
         model,
-        [(file.name, content_hash(file)) for file in spec.examples],
+        _examples(spec.hooks.examples if spec.hooks else spec.examples),
         spec.tokenizer and content_hash(spec.tokenizer),
         spec.model_dump_json(exclude=_PATHS | _REMARKS | _OF_THE_FUNCTION | _OF_THE_REPLY),
         custom_handler,
@@ -95,8 +102,8 @@ def conversion(spec: Spec, model: str, *, custom_handler: bool) -> str:
     )
 
 
-def class_answers(conversion: str) -> str:
-    return hash_of("class answers", conversion)
+def class_answers(spec: Spec, conversion: str) -> str:
+    return hash_of("class answers", conversion, _examples(spec.examples))
 
 
 def layer(spec: Spec, conversion: str, name: str) -> str:
@@ -104,12 +111,13 @@ def layer(spec: Spec, conversion: str, name: str) -> str:
     labels = spec.labels if "labels" in TASKS[spec.task].uses else len(spec.labels)
     code = meaning_of("zips.py", "sources/file.py")
     reply = spec.model_dump_json(include=_OF_THE_REPLY)
-    return hash_of("layer", code, conversion, name, reply, labels)
+    return hash_of("layer", code, conversion, name, reply, labels, _examples(spec.examples))
 
 
 def layer_asset(layer: str, measured: Path | None, *, has_tuned_file: bool) -> str:
     """One hash must mean one content. But another CPU may blame other layers for int16's error,
-    and not every builder can make the tuned file."""
+    an earlier `preprocess` may have fed the conversion, and not every builder makes the tuned file.
+    """
     return hash_of("layer asset", layer, measured and sha256_of(measured), has_tuned_file)
 
 
@@ -158,6 +166,7 @@ def assets(spec: Spec, own: Tree) -> str:
         meaning_of("codegen/", f"tasks/{spec.task}/__init__.py"),
         spec.tokenizer and content_hash(spec.tokenizer),
         spec.model_dump_json(exclude=_PATHS | _REMARKS),
+        spec.hooks and (spec.hooks.file.name, spec.hooks.names),
         tree_hash(own),
     )
 
@@ -169,6 +178,32 @@ def function(*parts: str) -> str:
 
 def joined(function: str) -> str:
     return hash_of("joined", function)
+
+
+# The hooks
+
+
+def python() -> str:
+    code = meaning_of("builder/hooks/runtime.py", "builder/hooks/worker.py", "zips.py")
+    return hash_of("python", toolchain(), code)
+
+
+def requirements(files: Sequence[Path]) -> str:
+    """With the files that they name."""
+    return hash_of("requirements", pins.WHEEL_TAGS, list(map(content_hash, files)))
+
+
+def wheels(files: Sequence[Path], *, needs_sqlite: bool) -> str:
+    return hash_of("wheels", python(), list(map(sha256_of, files)), needs_sqlite)
+
+
+def hook_files(own: Tree, setup: str, runtime: Sequence[str]) -> str:
+    return hash_of("hook files", meaning_of("builder/hooks/"), tree_hash(own), setup, runtime)
+
+
+def hook_check(function: str, layer: str) -> str:
+    """The function's key holds the hooks, their examples and the code that checks them."""
+    return hash_of("hook check", function, layer)
 
 
 # The package

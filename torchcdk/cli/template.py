@@ -45,6 +45,8 @@ def _editable(spec: Spec) -> bytes:
 
 def _needs_packaging(spec: Spec) -> str | None:
     task = TASKS[spec.task]
+    if spec.hooks:
+        return "`hooks` need a Python to be added"
     if spec.assembly:
         return "the model must be made from its repository"
     if (task.cpp and spec.inputs[0].encoding == "image") or any(f.picture for f in spec.outputs):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
-from torchcdk.spec import Argument, Input, Operation, Output, Spec, TypeArgument
+from torchcdk.spec import HOOK_ASSETS, Argument, Hooks, Input, Operation, Output, Spec, TypeArgument
 from torchcdk.tasks import TASKS, as_tensors
 from torchcdk.tasks.options import request_options
 
@@ -69,7 +69,12 @@ def _model(spec: Spec) -> dict[str, object]:
         "text": spec.model_dump(include={"prompts", "truncation_side", "truncate"}),
         "explain": spec.explain,
         "metrics": spec.metrics,
-    }
+    } | ({"hooks": _hooks(spec.hooks)} if spec.hooks else {})
+
+
+def _hooks(hooks: Hooks) -> dict[str, object]:
+    file = f"{HOOK_ASSETS}/{hooks.file.name}"
+    return {"file": file, "preprocess": hooks.preprocess, "postprocess": hooks.postprocess}
 
 
 def _task(spec: Spec) -> dict[str, object]:

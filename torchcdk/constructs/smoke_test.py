@@ -15,14 +15,8 @@ from torchcdk.constructs.function import TorchFunction
 RECORDS = "smoke.out"
 _TAG = "torchcdk:smoke-test"
 _PATH_KEYS = (
-    "models",
-    "source",
-    "export",
-    "model_file",
-    "labels",
-    "tokenizer",
-    "signature",
-    "examples",
+    *("source", "export", "model_file", "labels", "tokenizer", "signature", "examples"),
+    *("models", "hooks", "requirements", "hook_files"),
 )
 
 

@@ -83,9 +83,12 @@ def _has_rows(request: bytes) -> bool:
     )
 
 
-def first_input(spec: Spec) -> tuple[str, Kind]:
+def first_input(spec: Spec) -> tuple[str, Kind | None]:
     if field := TASKS[spec.task].text_field:
         return field, "image or text"
+    # The model's input says nothing of what `preprocess` takes.
+    if spec.preprocesses and not spec.is_table:
+        return spec.bare_field, None
     return spec.inputs[0].name, "table" if spec.is_table else spec.inputs[0].encoding
 
 

@@ -7,6 +7,7 @@ from torchcdk.settings.column_files import with_column_files
 from torchcdk.settings.defaults import with_defaults
 from torchcdk.settings.document import Mistake, Place
 from torchcdk.settings.engine import engines_to_try
+from torchcdk.settings.hooks import resolve_hooks
 from torchcdk.settings.idle_keys import idle_keys
 from torchcdk.settings.inputs import resolve_inputs, written_steps
 from torchcdk.settings.merging import with_source
@@ -89,7 +90,10 @@ def _fields(settings: Settings, source: Source) -> tuple[SettingsKeys, dict[str,
     steps_of = settings.written if source.assembly else merged
 
     labels = named_file(folder, keys.labels, ("labels",))
-    examples = [keys.examples] if isinstance(keys.examples, str) else keys.examples or []
+    listed = [keys.examples] if isinstance(keys.examples, str) else keys.examples or []
+    examples = tuple(
+        file for n, name in enumerate(listed) for file in named_files(folder, name, ("examples", n))
+    )
     return keys, {
         **{key: getattr(keys, key) for key in _AS_WRITTEN},
         "path": settings.path,
@@ -103,11 +107,8 @@ def _fields(settings: Settings, source: Source) -> tuple[SettingsKeys, dict[str,
         "bundle": source.bundle,
         "original": source.original,
         "assembly": source.assembly,
-        "examples": tuple(
-            file
-            for n, name in enumerate(examples)
-            for file in named_files(folder, name, ("examples", n))
-        ),
+        "examples": examples,
+        "hooks": resolve_hooks(keys, folder, examples),
         "inputs": inputs,
         "written_steps": written_steps(steps_of) if settles else (),
         "outputs": outputs,

@@ -12,9 +12,9 @@ def with_source(data: dict[str, Any], source: Source) -> dict[str, Any]:
     if source.python_handler and not describes_request(data):
         raise Mistake(
             ("source",),
-            f"The archive's handler, {source.python_handler}, is Python code of its own, and no "
-            "Python runs in a torchcdk function. Say what it does with `input` and `return`, or "
-            f"with `handler`: {', '.join(HANDLERS)}.",
+            f"The archive's handler, {source.python_handler}, is Python code of its own, which "
+            "does not run in a torchcdk function. Say what it does with `input` and `return`, or "
+            f"with `handler`: {', '.join(HANDLERS)}. Its own steps can become `hooks`.",
         )
     if source.tokenizer and "text" in _input_types(data):
         data = {"tokenizer": str(source.tokenizer)} | data

@@ -252,6 +252,14 @@ class CommonKeys(Keys):
     examples: list[Text] | Text | None = None
     """Request files, images or text files, for the check. Each entry is a
     file, a folder or a pattern such as `photos/*.jpg`."""
+    hooks: Text | None = None
+    """A Python file with `preprocess(request)`, `postprocess(reply, request)` or both, which run
+    for each item."""
+    requirements: Text | None = None
+    """A `requirements.txt` of the packages that the hooks need. Each must have a wheel."""
+    hook_files: list[Text] | Text | None = None
+    """More files to ship with the hooks, besides those that their code imports or names. Each entry
+    is a file, a folder or a pattern."""
     tolerance: Annotated[float, Field(ge=0)] | None = None
     """In place of the check's own limits: the largest worst error that a reply may have."""
     accept: list[DoubtName] | DoubtName | None = None

@@ -143,7 +143,8 @@ def _member(unpacked: Path, name: str | None, key: str, archive: str) -> Path:
     if not name:
         raise BuildError(
             f"{archive} has no {key} in its manifest, so its Python handler must make the model. "
-            "No Python runs in the function: save the model itself, and give that file."
+            "That handler does not run: save the model itself, and give that file. The handler's "
+            "other steps can become `hooks`."
         )
     if not stays_inside(name) or not (unpacked / name).is_file():
         raise BuildError(f"{archive} lacks {name}, its {key}. Archive the model again with it.")

@@ -83,11 +83,12 @@ def _archive_preset(data: dict[str, Any], source: Path | None) -> str | None:
         return archive.handler
     if described:
         return None
-    kind = "is Python code, and no Python runs" if archive.python_handler else "has no preset"
+    kind = "is Python code, which does not run" if archive.python_handler else "has no preset"
     raise Mistake(
         ("source",),
         f"The archive's handler, {archive.handler}, {kind} in a torchcdk function. Say what it "
-        f"does with `input` and `return`, or with `handler`: {', '.join(HANDLERS)}.",
+        f"does with `input` and `return`, or with `handler`: {', '.join(HANDLERS)}. Its own "
+        "steps can become `hooks`.",
     )
 
 

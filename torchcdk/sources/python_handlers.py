@@ -19,8 +19,9 @@ def idle_steps(handler: str | None, folder: Path) -> tuple[Doubt, ...]:
     if not steps:
         return ()
     message = (
-        f"The archive's {name}.py defines {', '.join(sorted(steps))}, which will not run: a "
-        "function has no Python. Put each step of that code into the settings or the model."
+        f"The archive's {name}.py defines {', '.join(sorted(steps))}, which will not run. "
+        "Move each step of that code into the settings, or into `preprocess` and `postprocess` in "
+        "a Python file that they name as `hooks`."
     )
     return (Doubt("python_handler", message),)
 

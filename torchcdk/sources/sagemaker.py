@@ -3,13 +3,13 @@
 import ast
 import json
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from torchcdk.doubts import Doubt
 from torchcdk.errors import SettingsError
 from torchcdk.model_files.bundle import files_in
 from torchcdk.model_files.formats import SERVED, WEIGHTS, ModelFormat, detect_format
+from torchcdk.settings.hooks import names_in
 from torchcdk.settings.source import Source
 
 _STAND_INS = {
@@ -82,9 +82,9 @@ def idle_functions(script: Path | None, *, runs_model_fn: bool) -> tuple[Doubt, 
     if not idle:
         return ()
     message = (
-        f"{script.name} defines {', '.join(idle)}, which will not run: a function has no Python. "
-        f"Instead, {'; '.join(idle.values())}. Put any other step of that code into the settings "
-        "or the model."
+        f"{script.name} defines {', '.join(idle)}, which will not run. "
+        f"Instead, {'; '.join(idle.values())}. Move any other step of that code into `preprocess` "
+        "and `postprocess`, in a Python file that the settings name as `hooks`."
     )
     return (Doubt("sagemaker_functions", message),)
 
@@ -93,21 +93,9 @@ def defined_in(script: Path) -> set[str]:
     """The names that a module defines or imports."""
     text = script.read_bytes()
     try:
-        return set(_names(ast.parse(text)))
+        return set(names_in(ast.parse(text)))
     except (SyntaxError, ValueError):  # Running it gives the better message.
         return {name.decode() for name in re.findall(rb"^def (\w+)", text, re.MULTILINE)}
-
-
-def _names(node: ast.AST) -> Iterator[str]:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.FunctionDef | ast.ClassDef):
-            yield child.name
-        elif isinstance(child, ast.alias):
-            yield child.asname or child.name
-        elif isinstance(child, ast.Name) and isinstance(child.ctx, ast.Store):
-            yield child.id
-        else:
-            yield from _names(child)
 
 
 def _is_repository(folder: Path) -> bool:

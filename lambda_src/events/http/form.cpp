@@ -1,10 +1,15 @@
 #include "events/http/form.h"
 
+#include <simdutf.h>
+
+#include <algorithm>
 #include <array>
 #include <cstring>
+#include <set>
 #include <vector>
 
 #include "core/ascii.h"
+#include "core/base64.h"
 #include "core/error.h"
 #include "core/json_text.h"
 #include "events/media_type.h"
@@ -61,6 +66,56 @@ Content pick_part(const Spec& spec, const std::vector<FormPart>& parts) {
   refuse_form("has no field " + json_string(field_names(spec).front()));
 }
 
+/// For `preprocess`, a form's fields are those of a JSON request. A file is in base64.
+class OwnFields {
+ public:
+  void add(std::string_view name, std::string_view bytes, std::string_view type = "") {
+    if (!names_.emplace(name).second) refuse_form("has the field " + json_string(name) + " twice");
+    const bool is_text = (type.empty() || type.starts_with("text/")) &&
+                         simdutf::validate_utf8(bytes.data(), bytes.size());
+    members_ += (members_.empty() ? "" : ",") + json_string(name) + ':' +
+                (is_text ? json_string(bytes) : '"' + encode_base64(bytes) + '"');
+  }
+
+  Content as_json(std::string& storage) const {
+    storage = '{' + members_ + '}';
+    return {storage, "application/json"};
+  }
+
+ private:
+  std::set<std::string> names_;
+  std::string members_;
+};
+
+Content own_parts(const Spec& spec, const std::vector<FormPart>& parts, std::string& storage) {
+  if (parts.size() == 1) {
+    const auto& [name, content] = parts.front();
+    const auto type = bare_type(content.type);
+    const bool holds_requests = type == "text/csv" || type.find("json") != std::string::npos;
+    if (holds_requests || name == field_names(spec).front()) return content;
+  }
+  OwnFields fields;
+  for (const auto& [name, content] : parts) fields.add(name, content.bytes, content.type);
+  return fields.as_json(storage);
+}
+
+/// curl gives a form's type to any body, but a form opens with a name and holds no bare space.
+bool is_encoded_form(std::string_view body) {
+  const auto stop = body.find_first_of("={[\"");
+  return stop != std::string_view::npos && stop > 0 && body[stop] == '=' &&
+         std::ranges::all_of(body, [](char c) { return c > ' '; });
+}
+
+Content own_pairs(std::string_view body, std::string& storage) {
+  OwnFields fields;
+  while (!body.empty()) {
+    auto value = take_until(body, '&');
+    const auto name = form_decoded(take_until(value, '='));
+    fields.add(name, form_decoded(value));
+  }
+  return fields.as_json(storage);
+}
+
 }  // namespace
 
 std::vector<FormPart> read_parts(Content form) {
@@ -89,8 +144,13 @@ std::vector<FormPart> read_parts(Content form) {
 
 Content unwrap_form(const Spec& spec, Content content, std::string& storage) {
   const auto type = bare_type(content.type);
-  if (type == "multipart/form-data") return pick_part(spec, read_parts(content));
+  const bool is_own = spec.hooks.has_preprocess;
+  if (type == "multipart/form-data") {
+    const auto parts = read_parts(content);
+    return is_own ? own_parts(spec, parts, storage) : pick_part(spec, parts);
+  }
   if (type != "application/x-www-form-urlencoded") return content;
+  if (is_own && is_encoded_form(content.bytes)) return own_pairs(content.bytes, storage);
 
   // curl gives this type to any body, so only one that opens with the field's name is a form.
   for (const auto name : field_names(spec)) {

@@ -1,5 +1,6 @@
 #include "events/http/http.h"
 
+#include <algorithm>
 #include <chrono>
 #include <format>
 
@@ -38,6 +39,13 @@ HttpReply error_response(const Error& error, const Dialect* dialect) {
   return response;
 }
 
+bool has_text(const Reply& reply) {
+  return std::ranges::any_of(reply, [](const ReplyField& field) {
+    return field.name == "text" && field.form != Form::json &&
+           std::holds_alternative<std::string>(field.value);
+  });
+}
+
 /// The whole answer to one POST.
 class Exchange {
  public:
@@ -67,7 +75,8 @@ class Exchange {
   using enum ReplyFormat;
 
   HttpReply rows(Payload& payload, const ReplyType& type) {
-    if (!payload.has_records()) check_options(handler_.spec(), payload.request());
+    const bool is_own = handler_.spec().hooks.has_preprocess && payload.action() == Action::predict;
+    if (!payload.has_records() && !is_own) check_options(handler_.spec(), payload.request());
     const TableRows rows =
         timed(context_.preprocess, [&] { return payload.take_rows(*handler_.spec().table); });
     const auto* error = rows.empty() ? nullptr : std::get_if<Error>(&rows.front().values);
@@ -92,7 +101,7 @@ class Exchange {
       responder_.send_event(R"({"piece":)" + json_string(piece) + '}');
     });
     const Reply reply = predict(handler_, request, context_);
-    listener.end_text(reply);
+    if (!handler_.spec().hooks.has_postprocess || has_text(reply)) listener.end_text(reply);
     responder_.send_event(R"({"reply":)" + to_json(reply, limit_) + '}');
     return responder_.end_events();
   }

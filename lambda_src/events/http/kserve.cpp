@@ -52,6 +52,7 @@ std::string described_inputs(const Spec& spec) {
 
 /// Only those whose type and rank are known before a request comes.
 std::string described_outputs(const Handler& handler) {
+  if (handler.spec().hooks.has_postprocess) return "[]";
   std::string entries;
   const auto& known = handler.manifest().outputs;
   for (const Output& output : handler.spec().outputs) {

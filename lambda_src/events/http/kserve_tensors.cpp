@@ -161,19 +161,31 @@ void add_flats(std::vector<Flat>& flats, const ReplyField& field, bool is_item,
   }
 }
 
+/// A hook may give one item an integer, and another a float.
+bool can_stack(const Flat& one, const Flat& other) {
+  const auto kind = [](const Flat& flat) {
+    return flat.datatype.starts_with('B') ? flat.datatype : "";
+  };
+  return one.name == other.name && one.shape == other.shape && kind(one) == kind(other);
+}
+
 std::vector<Flat> stacked_flats(const Spec& spec, std::span<const Reply> replies, bool are_items,
                                 std::size_t max_bytes) {
   std::vector<Flat> all;
   for (const Reply& reply : replies) {
     keep_to_deadline(sizeof(Flat));
     std::vector<Flat> flats;
-    for (const auto& field : std::span(reply).first(spec.table ? 1 : reply.size())) {
+    const bool has_kept = spec.table && !spec.hooks.has_postprocess;
+    for (const auto& field : std::span(reply).first(has_kept ? 1 : reply.size())) {
       add_flats(flats, field, are_items, max_bytes);
     }
     if (&reply == replies.data()) {
       all = std::move(flats);
-    } else if (std::ranges::equal(all, flats, {}, &Flat::shape, &Flat::shape)) {
-      for (std::size_t i = 0; i < all.size(); ++i) all[i].data += flats[i].data;
+    } else if (std::ranges::equal(all, flats, can_stack)) {
+      for (std::size_t i = 0; i < all.size(); ++i) {
+        all[i].data += flats[i].data;
+        if (all[i].datatype != flats[i].datatype) all[i].datatype = "FP64";
+      }
     } else {
       throw invalid_input("The items' answers differ in size, so no tensor holds them. Send one.");
     }

@@ -2,33 +2,16 @@
 
 #include <utility>
 
-#include "core/ascii.h"
-#include "core/json_text.h"
 #include "handler/known_options.h"
 #include "handler/predict.h"
 
 namespace torchcdk::peer {
 namespace {
 
-struct JsonOfValue {
-  std::string operator()(Json value) const { return simdjson::minify(value); }
-  std::string operator()(std::string_view text) const { return json_string(text); }
-  std::string operator()(bool flag) const { return flag ? "true" : "false"; }
-  std::string operator()(std::size_t count) const { return std::to_string(count); }
-  std::string operator()(TextList texts) const { return '[' + join(texts, ",", json_string) + ']'; }
-};
-
-std::string members_of(const Fields& fields) {
-  return join(fields, ",", [](const TypedField& field) {
-    return json_string(field.name) + ':' + std::visit(JsonOfValue{}, field.value);
-  });
-}
-
 /// A user's steps, or a user's task, may look into a request, and expect JSON there.
 HeldRequest request_for(const Handler& handler, Fields fields, const Fields& parameters) {
   if (handler.has_planned_task()) return {std::move(fields), parameters};
-  const auto text = '{' + members_of(fields) + R"(,"parameters":{)" + members_of(parameters) + "}}";
-  return HeldRequest(JsonDocument(text), /*is_item=*/false);
+  return HeldRequest(JsonDocument(json_of({fields, parameters})), /*is_item=*/false);
 }
 
 }  // namespace

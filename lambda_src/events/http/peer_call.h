@@ -72,15 +72,15 @@ Reply ask(const Call& call, Fields fields, const Fields& parameters);
 void ask_each(const Call& call, std::size_t count, const std::function<Fields(std::size_t)>& fields,
               const Fields& parameters, const std::function<void(std::size_t, const Reply&)>& sink);
 
-/// Throws `model_error` if a hand-edited handler left the field out, or changed its kind.
+/// Throws `model_error` if a hook or a hand-edited handler left the field out, or changed its kind.
 template <class Value>
 const Value& value_of(const Reply& reply, std::string_view name) {
   for (const auto& field : reply) {
     const auto* value = std::get_if<Value>(&field.value);
-    if (value != nullptr && field.name == name) return *value;
+    if (value != nullptr && field.name == name && field.form != Form::json) return *value;
   }
   throw model_error("The handler's reply lacks the \"" + std::string(name) +
-                    "\" that this route needs.");
+                    "\" that this route needs. A `postprocess` must keep it, and its form.");
 }
 
 }  // namespace torchcdk::peer

@@ -13,6 +13,8 @@ namespace {
 
 bool has_own_fields(const Spec& spec, Json body) {
   const auto has = [&](std::string_view name) { return member(body, name).has_value(); };
+  constexpr std::array of_peers{"inputs", "input", "messages", "prompt", "texts", "documents"};
+  if (spec.hooks.has_preprocess && std::ranges::none_of(of_peers, has)) return true;
   return std::ranges::any_of(spec.inputs, has, &Input::name) ||
          std::ranges::any_of(std::array{"data", "body", "instances", "action", "query", "question"},
                              has);

@@ -35,6 +35,18 @@ std::string download_range(const Work& work, const Download& range) {
   return work.store.get_one(range, work.context.deadline).bytes;
 }
 
+/// The rows of a slice of the CSV file that begins with `start`.
+TableRows rows_of_slice(const Table& table, std::string_view start, std::string_view text,
+                        const Slice& slice) {
+  TableRows rows;
+  const auto head = whole_lines(start);
+  TableFile reader(table, head);
+  reader.observe(head.substr(reader.offset()));
+  reader.read(text, slice.row, [&](TableRow row) { rows.push_back(std::move(row)); });
+  refuse_totals(rows, slice.totals_row);
+  return rows;
+}
+
 class ObjectBatch final : public Batch {
  public:
   ObjectBatch(const Work& work, const std::string& bucket, simdjson::dom::array items)
@@ -95,6 +107,7 @@ class RowBatch final : public Batch {
 
   void answer(std::size_t first, std::size_t count, const LineSink& sink) override {
     const auto request = [&](std::size_t index) -> HeldRequest {
+      if (!named_.empty()) return sent_request(named_[first + index]);
       if (!rows_.empty()) return rows_[first + index].request();
       return HeldRequest(JsonDocument(lines_[first + index]));
     };
@@ -107,6 +120,11 @@ class RowBatch final : public Batch {
 
  private:
   void read_table(std::string_view head, const Slice& slice) {
+    if (const Table* table = table_for_csv(work_->handler.spec(), head)) {
+      named_ = rows_of_slice(*table, head, text_, slice);
+      for (const TableRow& row : named_) numbers_.push_back(row.number);
+      return;
+    }
     CsvReader reader(work_->handler.spec().inputs.front(), [&](CsvRow row) {
       if (row.number == slice.totals_row) row.value = totals_error(row.number);
       numbers_.push_back(row.number);
@@ -120,6 +138,7 @@ class RowBatch final : public Batch {
   std::vector<std::uint64_t> numbers_;
   std::vector<std::string_view> lines_;
   std::vector<CsvRow> rows_;
+  TableRows named_;  ///< in place of those, for `preprocess`
 };
 
 /// The rows of a table task, whose results hold their kept columns.
@@ -128,6 +147,7 @@ class TableBatch final : public Batch {
   TableBatch(const Work& work, const Location& file, const Slice& slice, bool as_csv)
       : work_(&work), table_(work.handler.spec().table.get()) {
     if (as_csv) csv_.emplace(*table_, work.handler.spec().outputs.at(0), work.handler.manifest());
+    if (as_csv) header_ = csv_->header();
     const auto text = download_range(work, {file, slice.offset, slice.length, slice.etag});
     if (!is_csv_file(file)) {
       each_line(text, slice.row, [&](std::uint64_t number, std::string_view line) {
@@ -136,11 +156,7 @@ class TableBatch final : public Batch {
       return;
     }
     const auto start = download_range(work, {file, 0, file_head_bytes, slice.etag});
-    const auto head = whole_lines(start);
-    TableFile reader(*table_, head);
-    reader.observe(head.substr(reader.offset()));
-    reader.read(text, slice.row, [&](TableRow row) { rows_.push_back(std::move(row)); });
-    refuse_totals(rows_, slice.totals_row);
+    rows_ = rows_of_slice(*table_, start, text, slice);
   }
 
   [[nodiscard]] std::size_t size() const override { return rows_.size(); }
@@ -150,13 +166,20 @@ class TableBatch final : public Batch {
   [[nodiscard]] std::string line(std::size_t index, const Error& error) const override {
     return line_of(rows_[index], error);
   }
-  [[nodiscard]] std::string csv_header() const override { return csv_ ? csv_->header() : ""; }
+  [[nodiscard]] std::string csv_header() const override { return header_; }
 
   void answer(std::size_t first, std::size_t count, const LineSink& sink) override {
+    const auto rows = std::span(rows_).subspan(first, count);
+    if (csv_) {
+      const auto take = [&](const std::string& line, const Outcome& outcome) {
+        sink(line, std::get_if<Error>(&outcome));
+      };
+      return predict_csv(work_->handler, rows, header_, take, work_->context);
+    }
     const auto pass_on = [&](std::size_t index, const Outcome& outcome) {
       sink(line_of(rows_[first + index], outcome), std::get_if<Error>(&outcome));
     };
-    predict_rows(work_->handler, std::span(rows_).subspan(first, count), pass_on, work_->context);
+    predict_rows(work_->handler, rows, pass_on, work_->context);
   }
 
  private:
@@ -166,7 +189,9 @@ class TableBatch final : public Batch {
     if (reply == nullptr) {
       return result_line(row_label(row.number) + kept_members(*table_, row), to_answer(outcome));
     }
-    std::ranges::move(kept_fields(*table_, row), std::back_inserter(*reply));
+    if (!table_->hooks().has_any) {
+      std::ranges::move(kept_fields(*table_, row), std::back_inserter(*reply));
+    }
     return result_line(row_label(row.number), to_answer(outcome));
   }
 
@@ -174,6 +199,7 @@ class TableBatch final : public Batch {
   const Table* table_;
   TableRows rows_;
   std::optional<TableCsv> csv_;
+  std::string header_;
 };
 
 }  // namespace

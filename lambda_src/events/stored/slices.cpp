@@ -7,6 +7,7 @@
 #include "events/media_type.h"
 #include "events/stored/fields.h"
 #include "events/stored/objects.h"
+#include "events/table_batch.h"
 #include "inputs/table/csv_layout.h"
 #include "inputs/table/table_csv.h"
 #include "inputs/table/utf8.h"
@@ -55,8 +56,8 @@ Slicer::Slicer(const Spec& spec, const Location& file, std::string_view head,
   start_.offset = head.size() - text.size();
   if (!is_csv) return;
   payload_format(spec, head, "text/csv");  // refuses a model that takes no table
-  if (spec.table) {
-    const TableFile table(*spec.table, whole_lines(head));
+  if (const Table* columns = table_for_csv(spec, head)) {
+    const TableFile table(*columns, whole_lines(head));
     delimiter_ = table.delimiter();
     numeric_cells_ = table.numeric_cells();
     start_.offset = table.offset();

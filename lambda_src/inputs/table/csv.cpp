@@ -17,7 +17,7 @@ constexpr std::size_t csv_head_bytes = std::size_t{256} * 1024;
 
 Request CsvRow::request() const {
   if (const auto* error = std::get_if<Error>(&value)) throw *error;
-  if (const auto* text = std::get_if<std::string>(&value)) return RawBytes{*text};
+  if (const auto* text = std::get_if<std::string>(&value)) return RawBytes{*text, true};
   return std::get<Tensor>(value);
 }
 

@@ -17,18 +17,6 @@ namespace {
   throw invalid_input(record.name() + " " + cause + ".");
 }
 
-bool is_header(const CsvRecord& record) {
-  const auto starts_a_word = [](std::string_view cell) {
-    return !cell.empty() && !is_digit(cell[0]) && cell.find_first_of("+-.,$('=") != 0;
-  };
-  bool has_word = false;
-  for (std::size_t i = 0; i < record.ends.size(); ++i) {
-    if (is_csv_value(record.cell(i))) return false;
-    has_word |= starts_a_word(record.cell(i));
-  }
-  return has_word;
-}
-
 /// How many cells a row of exactly 0, 1, ... has; else 0. pandas' index leaves one empty before.
 std::size_t numbered_cells(const CsvRecord& record) {
   const std::size_t width = record.width();
@@ -98,6 +86,20 @@ CsvLayout text_layout(const CsvRecord& first, const Input& input) {
   return named_layout(first, names, true);
 }
 
+}  // namespace
+
+bool is_header(const CsvRecord& record) {
+  const auto starts_a_word = [](std::string_view cell) {
+    return !cell.empty() && !is_digit(cell[0]) && cell.find_first_of("+-.,$('=") != 0;
+  };
+  bool has_word = false;
+  for (std::size_t i = 0; i < record.ends.size(); ++i) {
+    if (is_csv_value(record.cell(i))) return false;
+    has_word |= starts_a_word(record.cell(i));
+  }
+  return has_word;
+}
+
 std::optional<CsvRecord> first_record(std::string_view head, char delimiter) {
   std::optional<CsvRecord> first;
   CsvSplitter splitter(delimiter, [&](const CsvRecord& record) { first = record; });
@@ -105,8 +107,6 @@ std::optional<CsvRecord> first_record(std::string_view head, char delimiter) {
   if (!first) splitter.feed("\n");
   return first;
 }
-
-}  // namespace
 
 void refuse_binary(std::string_view head) {
   if (head.starts_with("PK\x03\x04") || head.starts_with("\xD0\xCF\x11\xE0")) {

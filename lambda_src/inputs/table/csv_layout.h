@@ -24,6 +24,10 @@ void refuse_binary(std::string_view head);
 /// Removes a leading `sep=;` line, which is Excel's way to name the delimiter and counts as no row.
 std::optional<char> take_declared_delimiter(std::string_view& head);
 
+/// Whether it has a word, and nothing that reads as a number.
+bool is_header(const CsvRecord& record);
+std::optional<CsvRecord> first_record(std::string_view head, char delimiter);
+
 /// The delimiter of the file that begins with `head`. Removes a leading `sep=;` line there.
 char find_delimiter(std::string& head, const Input& input);
 

@@ -18,12 +18,6 @@ namespace {
 
 constexpr double unknown_category = -1;
 
-bool marks_a_gap(std::string_view text) {
-  constexpr std::array marks{"", "na", "nan", "n/a", "#n/a", "<na>", "null", "none"};
-  if (text.size() > 4 || (!text.empty() && is_digit(text.front()))) return false;
-  return std::ranges::find(marks, lower_case(text)) != marks.end();
-}
-
 /// AWS has put U+FFFD in place of the bytes of a text body that were not UTF-8.
 void require_utf8(std::string_view text, bool allows_replaced) {
   if (!simdutf::validate_utf8(text.data(), text.size()) ||
@@ -73,7 +67,13 @@ std::optional<double> fill_of(Json column) {
 
 }  // namespace
 
-Table::Table(std::string_view json) {
+bool marks_a_gap(std::string_view text) {
+  constexpr std::array marks{"", "na", "nan", "n/a", "#n/a", "<na>", "null", "none"};
+  if (text.size() > 4 || (!text.empty() && is_digit(text.front()))) return false;
+  return std::ranges::find(marks, lower_case(text)) != marks.end();
+}
+
+Table::Table(std::string_view json, RowHooks hooks) : hooks_(hooks) {
   const JsonDocument document(json);
   const Json root = document.root();
   for (const Json name : root["names"].get_array()) names_.emplace_back(name.get_string().value());
@@ -153,11 +153,16 @@ double Table::value_of(const Column& column, const Cell& cell, const CsvNumbers&
   return value;
 }
 
+std::vector<KeptValue> Table::kept_values(std::span<const Cell> cells) const {
+  std::vector<KeptValue> values;
+  values.reserve(kept_.size());
+  for (const std::size_t name : kept_) values.push_back(kept_value(cells[name]));
+  return values;
+}
+
 TableRow Table::read(std::span<const Cell> cells, const CsvNumbers& numbers) const {
   const Tensor values(DType::f64, {std::ssize(columns_)});
-  TableRow row{values};
-  row.kept.reserve(kept_.size());
-  for (const std::size_t name : kept_) row.kept.push_back(kept_value(cells[name]));
+  TableRow row{values, kept_values(cells)};
   std::size_t name = 0;
   try {
     for (std::size_t i = 0; i < columns_.size(); ++i) {
@@ -214,8 +219,8 @@ Tensors Table::inputs(std::span<const std::span<const double>> rows) const {
   return tensors;
 }
 
-std::shared_ptr<const Table> load_table(const std::filesystem::path& file) {
-  return std::make_shared<const Table>(read_file(file));
+std::shared_ptr<const Table> load_table(const std::filesystem::path& file, RowHooks hooks) {
+  return std::make_shared<const Table>(read_file(file), hooks);
 }
 
 }  // namespace torchcdk

@@ -33,13 +33,28 @@ struct TableRow {
   std::variant<Tensor, Error> values;
   std::vector<KeptValue> kept;
   std::size_t number = 0;  ///< in a CSV file, as a spreadsheet counts
+  std::string sent;        ///< for any hooks: all of its columns, as a JSON object
 };
+
+/// What a function's hooks change in the reading of its rows.
+struct RowHooks {
+  bool has_any = false;
+  bool has_preprocess = false;  ///< the columns are then the user's own, and a row has no `values`
+  bool reads_text = false;      ///< whether a CSV's cells stay text
+};
+
+/// Whether the cell stands for a missing value.
+bool marks_a_gap(std::string_view text);
 
 /// The columns of a table task, and how each becomes a part of the model's inputs.
 class Table {
  public:
   /// Takes what torchcdk/codegen/table_file.py writes.
-  explicit Table(std::string_view json);
+  explicit Table(std::string_view json, RowHooks hooks = {});
+  /// One with no columns, which reads CSV for the `preprocess` of another task.
+  explicit Table(RowHooks hooks) : hooks_(hooks) {}
+
+  [[nodiscard]] const RowHooks& hooks() const { return hooks_; }
 
   /// Each name once: first those that the model needs, and then those that are only kept.
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
@@ -51,6 +66,7 @@ class Table {
 
   /// `cells` has one for each name.
   [[nodiscard]] TableRow read(std::span<const Cell> cells, const CsvNumbers& numbers) const;
+  [[nodiscard]] std::vector<KeptValue> kept_values(std::span<const Cell> cells) const;
   /// The model's inputs for a row's values.
   [[nodiscard]] Tensors inputs(const Tensor& values) const;
   /// How many values a row gives the model, if each input's first axis counts rows; else 0.
@@ -84,6 +100,7 @@ class Table {
   static std::optional<double> index_of(const Column& column, const Cell& cell);
   static double value_of(const Column& column, const Cell& cell, const CsvNumbers& numbers);
 
+  RowHooks hooks_;
   std::vector<std::string> names_;
   std::size_t needed_ = 0;
   std::vector<std::size_t> kept_;
@@ -92,6 +109,6 @@ class Table {
   std::vector<ModelInput> arguments_;
 };
 
-std::shared_ptr<const Table> load_table(const std::filesystem::path& file);
+std::shared_ptr<const Table> load_table(const std::filesystem::path& file, RowHooks hooks = {});
 
 }  // namespace torchcdk

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -32,7 +33,11 @@ class TableFile {
   void read(std::string_view rows, std::size_t first_row, const RowSink& sink);
 
  private:
+  void take_header(const CsvRecord& record, std::size_t offset, char delimiter);
   void search(std::string_view head, std::size_t start, char delimiter);
+  void take_first_row(std::string_view head, std::size_t start, char delimiter);
+  void study_own_columns(std::string_view rows);
+  [[nodiscard]] TableRow row_in(const CsvRecord& record, std::vector<Cell>& cells) const;
   [[nodiscard]] bool is_data(const CsvRecord& record) const;
   [[nodiscard]] bool is_row(const CsvRecord& record, const TableHeader& header) const;
   void refuse_rows_above_header(std::string_view text) const;
@@ -43,10 +48,14 @@ class TableFile {
   std::size_t first_row_ = 0;
   std::size_t best_ = 0;  ///< how many names the best header has, and 1 more; 1 for none
   TableHeader header_;
+  std::vector<std::string> names_;  ///< of all the file's columns, for the hooks
   std::vector<std::size_t> numeric_cells_;
   CsvNumbers numbers_{','};
   CsvTotals totals_;
 };
+
+/// Whether the CSV file that begins with `head` opens with a row of names.
+bool opens_with_header(std::string_view head);
 
 /// Gives the row numbered `number`, if it is among them, the error of a row of totals.
 void refuse_totals(std::span<TableRow> rows, std::size_t number);

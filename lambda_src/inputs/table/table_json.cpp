@@ -167,7 +167,19 @@ TableRow row_of(const Table& table, const Request& request) {
   return JsonRows(table, row.is_array() ? columns : std::nullopt).read(row);
 }
 
+bool is_only_wrapper(Json object, std::string_view key) {
+  constexpr std::array beside_rows{"columns", "index", "parameters", "model"};
+  for (const auto field : simdjson::dom::object(object)) {
+    if (field.key != key && std::ranges::count(beside_rows, field.key) == 0) return false;
+  }
+  return true;
+}
+
 std::optional<Json> table_in(const Table& table, Json request) {
+  // A request for `preprocess` may have any field of its own.
+  const auto wraps = [&](std::string_view key) {
+    return !table.hooks().has_preprocess || is_only_wrapper(request, key);
+  };
   const auto holds_rows = [](Json value) {
     Json first;
     return value.is_array() &&
@@ -176,10 +188,11 @@ std::optional<Json> table_in(const Table& table, Json request) {
   if (request.is_array()) return holds_rows(request) ? std::optional(request) : std::nullopt;
   if (const auto rows = wrapper(table, request, "instances"); rows && rows->is_array()) return rows;
   for (const auto* key : {"data", "inputs"}) {
-    if (const auto rows = member(request, key); rows && holds_rows(*rows)) return rows;
+    if (const auto rows = member(request, key); rows && holds_rows(*rows) && wraps(key))
+      return rows;
   }
   const auto file = wrapper(table, request, "csv");
-  return file && file->is_string() ? file : std::nullopt;
+  return file && file->is_string() && wraps("csv") ? file : std::nullopt;
 }
 
 void read_json_rows(const Table& table, simdjson::dom::array rows, std::optional<Json> columns,

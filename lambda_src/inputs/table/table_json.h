@@ -18,6 +18,9 @@ JsonDocument table_document(std::string_view text);
 /// The row of a request: an object, or a list in the order of the settings' columns.
 TableRow row_of(const Table& table, const Request& request);
 
+/// Whether the object has nothing but `key`, and what may stand beside a batch's rows.
+bool is_only_wrapper(Json object, std::string_view key);
+
 /// What holds the rows of a request that is a batch: a list, or the text of a CSV file.
 std::optional<Json> table_in(const Table& table, Json request);
 

@@ -9,6 +9,8 @@ from torchcdk.errors import FunctionDied
 from torchcdk.sandbox import Sandbox
 
 LAMBDA_TIMEOUT_SECONDS = 900
+WITH_HOOKS = {"TORCHCDK_CHECK": "0"}
+"""Without this, the check's requests go round any hooks."""
 _ENV = {
     "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": "10240",
     "OMP_WAIT_POLICY": "PASSIVE",

@@ -5,7 +5,7 @@ import signal
 import tempfile
 from pathlib import Path
 
-from torchcdk.builder.check.caller import Caller, Outcome
+from torchcdk.builder.check.caller import WITH_HOOKS, Caller, Outcome
 from torchcdk.builder.job import CheckReport, JointCheckJob, LoneModel
 from torchcdk.errors import BuildError, FunctionDied
 from torchcdk.lambda_cpu import as_on_lambda, cpu_flags
@@ -19,6 +19,8 @@ def check_together(job: JointCheckJob) -> CheckReport:
                 for name, model in job.alone.items():
                     _compare(name, model, joined, env)
                 peak = joined.start().peak_memory_bytes
+            if job.hooked_probes:
+                peak = _peak_with_hooks(job, env)
         except FunctionDied as death:
             if death.signal == signal.SIGILL and "avx2" not in cpu_flags():
                 return CheckReport()  # Each model's own check has said so.
@@ -27,13 +29,30 @@ def check_together(job: JointCheckJob) -> CheckReport:
     return CheckReport(lines=(line,), peak_bytes=peak)
 
 
-def _compare(name: str, model: LoneModel, joined: Caller, env: dict[str, str]) -> None:
+def _peak_with_hooks(job: JointCheckJob, env: dict[str, str]) -> int:
+    with Caller(job.function_zips, job.layer_zip, env | WITH_HOOKS) as joined:
+        for name, probe in (job.hooked_probes or {}).items():
+            _load(name, joined)
+            if probe:
+                joined.ask(_addressed(name, probe))
+        return joined.start().peak_memory_bytes
+
+
+def _addressed(name: str, probe: str) -> str:
+    return f'{{"model":{json.dumps(name)},"instances":[{probe}]}}'
+
+
+def _load(name: str, joined: Caller) -> None:
     described = joined.ask(json.dumps({"model": name, "action": "describe"}))
     if not isinstance(described, dict):
         raise BuildError(f"The models do not run in one function. {described.message}")
+
+
+def _compare(name: str, model: LoneModel, joined: Caller, env: dict[str, str]) -> None:
+    _load(name, joined)
     if model.probe is None:
         return
-    request = f'{{"model":{json.dumps(name)},"instances":[{model.probe}]}}'
+    request = _addressed(name, model.probe)
     with Caller(model.function_zips, model.layer_zip, env) as alone:
         expected: Outcome = alone.ask(request)
         # A model may sample, or keep a state, and then shows nothing here.

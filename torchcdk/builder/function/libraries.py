@@ -11,7 +11,7 @@ from torchcdk.builder.toolchain import PREFIX, binutil, run
 from torchcdk.errors import BuildError
 from torchcdk.target import TARGET
 
-_GLIBC = re.compile(rf"({TARGET.loader}|lib(c|m|mvec|dl|pthread|rt|resolv|util))\.so\.\d")
+GLIBC = re.compile(rf"({TARGET.loader}|lib(c|m|mvec|dl|pthread|rt|resolv|util))\.so\.\d")
 _LAMBDA_CERTIFICATES = b"/etc/pki/tls/certs/ca-bundle.crt"
 
 
@@ -20,8 +20,8 @@ def needed_libraries(programs: list[Path], folders: list[Path]) -> dict[str, Pat
     found: dict[str, Path] = {}
     pending = list(programs)
     while pending:
-        for name in _needed(user := pending.pop()):
-            if name in found or _GLIBC.fullmatch(name):
+        for name in direct_needs(user := pending.pop()):
+            if name in found or GLIBC.fullmatch(name):
                 continue
             path = next((folder / name for folder in folders if (folder / name).exists()), None)
             if path is None:
@@ -45,7 +45,7 @@ def strip(binary: Path, target: Path) -> None:
     run(binutil("strip"), "--strip-unneeded", "-o", target, binary)
 
 
-def _needed(binary: Path) -> list[str]:
+def direct_needs(binary: Path) -> list[str]:
     with binary.open("rb") as file:
         section = ELFFile(file).get_section_by_name(".dynamic")
         if not isinstance(section, DynamicSection):

@@ -22,8 +22,8 @@ def notices(files: Iterable[Path], torch_dir: Path, others: dict[str, list[Path]
     )
 
 
-def package_notices(file: Path) -> str:
-    return _text("This layer includes the software below.", dict(_conda_packages({file})))
+def package_notices(holder: str, *files: Path) -> str:
+    return _text(f"This {holder} includes the software below.", dict(_conda_packages({*files})))
 
 
 def _text(opening: str, sections: dict[str, list[Path]]) -> str:

@@ -8,12 +8,14 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
+from torchcdk.bundling.hooks.examples import hook_examples
 from torchcdk.bundling.results import FunctionPackage
 from torchcdk.local.chat import prefers_chat
 from torchcdk.local.url_event import Response
 from torchcdk.spec import Input, Spec
 from torchcdk.tasks import TASKS
 
+_LONGEST_EXAMPLE = 20_000
 _KINDS = {"image": "photo", "text": "text", "audio": "recording", "base64": "file", "list": "json"}
 
 
@@ -36,9 +38,16 @@ def page(
         for kind in ("html", "css", "js")
     )
     fields = list(_fields(spec))
+    if spec.preprocesses:
+        example = next(hook_examples(spec)).request
+        if not json.loads(example).keys() <= {field["name"] for field in fields}:
+            # Whoever lacks the key must not read the example.
+            shown = "{}" if needs_key or len(example) > _LONGEST_EXAMPLE else example
+            fields = [{"name": "request", "kind": "request", "value": shown}]
     if any(field["kind"] == "recording" for field in fields):
         script += Path(__file__).with_name("microphone.js").read_text("utf-8")
-    if (view := files(f"torchcdk.tasks.{spec.task}") / "view.js").is_file():
+    # A task's view knows only the task's own request and reply.
+    if (view := files(f"torchcdk.tasks.{spec.task}") / "view.js").is_file() and not spec.hooks:
         script += view.read_text("utf-8")
     source = spec.source or Path(spec.remote_source or "model")
     model = {

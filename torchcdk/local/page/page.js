@@ -21,6 +21,7 @@ const HINTS = {
   photo: "Choose a photo, or drop one on this page.",
   recording: "Choose a recording, drop one on this page, or make one.",
   lines: "One on each line.",
+  request: "The JSON that preprocess takes. Ctrl+Enter runs it.",
   text: "Ctrl+Enter runs it.",
 };
 
@@ -41,7 +42,8 @@ function addField(field) {
   } else if (field.kind === "cell" || field.kind === "key") {
     field.control = element("input", { type: field.kind === "key" ? "password" : "text" });
   } else {
-    field.control = element("textarea", { rows: 4, required: !field.optional });
+    const value = field.kind === "request" ? field.value : "";
+    field.control = element("textarea", { rows: 4, required: !field.optional, value });
   }
   byId("fields").append(element("label", {}, field.name, element("small", {}, hint), field.control));
   return field;
@@ -68,7 +70,7 @@ async function valueOf({ name, kind, control, optional }) {
   if (control.files) return base64Of(control.files[0]);
   if (kind === "number") return control.valueAsNumber;
   if (kind === "lines") return control.value.split("\n").filter((line) => line.trim());
-  if (kind !== "json") return control.value;
+  if (kind !== "json" && kind !== "request") return control.value;
   try {
     return JSON.parse(control.value);
   } catch (error) {
@@ -152,7 +154,7 @@ function marked(text, stretches) {
 const isClasses = (value) => Array.isArray(value) && value[0]?.probability !== undefined;
 
 function plainView(reply) {
-  return Object.entries(reply).flatMap(([name, value]) => {
+  return Object.entries(reply?.constructor === Object ? reply : { reply }).flatMap(([name, value]) => {
     if (name === "truncated") return [];
     if (isClasses(value)) return [bars(value.map((one) => [one.label, one.probability]))];
     const count = Array.isArray(value) ? ` (${value.length} values)` : "";
@@ -167,7 +169,7 @@ async function viewOf(reply, request) {
   if (figure) holder.append(figure);
   const view = typeof taskView === "function" ? taskView : plainView;
   holder.append(...(await view(reply, request, figure)));
-  if (reply.truncated) holder.append(element("p", {}, "The text was cut to the model's length."));
+  if (reply?.truncated) holder.append(element("p", {}, "The text was cut to the model's length."));
   return holder;
 }
 
@@ -189,7 +191,7 @@ async function streamedReply(response, onText) {
   let text = "";
   for await (const { piece, reply, error } of eventsOf(response)) {
     if (error) throw new Error(error.message);
-    if (reply) return reply;
+    if (reply !== undefined) return reply;
     await onText((text += piece));
   }
   throw new Error("The function stopped before the text was whole.");
@@ -223,7 +225,8 @@ async function run() {
   try {
     const values = await Promise.all(model.fields.map(valueOf));
     const given = Object.fromEntries(model.fields.map(({ name }, n) => [name, values[n]]));
-    const request = typeof taskRequest === "function" ? taskRequest(given) : given;
+    const whole = model.fields[0].kind === "request" ? values[0] : given;
+    const request = typeof taskRequest === "function" ? taskRequest(given) : whole;
     const [reply, time] = await post(request, async (text) => {
       if (turn !== newest) return;
       byId("result").replaceChildren(await viewOf({ text }, request));

@@ -55,7 +55,7 @@ def _ship_operators(shipment: Shipment) -> str | None:
         return None
     target = shipment.beside("torchvision.so")
     install(library, target, "$ORIGIN")
-    shipment.beside("torchvision.txt").write_text(package_notices(library), encoding="utf-8")
+    shipment.beside("torchvision.txt").write_text(package_notices("layer", library), "utf-8")
     return target.name
 
 

@@ -168,6 +168,19 @@ def test_an_exported_int_varies_as_far_as_its_program_allows(bench, engine):
     assert many["errorType"] == "TooLarge"
 
 
+class Daily(nn.Module):
+    def forward(self, history, horizon):
+        return history if horizon == 77 else history.repeat(1, horizon)
+
+
+def test_a_branch_that_the_export_left_out_is_tried(bench):
+    free = (None, torch.export.Dim.DYNAMIC)
+    program = torch.export.export(Daily(), (torch.ones(1, 4), 3), dynamic_shapes=free)
+    torch.export.save(program, path := bench.folder / "daily.pt2")
+    text = settings(HORIZON, first="{type: float, shape: [1, 4]}") + ORT
+    assert bench.checked(text, path).doubts["extreme_values"].startswith('On "horizon" at 77, ')
+
+
 def test_a_value_that_saving_has_fixed_stops_the_build(bench):
     with pytest.raises(BuildError, match=r"horizon fixed at 3.*Dim\.DYNAMIC"):
         bench.build(settings(HORIZON) + ORT, exported(bench, None))

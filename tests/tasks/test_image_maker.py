@@ -11,6 +11,7 @@ from PIL import Image
 from torch import nn
 from torch.nn import functional
 
+from tests.support import doors
 from tests.tasks.photos import photo, post, request, upright
 from torchcdk.errors import BuildError, SettingsError
 from torchcdk.local.drawing import drawn
@@ -137,6 +138,29 @@ def test_a_cutout_a_matte_and_a_depth_through_each_route(bench):
         "name": "mask",
         "data": [reply["mask"]],
     }
+
+
+class Dimmer(nn.Module):
+    def forward(self, x, gain: float = 1.0):
+        return x * gain
+
+
+def test_stored_results_hold_the_picture(workshop):
+    text = """
+        input:
+          - {type: image, cast: float, divide: 255}
+          - {name: gain, type: float, shape: [], default: 0.4}
+        return: [{name: dim, form: image}]
+        engine: onnxruntime
+    """
+    package, file = workshop.build(text, Dimmer(), s3_client=True), photo()
+    with doors.local_s3() as s3, workshop.start(package, s3.env) as function:
+        for reply in (
+            doors.through_a_queue(function, s3, request(file)),
+            doors.through_a_bucket(function, s3, "a.png", file),
+            doors.through_a_bulk_job(function, s3, "b.png", file),
+        ):
+            assert_saved_as(opened(reply["dim"]), pixels(file)[0] * 0.4)
 
 
 class LastChannels(nn.Module):

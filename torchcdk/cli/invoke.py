@@ -3,6 +3,7 @@
 import argparse
 import base64
 import json
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,6 +32,7 @@ Replies = Iterator[tuple[bytes, bool]]
 """Each reply's JSON, and whether it is an error."""
 
 _LONGEST_TIMEOUT_SECONDS = 900
+_LONG_PNG = re.compile(rb'("iVBORw0KGg[^"]{20})[^"]{200,}"')
 
 
 def run(options: argparse.Namespace) -> int:
@@ -53,7 +55,8 @@ def run(options: argparse.Namespace) -> int:
         if isinstance(request, Lines) and not failed:
             body = request.with_faults(body)
         # A line break in JSON is only ever spacing. Bytes pass whatever the console's encoding.
-        sys.stdout.buffer.write(b" ".join(body.splitlines()) + b"\n")
+        shown = _LONG_PNG.sub(rb'\1..."', body) if options.draw and sys.stdout.isatty() else body
+        sys.stdout.buffer.write(b" ".join(shown.splitlines()) + b"\n")
         sys.stdout.buffer.flush()
         status |= failed or bool(failed_items(body))
         if options.draw and not failed:

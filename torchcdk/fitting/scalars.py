@@ -68,7 +68,7 @@ def usual_values(given: Input) -> list[Scalar]:
 
 
 def edge_values(given: Input) -> list[Scalar]:
-    return [value for value in _EDGES[kind_of(given)] if value not in usual_values(given)]
+    return list(_EDGES[kind_of(given)])
 
 
 def bind_any(inputs: Sequence[Input], formals: Sequence[TypedFormal]) -> Binding:

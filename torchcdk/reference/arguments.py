@@ -4,14 +4,13 @@ A conversion that kept one example's value answers these wrongly.
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from torchcdk.fitting.scalars import edge_values, is_scalar, usual_values
 from torchcdk.reference.examples import default_value
 from torchcdk.reference.generated import scalar
-from torchcdk.reference.probes import Kind
 from torchcdk.reference.samples import Preprocessor, Sample
 from torchcdk.spec import Input
 
@@ -27,19 +26,31 @@ def leaving_out(preprocessor: Preprocessor, base: Sample, fields: Sequence[Input
     return replace(sample, written=json.dumps(request), label=label)
 
 
-def other_arguments(preprocessor: Preprocessor, base: Sample) -> Iterator[Sample]:
-    """Each differs from `base` in one input."""
+def other_arguments(
+    preprocessor: Preprocessor, base: Sample, notable: Mapping[str, Sequence[int]]
+) -> Iterator[Iterable[Sample]]:
+    """Series that differ from `base` in one input, which moves away from zero.
+
+    `notable` has more values to try, by input.
+    """
     optional = [field for field in base.inputs if field.default_json]
     for field in optional if optional[1:] else ():
-        yield leaving_out(preprocessor, base, [field])
-    for place, field in enumerate(base.inputs):
-        if not is_scalar(field, base.inputs):
-            continue
-        tried: list[tuple[Kind, float]] = [("ordinary", one) for one in usual_values(field)]
-        tried += [("extreme", one) for one in edge_values(field)]
-        for kind, value in tried:
-            values = list(base.values)
-            with suppress(RuntimeError):  # past the range of a small type
-                values[place] = scalar(field, value)
-                label = f'"{field.name}" at {json.dumps(value)}'
-                yield replace(preprocessor.sample(values), label=label, kind=kind)
+        yield [leaving_out(preprocessor, base, [field])]
+    for field in (field for field in base.inputs if is_scalar(field, base.inputs)):
+        values = sorted({*usual_values(field), *edge_values(field), *notable.get(field.name, ())})
+        yield _at(preprocessor, base, field, [value for value in values if value > 0])
+        yield _at(preprocessor, base, field, [value for value in values[::-1] if value <= 0])
+
+
+def _at(
+    preprocessor: Preprocessor, base: Sample, field: Input, tried: Sequence[float]
+) -> Iterator[Sample]:
+    usual, values = usual_values(field), list(base.values)
+    for value in tried:
+        with suppress(RuntimeError):  # past the range of a small type
+            values[base.inputs.index(field)] = scalar(field, value)
+            yield replace(
+                preprocessor.sample(values),
+                label=f'"{field.name}" at {json.dumps(value)}',
+                kind="ordinary" if value in usual else "extreme",
+            )

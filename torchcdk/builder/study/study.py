@@ -75,7 +75,7 @@ def study_model(job: ModelJob, spec: Spec, model: Runner) -> Study:
         study.steadiness = steadiness(model, study.trials)
         if not job.custom_handler:
             patience = _LEAST_PATIENCE_SECONDS + 20 * (time.monotonic() - start)
-            _try_others(study, isolated, patience)
+            _try_others(study, model, isolated, patience)
     return study
 
 
@@ -118,7 +118,7 @@ def _size(outputs: Outputs) -> int:
     return sum(tensor.numel() for tensor in outputs.values())
 
 
-def _try_others(study: Study, isolated: Isolated, patience: float) -> None:
+def _try_others(study: Study, model: Runner, isolated: Isolated, patience: float) -> None:
     spec, base = study.reference.spec, study.trials[0].sample
     made = list(generated_samples(study.reference, base.sizes)) if spec.examples else []
     made += [*study.reference.more_requests(), *extremes(study.reference, base)]
@@ -128,32 +128,42 @@ def _try_others(study: Study, isolated: Isolated, patience: float) -> None:
         row for trial in study.trials for row in trial.sample.rest if id(row.tensors) not in ran
     ]
     samples += [row for sample in made for row in (sample, *sample.rest)]
-    # A plain argument may set the size of the answer, as a factor to enlarge a photo by does.
-    most = max(_MOST_VALUES, 4 * _size(study.trials[0].outputs))
-    varied = [(sample, most) for sample in other_arguments(study.reference, base)]
     skipped: list[str] = []
-    for sample, largest in [*((sample, math.inf) for sample in samples), *varied]:
-        try:
+
+    def ask(sample: Sample, most_values: float = math.inf) -> bool:
+        """False if it costs too much."""
+        with suppress(TooCostly):
             answer = isolated(sample.tensors, patience / (len(skipped) + 1) ** 2)
-        except TooCostly:
-            skipped.append(sample.label)
-            continue
-        if isinstance(answer, str):
-            study.refused.append((sample, answer))
-            continue
-        if _size(answer) > largest:
-            skipped.append(sample.label)
-            continue
-        # Beside examples, made-up values bind only where nothing says that they may be far off.
-        is_loose = (
-            spec.quantize == "int8"
-            or spec.tolerance is not None
-            or not Trial(sample, answer).finite
-        )
-        if is_loose and sample.kind == "ordinary":
-            sample = replace(sample, kind="extreme")
-        study.others.append(Trial(sample, answer))
+            if isinstance(answer, str) or _size(answer) <= most_values:
+                _keep(study, sample, answer)
+                return True
+        skipped.append(sample.label)
+        return False
+
+    for sample in samples:
+        ask(sample)
+    # A plain argument may set the work, as a factor to enlarge a photo by does.
+    most_values = max(_MOST_VALUES, 4 * _size(study.trials[0].outputs))
+    notable = {
+        feed.name: model.parameters[feed.position].notable for feed in study.reference.fit.feeds
+    }
+    for series in other_arguments(study.reference, base, notable):
+        all(ask(sample, most_values) for sample in series)
     if skipped:
         study.lines.append(
             f"Not compared, since the model takes too much time or memory: {'; '.join(skipped)}."
         )
+
+
+def _keep(study: Study, sample: Sample, answer: Outputs | str) -> None:
+    if isinstance(answer, str):
+        study.refused.append((sample, answer))
+        return
+    # Beside examples, made-up values bind only where nothing says that they may be far off.
+    spec = study.reference.spec
+    is_loose = (
+        spec.quantize == "int8" or spec.tolerance is not None or not Trial(sample, answer).finite
+    )
+    if is_loose and sample.kind == "ordinary":
+        sample = replace(sample, kind="extreme")
+    study.others.append(Trial(sample, answer))

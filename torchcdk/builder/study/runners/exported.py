@@ -10,7 +10,7 @@ from torchcdk.builder.study.runners.load_errors import load_error
 from torchcdk.builder.study.runners.module import ModuleRunner
 from torchcdk.builder.study.runners.program_numbers import (
     OnTensors,
-    int_bounds,
+    int_parameter,
     on_tensors,
     program_arguments,
     varies,
@@ -51,7 +51,7 @@ class ProgramRunner(ModuleRunner):
 
     def _parameter(self, name: str, value: Any, bounds: list[tuple[int, int | None]]) -> Parameter:
         if isinstance(value, torch.SymInt):
-            return Parameter(name, other_type="int", bounds=(int_bounds(self.saved, value),))
+            return int_parameter(self.saved, name, value)
         return Parameter(name, value.dtype, fixed_sizes(value.shape), bounds=tuple(bounds))
 
 

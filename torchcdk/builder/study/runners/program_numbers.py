@@ -1,5 +1,6 @@
 """An exported program's arguments that are no tensors: ints that vary, and fixed values."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,8 @@ from torch.export import Dim, ExportedProgram
 from torch.export.graph_signature import InputKind
 from torch.utils import _pytree as pytree
 
+from torchcdk.builder.study.runners.runner import Parameter
+from torchcdk.fitting.sizes import around
 from torchcdk.reference.fit import SIZE_OF_ZERO
 from torchcdk.reference.tensors import Tensors
 
@@ -28,11 +31,19 @@ def varies(argument: object) -> bool:
     return isinstance(argument, torch.Tensor | torch.SymInt)
 
 
-def int_bounds(program: ExportedProgram, value: Any) -> tuple[int, int]:
+def int_parameter(program: ExportedProgram, name: str, value: Any) -> Parameter:
     stated = program.range_constraints.get(value.node.expr)
     least = int(stated.lower) if stated and stated.lower.is_Integer else -_LARGEST_INT
     most = int(stated.upper) if stated and stated.upper.is_Integer else _LARGEST_INT
-    return least, min(most, _LARGEST_INT)
+    rules = " and ".join(rule for rule in program._guards_code if f"['{name}']" in rule)
+    # A size that is a multiple of it, as `repeat` makes, is recorded as being at least 2.
+    least = max(least, 1) if re.search(r">= 2\b", rules) else least
+    return Parameter(
+        name,
+        other_type="int",
+        bounds=((least, min(most, _LARGEST_INT)),),
+        notable=tuple(around(map(int, re.findall(r"[<>=] (\d+)", rules)))),
+    )
 
 
 class OnTensors(torch.nn.Module):

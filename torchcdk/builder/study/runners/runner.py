@@ -28,6 +28,8 @@ class Parameter:
     """Its type, if it takes no tensor."""
     bounds: tuple[tuple[int, int | None], ...] = ()
     """The least and the greatest size on each axis, if the model says. Of an int, its value."""
+    notable: tuple[int, ...] = ()
+    """Of an int, the values at which the model's own conditions turn."""
     takes_none: bool = False
     is_read: bool = True
     """False if the model is seen to ignore it."""

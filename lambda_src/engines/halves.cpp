@@ -14,8 +14,8 @@ class HalvesEngine final : public Engine {
   HalvesEngine(const Manifest& whole, const EngineOptions& options, EngineFactory open)
       : options_(options),
         open_(open),
-        image_{manifest_of(whole, "image")},
-        text_{manifest_of(whole, "text")} {}
+        image_{manifest_of(whole, "image"), nullptr},
+        text_{manifest_of(whole, "text"), nullptr} {}
 
   [[nodiscard]] std::string_view name() const override { return either().name(); }
   [[nodiscard]] std::string version() const override { return either().version(); }

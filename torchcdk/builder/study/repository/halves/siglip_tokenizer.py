@@ -16,7 +16,7 @@ _ODD_TEXTS = ("", "?!", "a\x1cb", "  (Crème) BRÛLÉE - £12.50 in 東京,\tisn
 
 def save_siglip_tokenizer(tokenizer: Any, file: Path) -> None:
     """Raises BuildError."""
-    saved = sentencepiece_model_pb2.ModelProto.FromString(
+    saved = sentencepiece_model_pb2.ModelProto.FromString(  # type: ignore[attr-defined]
         tokenizer.sp_model.serialized_model_proto()
     )
     pieces = [(one.piece, one.score) for one in saved.pieces]

@@ -52,8 +52,10 @@ class PassDeadline {
   ~PassDeadline() { current() = Time::max(); }
 
   [[nodiscard]] static bool is_running() { return current().load() != Time::max(); }
-  [[nodiscard]] static bool has_passed(Time::duration margin = {}) {
-    return Time::clock::now() + margin > current().load();
+  [[nodiscard]] static bool has_passed() { return Time::clock::now() > current().load(); }
+  /// Brings it forward to the past, if less than `margin` is left.
+  static void end_within(Time::duration margin) {
+    if (Time::clock::now() + margin > current().load()) current() = Time::min();
   }
 
  private:

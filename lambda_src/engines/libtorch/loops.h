@@ -24,8 +24,8 @@ inline void watch_one_turn(torch::jit::Stack& stack) {
   if ((turn + 1) % turns_between_looks != 0 && turn != 0) return;
   // Such a list takes time to copy and to free.
   const std::chrono::nanoseconds margin(std::min<std::size_t>(turn * 100, 1'000'000'000));
-  if (PassDeadline::has_passed(margin))
-    throw Error(ErrorKind::timeout, "The model ran out of time.");
+  PassDeadline::end_within(margin);
+  if (PassDeadline::has_passed()) throw Error(ErrorKind::timeout, "The model ran out of time.");
   if (!has_room(turn * bytes_to_copy)) throw std::bad_alloc();
 }
 

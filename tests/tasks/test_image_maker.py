@@ -145,15 +145,17 @@ class Dimmer(nn.Module):
         return x * gain
 
 
+DIMMER = """
+input:
+  - {type: image, cast: float, divide: 255}
+  - {name: gain, type: float, shape: [], default: 0.4}
+return: [{name: dim, form: image}]
+engine: onnxruntime
+"""
+
+
 def test_stored_results_hold_the_picture(workshop):
-    text = """
-        input:
-          - {type: image, cast: float, divide: 255}
-          - {name: gain, type: float, shape: [], default: 0.4}
-        return: [{name: dim, form: image}]
-        engine: onnxruntime
-    """
-    package, file = workshop.build(text, Dimmer(), s3_client=True), photo()
+    package, file = workshop.build(DIMMER, Dimmer(), s3_client=True), photo()
     with doors.local_s3() as s3, workshop.start(package, s3.env) as function:
         for reply in (
             doors.through_a_queue(function, s3, request(file)),
@@ -241,3 +243,24 @@ def test_the_check_allows_for_a_tie_and_for_nothing_more(bench):
 
     with pytest.raises(BuildError, match="does not answer as the original"):
         bench.checked(settings("{form: image}") + ORT, Enlarger(), edit_main=in_another_order)
+
+
+HOOKS = """
+def preprocess(request):
+    return {"data": request.get("photo") or request["data"], "gain": 0.5}
+
+
+def postprocess(reply, request):
+    return {"id": request.get("id", "none"), "file": reply["dim"]}
+"""
+
+
+def test_hooks_may_set_an_argument_and_rename_the_picture(workshop):
+    file = photo()
+    ask = {"id": "a", "photo": request(file)["data"]}
+    files = {"hooks.py": HOOKS, "one.json": json.dumps(ask)}
+    package = workshop.build(f"{DIMMER}\nhooks: hooks.py\nexamples: one.json", Dimmer(), files)
+    with workshop.start(package) as function:
+        assert_saved_as(opened(function.invoke(ask).json()["file"]), pixels(file)[0] * 0.5)
+        jpeg = Response.of_reply(function.invoke(post("/", file, "image/jpeg")).body)
+    assert opened(jpeg.body).format == "JPEG"

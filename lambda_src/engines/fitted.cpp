@@ -88,7 +88,7 @@ Tensor as_number(const ArgumentFeed& feed, const Tensor& tensor) {
 
 /// torchcdk/reference/fit.py says why.
 Tensor in_a_size(const ArgumentFeed& feed, const Tensor& tensor) {
-  constexpr std::int64_t size_of_zero = std::int64_t{1} << 32U;
+  constexpr std::int64_t size_of_zero = 0x1'0000'0000;
   const std::int64_t value = tensor.to(DType::i64).reshaped({}).values<std::int64_t>().front();
   const auto& [least, most] = feed.sizes.at(0);
   if (value < least || value > most.value_or(value)) {

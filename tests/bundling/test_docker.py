@@ -114,6 +114,28 @@ def test_docker_builds_what_the_host_builds_and_runs_it(
         assert_scores(call({"row": [4, 5, 6]}), Table(), [[4, 5, 6]])
 
 
+def test_docker_builds_and_runs_hooks_as_the_host_does(
+    workshop, with_docker, host_home, tmp_path, monkeypatch, capsys
+):
+    hooks = "import six\ndef postprocess(reply, request): return [six.__version__, request]\n"
+    files = {"hooks.py": hooks, "needs.txt": "six==1.17.0", "row.json": '{"row": [1, 2, 3]}'}
+    keys = "engine: onnxruntime\nhooks: hooks.py\nrequirements: needs.txt\nexamples: row.json"
+    settings = workshop.settings(TABLE + keys, Table(), files)
+    on_host = workshop.build_file(settings)
+    with monkeypatch.context() as patch:
+        # All that is of the model comes along, so that only the hooks are built again.
+        entries = [part.parent for part in (*on_host.function.parts[:-3], on_host.layer.path)]
+        use_new_cache(tmp_path, patch, [file for one in entries for file in one.glob("*.*")])
+        lend(host_home, patch)
+        in_docker = workshop.build_file(settings, builder=BuilderOptions())
+        assert "Adding Python in Docker" in capsys.readouterr().err
+        assert main(["invoke", "--bundling=docker", str(settings), files["row.json"]]) == 0
+        assert json.loads(capsys.readouterr().out) == ["1.17.0", {"row": [1, 2, 3]}]
+    assert in_docker.function.key == on_host.function.key
+    for ours, theirs in zip(in_docker.function.parts, on_host.function.parts, strict=True):
+        assert ours.read_bytes() == theirs.read_bytes()
+
+
 @pytest.fixture
 def package(workshop, with_docker):
     """Its two copies of libtorch serve no other test, so they leave the cache."""

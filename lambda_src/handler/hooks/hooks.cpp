@@ -121,7 +121,7 @@ Reply Hooks::postprocess(Reply reply, const SentRequest& sent, const HookPatienc
   if (result.kind == same) return reply;
   const JsonDocument document = parse_result(result.body, "postprocess");
   const auto cut = std::ranges::find(reply, cut_mark, &ReplyField::name);
-  const bool is_cut = cut != reply.end() && spec_->reads_text() &&
+  const bool is_cut = cut != reply.end() && !spec_->table &&
                       std::ranges::count(spec_->outputs, cut_mark, &Output::name) == 0;
   if (result.kind == json) {
     if (!is_cut || sent.allows_cut) return whole_reply(document.root());

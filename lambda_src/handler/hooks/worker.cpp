@@ -93,6 +93,10 @@ std::pair<Descriptor, Descriptor> new_pipe() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
+bool has_input(const pollfd& watched) {
+  return (static_cast<unsigned>(watched.revents) & unsigned{POLLIN}) != 0;
+}
+
 std::string ending_of(int status) {
   if (WIFEXITED(status)) return "exited with status " + std::to_string(WEXITSTATUS(status));
   return "was ended by signal " + std::to_string(WTERMSIG(status)) + " (" +
@@ -182,8 +186,10 @@ std::optional<HookMessage> HookWorker::exchange(std::string_view unsent, Stoppab
     const auto wanted = static_cast<short>(unsent.empty() ? POLLIN : POLLIN | POLLOUT);
     std::array<pollfd, 2> watched{{{socket_.get(), wanted}, {output_.get(), POLLIN}}};
     poll(watched.data(), watched.size(), milliseconds_between_looks);
-    if ((watched[1].revents & POLLIN) != 0) relay_output();
-    const auto size = recv(socket_.get(), piece.data(), piece.size(), MSG_DONTWAIT);
+    if (has_input(watched[1])) relay_output();
+    // Only what this very poll saw, so that all that was printed before it is in the log.
+    const auto size =
+        has_input(watched[0]) ? recv(socket_.get(), piece.data(), piece.size(), MSG_DONTWAIT) : 0;
     if (size > 0) {
       received_.append(piece.data(), size);
       if (auto message = take_message()) return message;
@@ -235,7 +241,8 @@ HookMessage HookWorker::call(const HookMessage& message, const HookPatience& pat
                 subject + " did not finish in the " + std::to_string(std::max<long>(waited, 0)) +
                     " ms that the function's timeout left for it.");
   }
-  renew_if_swollen();
+  unwatched_ += StoppableWork::Time::clock::now() - now;
+  if (unwatched_.count() >= milliseconds_between_looks) renew_if_swollen();
   if (answer->kind == refusal) throw invalid_input(answer->body);
   if (answer->kind == failure) throw model_error(answer->body);
   return std::move(*answer);
@@ -243,6 +250,7 @@ HookMessage HookWorker::call(const HookMessage& message, const HookPatience& pat
 
 /// A leak would otherwise take the model's memory, and fail other items.
 void HookWorker::renew_if_swollen() {
+  unwatched_ = {};
   const std::size_t bytes = memory_->resident_bytes();
   const std::size_t growth = bytes - std::min(bytes, bytes_when_ready_.value_or(0));
   if (growth < harmless_growth || growth < room_left()) return;

@@ -77,6 +77,7 @@ class HookWorker {
   Descriptor lifeline_;
   std::optional<CountedProcess> memory_;
   std::optional<std::size_t> bytes_when_ready_;
+  Milliseconds unwatched_{};  ///< what its calls have taken since the last look at its growth
   std::string received_;
   std::string open_line_;
 };

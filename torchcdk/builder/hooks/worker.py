@@ -81,6 +81,7 @@ def _plain_or_bytes(value: Any) -> Any:
     return _plain(value)
 
 
+_read_json = json.JSONDecoder().raw_decode
 request_text = json.JSONEncoder(ensure_ascii=False, default=_plain_or_bytes).encode
 _any_text = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
 _finite_text = json.JSONEncoder(ensure_ascii=False, default=_plain, allow_nan=False).encode
@@ -141,7 +142,7 @@ class _Worker:
         return made
 
     def _preprocess(self, hook: Hook, body: bytes, is_of_a_peer: bool) -> tuple[bytes, bytes]:
-        request = json.loads(body.decode())
+        request, _ = _read_json(body.decode())
         before = _imprint(request)
         made = self._call(hook, request)
         # A peer's caller has no fields of their own, so those at the top may be options too.
@@ -159,7 +160,8 @@ class _Worker:
         return b"j", request_text(made).encode()
 
     def _postprocess(self, hook: Hook, body: bytes) -> tuple[bytes, bytes]:
-        reply, request = map(json.loads, body.decode().split("\n"))
+        reply, end = _read_json(text := body.decode())
+        request, _ = _read_json(text, end + 1)
         before = {key: _imprint(value) for key, value in reply.items()}
         made = self._call(hook, reply, request)
         if not isinstance(made, dict) or not made:

@@ -42,7 +42,8 @@ def build_with_hooks(
     runtime = runtime_entries(builder, [spec], rebuild=options.rebuild)
     files = _own_part(builder, own, setup, runtime, rebuild=options.rebuild)
     note(f"The hooks' files: {own}.")
-    refuse_left_behind(hooks, HookReport.kept_in(files))
+    tried = HookReport.kept_in(files)
+    refuse_left_behind(hooks, tried.missed, tried.listed)
 
     with scratch_folder() as folder:
         made = json.loads((files / PREPROCESSED).read_bytes())
@@ -59,7 +60,7 @@ def build_with_hooks(
 
     package = replace(package, spec=_with_examples(package.spec, spec.examples), function=function)
     report = _check(builder, package, setup, rebuild=options.rebuild)
-    refuse_left_behind(hooks, report)
+    refuse_left_behind(hooks, sorted({*report.missed} - {*tried.missed}), report.listed)
     for line in report.lines:
         note(line)
     peak = package.checked.peak_bytes and max(package.checked.peak_bytes, report.peak_bytes or 0)

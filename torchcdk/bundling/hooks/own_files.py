@@ -2,12 +2,11 @@
 
 import ast
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from torchcdk.builder.job import HookReport
 from torchcdk.errors import BuildError
 from torchcdk.progress import warn
 from torchcdk.settings.hooks import parse_python
@@ -73,10 +72,10 @@ class OwnFiles:
             self._add(file)
 
 
-def refuse_left_behind(hooks: Hooks, report: HookReport) -> None:
+def refuse_left_behind(hooks: Hooks, missed: Sequence[str], listed: Sequence[str]) -> None:
     """A hook that finds no file may well answer otherwise than it does on the user's machine."""
     folder = hooks.file.parent
-    for name in report.missed:
+    for name in missed:
         if "__pycache__" in name or not (folder / name).exists():
             continue
         if not _is_hidden(name):
@@ -84,7 +83,7 @@ def refuse_left_behind(hooks: Hooks, report: HookReport) -> None:
                 f"The hooks look for {name}, which is not shipped. List it under `hook_files`."
             )
         warn(f"The hooks look for {name}, but a hidden file is shipped only under `hook_files`.")
-    for name in report.listed:
+    for name in listed:
         if not hooks.files and (folder / name).is_dir():
             raise BuildError(
                 f"The hooks list the files in {folder / name}. Name those that they need under "

@@ -14,8 +14,10 @@ std::string question_answering(const peer::Call& call) {
   const peer::Fields fields{{"question", peer::text(inputs, "question")},
                             {"context", peer::text(inputs, "context")}};
   const Reply reply = peer::ask(call, fields, parameters);
-  peer::value_of<std::string>(reply, "answer");
-  for (const auto* name : {"score", "start", "end"}) peer::value_of<Tensor>(reply, name);
+  if (call.handler.spec().hooks.has_postprocess) {
+    peer::value_of<std::string>(reply, "answer");
+    for (const auto* name : {"score", "start", "end"}) peer::value_of<Tensor>(reply, name);
+  }
   return to_json(reply, call.max_bytes);
 }
 

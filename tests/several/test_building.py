@@ -6,7 +6,8 @@ import zipfile
 import pytest
 import torch
 
-from tests.several.listed import ROWS, TEXT, build, embedding, output, price
+from tests.several.listed import ROWS, TEXT, build, embedding, near, output, price
+from tests.support.builder_python import run_in_builder
 from torchcdk.bundling import sizes
 from torchcdk.bundling.toolchain.launcher import Builder
 from torchcdk.cli import main
@@ -116,3 +117,40 @@ def test_invoke_takes_a_name(listed_settings, capfd):
     assert invoke('{"model": "rows", "data": [[1, 2, 3]]}') == output([1, 2, 3])
     assert "--model is needed. Give one of the models: embed, rerank" in invoke(TEXT)
     assert "--model is 'embd'" in invoke("--model", "embd", TEXT)
+
+
+NMS = """
+import sys, torch, torchvision
+
+class Kept(torch.nn.Module):
+    def forward(self, boxes):
+        return torchvision.ops.nms(boxes, boxes[:, 0], 0.5)
+
+torch.jit.script(Kept()).save(sys.argv[1])
+print(Kept()(torch.tensor([[0, 0, 4, 4], [0.1, 0, 4, 4], [8, 8, 9, 9]])).tolist())
+"""
+
+
+def test_two_models_may_both_call_torchvisions_operators(workshop, tmp_path):
+    expected = run_in_builder(NMS, tmp_path / "kept.pt")
+    entry = {"source": str(tmp_path / "kept.pt"), "input": {"type": "float", "shape": [3, 4]}}
+    entry["return"] = {"output": {"type": "long"}}
+    settings = workshop.settings(json.dumps({"models": {"one": entry, "two": entry}}))
+    with workshop.start(build(settings)) as function:
+        for name in ("one", "two"):
+            request = {"model": name, "data": [[0, 0, 4, 4], [0.1, 0, 4, 4], [8, 8, 9, 9]]}
+            assert function.invoke(request).json() == {"output": expected}
+
+
+@pytest.mark.slow
+def test_two_compiled_models_keep_their_own_weights(workshop, tmp_path):
+    models = {"one": ROWS, "two": torch.nn.Linear(3, 2)}
+    entries = {}
+    for name, model in models.items():
+        torch.export.save(torch.export.export(model, (torch.ones(1, 3),)), tmp_path / f"{name}.pt2")
+        entries[name] = ROW | {"source": str(tmp_path / f"{name}.pt2")}
+        entries[name]["input"] = {"type": "float", "shape": [1, 3]}
+    with workshop.start(build(workshop.settings(json.dumps({"models": entries})))) as function:
+        for name, model in models.items():
+            reply = function.invoke({"model": name, "data": [[1, 2, 3]]}).json()
+            assert reply["output"] == near(model(torch.tensor([1.0, 2, 3])))

@@ -189,6 +189,9 @@ CASES: dict[str, Callable[[], Fitted]] = {
     ),
     "LightGBM's forest": boosted(lgbm(**AS_A_FOREST), WORDS),
     "LightGBM's forest regressor": boosted(lgbm(lightgbm.LGBMRegressor, **AS_A_FOREST), AMOUNT),
+    "LightGBM's forest in parts": boosted(
+        lgbm(lightgbm.LGBMRegressor, **AS_A_FOREST), AMOUNT, split=3
+    ),
     "LightGBM regressor": boosted(lgbm(lightgbm.LGBMRegressor), AMOUNT),
     "LightGBM's Booster": boosted(lgbm_booster(objective="multiclass", num_class=3), THREE),
 }

@@ -2,9 +2,13 @@
 
 import io
 import json
+import re
+import textwrap
+from pathlib import Path
 
 import joblib
 import numpy as np
+import onnx
 import onnxmltools
 import pandas as pd
 import pytest
@@ -175,11 +179,52 @@ def test_xgboosts_targets_get_their_own_trees_and_a_doubt(tmp_path):
     assert [doubt.name for doubt in runner.doubts()] == ["converter_fault"]
 
 
-def test_categories_that_the_converter_lost_are_a_doubt(tmp_path):
-    model = ensemble.HistGradientBoostingClassifier(max_iter=5, categorical_features=[3])
-    export(sklearn(model, estimators.YES), tmp_path)
-    [doubt] = opened(drafted(tmp_path))[1].doubts()
-    assert "categorical features" in doubt.message
+def after_an_empty_tree(rows, target):
+    first = estimators.xgb(n_estimators=1, reg_alpha=1000).fit(rows, target)
+    return estimators.xgb(reg_alpha=0).fit(rows, target, xgb_model=first.get_booster())
+
+
+WITH_CATEGORIES = ensemble.HistGradientBoostingClassifier(max_iter=5, categorical_features=[3])
+
+
+@pytest.mark.parametrize(
+    ("fit", "named"),
+    [
+        (sklearn(WITH_CATEGORIES, estimators.YES), "categorical features"),
+        (boosted(estimators.xgb(xgboost.XGBRFClassifier), estimators.THREE), "wrong classes"),
+        (boosted(estimators.xgb(num_parallel_tree=2), estimators.THREE), "wrong classes"),
+        (boosted(estimators.xgb(), estimators.TRAINING[:, :2] > 0), "a model for each label"),
+        (boosted(after_an_empty_tree, estimators.TWO), "first tree is empty"),
+        (boosted(estimators.lgbm(objective="multiclassova"), estimators.WORDS), "multiclassova"),
+    ],
+)
+def test_a_file_that_was_converted_wrongly_is_doubted(tmp_path, fit, named):
+    fitted = export(fit, tmp_path)
+    (*_, scores), runner = outputs_for(drafted(tmp_path), fitted.table)
+    assert abs(scores - own_scores(fitted)).max() > 0.01
+    [doubt] = runner.doubts()
+    assert (doubt.name, named in doubt.message) == ("converter_fault", True)
+
+
+def test_a_forest_takes_missing_values_after_the_manuals_lines(tmp_path):
+    fitted = export(sklearn(estimators.forest(), estimators.WORDS, gaps=True), tmp_path)
+    page = (Path(__file__).parents[2] / "docs/tables.md").read_text("utf-8")
+    [lines] = re.findall(r"^  for node in graph.*?(?=^  ```)", page, re.DOTALL | re.MULTILINE)
+    graph = onnx.load(tmp_path / "model.onnx")
+    exec(textwrap.dedent(lines), {"graph": graph, "forest": fitted.model, "np": np})
+    onnx.save(graph, tmp_path / "model.onnx")
+    [scores], runner = outputs_for(drafted(tmp_path), fitted.table)
+    np.testing.assert_allclose(scores, own_scores(fitted), atol=1e-5)
+    assert not runner.doubts()
+
+
+def test_an_svms_own_output_keeps_both_columns(tmp_path):
+    fitted = export(CASES["SVM"], tmp_path)
+    text = "source: model.onnx\ninput: {type: float, shape: [-1, 4]}\n"
+    text += "return: [{from: output_probability}]"
+    *_, scores = opened(written(tmp_path, text))[1]([torch.tensor(fitted.asked).float()]).values()
+    margins = own_scores(fitted)
+    np.testing.assert_allclose(scores, np.c_[margins, -margins], atol=1e-4)
 
 
 def of_texts():
@@ -192,7 +237,7 @@ def of_texts():
 @pytest.mark.parametrize(
     ("fit", "text", "named"),
     [
-        (boosted(estimators.xgb(), estimators.TRAINING[:, :2] > 0), GAPS, "a model for each label"),
+        (boosted(estimators.xgb(), estimators.TRAINING[:, :3] > 0), GAPS, "a model for each label"),
         (sklearn(svm.SVC(decision_function_shape="ovo"), estimators.WORDS), GAPS, "pairs of"),
         (CASES["two forests"], GAPS, "`handler: table_regressor` gives each target's label"),
         (CASES["forest"], "input: {columns: [id, a, b, c, d]}", "takes 4 values for a row"),

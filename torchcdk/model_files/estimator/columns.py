@@ -11,6 +11,7 @@ from torchcdk.model_files.estimator.graph import (
     TREES,
     attributes,
     constants,
+    is_xgboosts,
     texts,
     values_of,
 )
@@ -25,8 +26,8 @@ _ENCODERS = ("OneHotEncoder", "LabelEncoder", "CategoryMapper")
 _NUMBERED = {"cats_int64s", "keys_int64s", "keys_floats"}
 
 _NO_BRANCH = (
-    "scikit-learn's converter leaves out which branch of a tree a missing value takes, for all "
-    "but HistGradientBoosting"
+    "scikit-learn's converter leaves out which branch of a tree a missing value takes (the "
+    "manual's page on tables shows how to put that in)"
 )
 _NO_STEP = "no step of it deals with one"
 
@@ -71,10 +72,9 @@ def file_inputs(model: Any) -> dict[str, list[FileColumn]]:
 
 def forgets_gaps(model: Any, node: Any) -> bool:
     """Whether these are scikit-learn's trees, which send every missing value the same way."""
-    given = attributes(node)
-    tracks = given.get("nodes_missing_value_tracks_true")
-    is_xgboosts = b"BRANCH_LT" in given["nodes_modes"].strings
-    return model.producer_name == SKL2ONNX and not is_xgboosts and not (tracks and any(tracks.ints))
+    tracks = attributes(node).get("nodes_missing_value_tracks_true")
+    is_sklearns = model.producer_name == SKL2ONNX and not is_xgboosts(node)
+    return is_sklearns and not (tracks and any(tracks.ints))
 
 
 class _Walk:

@@ -29,6 +29,10 @@ def attributes(node: Any) -> dict[str, Any]:
     return {one.name: one for one in node.attribute}
 
 
+def is_xgboosts(node: Any) -> bool:
+    return b"BRANCH_LT" in attributes(node)["nodes_modes"].strings
+
+
 def texts(strings: Any) -> tuple[str, ...]:
     return tuple(one.decode(errors="replace") for one in strings)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import onnx
 
-from torchcdk.builder.engines.onnxruntime.estimators import inputs, scores, trees, types
+from torchcdk.builder.engines.onnxruntime.estimators import inputs, scores, signs, trees, types
 from torchcdk.builder.engines.onnxruntime.estimators.mender import Mender
 from torchcdk.doubts import Doubt
 from torchcdk.model_files.estimator.graph import load_estimator
@@ -28,7 +28,7 @@ def mend_estimator(source: Path, spec: Spec, target: Path) -> Mended:
         return Mended(source)
     onnx.load_external_data_for_model(model, str(source.parent))
     mender = Mender(model, source.name, spec)
-    for step in (inputs.fit, scores.mend, types.mend, trees.mend):
+    for step in (signs.weigh, inputs.fit, scores.mend, types.mend, trees.mend):
         step(mender)
     onnx.save(model, target, format="protobuf")
     return Mended(target, tuple(dict.fromkeys(mender.lines)), tuple(dict.fromkeys(mender.doubts)))

@@ -13,8 +13,12 @@ def mend(mender: Mender) -> None:
     mender.replace(_unzip, "ZipMap")
     if has_several_labels(mender.graph):
         _join_targets(mender)
-    elif is_classifier(mender.graph):
+    elif is_classifier(mender.graph) and _gives_classes(mender):
         mender.replace(_mend_svm, "SVMClassifier")
+
+
+def _gives_classes(mender: Mender) -> bool:
+    return any(field.form == "classes" for field in mender.spec.outputs)
 
 
 def _declare_floats(mender: Mender, name: str) -> None:
@@ -45,7 +49,7 @@ def _join_targets(mender: Mender) -> None:
         graph.node.append(helper.make_node("Transpose", made[:1], made[1:], perm=[1, 0, 2]))
         graph.node.append(helper.make_node("Flatten", made[1:], [scores]))
     is_joined = mender.replace(_side_by_side, "SequenceConstruct") or has_leaf_table
-    if is_joined and any(field.form == "classes" for field in mender.spec.outputs):
+    if is_joined and _gives_classes(mender):
         raise Misfit(
             f"{mender.spec.path.name}: {mender.name} predicts several targets, but a classifier's "
             "reply has the classes of one. `handler: table_regressor` gives each target's label."
@@ -76,9 +80,7 @@ def _mend_svm(mender: Mender, node: NodeProto, draft: Draft) -> Results:
         # The second class's margin is in the first column.
         label, scores = draft.like(node, domain=ML)
         return label, draft.op("Gather", scores, draft.long([0]), axis=1)
-    if any(field.form == "classes" for field in mender.spec.outputs):
-        raise BuildError(
-            f"{mender.name} scores pairs of classes, and not the classes. Set the SVC's "
-            '`decision_function_shape` to "ovr", and export it again.'
-        )
-    return None
+    raise BuildError(
+        f"{mender.name} scores pairs of classes, and not the classes. Set the SVC's "
+        '`decision_function_shape` to "ovr", and export it again.'
+    )

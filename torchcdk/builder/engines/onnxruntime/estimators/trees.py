@@ -1,5 +1,7 @@
 """Where boosted trees, as they are converted or as ONNX Runtime runs them, answer wrongly."""
 
+from copy import copy
+
 import numpy as np
 from onnx import AttributeProto, NodeProto, TensorProto, helper
 
@@ -8,43 +10,16 @@ from torchcdk.builder.engines.onnxruntime.rewrites.draft import Draft, Results
 from torchcdk.builder.engines.onnxruntime.rewrites.scope import attribute
 from torchcdk.doubts import Doubt
 from torchcdk.errors import BuildError
-from torchcdk.model_files.estimator.columns import forgets_gaps
-from torchcdk.model_files.estimator.graph import ML, SKL2ONNX, TREES, attributes
+from torchcdk.model_files.estimator.graph import ML, TREES, attributes, is_xgboosts
 
 _ASSUMED_TREES = 100
 
 
 def mend(mender: Mender) -> None:
-    for node in mender.graph.node:
-        if node.op_type in TREES and _has_lost_categories(mender, node):
-            mender.doubts.append(
-                Doubt(
-                    "converter_fault",
-                    f"{mender.name} seems to be a HistGradientBoosting model with categorical "
-                    "features, whose splits its converter writes as a threshold of 0. Encode them "
-                    "in a pipeline, and train with `categorical_features=None`.",
-                )
-            )
     mender.replace(_average_regressor, "Div")
     mender.replace(_average_classifier, "Concat")
     mender.replace(_share_out_targets, "TreeEnsembleRegressor")
     mender.replace(_two_classes, "TreeEnsembleClassifier")
-
-
-def _is_xgboosts(node: NodeProto) -> bool:
-    return b"BRANCH_LT" in attributes(node)["nodes_modes"].strings
-
-
-def _has_lost_categories(mender: Mender, node: NodeProto) -> bool:
-    """That model puts such features first."""
-    given = attributes(node)
-    is_sklearns = mender.model.producer_name == SKL2ONNX and not _is_xgboosts(node)
-    if not is_sklearns or forgets_gaps(mender.model, node) or "nodes_values" not in given:
-        return False
-    splits = np.array([mode == b"BRANCH_LEQ" for mode in given["nodes_modes"].strings])
-    features = np.array(given["nodes_featureids"].ints)[splits]
-    thresholds = np.array(given["nodes_values"].floats)[splits]
-    return bool(features.size) and not thresholds[features == features.min()].any()
 
 
 def _tree_count(node: NodeProto) -> int:
@@ -60,10 +35,16 @@ def _divides_a_forest(node: NodeProto | None, draft: Draft) -> bool:
 
 
 def _average_regressor(mender: Mender, node: NodeProto, draft: Draft) -> Results:
-    trees = draft.scope.maker(node.input[0], *TREES)
-    if not trees or not _divides_a_forest(node, draft):
-        return None
-    return draft.again(node.input[0], draft.constant(_tree_count(trees), TensorProto.FLOAT))
+    count = _trees_summed(node.input[0], draft) if _divides_a_forest(node, draft) else 0
+    return draft.again(node.input[0], draft.constant(count, TensorProto.FLOAT)) if count else None
+
+
+def _trees_summed(name: str, draft: Draft) -> int:
+    """The converter's `split` spreads them over several nodes."""
+    if trees := draft.scope.maker(name, *TREES):
+        return _tree_count(trees)
+    step = draft.scope.maker(name, "Cast", "Sum")
+    return sum(_trees_summed(one, draft) for one in step.input) if step else 0
 
 
 def _average_classifier(mender: Mender, node: NodeProto, draft: Draft) -> Results:
@@ -82,7 +63,7 @@ def _average_classifier(mender: Mender, node: NodeProto, draft: Draft) -> Result
 def _share_out_targets(mender: Mender, node: NodeProto, draft: Draft) -> Results:
     """The converter gives all of XGBoost's trees to the first target."""
     given, count = attributes(node), attribute(node, "n_targets", 1)
-    if count == 1 or any(given["target_ids"].ints) or not _is_xgboosts(node):
+    if count == 1 or any(given["target_ids"].ints) or not is_xgboosts(node):
         return None
     given["target_ids"].ints[:] = [tree % count for tree in given["target_treeids"].ints]
     mender.doubts.append(
@@ -104,7 +85,7 @@ def _two_classes(mender: Mender, node: NodeProto, draft: Draft) -> Results:
     scored, bases = set(given["class_ids"].ints), attribute(node, "base_values", [])
     if len(labels) != 2:
         return None
-    if transform == b"SOFTMAX" and _is_xgboosts(node) and bases and all(0 < b < 1 for b in bases):
+    if len(scored) > 2 and is_xgboosts(node):
         raise BuildError(
             f"{mender.name} is an XGBoost classifier of several labels, or with "
             "`num_parallel_tree`, whose trees its converter takes for those of different classes. "
@@ -114,7 +95,7 @@ def _two_classes(mender: Mender, node: NodeProto, draft: Draft) -> Results:
     if not is_one_sum and not (transform == b"SOFTMAX" and scored == {0, 1}):
         return None
 
-    regressor = NodeProto(input=node.input, output=["sums"], attribute=_as_targets(node))
+    regressor = NodeProto(input=node.input, output=["sums"], attribute=as_targets(node))
     [sums] = draft.like(regressor, kind="TreeEnsembleRegressor", domain=ML, n_targets=len(scored))
     if is_one_sum:
         sums = draft.op("Mul", sums, draft.constant([0, 1], TensorProto.FLOAT))
@@ -125,8 +106,11 @@ def _two_classes(mender: Mender, node: NodeProto, draft: Draft) -> Results:
     return draft.op("Reshape", label, draft.long([-1])), draft.op("Softmax", sums, axis=1)
 
 
-def _as_targets(node: NodeProto) -> list[AttributeProto]:
-    kept = [one for one in node.attribute if not one.name.startswith(("classlabels", "post_"))]
+def as_targets(node: NodeProto) -> list[AttributeProto]:
+    """A classifier's trees, as a regressor's attributes."""
+    kept = [
+        copy(one) for one in node.attribute if not one.name.startswith(("classlabels", "post_"))
+    ]
     for one in kept:
         one.name = one.name.replace("class_", "target_")
     return kept

@@ -1,5 +1,6 @@
 #include "core/memory.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/mman.h>
@@ -10,12 +11,14 @@
 #include <atomic>
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <mutex>
 #include <new>
 #include <string>
 #include <utility>
 
+#include "core/ascii.h"
 #include "core/descriptor.h"
 #include "core/environment.h"
 
@@ -41,18 +44,42 @@ MemoryAccount& memory_account() {
   return account;
 }
 
+Descriptor process_file(int process, const char* name) {
+  const std::string path = "/proc/" + std::to_string(process) + '/' + name;
+  return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+struct Residence {
+  std::size_t bytes = 0;
+  std::size_t own_bytes = 0;  ///< those that are of no file
+};
+
 /// `file` is a process's `statm`.
-std::size_t resident_bytes_in(const Descriptor& file) {
+Residence residence_in(const Descriptor& file) {
   std::array<char, 128> text{};
-  if (pread(file.get(), text.data(), text.size() - 1, 0) <= 0) return 0;
-  char* second = nullptr;
-  static_cast<void>(std::strtoull(text.data(), &second, 10));
-  return std::strtoull(second, nullptr, 10) * page_bytes;
+  if (pread(file.get(), text.data(), text.size() - 1, 0) <= 0) return {};
+  char* rest = nullptr;
+  static_cast<void>(std::strtoull(text.data(), &rest, 10));
+  const std::size_t pages = std::strtoull(rest, &rest, 10);
+  const std::size_t of_files = std::strtoull(rest, nullptr, 10);
+  return {pages * page_bytes, (pages - std::min(pages, of_files)) * page_bytes};
+}
+
+/// Whether it was forked and has run no program since, so that it shares its parent's pages.
+bool is_a_copy(int process) {
+  constexpr unsigned long long forked_with_no_exec = 0x40;
+  constexpr int numbers_up_to_flags = 6;
+  std::array<char, 256> text{};
+  if (read(process_file(process, "stat").get(), text.data(), text.size() - 1) <= 0) return false;
+  char* rest = std::strrchr(text.data(), ')') + std::strlen(") S");  // past its name and its state
+  unsigned long long flags = 0;
+  for (int i = 0; i < numbers_up_to_flags; ++i) flags = std::strtoull(rest, &rest, 10);
+  return (flags & forked_with_no_exec) != 0;
 }
 
 std::size_t resident_bytes() {
   static const Descriptor file(open("/proc/self/statm", O_RDONLY | O_CLOEXEC));
-  return resident_bytes_in(file) + CountedProcess::all_bytes();
+  return residence_in(file).bytes + CountedProcess::all_bytes();
 }
 
 /// Only advice: a kernel that has no huge pages ignores it.
@@ -71,8 +98,7 @@ MemoryGuard::MemoryGuard() {
 MemoryGuard::~MemoryGuard() { memory_account().ceiling = 0; }
 
 CountedProcess::CountedProcess(int process)
-    : figures_(
-          open(("/proc/" + std::to_string(process) + "/statm").c_str(), O_RDONLY | O_CLOEXEC)) {
+    : process_(process), figures_(process_file(process, "statm")) {
   const std::scoped_lock lock(memory_account().others_mutex);
   next_ = std::exchange(memory_account().others, this);
 }
@@ -84,7 +110,22 @@ CountedProcess::~CountedProcess() {
   *link = next_;
 }
 
-std::size_t CountedProcess::resident_bytes() const { return resident_bytes_in(figures_); }
+void CountedProcess::weigh_children() {
+  const std::unique_ptr<DIR, int (*)(DIR*)> all(opendir("/proc"), closedir);
+  std::size_t bytes = 0;
+  while (const dirent* entry = all ? readdir(all.get()) : nullptr) {
+    const auto other = parse_number<int>(static_cast<const char*>(entry->d_name));
+    if (!other || *other == process_ || getpgid(*other) != process_) continue;
+    const std::size_t shared = is_a_copy(*other) ? residence_in(figures_).own_bytes : 0;
+    const std::size_t own = residence_in(process_file(*other, "statm")).own_bytes;
+    bytes += own - std::min(own, shared);
+  }
+  children_bytes_ = bytes;
+}
+
+std::size_t CountedProcess::resident_bytes() const {
+  return residence_in(figures_).bytes + children_bytes_;
+}
 
 std::size_t CountedProcess::all_bytes() {
   const std::scoped_lock lock(memory_account().others_mutex);

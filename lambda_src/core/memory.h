@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include <atomic>
 #include <cstddef>
 
 #include "core/descriptor.h"
@@ -26,12 +27,19 @@ class CountedProcess {
   CountedProcess& operator=(const CountedProcess&) = delete;
   ~CountedProcess();
 
+  /// Weighs the other processes of the group that it leads. They count as that until the next call.
+  void weigh_children();
+  [[nodiscard]] bool has_children() const { return children_bytes_ > 0; }
+
+  /// With its children.
   [[nodiscard]] std::size_t resident_bytes() const;
   /// Of all of them.
   static std::size_t all_bytes();
 
  private:
+  int process_;
   Descriptor figures_;
+  std::atomic<std::size_t> children_bytes_ = 0;
   CountedProcess* next_ = nullptr;
 };
 

@@ -74,6 +74,42 @@ def test_a_fork_or_a_closed_output_changes_no_answer(anything, code):
     anything.invoke({"before": "os._exit(0)"})
 
 
+FILLS = "x = []\nwhile len(x) < 400: x.append(b'x' * 999999)"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        f"import subprocess; subprocess.run([sys.executable, '-c', {FILLS!r}])",
+        f"os.wait() if os.fork() else exec({FILLS!r})",
+    ],
+)
+def test_a_child_that_fills_the_memory_costs_its_own_item(anything, code):
+    assert between_good_ones(anything, GOOD | {"before": code})["error"]["type"] == "TooLarge"
+
+
+def test_children_that_are_left_behind_are_ended_and_fail_no_item(anything):
+    child = "x = b'x' * (20 << 20); print(flush=True); import time; time.sleep(99)"
+    code = (
+        f"from subprocess import *; child = Popen([sys.executable, '-c', {child!r}], stdout=PIPE);"
+        "child.stdout.readline(); leaked.append(child); made = child.pid"
+    )
+    children = anything.invoke({"instances": [GOOD | {"after": code}] * 12}, 60).json()
+    assert {type(child) for child in children["predictions"]} == {int}
+    wait_for(lambda: not is_alive(children["predictions"][0]), "the first child's end")
+    anything.invoke({"before": "os._exit(0)"})
+
+
+def test_what_forks_share_counts_once(anything):
+    code = (
+        "held = b'x' * (60 << 20)\n"
+        "for _ in range(6): os.fork() or (time.sleep(0.3), os._exit(0))\n"
+        "for _ in range(6): os.wait()\n"
+        "del held"
+    )
+    assert between_good_ones(anything, GOOD | {"before": code}) == RIGHT
+
+
 def test_a_slow_leak_fails_no_item(anything):
     item = GOOD | {"before": "leaked.append(b'x' * (20 << 20))"}
     assert anything.invoke({"instances": [item] * 16}, 60).json()["predictions"] == [RIGHT] * 16

@@ -147,6 +147,16 @@ bool HookWorker::has_ended() const {
   return waitid(P_PID, process_, &found, WEXITED | WNOHANG | WNOWAIT) != 0 || found.si_pid != 0;
 }
 
+bool HookWorker::is_out_of_memory() {
+  // A hook that prints wakes its watcher far more often than its children need weighing.
+  const auto now = StoppableWork::Time::clock::now();
+  if (now - last_weighing_ >= std::chrono::milliseconds(milliseconds_between_looks)) {
+    last_weighing_ = now;
+    memory_->weigh_children();
+  }
+  return room_left() == 0 && !has_room(harmless_growth);
+}
+
 /// A pipe holds no more than one read takes.
 void HookWorker::relay_output() {
   std::array<char, worker_piece_bytes> piece;  // NOLINT(*-member-init)
@@ -195,7 +205,7 @@ std::optional<HookMessage> HookWorker::exchange(std::string_view unsent, Stoppab
       if (auto message = take_message()) return message;
     } else if (has_ended()) {
       throw model_error(subject + " did not finish, since its Python " + ending_of(stop()) + ".");
-    } else if (room_left() == 0 && !has_room(harmless_growth)) {
+    } else if (is_out_of_memory()) {
       throw too_large(subject + " needs more than the function's memory. Raise the memory size.");
     }
     if (StoppableWork::Time::clock::now() > end) return std::nullopt;
@@ -217,6 +227,7 @@ void HookWorker::wait_until_ready(StoppableWork::Time end) {
     stop();
     throw model_error(answer->body);
   }
+  memory_->weigh_children();
   bytes_when_ready_ = memory_->resident_bytes();
 }
 
@@ -242,7 +253,8 @@ HookMessage HookWorker::call(const HookMessage& message, const HookPatience& pat
                     " ms that the function's timeout left for it.");
   }
   unwatched_ += StoppableWork::Time::clock::now() - now;
-  if (unwatched_.count() >= milliseconds_between_looks) renew_if_swollen();
+  if (unwatched_.count() >= milliseconds_between_looks || memory_->has_children())
+    renew_if_swollen();
   if (answer->kind == refusal) throw invalid_input(answer->body);
   if (answer->kind == failure) throw model_error(answer->body);
   return std::move(*answer);
@@ -251,6 +263,7 @@ HookMessage HookWorker::call(const HookMessage& message, const HookPatience& pat
 /// A leak would otherwise take the model's memory, and fail other items.
 void HookWorker::renew_if_swollen() {
   unwatched_ = {};
+  memory_->weigh_children();
   const std::size_t bytes = memory_->resident_bytes();
   const std::size_t growth = bytes - std::min(bytes, bytes_when_ready_.value_or(0));
   if (growth < harmless_growth || growth < room_left()) return;

@@ -63,6 +63,7 @@ class HookWorker {
   /// Gives the status of `waitpid`.
   int stop();
   [[nodiscard]] bool has_ended() const;
+  bool is_out_of_memory();
   /// Sends `unsent`, and gives the answer, or nothing at `end`. `subject` opens its errors.
   std::optional<HookMessage> exchange(std::string_view unsent, StoppableWork::Time end,
                                       const std::string& subject);
@@ -78,6 +79,7 @@ class HookWorker {
   std::optional<CountedProcess> memory_;
   std::optional<std::size_t> bytes_when_ready_;
   Milliseconds unwatched_{};  ///< what its calls have taken since the last look at its growth
+  StoppableWork::Time last_weighing_;
   std::string received_;
   std::string open_line_;
 };

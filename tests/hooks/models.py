@@ -28,6 +28,8 @@ def postprocess(reply, request):
     if request.get("data") == "bad":
         return {"queue": "none"}
     best = reply["classes"][0]
+    if request.get("data") == "film":
+        return {"classes": [one | {"is_best": one is best} for one in reply["classes"]]}
     return {"classes": reply["classes"], "queue": QUEUES[best["index"]], "sent": sorted(request)}
 """
 
@@ -40,7 +42,10 @@ def ticket_files():
         "tokenizer.json": tokenizer().to_str(),
         "labels.json": json.dumps(LABELS),
         "cleaning/__init__.py": "",
-        "cleaning/tags.py": "import re\ndef without_tags(text): return re.sub('<.*?>', '', text)\n",
+        "cleaning/tags.py": "from .marks import TAG\nwithout_tags = lambda x: TAG.sub('', x)\n",
+        "cleaning/marks.py": "import re\nTAG = re.compile('<.*?>')\n",
+        "cleaning/fetch.py": "def main():\n    import pandas\n    open('password.txt')\n",
+        "password.txt": "",
         "rules/queues.txt": "money\nrepairs\nleads\n",
         "rules/unused.txt": "",
         ".env": "SECRET=1\n",

@@ -1,5 +1,6 @@
 """What a build ships with hooks, what it does again, and what it refuses."""
 
+import io
 import json
 import shutil
 import tarfile
@@ -11,12 +12,24 @@ from tests.hooks.models import SCORES, TICKET, assert_routed
 from tests.several.listed import build as build_listed
 from tests.support.bare_root import bare_root
 from tests.support.workshop import told
+from torchcdk.bundling.hooks.runtime import _wheels
 from torchcdk.errors import BuildError, SettingsError
 from torchcdk.sources.opening import load_spec
 
 PLAIN = "engine: onnxruntime\ninput: {type: float, shape: [1, 3]}\nreturn: {output: {}}\n"
 HOOKED = f"{PLAIN}hooks: hooks.py\nexamples: example.json\n"
 PASSES = "def preprocess(request):\n    return request\n"
+WHEEL = "own-1.0-py3-none-any.whl"
+
+
+def wheel(value):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("own.py", f"X = {value}")
+        about = "own-1.0.dist-info"
+        archive.writestr(f"{about}/METADATA", "Metadata-Version: 2.1\nName: own\nVersion: 1.0\n")
+        archive.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        archive.writestr(f"{about}/RECORD", "")
+    return file.getvalue()
 
 
 def names_in(package):
@@ -31,7 +44,8 @@ def settings(workshop, hooks, keys="", **files):
 def test_only_what_the_code_imports_or_names_is_shipped(ticket_package):
     own = {n.removeprefix("assets/hooks/") for n in names_in(ticket_package) if "/hooks/" in n}
     assert {name for name in own if not name.endswith(".pyc")} == {
-        *("hooks.py", "cleaning/__init__.py", "cleaning/tags.py", "rules/queues.txt")
+        *("hooks.py", "cleaning/__init__.py", "cleaning/tags.py", "cleaning/marks.py"),
+        "rules/queues.txt",
     }
     assert "__pycache__/hooks.cpython-311.pyc" in own
     assert not [name for name in names_in(ticket_package) if "libsqlite" in name]
@@ -96,6 +110,7 @@ def test_a_hook_that_reads_the_clock_passes_the_check(workshop):
     [
         (f"import numpy\n{PASSES}", "has no `numpy`"),
         (f"{PASSES}def rare():\n    import sklearn.svm\n", "(?s)hooks.py:4.*has no `sklearn`"),
+        (f"{PASSES}def rare():\n    from more import rare\n", "(?s)hooks.py:4.*has no `pandas`"),
         ("def preprocess(request): return request['x']", "(?s)example.json.*KeyError: 'x'"),
         ("def preprocess(request): pass", "must return a dict"),
         ("def preprocess(request): return {'data': [1]}", "example.json is not a request"),
@@ -110,8 +125,15 @@ def test_a_hook_that_reads_the_clock_passes_the_check(workshop):
     ],
 )
 def test_the_build_stops_and_names_the_cause(workshop, hooks, message):
+    files = {"words.txt": "", "more/rare.py": "import pandas"}
     with pytest.raises(BuildError, match=message):
-        workshop.build_file(settings(workshop, hooks, **{"words.txt": ""}))
+        workshop.build_file(settings(workshop, hooks, **files))
+
+
+def test_a_folder_that_the_hooks_list_is_not_left_behind_beside_other_files(workshop):
+    hooks, files = f"import glob\nglob.glob('rules/*')\n{PASSES}", {"a.txt": "", "rules/b.txt": ""}
+    with pytest.raises(BuildError, match=r"list the files in .*rules"):
+        workshop.build_file(settings(workshop, hooks, "hook_files: a.txt", **files))
 
 
 def test_listed_files_are_shipped_and_an_optional_import_may_be_absent(workshop):
@@ -127,6 +149,14 @@ def postprocess(reply, request):
     file = settings(workshop, hooks.encode("utf-16"), "hook_files: '*.txt'", **{"words.txt": ""})
     with workshop.start(workshop.build_file(file)) as function:
         assert function.invoke({"data": [1, 2, 3]}).json() == ["words.txt"]
+
+
+@pytest.mark.parametrize("lines", [f"--no-index\n./{WHEEL}  # ours", "--no-index\n-f .\nown"])
+def test_a_wheel_that_was_built_again_is_taken_again(tmp_path, lines):
+    (file := tmp_path / "requirements.txt").write_text(lines)
+    for content in wheel(1), wheel(2):
+        (tmp_path / WHEEL).write_bytes(content)
+        assert [one.read_bytes() for one in _wheels([file], rebuild=False)] == [content]
 
 
 def test_a_requirement_with_no_wheel_is_named(workshop):
@@ -152,10 +182,11 @@ def test_the_settings_refuse(workshop, keys, hooks, message):
 
 
 def test_listed_models_have_their_own_hooks_and_share_one_python(workshop, any_package):
-    tags = "import numpy\ndef postprocess(reply, request): return [numpy.__version__, reply]"
+    tags = "import numpy, own\ndef postprocess(reply, _): return [numpy.__version__, own.X, reply]"
+    files = {"r.txt": f"-r more.txt\n./{WHEEL}\n", "more.txt": "numpy", WHEEL: wheel(1)}
     models = {
         "any": str(any_package.spec.path),
-        "tags": str(settings(workshop, tags)),
+        "tags": str(settings(workshop, tags, "requirements: r.txt", **files)),
         "plain": str(workshop.settings(PLAIN, SCORES)),
     }
     package = build_listed(workshop.settings(json.dumps({"models": models})))
@@ -164,7 +195,7 @@ def test_listed_models_have_their_own_hooks_and_share_one_python(workshop, any_p
     request, right = {"data": [1, 0, 2], "after": "made = 7"}, {"output": [1, 2]}
     with workshop.start(package) as function:
         replies = [function.invoke(request | {"model": name}).json() for name in models]
-        assert replies == [7, ["2.2.6", right], right]
+        assert replies == [7, ["2.2.6", 1, right], right]
         assert "hooks" in function.invoke({"model": "any", "action": "describe"}).json()
         stray = {"model": "tags", "before": "made = {'data': [1, 2, 3]}"}
         [item] = function.invoke({"model": "any", "instances": [stray]}).json()["predictions"]

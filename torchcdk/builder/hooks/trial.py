@@ -108,7 +108,8 @@ def _advice(done: Mapping[str, Any]) -> str:
     if done["module"]:
         return (
             f"The function's Python has no `{done['module']}`. List its package in the file that "
-            "the settings name as `requirements`, or put the module beside the hooks."
+            "the settings name as `requirements`, or put the module beside the hooks. If no "
+            "`import` statement names it, list its file under `hook_files` too."
         )
     if done["kind"] == "FileNotFoundError":
         return "To ship a file that lies beside the hooks, list it under `hook_files`."

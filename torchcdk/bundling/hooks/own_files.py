@@ -53,23 +53,24 @@ class OwnFiles:
     def _add_module(self, file: Path) -> None:
         self.tree[self._name(file)] = read_text(file).encode()
         for node, is_late in _nodes(parse_python(file)):
-            for module in _imported(node):
-                self.imports.add(module)
-                if is_late:
-                    place = f"{self._name(file)}:{getattr(node, 'lineno', 0)}"
-                    self.late_imports.setdefault(module, place)
-                top = self.folder / module.partition(".")[0]
-                for found in sorted([*top.rglob("*.py"), top.with_suffix(".py")]):
-                    self._add_if_there(found)
+            modules = _imported(node)
+            for found in _imported_files(node, file, self.folder):
+                if self._add_if_there(found) and found.stem != "__init__":
+                    modules.append(self._name(found.with_suffix("")).replace("/", "."))
+            self.imports.update(modules)
+            for module in modules if is_late else ():
+                place = f"{self._name(file)}:{getattr(node, 'lineno', 0)}"
+                self.late_imports.setdefault(module, place)
             if named := _path_in(node):
                 for folder in dict.fromkeys([self.folder, file.parent]):
                     self._add_if_there(folder / named)
 
-    def _add_if_there(self, file: Path) -> None:
+    def _add_if_there(self, file: Path) -> bool:
         """A hidden file, such as .env, is shipped only if the settings list it."""
         is_inside = file.is_relative_to(self.folder) and os.path.isfile(file)  # noqa: PTH113
-        if is_inside and not _is_hidden(self._name(file)):
+        if is_shipped := is_inside and not _is_hidden(self._name(file)):
             self._add(file)
+        return is_shipped
 
 
 def refuse_left_behind(hooks: Hooks, missed: Sequence[str], listed: Sequence[str]) -> None:
@@ -84,7 +85,8 @@ def refuse_left_behind(hooks: Hooks, missed: Sequence[str], listed: Sequence[str
             )
         warn(f"The hooks look for {name}, but a hidden file is shipped only under `hook_files`.")
     for name in listed:
-        if not hooks.files and (folder / name).is_dir():
+        is_chosen = any(file.is_relative_to(folder / name) for file in hooks.files)
+        if not is_chosen and (folder / name).is_dir():
             raise BuildError(
                 f"The hooks list the files in {folder / name}. Name those that they need under "
                 "`hook_files`."
@@ -116,6 +118,30 @@ def _imported(node: ast.AST) -> list[str]:
         case ast.ImportFrom(module=str(module), level=0):
             return [module]
     return []
+
+
+def _imported_files(node: ast.AST, file: Path, folder: Path) -> Iterator[Path]:
+    """Those that it may run. A package's other modules may hold, or name, what must stay behind."""
+    match node:
+        case ast.Import(names):
+            modules = [alias.name for alias in names]
+        case ast.ImportFrom(module, names, level):
+            folder = Path(os.path.normpath(file / ("../" * level))) if level else folder
+            modules = [f"{module or ''}.{alias.name}" for alias in names]
+        case ast.Call(function, [ast.Constant(str(module)), *_]) if _is_importer(function):
+            modules = [module]
+        case _:
+            return
+    for name in modules:
+        package = folder
+        for part in filter(None, name.split(".")):
+            yield from sorted(package.glob("*.py")) if part == "*" else [package / f"{part}.py"]
+            package /= part
+            yield package / "__init__.py"
+
+
+def _is_importer(function: ast.expr) -> bool:
+    return ast.unparse(function).endswith(("import_module", "__import__"))
 
 
 def _path_in(node: ast.AST) -> str:

@@ -12,7 +12,7 @@ from torchcdk.builder.job import Report
 from torchcdk.bundling.hooks.own_files import OwnFiles
 from torchcdk.bundling.toolchain.launcher import Builder
 from torchcdk.cache import keys
-from torchcdk.cache.store import cached
+from torchcdk.cache.store import cached, scratch_folder
 from torchcdk.errors import BuildError
 from torchcdk.progress import note, step
 from torchcdk.spec import Spec
@@ -27,8 +27,12 @@ environment = markers.default_environment() | json.loads(sys.argv.pop(1))
 markers.default_environment = environment.copy
 runpy.run_module("pip", run_name="__main__")
 """
-_NAMED_FILE = re.compile(
-    r"^\s*(?:(?:-[rc]|--requirement|--constraint)[\s=]*(.+?)|([^#@]+\.whl))(?:\s+#.*)?\s*$", re.M
+_NAMED_PATH = re.compile(
+    r"""^[ \t]*(?:
+        (?:-[rcf]|--requirement|--constraint|--find-links)[ \t=]*(?P<other>.+?)(?=[ \t]+\#|\s*$)
+        | (?:[\w.-]+[ \t]*@[ \t]*(?:file:)?)?(?P<wheel>[^\#@\n]+?\.whl)
+    )""",
+    re.M | re.X,
 )
 
 
@@ -69,16 +73,35 @@ def _wheels(files: Sequence[Path], *, rebuild: bool) -> list[Path]:
     return sorted(cached(keys.requirements(read), fill, refresh=rebuild).glob("*.whl"))
 
 
+def _path_of(named: re.Match[str], file: Path) -> Path:
+    return (file.parent / (named["other"] or named["wheel"]).strip("\"'")).resolve()
+
+
 def _with_named_files(file: Path, seen: set[Path]) -> Iterator[Path]:
     """pip judges whether they are there."""
+    if file.is_dir():
+        yield from sorted(file.glob("*.whl"))
     if file in seen or not file.is_file():
         return
     seen.add(file)
     yield file
     if file.suffix != ".whl":
-        for nested, wheel in _NAMED_FILE.findall(read_text(file)):
-            named = file.parent / (nested or wheel).strip("\"' \n")
-            yield from _with_named_files(named.resolve(), seen)
+        for named in _NAMED_PATH.finditer(read_text(file)):
+            yield from _with_named_files(_path_of(named, file), seen)
+
+
+def _anchored(file: Path, copy: Path) -> Path:
+    """pip seeks a wheel from its working folder, but each model's lies beside its own file."""
+
+    def absolute(named: re.Match[str]) -> str:
+        if not (path := _path_of(named, file)).exists():
+            return named[0]
+        option = named[0].removesuffix(named["other"]) if named["other"] else ""
+        return option + path.as_uri()
+
+    copy.parent.mkdir()
+    copy.write_text(_NAMED_PATH.sub(absolute, read_text(file)), "utf-8")
+    return copy
 
 
 def _download(files: Sequence[Path], folder: Path) -> None:
@@ -95,8 +118,9 @@ def _download(files: Sequence[Path], folder: Path) -> None:
         "implementation_version": python.version,
     }
     pip = [sys.executable, "-c", _PIP_AS_ON_LAMBDA, json.dumps(markers), "download"]
-    wanted = [f"--requirement={file}" for file in files]
-    with step("Downloading the hooks' packages"):
+    with step("Downloading the hooks' packages"), scratch_folder() as scratch:
+        others = [_anchored(file, scratch / str(n) / file.name) for n, file in enumerate(files[1:])]
+        wanted = [f"--requirement={file}" for file in (files[0], *others)]
         done = subprocess.run(
             [*pip, "--disable-pip-version-check", *pins.WHEEL_TAGS, f"--dest={folder}", *wanted],
             cwd=files[0].parent,

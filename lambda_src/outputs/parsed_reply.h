@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 
 #include "core/json.h"
@@ -13,5 +14,8 @@ ReplyField parsed_field(std::string name, Json value, const ReplyField* earlier 
 
 /// A reply that is written as this value alone. Where it needs a name, that is "result".
 Reply whole_reply(Json value);
+
+/// Every field as a column of one record, for CSV and NPY. An object or a list of them is its JSON.
+ReplyField as_one_record(Reply reply, std::size_t max_bytes);
 
 }  // namespace torchcdk

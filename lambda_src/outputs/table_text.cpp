@@ -58,6 +58,15 @@ void append_field(std::string& out, ReplyField field) {
   }
 }
 
+/// The field of this name, if it no longer holds the text that was `sent`.
+const ReplyField* changed_field(const Reply& reply, const std::string& name,
+                                const std::string& sent) {
+  const auto found = std::ranges::find(reply, name, &ReplyField::name);
+  if (found == reply.end() || found->is_whole) return nullptr;
+  const auto* text = std::get_if<std::string>(&found->value);
+  return text != nullptr && *text == sent ? nullptr : &*found;
+}
+
 }  // namespace
 
 Reply kept_fields(const Table& table, const TableRow& row) {
@@ -88,7 +97,9 @@ void TableCsv::add_column(std::string_view name) {
 
 TableCsv::TableCsv(const Table& table, std::span<const Outcome> outcomes) {
   std::set<std::string> seen;
-  for (const std::size_t name : table.kept()) add_column(*seen.insert(table.names()[name]).first);
+  for (const std::size_t name : table.kept()) {
+    add_column(*seen.insert(kept_names_.emplace_back(table.names()[name])).first);
+  }
   for (const Outcome& outcome : outcomes) {
     const auto* reply = std::get_if<Reply>(&outcome);
     for (const ReplyField& cell : reply != nullptr ? cells_of(*reply) : Reply{}) {
@@ -118,8 +129,15 @@ TableCsv::TableCsv(const Table& table, const Output& output, const Manifest& man
 
 std::string TableCsv::line(const TableRow& row, const Outcome& outcome) const {
   std::string out;
-  for (const auto& [text, is_json] : row.kept) {
-    if (!is_json || text != "null") append_csv_cell(out, text);
+  const auto* reply = std::get_if<Reply>(&outcome);
+  for (std::size_t i = 0; i < row.kept.size(); ++i) {
+    const auto& [text, is_json] = row.kept[i];
+    const bool may_differ = reply != nullptr && !kept_names_.empty();
+    if (const auto* changed = may_differ ? changed_field(*reply, kept_names_[i], text) : nullptr) {
+      append_field(out, *changed);
+    } else if (!is_json || text != "null") {
+      append_csv_cell(out, text);
+    }
     out += ',';
   }
   if (const auto* error = std::get_if<Error>(&outcome)) {
@@ -127,14 +145,14 @@ std::string TableCsv::line(const TableRow& row, const Outcome& outcome) const {
     append_csv_cell(
         out, (row.number == 0 ? "" : "Row " + std::to_string(row.number) + ": ") + error->what());
   } else if (answer_cells_ == fields_.size()) {
-    const Reply cells = cells_of(std::get<Reply>(outcome));
+    const Reply cells = cells_of(*reply);
     for (const std::string& name : fields_) {
       const auto cell = std::ranges::find(cells, name, &ReplyField::name);
       if (cell != cells.end()) append_field(out, *cell);
       out += ',';
     }
   } else {
-    append_answer(out, std::get<Reply>(outcome).at(0));
+    append_answer(out, reply->at(0));
   }
   out += '\n';
   return out;

@@ -32,6 +32,7 @@ class TableCsv {
   void add_column(std::string_view name);
 
   std::string header_;
+  std::vector<std::string> kept_names_;  ///< if `postprocess` may have changed those columns
   std::vector<std::string> fields_;
   std::size_t answer_cells_ = 1;
 };

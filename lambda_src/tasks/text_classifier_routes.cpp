@@ -13,8 +13,8 @@ void ask_for_classes(const Handler& handler, peer::Fields& parameters,
   parameters.push_back({"raw_scores", raw_scores});
 }
 
-const Classes& classes_of(const Handler& handler, const Reply& reply) {
-  return peer::value_of<Classes>(reply, handler.spec().outputs.front().name);
+Classes classes_of(const Handler& handler, const Reply& reply) {
+  return peer::classes_in(reply, handler.spec().outputs.front().name);
 }
 
 std::string tei_predict(const peer::Call& call) {

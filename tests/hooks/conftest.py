@@ -17,7 +17,7 @@ def preprocess(row):
 
 
 def postprocess(reply, row):
-    made = {"id": reply["id"], "risk": reply["prediction"], "debt": row["debt"]}
+    made = {"id": row.get("alias", reply["id"]), "risk": reply["prediction"], "debt": row["debt"]}
     return made | ({"note": "=high, " + row["zip"]} if reply["prediction"] > 1 else {})
 """
 _ANY_HOOKS = '''

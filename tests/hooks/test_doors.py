@@ -10,6 +10,7 @@ import pytest
 from tests.hooks.models import SCORES, TICKET, assert_routed, bulk_rows, post, posted
 from tests.support.doors import through_a_bucket, through_a_bulk_job, through_a_queue
 from torchcdk.local.pieces import invoke_in_pieces
+from torchcdk.testing.function import example_requests
 
 CLEAN = "A good film the bad film."
 FIELDS = ["body", "subject"]
@@ -99,6 +100,22 @@ def test_a_peers_route_goes_through_the_hooks_and_keeps_its_shape(tickets):
     assert b"postprocess" in lacking.body
 
 
+def test_a_peers_route_passes_over_what_a_hook_adds_to_each_class(tickets):
+    right = tickets.invoke({"data": "film"}).json()["classes"]
+    assert right[0]["is_best"]
+    found = posted(tickets, {"inputs": "film"}, path="/predict")
+    assert found == [{"score": one["probability"], "label": one["label"]} for one in right]
+
+
+def test_csv_and_npy_hold_every_field_that_postprocess_makes(anything):
+    request = {"data": [1, 1, 0], "after": "made = {'id': 7, 'to': 'a', 'x': [], 'y': {'z': 1}}"}
+    assert post(anything, request, accept="text/csv").body == (
+        b'id,to,x,y\n7,"a","[]","{""z"":1}"\n'
+    )
+    found = np.load(io.BytesIO(post(anything, request, accept="application/x-npy").body))
+    assert found.tolist() == (7, "a", "[]", '{"z":1}')
+
+
 def test_kserves_tensors_are_the_fields(tickets):
     inputs = [{"name": name, "shape": [1], "data": [value]} for name, value in TICKET.items()]
     outputs = posted(tickets, {"inputs": inputs}, path="/v2/models/m/infer")["outputs"]
@@ -134,6 +151,20 @@ def test_a_table_comes_back_as_csv_with_the_hooks_fields(loans, s3):
     )
     assert post(loans, LOANS_CSV, "text/csv", accept="text/csv").body.decode() == right
     assert bulk_rows(loans, s3, "loans.csv", LOANS_CSV, "text/csv") == right
+
+
+def test_a_kept_column_is_what_postprocess_makes_of_it(loans):
+    file = "id,alias,debt,income,plan\nann@example.com,a***,1,4,1.10\n"
+    assert posted(loans, file, "text/csv")["predictions"][0]["id"] == "a***"
+    as_csv = post(loans, file, "text/csv", accept="text/csv").body
+    assert as_csv == b"id,risk,debt,error\na***,0.5,1,\n"
+
+
+def test_a_csv_example_is_a_request_for_smoke_and_tune(tickets, ticket_package, tmp_path):
+    (file := tmp_path / "tickets.csv").write_text("subject,body\nA good film,the bad film.\n")
+    [(_, request)] = example_requests(ticket_package.spec.model_copy(update={"examples": (file,)}))
+    [reply] = tickets.invoke(request).json()["predictions"]
+    assert_routed(reply, CLEAN, FIELDS)
 
 
 def test_hooks_that_change_nothing_leave_the_reply_as_it_was(anything):

@@ -9,6 +9,7 @@ from typing import Literal
 
 from pydantic_core import from_json
 
+from torchcdk.bundling.hooks.examples import hook_requests
 from torchcdk.errors import SettingsError, TorchCdkError
 from torchcdk.spec import Encoding, Spec
 from torchcdk.tasks import TASKS
@@ -90,6 +91,13 @@ def first_input(spec: Spec) -> tuple[str, Kind | None]:
     if spec.preprocesses and not spec.is_table:
         return spec.bare_field, None
     return spec.inputs[0].name, "table" if spec.is_table else spec.inputs[0].encoding
+
+
+def example_request(path: Path, spec: Spec) -> bytes:
+    """The request that one of the settings' `examples` makes."""
+    if spec.preprocesses and not spec.is_table and path.suffix.lower() in (".csv", ".tsv"):
+        return json.dumps({"instances": hook_requests(path, spec)}).encode()
+    return request_for(path, *first_input(spec))
 
 
 def request_for(argument: str | Path, field: str = "data", encoding: Kind | None = None) -> bytes:

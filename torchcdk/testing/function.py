@@ -8,7 +8,7 @@ from torchcdk.bundling import build_models
 from torchcdk.bundling.options import BuilderOptions, BuildOptions, Bundling, Packaging
 from torchcdk.local import LocalFunction, start_package
 from torchcdk.local.replies import failed_items
-from torchcdk.local.requests import Lines, first_input, for_model, request_for
+from torchcdk.local.requests import Lines, example_request, for_model
 from torchcdk.runtime_api import Answer, Payload
 from torchcdk.settings import Spec
 from torchcdk.sources.opening import load_specs
@@ -41,7 +41,7 @@ def local_function(
 def example_requests(settings: str | Path | Mapping[str, Any] | Spec) -> list[tuple[str, bytes]]:
     """Each of the settings' `examples`: its file's name, and the request that it makes."""
     if isinstance(settings, Spec):
-        return [(one.name, request_for(one, *first_input(settings))) for one in settings.examples]
+        return [(one.name, example_request(one, settings)) for one in settings.examples]
     specs = load_specs(settings)
     if not specs.names:
         return example_requests(specs.models[0])

@@ -8,7 +8,7 @@ from torchcdk.bundling import build_package
 from torchcdk.bundling.options import BuildOptions
 from torchcdk.bundling.results import Package
 from torchcdk.errors import TorchCdkError
-from torchcdk.local.requests import first_input, request_for
+from torchcdk.local.requests import example_request
 from torchcdk.progress import note, step
 from torchcdk.settings import Settings, Spec, complete
 from torchcdk.sources.opening import open_source
@@ -82,7 +82,7 @@ def compare(settings: Settings, options: BuildOptions) -> Comparison:
 def _requests(spec: Spec, packages: list[Package]) -> list[bytes]:
     examples = spec.examples[:_MOST_EXAMPLES]
     if examples:
-        return [request_for(path, *first_input(spec)) for path in examples]
+        return [example_request(path, spec) for path in examples]
     for package in packages:
         if package.found.probe:
             return [package.found.probe.encode()]

@@ -25,6 +25,7 @@
 #include "handler/predict.h"
 #include "outputs/csv.h"
 #include "outputs/npy.h"
+#include "outputs/parsed_reply.h"
 
 namespace torchcdk {
 namespace {
@@ -106,6 +107,18 @@ class Exchange {
     return responder_.end_events();
   }
 
+  /// Of the fields that `postprocess` makes, the first may be a mere id.
+  [[nodiscard]] ReplyField one_field_of(Reply reply) const {
+    const Spec& spec = handler_.spec();
+    const auto is_new = [&](const ReplyField& field) {
+      return std::ranges::count(spec.outputs, field.name, &Output::name) == 0;
+    };
+    if (spec.hooks.has_postprocess && reply.size() > 1 && std::ranges::any_of(reply, is_new)) {
+      return as_one_record(std::move(reply), limit_);
+    }
+    return as_one_field(std::move(reply));
+  }
+
   HttpReply prediction(Endpoint endpoint, const Request& request) {
     context_.for_torchserve = endpoint == Endpoint::predictions;
     const auto as_png = routes_of(handler_).png;
@@ -128,7 +141,7 @@ class Exchange {
     const StageTimer timer(context_.postprocess);
     if (type.format == csv) {
       return {.content_type = "text/csv; charset=utf-8",
-              .body = to_csv(as_one_field(std::move(reply)), limit_)};
+              .body = to_csv(one_field_of(std::move(reply)), limit_)};
     }
     if (type.format == png || type.format == jpeg) {
       const auto as_file = type.format == png ? as_png : as_jpeg;
@@ -136,7 +149,7 @@ class Exchange {
     }
     if (type.format == npy) {
       return {.content_type = type.media_type,
-              .body = to_npy(as_one_field(std::move(reply)), limit_),
+              .body = to_npy(one_field_of(std::move(reply)), limit_),
               .binary = true};
     }
     auto body = endpoint == Endpoint::predictions ? torchserve_prediction(handler_, reply, limit_)

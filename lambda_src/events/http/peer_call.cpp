@@ -1,5 +1,6 @@
 #include "events/http/peer_call.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "handler/known_options.h"
@@ -114,6 +115,19 @@ void ask_each(const Call& call, std::size_t count, const std::function<Fields(st
     sink(index, std::get<Reply>(outcome));
   };
   predict_batch(call.handler, count, source, take, call.context);
+}
+
+Classes classes_in(const Reply& reply, std::string_view name) {
+  const auto field = std::ranges::find(reply, name, &ReplyField::name);
+  const auto* records = field == reply.end() ? nullptr : std::get_if<ReplyRecords>(&field->value);
+  if (records == nullptr) return value_of<Classes>(reply, name);
+  Classes classes;
+  for (const Reply& record : *records) {
+    const Tensor probability = value_of<Tensor>(record, "probability").to(DType::f32);
+    classes.push_back({.label = value_of<std::string>(record, "label"),
+                       .probability = probability.values<float>().front()});
+  }
+  return classes;
 }
 
 }  // namespace torchcdk::peer

@@ -83,4 +83,7 @@ const Value& value_of(const Reply& reply, std::string_view name) {
                     "\" that this route needs. A `postprocess` must keep it, and its form.");
 }
 
+/// The same for classes, to which a hook may have added members.
+Classes classes_in(const Reply& reply, std::string_view name);
+
 }  // namespace torchcdk::peer

@@ -44,7 +44,7 @@ std::string zero_shot(const peer::Call& call) {
   }
   return for_each_text(call, /*always_a_list=*/false, parameters,
                        [](auto /*input*/, const Reply& reply) {
-                         return tei::predictions(peer::value_of<Classes>(reply, "classes"));
+                         return tei::predictions(peer::classes_in(reply, "classes"));
                        });
 }
 

@@ -24,15 +24,20 @@ _NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?([eE][-+]?\d+)?")
 
 def hook_examples(spec: Spec) -> Iterator[HookExample]:
     for place, path in enumerate(spec.examples):
-        try:
-            requests = list(itertools.islice(_requests_in(path, spec), _MOST_IN_A_FILE))
-        except (ValueError, csv.Error) as error:
-            raise BuildError(f"The example {path.name} cannot be read: {error}.") from None
-        if not requests:
-            raise BuildError(f"The example {path.name} holds no request.")
+        requests = hook_requests(path, spec)
         for number, request in enumerate(requests, start=1):
             label = f"the example {path.name}" + f" (request {number})" * (len(requests) > 1)
             yield HookExample(file=f"{place}/{path.name}", label=label, request=json.dumps(request))
+
+
+def hook_requests(path: Path, spec: Spec) -> list[dict[str, Any]]:
+    try:
+        requests = list(itertools.islice(_requests_in(path, spec), _MOST_IN_A_FILE))
+    except (ValueError, csv.Error) as error:
+        raise BuildError(f"The example {path.name} cannot be read: {error}.") from None
+    if not requests:
+        raise BuildError(f"The example {path.name} holds no request.")
+    return requests
 
 
 def write_requests(

@@ -19,6 +19,7 @@ from tools.browser import served
 from tools.demo import photo as cat_photo
 from torchcdk.cli.sources import pinned
 from torchcdk.errors import SettingsError
+from torchcdk.lambda_cpu import as_on_lambda
 from torchcdk.local.requests import first_input, request_for
 from torchcdk.sources.opening import load_spec
 
@@ -119,6 +120,23 @@ def test_a_half_is_loaded_only_when_it_is_needed(workshop, built_clip):
         with workshop.start(built_clip[0], {"AWS_LAMBDA_INITIALIZATION_TYPE": start}) as function:
             assert not function.invoke(request).failed
             assert loaded(function) == halves
+
+
+def test_the_memory_that_synth_asks_for_holds_both_halves(workshop, tmp_path):
+    keys, folder = HANDLER + "quantize: none\nexamples: a.txt\n", clip(tmp_path, width=768)
+    files = {"a.txt": "a cat", "hooks.py": "def postprocess(reply, request):\n    return reply\n"}
+    package = workshop.build(keys, folder, files)
+    # `tune` and a list of models weigh the function with its probe.
+    with workshop.start(package, as_on_lambda(tmp_path)) as function:
+        assert b"error" not in function.invoke(package.found.probe.encode()).body
+        probed = function.peak_memory_bytes
+        for request in ({"text": "a cat"}, image()):
+            assert not function.invoke(request).failed
+        both = function.peak_memory_bytes
+    half = package.layer.unzipped_bytes / 2
+    assert min(package.checked.peak_bytes, probed) > both - half / 4
+    hooked = workshop.build(keys + "hooks: hooks.py", folder, files)
+    assert hooked.checked.peak_bytes > package.checked.peak_bytes + (5 << 20)
 
 
 def test_other_servers_clients(built_clip, original):

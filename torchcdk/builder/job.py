@@ -228,6 +228,8 @@ class HookReport(Report):
     listed: tuple[str, ...] = ()
     """In the hooks' folder: the files that they did not find, and the folders that they read."""
     peak_bytes: int | None = None
+    added_bytes: int = 0
+    """The hooks' own share of that peak."""
 
 
 HooksJob = PythonJob | WheelsJob | HookFilesJob | HookCheckJob

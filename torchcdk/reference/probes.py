@@ -34,6 +34,8 @@ class Probe(Frozen):
     fields: tuple[Expected, ...] = ()
     refusal: str | None = None
     """Why the request must fail, if it must."""
+    runs_both_halves: bool = False
+    """Of a model that loads each half only for the requests that need it."""
 
 
 class Probes(Frozen):
@@ -46,3 +48,11 @@ class Probes(Frozen):
     """Those that came with the model."""
     advice: str
     """What to try if the replies differ, as the start of a sentence."""
+
+    def least(self) -> Probe | None:
+        """The smallest that needs the whole model: its memory is the least that will do."""
+        return min(
+            self.probes,
+            key=lambda one: (one.kind == "extreme", not one.runs_both_halves, len(one.request)),
+            default=None,
+        )

@@ -90,8 +90,7 @@ class Judge:
 
     def _singly(self, caller: Caller) -> Iterator[Heard]:
         probes = sorted(self._probes.probes, key=lambda probe: probe.kind == "extreme")
-        # The smallest goes first, since its memory is the least that the function can do with.
-        first = min(probes, key=lambda p: (p.kind == "extreme", len(p.request)), default=None)
+        first = self._probes.least()  # The caller weighs the function after its first request.
         for probe in sorted(probes, key=lambda probe: probe is not first):
             try:
                 outcome = caller.ask(probe.request, _patience(caller, probe.kind == "extreme"))

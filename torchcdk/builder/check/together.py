@@ -20,7 +20,7 @@ def check_together(job: JointCheckJob) -> CheckReport:
                     _compare(name, model, joined, env)
                 peak = joined.start().peak_memory_bytes
             if job.hooked_probes:
-                peak = _peak_with_hooks(job, env)
+                peak = max(peak, _peak_with_hooks(job, env))
         except FunctionDied as death:
             if death.signal == signal.SIGILL and "avx2" not in cpu_flags():
                 return CheckReport()  # Each model's own check has said so.
@@ -39,7 +39,9 @@ def _peak_with_hooks(job: JointCheckJob, env: dict[str, str]) -> int:
 
 
 def _addressed(name: str, probe: str) -> str:
-    return f'{{"model":{json.dumps(name)},"instances":[{probe}]}}'
+    request = json.loads(probe)
+    is_batch = isinstance(request, dict) and request.keys() == {"instances"}
+    return json.dumps({"model": name, **(request if is_batch else {"instances": [request]})})
 
 
 def _load(name: str, joined: Caller) -> None:

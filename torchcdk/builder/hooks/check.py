@@ -36,12 +36,15 @@ def check_hooks(job: HookCheckJob) -> HookReport:
             ):
                 _require_hooks(job, hooked)
                 lines = _compare(job, trial, model, hooked)
-                peak = hooked.first_peak_bytes or hooked.start().peak_memory_bytes
+                alone, peak = (
+                    one.first_peak_bytes or one.start().peak_memory_bytes for one in (model, hooked)
+                )
         except FunctionDied as death:
             if death.signal == signal.SIGILL and "avx2" not in cpu_flags():
                 return HookReport()  # The model's own check has said so.
             raise BuildError(str(death)) from None
-        return trial.report().model_copy(update={"lines": lines, "peak_bytes": peak})
+        found = {"lines": lines, "peak_bytes": peak, "added_bytes": max(peak - alone, 0)}
+        return trial.report().model_copy(update=found)
 
 
 def _require_hooks(job: HookCheckJob, hooked: Caller) -> None:

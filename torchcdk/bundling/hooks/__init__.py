@@ -63,7 +63,9 @@ def build_with_hooks(
     refuse_left_behind(hooks, sorted({*report.missed} - {*tried.missed}), report.listed)
     for line in report.lines:
         note(line)
-    peak = package.checked.peak_bytes and max(package.checked.peak_bytes, report.peak_bytes or 0)
+    # The hooks' first example may leave a half of the model unloaded.
+    alone = package.checked.peak_bytes
+    peak = alone and max(alone + report.added_bytes, report.peak_bytes or 0)
     found = {"lines": package.checked.lines + report.lines, "peak_bytes": peak}
     return replace(package, checked=package.checked.model_copy(update=found))
 

@@ -65,7 +65,7 @@ def build_halves_layer(job: LayerJob, tree: Path, out: Path) -> LayerReport:
         outputs=spec.outputs,
         model_error=max(one.model_error or 0, other.model_error or 0),
         model_refusal=one.model_refusal or other.model_refusal,
-        probe=other.probe,
+        probe=f'{{"instances":[{",".join(filter(None, (one.probe, other.probe)))}]}}',
     )
 
 

@@ -59,8 +59,8 @@ def joined_probes(halves: Halves, of_images: Probes, of_texts: Probes) -> Probes
             return probe
         labels = torch.cat([vector(hypothesis) for hypothesis in choice.hypotheses])
         scores = halves.scoring.probabilities(torch.tensor([probe.fields[0].value]), labels)
-        fields = (choice.expected(scores),)
-        return probe.model_copy(update={"request": json.dumps(request), "fields": fields})
+        found = {"request": json.dumps(request), "fields": (choice.expected(scores),)}
+        return probe.model_copy(update=found | {"runs_both_halves": True})
 
     photos = [one for one in of_images.probes if one.fields and one.kind != "extreme"]
     labelled = [scored(photo, labels=MADE_UP_LABELS) for photo in photos]

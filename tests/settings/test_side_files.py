@@ -22,6 +22,10 @@ def test_label_forms(load, name, content):
     assert load(CLASSIFIER + name, {name: content}).labels == ("cat", "chien, é")
 
 
+def test_labels_may_stand_in_the_settings(load):
+    assert load(CLASSIFIER + '[no, "chien, é"]').labels == ("no", "chien, é")
+
+
 def test_a_gap_is_named_by_its_index_and_brackets_are_text(load):
     assert load(CLASSIFIER + "l.json", {"l.json": '{"2": "c", "0": "a"}'}).labels == ("a", "1", "c")
     assert load(CLASSIFIER + "l.txt", {"l.txt": "[PAD]\nx\u2028y"}).labels == ("[PAD]", "x\u2028y")

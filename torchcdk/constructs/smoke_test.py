@@ -91,7 +91,8 @@ def _portable(keys: Mapping[str, object]) -> dict[str, object]:
             return _relative(Path(value).resolve())
         return value
 
-    return {key: portable(v) if key in _PATH_KEYS else v for key, v in keys.items()}
+    paths = {*_PATH_KEYS} - ({"labels"} if isinstance(keys.get("labels"), list) else set())
+    return {key: portable(v) if key in paths else v for key, v in keys.items()}
 
 
 def _relative(path: Path) -> str:

@@ -1,5 +1,6 @@
 """The one way from the settings as written, and their opened source, to a Spec."""
 
+from pathlib import Path
 from typing import Any
 
 from torchcdk.model_files.labels import parse_labels
@@ -89,7 +90,7 @@ def _fields(settings: Settings, source: Source) -> tuple[SettingsKeys, dict[str,
     settles = handler.settle or (source.assembly and source.assembly.takes_images)
     steps_of = settings.written if source.assembly else merged
 
-    labels = named_file(folder, keys.labels, ("labels",))
+    labels = _labels(folder, keys.labels)
     listed = [keys.examples] if isinstance(keys.examples, str) else keys.examples or []
     examples = tuple(
         file for n, name in enumerate(listed) for file in named_files(folder, name, ("examples", n))
@@ -112,7 +113,7 @@ def _fields(settings: Settings, source: Source) -> tuple[SettingsKeys, dict[str,
         "inputs": inputs,
         "written_steps": written_steps(steps_of) if settles else (),
         "outputs": outputs,
-        "labels": parse_labels(read_text(labels), labels) if labels else source.labels,
+        "labels": labels or source.labels,
         "tokenizer": (
             source.tokenizer if settings.tokenizer_address else named_path(folder, keys.tokenizer)
         ),
@@ -163,3 +164,10 @@ def _check_preset_crop(keys: SettingsKeys, written: dict[str, Any]) -> None:
             f"The preset's crop of {first.crop} would pad so small an image with black. Give "
             "`crop` the size that the model takes, or write `crop: null` for none.",
         )
+
+
+def _labels(folder: Path, written: list[str] | str | None) -> tuple[str, ...]:
+    if isinstance(written, list):
+        return tuple(written)
+    file = named_file(folder, written, ("labels",))
+    return parse_labels(read_text(file), file) if file else ()

@@ -213,8 +213,9 @@ class CommonKeys(Keys):
     """The last step before the model, for a single input."""
     return_: Returns | None = Field(None, alias="return")
     """What a reply holds: `output`, `result` or both, or a list of fields with `result`'s keys."""
-    labels: Text | None = None
-    """The classes' names: `index_to_name.json`, a JSON list, or a text file with one on a line."""
+    labels: Annotated[list[Text], Field(min_length=1)] | Text | None = None
+    """The classes' names in order, or a file of them: `index_to_name.json`, a JSON list, or a text
+    file with one on a line."""
     top_k: Count = 5
     """How many classes a reply lists, at most."""
     activation: Activation | None = None

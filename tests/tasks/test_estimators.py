@@ -24,6 +24,7 @@ from sklearn.pipeline import make_pipeline
 from tests.lambda_src.events.http.service import Service
 from tests.tasks import estimators
 from tests.tasks.estimators import CASES, NAMES, Fitted, boosted, export, sklearn
+from torchcdk import columns_from_sklearn
 from torchcdk.builder.engines.onnxruntime.original import open_onnx
 from torchcdk.cli import main
 from torchcdk.errors import SettingsError, TorchCdkError
@@ -281,6 +282,44 @@ def test_lightgbm_gives_its_columns_with_pandas_categories(tmp_path, capsys):
     asked["size"] = asked["size"].cat.rename_categories({30: 35})
     [scores], _ = outputs_for(written(tmp_path, TABLE + capsys.readouterr().out), asked)
     np.testing.assert_allclose(scores, model.predict_proba(asked), atol=1e-5)
+
+
+def with_pandas_categories(values, words):
+    codes = values[:, 3].astype(int)
+    return pd.DataFrame(
+        {
+            "age": estimators.with_gaps(values)[:, 0],
+            "plan": pd.Categorical.from_codes(np.where(values[:, 1] > 1, -1, codes), words),
+            "size": pd.Categorical(np.array([50, -10, 30, 20, 40])[codes]),
+        }
+    )
+
+
+def test_xgboost_gives_its_columns_which_the_drafted_example_still_fits(workshop, tmp_path, capsys):
+    words = ("plus", "Team", "basic", "x", "a b")
+    table = with_pandas_categories(estimators.TRAINING, words)
+    model = xgboost.XGBClassifier(n_estimators=5, enable_categorical=True, n_jobs=1)
+    joblib.dump(model.fit(table, estimators.YES == "yes"), tmp_path / "model.joblib")
+    right = model.predict_proba(table[:40])[:, 1]
+    model.get_booster().feature_names = None
+    graph = onnxmltools.convert_xgboost(model, initial_types=[("X", FloatTensorType([None, 3]))])
+    (tmp_path / "model.onnx").write_bytes(graph.SerializeToString())
+    example = example_request(drafted(tmp_path).read_text("utf-8"), tmp_path).text
+    assert not main(["columns", str(tmp_path / "model.joblib")])
+    settings = written(tmp_path, TABLE + "labels: [ham, spam]\n" + capsys.readouterr().out)
+    with workshop.start(workshop.build_file(settings)) as function:
+        assert "classes" in function.invoke(example.encode()).json()["predictions"][0]
+        replies = function.invoke({"csv": table[:40].to_csv(index=False)}).json()["predictions"]
+    classes = (one for reply in replies for one in reply["classes"])
+    given = [one["probability"] for one in classes if one["label"] == "spam"]
+    np.testing.assert_allclose(given, right, atol=1e-5)
+
+
+def test_categories_that_xgboost_saved_cut_short_are_not_printed():
+    table = with_pandas_categories(estimators.TRAINING, ("é", "a", "b", "c", "dog"))
+    model = xgboost.XGBClassifier(n_estimators=1, enable_categorical=True, n_jobs=1)
+    with pytest.raises(TorchCdkError, match=r"category type: plan\. Write"):
+        columns_from_sklearn(model.fit(table, estimators.YES == "yes"))
 
 
 @pytest.mark.parametrize(

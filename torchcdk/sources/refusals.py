@@ -9,7 +9,8 @@ _NEEDS_CLASS = (
 )
 _FORMATS = (
     "Give TorchScript, a .pt2, an .onnx file, a TorchServe .mar, a SageMaker model.tar.gz, an "
-    "MXNet NAME-symbol.json, or weights with `model_file`."
+    "MXNet NAME-symbol.json, or weights with `model_file`. Export a model of scikit-learn, "
+    "XGBoost or LightGBM to ONNX first, with skl2onnx or onnxmltools."
 )
 _ADVICE = {
     ModelFormat.CHECKPOINT: _NEEDS_CLASS,

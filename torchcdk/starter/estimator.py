@@ -13,6 +13,8 @@ _WIDTH = 100
 def estimator_lines(estimator: Estimator) -> tuple[list[str], str]:
     """The settings' lines, and advice."""
     lines = [f"handler: {estimator.handler}", "# Columns to copy into each reply:", "# keep: [id]"]
+    if estimator.handler == "table_classifier":
+        lines += ["# The classes' names, if the model knows only numbers:", "# labels: [ham, spam]"]
     if estimator.names_columns:
         note = "# The file brings its columns. `torchcdk columns` prints them as `input`, to edit."
         return [*lines, note], "It takes a table's rows, and names their columns."
@@ -20,6 +22,7 @@ def estimator_lines(estimator: Estimator) -> tuple[list[str], str]:
     lines += [
         "# Replace f0, f1 and so on with the columns' names, in the order of the training.",
         "# `columns: FILE` takes them from a CSV file's header, or from a file with one on a line.",
+        "# `torchcdk columns model.joblib` prints them for a model that was fitted on a DataFrame.",
         *input_lines(entries),
     ]
     advice = "It takes a table's rows, but has no names for their columns: fill in `columns`."

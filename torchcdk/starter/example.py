@@ -15,7 +15,7 @@ from PIL import Image
 from ruamel.yaml import YAML
 
 from torchcdk.sources.opening import load_spec
-from torchcdk.spec import Input
+from torchcdk.spec import Column, Input
 from torchcdk.tasks import TASKS
 from torchcdk.tasks.task import EXAMPLE_TEXT
 
@@ -38,8 +38,13 @@ def example_request(settings: str, folder: Path) -> Example:
     spec = load_spec(keys)
 
     request = dict(TASKS[spec.task].example)
-    for column in (column for given in spec.inputs for column in given.features):
-        request[column.name] = column.categories[0] if column.categories else 1
+    columns = [column for given in spec.inputs for column in given.features]
+    if columns and all(column.name == f"f{place}" for place, column in enumerate(columns)):
+        # These names are to be replaced, and a column may then get categories.
+        row = [None if column.passes_gaps else _cell(column) for column in columns]
+        return Example(json.dumps({"instances": [row]}) + "\n", guessed=False)
+    for column in columns:
+        request[column.name] = _cell(column)
     for given in () if request else (one for one in spec.inputs if not one.default_json):
         shape = [_size(size, axis) for axis, size in enumerate(given.shape)]
         named = zip(given.shape, shape, strict=True)
@@ -51,6 +56,10 @@ def example_request(settings: str, folder: Path) -> Example:
         for size in given.shape[1:]
     )
     return Example(json.dumps(request) + "\n", guessed)
+
+
+def _cell(column: Column) -> object:
+    return column.categories[0] if column.categories else 1
 
 
 def _size(size: int | str, axis: int) -> int:

@@ -1,6 +1,8 @@
 """The `columns` of a fitted model that has no steps before it."""
 
+import json
 import math
+from itertools import pairwise
 from typing import Any
 
 from torchcdk.errors import TorchCdkError
@@ -41,10 +43,30 @@ def _of_lightgbm(booster: Any) -> list[dict[str, Any]] | None:
 
 
 def _of_xgboost(booster: Any) -> list[dict[str, Any]] | None:
-    kinds = zip(booster.feature_names or (), booster.feature_types or (), strict=False)
-    if coded := [name for name, kind in kinds if kind == "c"]:
+    columns = _columns(booster.feature_names or ())
+    trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
+    saved = trees.get("gbtree", trees)["model"].get("cats", {}).get("enc")  # since XGBoost 3.1
+    lost = []
+    for place, (column, kind) in enumerate(zip(columns, booster.feature_types or (), strict=False)):
+        if kind != "c":
+            continue
+        if saved and (categories := _xgboost_categories(saved[place])):
+            column |= {"categories": categories, "encode": "index"}
+        else:
+            lost.append(column["name"])
+    if lost:
         raise TorchCdkError(
-            f"These columns had pandas' category type: {', '.join(coded)}. Write `columns` by "
+            f"These columns had pandas' category type: {', '.join(lost)}. Write `columns` by "
             "hand, and give each of those its `categories` in pandas' order, with `encode: index`."
         )
-    return _columns(booster.feature_names or ()) or None
+    return columns or None
+
+
+def _xgboost_categories(saved: dict[str, Any]) -> list[Any]:
+    """Empty for texts beyond ASCII, which XGBoost cuts short as it saves them."""
+    values: list[int] = saved["values"]
+    if "offsets" not in saved:
+        return values
+    if not all(0 <= byte < 128 for byte in values):
+        return []
+    return [bytes(values[start:end]).decode() for start, end in pairwise(saved["offsets"])]

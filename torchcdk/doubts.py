@@ -8,6 +8,7 @@ from torchcdk.errors import BuildError
 
 DoubtName = Literal[
     "argument_order",
+    "category_codes",
     "changing_outputs",
     "converter_fault",
     "cropped_mask",

@@ -44,7 +44,8 @@ GAPS = f"input: {{columns: {NAMES}, fill: .nan}}"
 
 
 def drafted(folder, more=""):
-    return written(folder, draft_settings(folder / "model.onnx", None, folder).text + more)
+    text = draft_settings(folder / "model.onnx", None, folder).text
+    return written(folder, f"{text}accept: category_codes\n{more}")
 
 
 def written(folder, text):
@@ -89,7 +90,8 @@ def test_the_mended_file_scores_as_its_library_does(tmp_path, case):
         assert not runner.bounded_outputs([]) - {"label"}
         scores = torch.from_numpy(scores).softmax(1).numpy()
     np.testing.assert_allclose(scores if expected.ndim > 1 else scores[:, -1], expected, atol=1e-4)
-    assert not runner.doubts()
+    doubts = [doubt.name for doubt in runner.doubts()]
+    assert doubts == (["category_codes"] if case == "LightGBM's categories" else [])
     if "table_classifier" in (tmp_path / "settings.yaml").read_text():
         assert list(class_names(tmp_path / "model.onnx")) == own_labels(fitted, scores.shape[1])
 

@@ -147,9 +147,14 @@ def _weigh(mender: Mender, pairs: list[_Pair]) -> None:
             "branch. One that is exported with a sample of float64 scales as scikit-learn does."
         )
     if codes := [written.name for written, own in pairs if own.is_code and not written.categories]:
-        mender.lines.append(
-            f"The model takes these columns' numbers for categories: {_some(codes)}. One that had "
-            "pandas' category type needs its `categories`, and `encode: index`."
+        mender.doubts.append(
+            Doubt(
+                "category_codes",
+                f"The model takes these columns' numbers for categories: {_some(codes)}. If one "
+                "had pandas' category type, the model knows its codes and not its values, so it "
+                "needs its `categories` and `encode: index`. `torchcdk columns model.joblib` "
+                "prints them.",
+            )
         )
 
 

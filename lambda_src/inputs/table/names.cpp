@@ -111,8 +111,8 @@ void match_folded(const CsvRecord& header, const std::vector<std::string>& names
   absent.erase(Letters());
   std::erase_if(spare, [&](std::size_t cell) {
     const auto match = absent.find(fold.cell(header.cell(cell)));
-    if (match == absent.end() || !match->second) return false;
-    found[*match->second].push_back(cell);
+    if (match == absent.end()) return false;
+    if (match->second) found[*match->second].push_back(cell);
     return true;
   });
 }

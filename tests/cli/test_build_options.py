@@ -15,13 +15,13 @@ def asked(tmp_path, monkeypatch):
     """The options of each build, which goes no further."""
     builds = []
 
-    def build_package(spec, options):
+    def build_models(specs, options):
         builds.append(options)
         raise BuildError("stopped")
 
     monkeypatch.chdir(tmp_path)
     for user in ("cli.package", "cli.smoke", "cli.invoke", "cli.serve", "testing.function"):
-        monkeypatch.setattr(f"torchcdk.{user}.build_package", build_package)
+        monkeypatch.setattr(f"torchcdk.{user}.build_models", build_models)
     Path("s.yaml").write_text("handler: image_classifier")
     return builds
 

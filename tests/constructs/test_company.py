@@ -34,7 +34,7 @@ from torchcdk.constructs import assets
 assert "release" in Path(assets.__file__).parts
 zips = {{name: Artifact(Path(path), "old " + name, 0) for name, path in {zips}.items()}}
 report = SimpleNamespace(peak_bytes=None)
-assets.build_package = lambda spec, _: SimpleNamespace(image=None, spec=spec, report=report, **zips)
+assets.build_models = lambda spec, _: SimpleNamespace(image=None, spec=spec, report=report, **zips)
 runpy.run_path("app.py", run_name="__main__")
 """
 

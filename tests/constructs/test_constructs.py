@@ -33,7 +33,7 @@ SNAP_START = lambda_.SnapStartConf.ON_PUBLISHED_VERSIONS
 
 @pytest.fixture(autouse=True)
 def no_build(monkeypatch):
-    monkeypatch.setattr("torchcdk.constructs.assets.build_package", None)
+    monkeypatch.setattr("torchcdk.constructs.assets.build_models", None)
 
 
 @pytest.fixture

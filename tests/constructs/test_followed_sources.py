@@ -165,7 +165,7 @@ def test_a_long_address_keeps_its_version_within_lambdas_limit(stack):
 
 @pytest.mark.parametrize("settings", [KEYS, None])
 def test_nothing_is_built_before_the_cli_has_made_a_lookup(monkeypatch, tmp_path, settings):
-    monkeypatch.setattr("torchcdk.constructs.assets.build_package", None)
+    monkeypatch.setattr("torchcdk.constructs.assets.build_models", None)
     stack = Stack(app := App(outdir=str(tmp_path)), "Stack", env=ENV)
     source = ssm.StringParameter.value_from_lookup(stack, "/model")
     TorchFunction(stack, "Function", settings=settings, source=source, memory_size=256)

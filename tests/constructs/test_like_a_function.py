@@ -244,7 +244,7 @@ def test_what_aws_would_refuse_or_never_match(stack, options, message):
 )
 def test_a_model_too_large_for_the_other_engine(stack, monkeypatch, engine, megabytes, warned):
     package = SimpleNamespace(
-        spec=SimpleNamespace(engine=engine), layer=SimpleNamespace(unzipped_bytes=megabytes * 10**6)
+        engine=engine, layer=SimpleNamespace(unzipped_bytes=megabytes * 10**6)
     )
     monkeypatch.setattr(
         "torchcdk.constructs.function.add_model_layer",

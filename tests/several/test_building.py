@@ -126,7 +126,7 @@ class Kept(torch.nn.Module):
     def forward(self, boxes):
         return torchvision.ops.nms(boxes, boxes[:, 0], 0.5)
 
-torch.jit.script(Kept()).save(sys.argv[1])
+torch.jit.trace(Kept(), torch.rand(3, 4)).save(sys.argv[1])
 print(Kept()(torch.tensor([[0, 0, 4, 4], [0.1, 0, 4, 4], [8, 8, 9, 9]])).tolist())
 """
 

@@ -1,12 +1,11 @@
 """The user's own files as a part of the function, and the examples as `preprocess` makes them."""
 
 import json
-import py_compile
 import shutil
 import tempfile
 from pathlib import Path
 
-from torchcdk.builder.hooks.runtime import compile_module
+from torchcdk.builder.hooks.runtime import compile_modules
 from torchcdk.builder.hooks.trial import HookTrial
 from torchcdk.builder.job import ARTIFACT, HOOKS_FOLDER, PREPROCESSED, HookFilesJob, HookReport
 from torchcdk.errors import BuildError
@@ -19,14 +18,10 @@ def add_hook_files(job: HookFilesJob, out: Path) -> HookReport:
     with tempfile.TemporaryDirectory() as folder:
         task = Path(folder)
         shutil.copytree(job.folder, task / HOOKS_FOLDER, copy_function=shutil.copyfile)
-        for module in sorted(task.rglob("*.py")):
-            try:
-                compile_module(module, task)
-            except py_compile.PyCompileError as error:
-                raise BuildError(
-                    f"The function has Python {PYTHON_VERSION}, which cannot read {module.name}:\n"
-                    f"{error.msg.strip()}"
-                ) from None
+        if errors := compile_modules(task / HOOKS_FOLDER, task):
+            raise BuildError(
+                f"The function has Python {PYTHON_VERSION}, which cannot read the hooks:\n{errors}"
+            )
         write_zip(task, out / ARTIFACT)
         for part in job.runtime_zips:
             unzip(part, task)

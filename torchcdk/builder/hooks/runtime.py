@@ -1,12 +1,10 @@
 """The parts of a function that all hooks share: the builder's own Python, and their wheels."""
 
-import importlib.util
-import py_compile
 import re
 import shutil
+import subprocess
 import sys
 import sysconfig
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +15,7 @@ from torchcdk.builder.function.libraries import direct_needs, install, needed_li
 from torchcdk.builder.function.notices import package_notices
 from torchcdk.builder.job import WheelsJob
 from torchcdk.builder.toolchain import PREFIX, SYSROOT, run
+from torchcdk.errors import BuildError
 from torchcdk.pins import PYTHON_VERSION
 
 _TASK = "/var/task"
@@ -35,17 +34,16 @@ _FOR_WHEELS = {"libstdc++.so.6", "libgcc_s.so.1", "libz.so.1", "libgomp.so.1", "
 """What wheels take for granted. Lambda's are older, or absent."""
 
 
-def compile_module(source: Path, task: Path, target: Path | None = None) -> None:
-    """/var/task is read-only, so bytecode must come with the function, and never be checked."""
-    beside = source.parent / "__pycache__" / Path(importlib.util.cache_from_source(source)).name
-    with warnings.catch_warnings(action="ignore"):
-        py_compile.compile(
-            str(source),
-            str(target or beside),
-            f"{_TASK}/{source.relative_to(task)}",
-            doraise=True,
-            invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH,
-        )
+def compile_modules(folder: Path, task: Path, *flags: str) -> str:
+    """/var/task is read-only, so bytecode must come with the function, and never be checked.
+
+    Gives the errors. It takes a new process, since bytecode shows which names one has interned.
+    """
+    python = (sys.executable, "-I", "-S", "-B", "-W", "ignore", "-m", "compileall", "-q", "-f")
+    paths = ("-s", str(task), "-p", _TASK, str(folder))
+    command = [*python, "--invalidation-mode=unchecked-hash", *flags, *paths]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    return (done.stdout + done.stderr).replace(f"{task}/", "") if done.returncode else ""
 
 
 def add_python(task: Path) -> None:
@@ -68,8 +66,10 @@ def add_python(task: Path) -> None:
     for place, file in sources.items():
         (copy := home / _LIBRARY / place).parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes(file.read_bytes().replace(bytes(PREFIX), f"{_TASK}/python".encode()))
-        compile_module(copy, task, copy.with_suffix(".pyc"))
-        copy.unlink()
+    if errors := compile_modules(home / _LIBRARY, task, "-b"):
+        raise BuildError(f"Python's own modules do not compile:\n{errors}")
+    for place in sources:
+        (home / _LIBRARY / place).unlink()
     zones = PREFIX / "share/zoneinfo"
     shutil.copytree(zones, home / "share/zoneinfo", copy_function=shutil.copyfile)
     used = [_PROGRAM, *libraries.values(), stub, zones / "tzdata.zi"]
@@ -80,11 +80,10 @@ def add_wheels(job: WheelsJob, task: Path) -> None:
     packages = task / "python" / _LIBRARY / "site-packages"
     if job.wheels:
         _install_wheels(job.wheels, packages)
+        compile_modules(packages, task)  # What fails is a template, or code for another Python.
     needs_sqlite = job.needs_sqlite
     for module in sorted(packages.rglob("*.py")):
         needs_sqlite |= bool(_IMPORTS_SQLITE.search(module.read_bytes()))
-        with suppress(py_compile.PyCompileError):  # a template, or code for another Python
-            compile_module(module, task)
 
     needs: set[str] = set()
     for binary in packages.rglob("*.so*"):

@@ -199,10 +199,16 @@ def test_settings_that_do_not_fit_the_model_are_refused(bench, text, message):
     assert "Traceback" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("more", ["", ", {name: times, type: long, shape: [1]}"])
-def test_a_parameter_that_is_no_tensor_is_refused(bench, more):
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ("", "Nothing goes to times"),
+        (", {name: times, type: long, shape: [1]}", r"times is int, so .* `shape: \[\]`"),
+    ],
+)
+def test_a_plain_parameter_needs_an_input_of_one_number(bench, more, message):
     text = f"input: [{{type: float, shape: [4]}}{more}]\nreturn: {{output: {{type: double}}}}"
-    with pytest.raises(BuildError, match="input times is int, but a function passes only tensors"):
+    with pytest.raises(BuildError, match=message):
         bench.build(text, models.Repeating())
 
 

@@ -42,6 +42,7 @@ def _join_targets(mender: Mender) -> None:
     has_leaf_table = any(len(tensor.dims) == 3 for tensor in graph.initializer)
     if has_leaf_table:
         mender.replace(_keep_fractions, "Cast")
+    if has_leaf_table and mender.spec.is_table:  # A user's own `return` gets the file's own shape.
         scores, made = graph.output[1].name, [mender.names.new("scores") for _ in range(2)]
         for node in graph.node:
             for names in (node.input, node.output):

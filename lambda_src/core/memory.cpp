@@ -77,6 +77,15 @@ bool is_a_copy(int process) {
   return (flags & forked_with_no_exec) != 0;
 }
 
+/// The id that the kernel gave out last, or zero if it does not say.
+long newest_process() {
+  static const Descriptor file(open("/proc/loadavg", O_RDONLY | O_CLOEXEC));
+  std::array<char, 128> text{};
+  if (pread(file.get(), text.data(), text.size() - 1, 0) <= 0) return 0;
+  const char* last = std::strrchr(text.data(), ' ');
+  return last == nullptr ? 0 : std::strtol(last, nullptr, 10);
+}
+
 std::size_t resident_bytes() {
   static const Descriptor file(open("/proc/self/statm", O_RDONLY | O_CLOEXEC));
   return residence_in(file).bytes + CountedProcess::all_bytes();
@@ -111,11 +120,18 @@ CountedProcess::~CountedProcess() {
 }
 
 void CountedProcess::weigh_children() {
+  // A search takes longer than a small hook. It is made twice for each new process, since that has
+  // its id a moment before it is listed.
+  const long newest = newest_process();
+  if (std::exchange(newest_, newest) != newest || newest == 0) empty_searches_ = 0;
+  if (empty_searches_ == 2) return;
+  ++empty_searches_;
   const std::unique_ptr<DIR, int (*)(DIR*)> all(opendir("/proc"), closedir);
   std::size_t bytes = 0;
   while (const dirent* entry = all ? readdir(all.get()) : nullptr) {
     const auto other = parse_number<int>(static_cast<const char*>(entry->d_name));
     if (!other || *other == process_ || getpgid(*other) != process_) continue;
+    empty_searches_ = 0;
     const std::size_t shared = is_a_copy(*other) ? residence_in(figures_).own_bytes : 0;
     const std::size_t own = residence_in(process_file(*other, "statm")).own_bytes;
     bytes += own - std::min(own, shared);

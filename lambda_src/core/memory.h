@@ -40,6 +40,8 @@ class CountedProcess {
   int process_;
   Descriptor figures_;
   std::atomic<std::size_t> children_bytes_ = 0;
+  long newest_ = 0;
+  int empty_searches_ = 0;  ///< for children, since the process `newest_` began
   CountedProcess* next_ = nullptr;
 };
 

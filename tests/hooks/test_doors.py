@@ -176,6 +176,19 @@ def test_hooks_that_change_nothing_leave_the_reply_as_it_was(anything):
     assert found.tolist() == np.float32([[1, 0.1]]).tolist()
 
 
+@pytest.mark.parametrize("value", [0.1, -1e-30, 0, -3, 2**40, 1.5e19, 1.2345678e20, 1e38])
+def test_postprocess_gets_the_numbers_that_the_reply_spells(anything, value):
+    request = {"data": [value, 0, 0]}
+    seen = anything.invoke(request | {"after": "made = repr(reply['output'])"}).json()
+    assert json.loads(seen) == anything.invoke(request).json()["output"]
+    assert json.loads(seen)[0] == pytest.approx(value, rel=1e-6, abs=0)
+
+
+def test_postprocess_gets_none_for_a_number_that_json_lacks(anything):
+    request = {"data": [0, 3e38, 3.4e38], "after": "made = repr(reply['output'])"}
+    assert anything.invoke(request).json() == "[0, None]"
+
+
 def test_a_file_comes_in_base64_whatever_the_model_takes(anything, tickets):
     before = b"import base64; made = {'data': list(base64.b64decode(request['file']))}"
     assert posted(anything, *form(file=b"\xff\0\2", before=before)) == {"output": [255, 2]}

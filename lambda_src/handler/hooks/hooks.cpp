@@ -7,6 +7,7 @@
 #include "core/base64.h"
 #include "core/json_text.h"
 #include "core/limits.h"
+#include "handler/hooks/marshal.h"
 #include "handler/known_options.h"
 #include "inputs/optional.h"
 #include "inputs/table/npy.h"
@@ -116,8 +117,7 @@ Reply Hooks::postprocess(Reply reply, const SentRequest& sent, const HookPatienc
   reply.insert(reply.end(), sent.kept.begin(), sent.kept.end());
   if (!spec_->hooks.has_postprocess) return reply;
 
-  const HookMessage result = worker_.call(
-      {postprocess, to_json(reply, limits::tensor_bytes()) + '\n' + sent.json}, patience);
+  const HookMessage result = worker_.call({postprocess, marshalled(reply, sent.json)}, patience);
   if (result.kind == same) return reply;
   const JsonDocument document = parse_result(result.body, "postprocess");
   const auto cut = std::ranges::find(reply, cut_mark, &ReplyField::name);

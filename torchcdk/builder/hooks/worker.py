@@ -5,8 +5,8 @@ A message is one letter, the length of its body in four bytes, and that body:
 
     p  call `preprocess` with this JSON          r  the file is loaded
     q  the same, for a peer's route              s  the hook gave what it was given
-    P  call `postprocess`, with a line of JSON   j  it gave this JSON
-       for the reply and one for the request     a  it gave the one input, as NPY
+    P  call `postprocess`, with the reply and    j  it gave this JSON
+       the request, as marshal.h there has them  a  it gave the one input, as NPY
     v  it raised ValueError, with this message   f  it gave these fields: each a list that holds
     e  it failed, with this message                 its value, or nothing if that is as it was
     t  a traceback; another message follows
@@ -106,7 +106,7 @@ def _imprint(value: Any) -> bytes | None:
 class _Worker:
     def __init__(self, channel: int, array_field: str, options: Sequence[str]) -> None:
         self._reader = io.BufferedReader(io.FileIO(channel, "r", closefd=False))
-        self._writer = io.BufferedWriter(io.FileIO(channel, "w", closefd=False))
+        self._channel = channel
         self._array_field, self._options = array_field, options
         self._process = os.getpid()
         self._is_in_hook = False
@@ -160,8 +160,11 @@ class _Worker:
         return b"j", request_text(made).encode()
 
     def _postprocess(self, hook: Hook, body: bytes) -> tuple[bytes, bytes]:
-        reply, end = _read_json(text := body.decode())
-        request, _ = _read_json(text, end + 1)
+        reply, sent = marshal.loads(body)
+        for key, value in reply.items():
+            if type(value) is bytes:
+                reply[key], _ = _read_json(value.decode())
+        request, _ = _read_json(sent.decode())
         before = {key: _imprint(value) for key, value in reply.items()}
         made = self._call(hook, reply, request)
         if not isinstance(made, dict) or not made:
@@ -185,9 +188,9 @@ class _Worker:
     def _send(self, kind: bytes, body: bytes = b"") -> None:
         if os.getpid() != self._process:
             os._exit(0)  # a hook has forked, and this is its copy
-        self._writer.write(kind + len(body).to_bytes(4, "little"))
-        self._writer.write(body)
-        self._writer.flush()
+        unsent = kind + len(body).to_bytes(4, "little") + body
+        while unsent:  # a signal may cut a write short
+            unsent = unsent[os.write(self._channel, unsent) :]
 
 
 def traceback_of(error: BaseException) -> str:

@@ -118,6 +118,25 @@ def test_new_weights_change_the_answers_and_compile_nothing(on_ministack, settin
     assert json.loads(run("invoke", "--function", live, REQUEST)[1]) == {"output": [3]}
 
 
+def test_listed_models_answer_through_their_own_hooks(on_ministack, workshop, upload, capfd):
+    files = {
+        "example.json": REQUEST,
+        "plain.yaml": f"{SETTINGS}source: {upload(1)}\n",
+        "ruled.yaml": f"{SETTINGS}source: {upload(10)}\nhooks: rule.py\n",
+        "rule.py": "def postprocess(reply, request):\n    return {'half': reply['output'][0] / 2}",
+    }
+    listed = workshop.settings("models: {plain: plain.yaml, ruled: ruled.yaml}", files=files)
+    app = on_ministack.app()
+    stack = Stack(app, "Listed")
+    function = TorchFunction(stack, "Function", settings=listed, bundling=BUILDER.bundling)
+    CfnOutput(stack, "Function name", key="Name", value=function.function_name)
+    name = on_ministack.deploy(app)["Name"]
+    for model, right in {"plain": {"output": [3]}, "ruled": {"half": 15}}.items():
+        capfd.readouterr()
+        assert main(["invoke", "--function", name, "--model", model, REQUEST]) == 0
+        assert json.loads(capfd.readouterr().out) == right
+
+
 def test_functions_and_stages_share_one_build(on_ministack, settings, upload, capfd):
     app, source = on_ministack.app(), upload(2)
     for stack in (Stack(app, "Top"), Stack(Stage(app, "Stage"), "Inner")):

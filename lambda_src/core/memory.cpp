@@ -49,6 +49,13 @@ Descriptor process_file(int process, const char* name) {
   return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
 }
 
+/// A C string, which is empty if the file cannot be read. It takes nothing from the heap.
+std::array<char, 256> start_of(const Descriptor& file) {
+  std::array<char, 256> text{};
+  if (pread(file.get(), text.data(), text.size() - 1, 0) <= 0) return {};
+  return text;
+}
+
 struct Residence {
   std::size_t bytes = 0;
   std::size_t own_bytes = 0;  ///< those that are of no file
@@ -56,8 +63,7 @@ struct Residence {
 
 /// `file` is a process's `statm`.
 Residence residence_in(const Descriptor& file) {
-  std::array<char, 128> text{};
-  if (pread(file.get(), text.data(), text.size() - 1, 0) <= 0) return {};
+  const auto text = start_of(file);
   char* rest = nullptr;
   static_cast<void>(std::strtoull(text.data(), &rest, 10));
   const std::size_t pages = std::strtoull(rest, &rest, 10);
@@ -69,8 +75,8 @@ Residence residence_in(const Descriptor& file) {
 bool is_a_copy(int process) {
   constexpr unsigned long long forked_with_no_exec = 0x40;
   constexpr int numbers_up_to_flags = 6;
-  std::array<char, 256> text{};
-  if (read(process_file(process, "stat").get(), text.data(), text.size() - 1) <= 0) return false;
+  auto text = start_of(process_file(process, "stat"));
+  if (text.front() == '\0') return false;
   char* rest = std::strrchr(text.data(), ')') + std::strlen(") S");  // past its name and its state
   unsigned long long flags = 0;
   for (int i = 0; i < numbers_up_to_flags; ++i) flags = std::strtoull(rest, &rest, 10);
@@ -80,8 +86,7 @@ bool is_a_copy(int process) {
 /// The id that the kernel gave out last, or zero if it does not say.
 long newest_process() {
   static const Descriptor file(open("/proc/loadavg", O_RDONLY | O_CLOEXEC));
-  std::array<char, 128> text{};
-  if (pread(file.get(), text.data(), text.size() - 1, 0) <= 0) return 0;
+  const auto text = start_of(file);
   const char* last = std::strrchr(text.data(), ' ');
   return last == nullptr ? 0 : std::strtol(last, nullptr, 10);
 }

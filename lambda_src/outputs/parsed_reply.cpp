@@ -149,9 +149,7 @@ Reply whole_reply(Json value) {
 
 ReplyField as_one_record(Reply reply, std::size_t max_bytes) {
   for (ReplyField& field : reply) {
-    if (!table_of(field)) continue;
-    field.is_whole = true;
-    field = {field.name, to_json({field}, max_bytes)};
+    if (table_of(field)) field = {field.name, value_to_json(field, max_bytes)};
   }
   return object_field("reply", std::move(reply));
 }

@@ -20,12 +20,14 @@ class ReplyWriter {
   explicit ReplyWriter(std::size_t max_bytes) : max_bytes_(max_bytes) { out_.reserve(256); }
 
   std::string write(const Reply& reply) {
-    if (reply.size() == 1 && reply.front().is_whole) {
-      write_value(reply.front());
-      check_reply_size(out_.size(), max_bytes_);
-    } else {
-      write_object(reply);
-    }
+    if (reply.size() == 1 && reply.front().is_whole) return write_alone(reply.front());
+    write_object(reply);
+    return std::move(out_);
+  }
+
+  std::string write_alone(const ReplyField& field) {
+    write_value(field);
+    check_reply_size(out_.size(), max_bytes_);
     return std::move(out_);
   }
 
@@ -174,6 +176,10 @@ void check_writing(std::size_t bytes, std::size_t max_bytes) {
 
 std::string to_json(const Reply& reply, std::size_t max_bytes) {
   return ReplyWriter(max_bytes).write(reply);
+}
+
+std::string value_to_json(const ReplyField& field, std::size_t max_bytes) {
+  return ReplyWriter(max_bytes).write_alone(field);
 }
 
 std::optional<RecordTable> table_of(const ReplyField& field) {

@@ -59,6 +59,8 @@ using Outcome = std::variant<Reply, Error>;
 
 /// Throws `long_reply`, with advice, as soon as the text is past `max_bytes`.
 std::string to_json(const Reply& reply, std::size_t max_bytes);
+/// The same for one field's value, with no object around it.
+std::string value_to_json(const ReplyField& field, std::size_t max_bytes);
 
 /// Throws `long_reply`, with advice, if `bytes` is past `max_bytes`.
 void check_reply_size(std::size_t bytes, std::size_t max_bytes);

@@ -46,11 +46,10 @@ Reply cells_of(const Reply& reply) {
 }
 
 /// A text is itself, null is nothing, and any other value is its JSON.
-void append_field(std::string& out, ReplyField field) {
+void append_field(std::string& out, const ReplyField& field) {
   const auto* text = std::get_if<std::string>(&field.value);
   if (text != nullptr && field.form != Form::json) return append_csv_cell(out, *text);
-  field.is_whole = true;
-  const std::string json = to_json({field}, SIZE_MAX);
+  const std::string json = value_to_json(field, SIZE_MAX);
   if (parse_number<double>(json)) {
     out += json;
   } else if (json != "null") {

@@ -45,10 +45,9 @@ std::string marshalled(const Reply& reply, std::string_view request) {
   std::string out;
   append_marshalled(out, '(', std::uint32_t{2});
   out += '{';
-  for (ReplyField field : reply) {
+  for (const ReplyField& field : reply) {
     append_marshalled_text(out, 'u', field.name);
-    field.is_whole = true;
-    const std::string json = to_json({field}, limits::tensor_bytes());
+    const std::string json = value_to_json(field, limits::tensor_bytes());
     const auto* tensor = std::get_if<Tensor>(&field.value);
     if (tensor != nullptr && is_floating(tensor->type())) {
       append_marshalled_floats(out, JsonDocument(json).root());

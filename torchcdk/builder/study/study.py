@@ -148,7 +148,9 @@ def _try_others(study: Study, model: Runner, isolated: Isolated, patience: float
         feed.name: model.parameters[feed.position].notable for feed in study.reference.fit.feeds
     }
     for series in other_arguments(study.reference, base, notable):
-        all(ask(sample, most_values) for sample in series)
+        for sample in series:
+            if not ask(sample, most_values):
+                break
     if skipped:
         study.lines.append(
             f"Not compared, since the model takes too much time or memory: {'; '.join(skipped)}."

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 from torchcdk.errors import BuildError
 from torchcdk.model_files.estimator.graph import (
-    SKL2ONNX,
     TREES,
     attributes,
     constants,
-    is_xgboosts,
+    is_sklearns,
     texts,
     values_of,
 )
@@ -73,8 +72,7 @@ def file_inputs(model: Any) -> dict[str, list[FileColumn]]:
 def forgets_gaps(model: Any, node: Any) -> bool:
     """Whether these are scikit-learn's trees, which send every missing value the same way."""
     tracks = attributes(node).get("nodes_missing_value_tracks_true")
-    is_sklearns = model.producer_name == SKL2ONNX and not is_xgboosts(node)
-    return is_sklearns and not (tracks and any(tracks.ints))
+    return is_sklearns(model, node) and not (tracks and any(tracks.ints))
 
 
 class _Walk:

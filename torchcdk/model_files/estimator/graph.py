@@ -33,6 +33,11 @@ def is_xgboosts(node: Any) -> bool:
     return b"BRANCH_LT" in attributes(node)["nodes_modes"].strings
 
 
+def is_sklearns(model: Any, node: Any) -> bool:
+    """skl2onnx also writes the XGBoost step of a pipeline."""
+    return model.producer_name == SKL2ONNX and not is_xgboosts(node)
+
+
 def texts(strings: Any) -> tuple[str, ...]:
     return tuple(one.decode(errors="replace") for one in strings)
 

@@ -15,7 +15,7 @@ from torchcdk.builder.engines.onnxruntime.rewrites.scope import attribute
 from torchcdk.builder.engines.onnxruntime.session import threadless_session
 from torchcdk.doubts import Doubt
 from torchcdk.model_files.estimator.columns import forgets_gaps
-from torchcdk.model_files.estimator.graph import ML, SKL2ONNX, TREES, attributes, is_xgboosts
+from torchcdk.model_files.estimator.graph import ML, TREES, attributes, is_sklearns, is_xgboosts
 
 _PROBES = 256
 _CLEARLY_MORE = 1.3
@@ -70,8 +70,7 @@ def _faults(mender: Mender, node: NodeProto) -> Iterator[str]:
 
 def _has_lost_categories(mender: Mender, node: NodeProto) -> bool:
     """That model puts such features first."""
-    is_sklearns = mender.model.producer_name == SKL2ONNX and not is_xgboosts(node)
-    if not is_sklearns or forgets_gaps(mender.model, node):
+    if not is_sklearns(mender.model, node) or forgets_gaps(mender.model, node):
         return False
     features, thresholds = _splits(node, b"BRANCH_LEQ")
     return bool(features.size) and not thresholds[features == features.min()].any()
